@@ -1,0 +1,1 @@
+"""Codebooks, the NACC-ADNI crosswalk and study recipes, as plain files."""

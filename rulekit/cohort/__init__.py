@@ -1,0 +1,1 @@
+"""Files become a Cohort, and a Cohort becomes a Task."""

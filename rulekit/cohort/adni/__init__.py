@@ -1,0 +1,1 @@
+"""ADNI downloads, read under NACC's names and coding."""

@@ -1,0 +1,69 @@
+"""A cohort: cleaned visits, and the codebook that explains them."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import pandas as pd
+
+from rulekit.cohort.codebook import Codebook
+
+Landmark = Literal["age", "sex", "education", "race", "apoe", "severity"]
+KEY_COLUMNS = ("person", "years", "diagnosis", "cognitive_status")
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that a reader dropped, changed or could not read. It never names a person."""
+
+    subject: str
+    """The column or table concerned."""
+    count: int
+    text: str
+    """Follows the count: "values outside the codebook were made missing"."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """People and their visits, whatever files they came from.
+
+    Attributes:
+        name: "NACC", "ADNI" or a table's name.
+        layout: The format that was recognised, in words.
+        visits: A row per visit, sorted by person and time. ``person`` is text. ``years`` counts
+            from the person's first visit here, and is NaN in a table with no clock.
+            ``diagnosis`` is NC, MCI, AD (dementia with AD as a cause), other or missing, or else
+            the label in ``target``. ``cognitive_status`` ignores the cause: NC, impaired, MCI,
+            dementia or missing. The variables follow in codebook order, as float64 with NaN for
+            missing, or as text where a table's levels are text.
+        people: Indexed and sorted by person. Holds those of these columns that are recorded:
+            ``site``, ``entry_year`` (decimal), ``death_years`` (on the clock of ``years``; NaN
+            if not known to have died) and ``entry_group``.
+        codebook: Each variable in ``visits``.
+        set_aside: Columns of the source that can never be predictors, each with the reason.
+        landmarks: The variable that stands for age, sex, severity (the CDR sum) and so on.
+        target: The outcome column of a table whose labels are not NC, MCI and AD.
+        records_cause: Whether AD can be told from other dementias.
+    """
+
+    name: str
+    layout: str
+    visits: pd.DataFrame = field(repr=False)
+    people: pd.DataFrame = field(repr=False)
+    codebook: Codebook = field(repr=False)
+    set_aside: Mapping[str, str] = field(default_factory=dict, repr=False)
+    notes: tuple[Note, ...] = field(default=(), repr=False)
+    landmarks: Mapping[Landmark, str] = field(default_factory=dict, repr=False)
+    target: str | None = None
+    records_cause: bool = True
+    synthetic: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        """A SHA-256 of the cleaned data, and so the same for any row or column order."""
+        digest = hashlib.sha256(repr(list(self.visits.columns)).encode())
+        for frame in (self.visits, self.people):
+            digest.update(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
+        return digest.hexdigest()

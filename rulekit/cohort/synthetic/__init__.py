@@ -1,0 +1,1 @@
+"""Synthetic cohorts, written in the real file formats."""

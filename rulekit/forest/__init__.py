@@ -1,0 +1,1 @@
+"""Cut points, bitsets and the compiled tree growers."""

@@ -1,0 +1,86 @@
+"""Cut points, fixed once per table so that later steps work on small integers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Decimal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulekit.cohort.codebook import Level
+from rulekit.errors import InputError
+from rulekit.frames import as_numbers, is_nominal
+
+MISSING = 255
+"""The bin of a missing value, and of a level that training never saw."""
+DISCRETE_LIMIT = 10
+
+
+@dataclass(frozen=True)
+class ColumnBins:
+    """One column's bins. A number's bin counts the cuts at or below it; a level's is its place.
+
+    ``cut_indices`` name the cuts in a way that survives resampling: the quantile's number, or
+    for a discrete column the value's rank.
+    """
+
+    variable: str
+    cuts: tuple[float, ...] = ()
+    cut_indices: tuple[int, ...] = ()
+    levels: tuple[Level, ...] | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.cuts) + 1 if self.levels is None else len(self.levels)
+
+    def assign(self, values: pd.Series) -> NDArray[np.uint8]:
+        if self.levels is not None:
+            places = pd.Index(self.levels).get_indexer(values)
+            return np.where(places < 0, MISSING, places).astype(np.uint8)
+        numbers = as_numbers(values)
+        bins = np.searchsorted(self.cuts, numbers, side="right")
+        return np.where(np.isnan(numbers), MISSING, bins).astype(np.uint8)
+
+
+def fit_bins(
+    X: pd.DataFrame, quantiles: int = 10, discrete_limit: int = DISCRETE_LIMIT
+) -> list[ColumnBins]:
+    """Cut each column at its own values if it has at most ``discrete_limit``, else at quantiles."""
+    return [_fit_column(X[name], quantiles, discrete_limit) for name in X.columns]
+
+
+def bin_table(X: pd.DataFrame, bins: Sequence[ColumnBins]) -> NDArray[np.uint8]:
+    """Return the bins of ``X`` with shape (columns, rows), so that a column is contiguous."""
+    return np.stack([column.assign(X[column.variable]) for column in bins])
+
+
+def shortest_decimal(below: float, above: float) -> float:
+    """Return the number with the fewest digits for which ``below < number <= above``."""
+    exact = Decimal(repr(float(above)))
+    place = max(exact.adjusted(), Decimal(below).adjusted()) + 1
+    while (cut := float(exact.scaleb(-place).to_integral(ROUND_FLOOR).scaleb(place))) <= below:
+        place -= 1
+    return cut + 0.0  # never -0.0
+
+
+def _fit_column(values: pd.Series, quantiles: int, discrete_limit: int) -> ColumnBins:
+    name = str(values.name)
+    if is_nominal(values):
+        levels = sorted(values.dropna().unique().tolist(), key=lambda x: (isinstance(x, str), x))
+        if len(levels) >= MISSING:
+            raise InputError(
+                f"Column {name!r} has {len(levels)} levels and the limit is {MISSING - 1}. "
+                "Group its levels, or leave it out."
+            )
+        return ColumnBins(name, levels=tuple(levels))
+    numbers = as_numbers(values)
+    ordered = np.sort(numbers[~np.isnan(numbers)])
+    distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
+    if len(distinct) <= discrete_limit:
+        return ColumnBins(name, tuple(distinct[1:].tolist()), tuple(range(1, len(distinct))))
+    # The first value at or above each linearly interpolated quantile, by exact index arithmetic.
+    firsts = ordered[-(-(len(ordered) - 1) * np.arange(1, quantiles) // quantiles)]
+    ranks, lowest_quantile = np.unique(np.searchsorted(distinct, firsts), return_index=True)
+    cuts = [shortest_decimal(distinct[rank - 1], distinct[rank]) for rank in ranks[ranks > 0]]
+    return ColumnBins(name, tuple(cuts), tuple((lowest_quantile[ranks > 0] + 1).tolist()))

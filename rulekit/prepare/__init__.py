@@ -1,0 +1,1 @@
+"""Transformers that filter, fill in, encode and select columns."""

@@ -1,0 +1,1 @@
+"""Rules as values, and the learners that find them."""

@@ -1,0 +1,1 @@
+"""Settings, and one function per command that returns a frozen result."""
