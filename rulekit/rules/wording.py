@@ -1,0 +1,82 @@
+"""Rules as text: in the codebook's words, or as a formula over the variables' names."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import pandas as pd
+
+from rulekit.cohort.codebook import Codebook, Level, Variable
+from rulekit.rules.rule import Condition, Rule
+
+_BOUND_WORDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
+
+
+def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
+    """Return a rule's conditions in plain words, one phrase a variable.
+
+    For example "CDR memory: mild to severe, and Age is at least 80". A scale's answers are named,
+    never called "worse": a codebook does not say which end of a scale is the bad one.
+    """
+    phrases = [
+        _phrase(list(conditions), (codebook or {}).get(name) or Variable(name, name, "continuous"))
+        for name, conditions in groupby(_conditions(rule), key=lambda part: part.variable)
+    ]
+    return ("; and " if any("," in phrase for phrase in phrases) else ", and ").join(phrases)
+
+
+def formula(rule: Rule | Condition) -> str:
+    """Return a rule's conditions over names and codes, such as ``age >= 80 and site in {1, 4}``."""
+    return " and ".join(map(_comparison, _conditions(rule)))
+
+
+def exact_text(value: Level) -> str:
+    """Return the shortest text that reads back as exactly this number. Text stays as it is."""
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _conditions(rule: Rule | Condition) -> tuple[Condition, ...]:
+    return rule.conditions if isinstance(rule, Rule) else (rule,)
+
+
+def _comparison(condition: Condition) -> str:
+    if condition.op != "in":
+        return f"{condition.variable} {condition.op} {exact_text(condition.value)}"
+    levels = ", ".join(map(exact_text, condition.value))
+    if len(condition.value) == 1:
+        return f"{condition.variable} = {levels}"
+    return f"{condition.variable} in {{{levels}}}"
+
+
+def _phrase(conditions: Sequence[Condition], variable: Variable) -> str:
+    if answers := _answers(conditions, variable):
+        return f"{variable.label}: {answers}"
+    limits = [
+        _either([exact_text(level) for level in condition.value])
+        if condition.op == "in"
+        else f"{_BOUND_WORDS[condition.op]} {exact_text(condition.value)}"
+        for condition in conditions
+    ]
+    return f"{variable.label} is {' but '.join(limits)}"
+
+
+def _answers(conditions: Sequence[Condition], variable: Variable) -> str:
+    """Name the levels that meet the conditions, or return "" if the codebook has no words."""
+    if all(words == exact_text(code) for code, words in variable.levels.items()):
+        return ""
+    listed = [level for part in conditions if part.op == "in" for level in part.value]
+    if not listed and any(isinstance(code, str) for code in variable.levels):
+        return ""
+    codes = listed or list(variable.levels)
+    meets = Rule(tuple(conditions), None).covers(pd.DataFrame({variable.name: codes}))
+    words = [variable.levels.get(code, exact_text(code)) for code in codes]
+    words = [answer for answer, met in zip(words, meets, strict=True) if met]
+    is_span = not listed and variable.kind == "ordinal" and len(words) > 2
+    if is_span and " to " not in words[0] + words[-1]:
+        return f"{words[0]} to {words[-1]}"
+    return _either(words) if words else ""
+
+
+def _either(words: Sequence[str]) -> str:
+    if len(words) < 2:
+        return words[0] if words else "nothing"
+    return f"{', '.join(words[:-1])} or {words[-1]}"
