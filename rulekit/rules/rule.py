@@ -32,6 +32,11 @@ class Condition:
             value = float(self.value)
         object.__setattr__(self, "value", value)
 
+    def __str__(self) -> str:
+        if self.op == "in":
+            return f"{self.variable} in {{{', '.join(map(_written, self.value))}}}"
+        return f"{self.variable} {self.op} {_written(self.value)}"
+
     def truth(self, X: pd.DataFrame) -> NDArray[np.float64]:
         """Return 1 where it holds, 0 where it does not, and NaN where the value is missing."""
         if self.variable not in X.columns:
@@ -75,6 +80,10 @@ class Rule:
     def __post_init__(self) -> None:
         object.__setattr__(self, "conditions", tightest(self.conditions))
         object.__setattr__(self, "label", _plain(self.label))
+
+    def __str__(self) -> str:
+        """Return the conditions alone, under the variables' own names."""
+        return " and ".join(map(str, self.conditions))
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -124,6 +133,10 @@ def _tighter(first: Condition, second: Condition) -> Condition:
 
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _written(value: Any) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _ratio(numerator: float, denominator: float) -> float | None:
