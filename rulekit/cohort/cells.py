@@ -1,0 +1,203 @@
+"""Turn a column of cells into numbers, dates, labels or codebook values.
+
+Each function counts what it cannot read in ``notes``, under the column's name, and refuses a
+column that is largely unreadable, since that means the wrong coding rather than a slip.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rulekit.cohort.codebook import Variable
+from rulekit.cohort.cohort import Note
+from rulekit.errors import InputError
+
+Floats = NDArray[np.float64]
+
+DAYS_PER_YEAR = 365.25
+UNREADABLE = "values that could not be read were made missing"
+OUTSIDE_CODEBOOK = "values outside the codebook were made missing"
+
+_TOLERATED_SHARE = 0.1
+_TOLERATED_COUNT = 4
+_COMMA_DECIMALS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*),\d+([eE][-+]?\d+)?$"
+_COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_SPACED_THOUSANDS = r"^[-+]?[1-9]\d{0,2}([\s'\u2019]\d{3})+([.,]\d+)?$"
+_TIME_OF_DAY = r"(?i)[T\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[-+]\d\d:?\d\d)?$"
+_DATE_FORMATS = {
+    r"^\d{4}-\d\d?-\d\d?$": "%Y-%m-%d",
+    r"^(19|20)\d{6}$": "%Y%m%d",
+    r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
+    r"^\d\d?-[A-Za-z]+-\d\d$": "%d-%B-%y",
+    r"^\d\d?[A-Za-z]{3}\d{4}$": "%d%b%Y",
+    r"^[A-Za-z]+-\d\d?-\d{4}$": "%B-%d-%Y",
+}
+_YEAR_LAST = {r"^\d\d?-\d\d?-\d{4}$": "%Y", r"^\d\d?-\d\d?-\d\d$": "%y"}
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How a variable is written in a file.
+
+    Attributes:
+        low, high: The closed range of a variable without levels.
+        missing: Codes that mean "not known".
+        recodes: Codes that stand for another value, applied before the check of validity.
+    """
+
+    variable: Variable
+    low: float = -np.inf
+    high: float = np.inf
+    missing: tuple[float, ...] = ()
+    recodes: Mapping[float, float] = field(default_factory=dict)
+
+
+def fold(text: str) -> str:
+    """Return ``text`` without the differences of case and spacing."""
+    return "".join(text.casefold().replace("_", " ").split())
+
+
+def is_largely(bad: int, filled: int) -> bool:
+    """Tell whether so many of a column's filled cells are bad that they cannot be slips."""
+    return 2 * bad > filled or bad > max(_TOLERATED_COUNT, _TOLERATED_SHARE * filled)
+
+
+def parse_numbers(cells: pl.Series) -> pl.Series:
+    """Return Float64, null where a cell is no finite number. An ambiguous comma is refused."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        numbers = _plainly_spelled(cells).cast(pl.Float64, strict=False)
+    finite = numbers.is_finite()
+    return numbers if finite.all() else numbers.set(~finite, None)
+
+
+def to_numbers(cells: pl.Series, notes: list[Note]) -> Floats:
+    """Return float64, with NaN where a cell is blank or not a number."""
+    numbers = parse_numbers(cells)
+    _report(cells, numbers.is_null(), "numbers", UNREADABLE, notes)
+    return numbers.to_numpy(writable=True)
+
+
+def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:
+    """Return the variable's values, with NaN for missing codes and for anything invalid.
+
+    A cell may hold a level's words, such as "Female", in place of its code.
+    """
+    levels = coding.variable.levels
+    numbers = parse_numbers(cells)
+    if numbers.null_count() > cells.null_count():
+        by_words = {fold(words): code for code, words in levels.items()}
+        codes = {text: by_words.get(fold(text)) for text in cells.drop_nulls().unique()}
+        numbers = numbers.fill_null(cells.replace_strict(codes, return_dtype=pl.Float64))
+    written = numbers.to_numpy()
+    values = written.copy() if coding.recodes else written
+    for code, meaning in coding.recodes.items():
+        values[written == code] = meaning
+    missing = _is_among(written, coding.missing)
+    if levels:
+        valid = _is_among(values, tuple(map(float, levels)))
+        expected = "among " + ", ".join(f"{code:g}" for code in levels)
+    else:
+        valid = (values >= coding.low) & (values <= coding.high)
+        expected = f"numbers from {coding.low:g} to {coding.high:g}"
+    _report(cells, pl.Series(~(valid | missing)), expected, OUTSIDE_CODEBOOK, notes)
+    return np.where(valid & ~missing, values, np.nan)
+
+
+def to_labels(cells: pl.Series) -> pl.Series:
+    """Return text in which whole numbers have no decimals, so that 1.0 and 1 are one label."""
+    return cells.cast(pl.String).str.replace(r"^(-?\d+)\.0+$", "${1}")
+
+
+def parse_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Return Dates, null where unreadable, taking 01/02/2024 day first and then month first."""
+    text = to_labels(cells).str.replace(_TIME_OF_DAY, "").str.replace_all(r"[\s,./-]+", "-")
+
+    def read(formats: Mapping[str, str]) -> pl.Series:
+        attempts = (
+            pl.when(text.str.contains(shape)).then(text).str.to_date(pattern, strict=False)
+            for shape, pattern in formats.items()
+        )
+        return pl.select(pl.coalesce(attempts)).to_series().alias(cells.name)
+
+    plain = read(_DATE_FORMATS)
+    day_first, month_first = (
+        plain.fill_null(read({shape: order + year for shape, year in _YEAR_LAST.items()}))
+        for order in ("%d-%m-", "%m-%d-")
+    )
+    return day_first, month_first
+
+
+def to_dates(cells: pl.Series, notes: list[Note]) -> pl.Series:
+    """Return Dates. The column itself must show whether the day or the month comes first."""
+    day_first, month_first = parse_dates(cells)
+    needs_day_first = (day_first.is_not_null() & month_first.is_null()).any()
+    needs_month_first = (month_first.is_not_null() & day_first.is_null()).any()
+    if needs_day_first == needs_month_first and (day_first != month_first).any():
+        raise InputError(
+            f"Column {cells.name!r} has dates like 01/02/2024, and does not show whether the "
+            "day or the month comes first. Write them as YYYY-MM-DD."
+        )
+    dates = day_first.fill_null(month_first)
+    if needs_month_first:
+        dates = month_first.fill_null(day_first)
+    _report(cells, dates.is_null(), "dates such as 2024-01-31", UNREADABLE, notes, quote=False)
+    return dates
+
+
+def decimal_years(dates: pl.Series) -> Floats:
+    """Return dates as years of 365.25 days, so that 2 July 2010 is about 2010.5."""
+    return 1970 + dates.cast(pl.Int32).cast(pl.Float64).to_numpy() / DAYS_PER_YEAR
+
+
+def _is_among(values: Floats, codes: tuple[float, ...]) -> NDArray[np.bool_]:
+    found = np.zeros(len(values), dtype=bool)
+    for code in codes:
+        found |= values == code
+    return found
+
+
+def _plainly_spelled(cells: pl.Series) -> pl.Series:
+    """Rewrite decimal commas, thousands separators and typeset minus signs."""
+    text = cells.str.replace("\N{MINUS SIGN}", "-")
+    text = text.str.replace_all(r"[\s'\u2019]", "").zip_with(
+        text.str.contains(_SPACED_THOUSANDS), text
+    )
+    decimals, thousands = text.str.contains(_COMMA_DECIMALS), text.str.contains(_COMMA_THOUSANDS)
+    if not (decimals | thousands).any():
+        return text
+    marks_decimals, marks_thousands = (decimals & ~thousands).any(), (thousands & ~decimals).any()
+    if marks_decimals == marks_thousands:
+        raise InputError(
+            f"Column {cells.name!r} has numbers like 1,234, where the comma may mark decimals or "
+            "thousands. Save it with decimal points and no thousands separator."
+        )
+    if marks_thousands:
+        return text.str.replace_all(",", "").zip_with(thousands, text)
+    pointed = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
+    return pointed.zip_with(decimals, text)
+
+
+def _report(
+    cells: pl.Series,
+    failed: pl.Series,
+    expected: str,
+    text: str,
+    notes: list[Note],
+    quote: bool = True,
+) -> None:
+    if not failed.any():
+        return
+    bad = cells.filter(failed).drop_nulls()
+    if is_largely(len(bad), cells.count()):
+        commonest = to_labels(bad).mode().sort()[0]
+        example = f" (such as {commonest[:20]!r})" if quote else ""
+        raise InputError(
+            f"In column {cells.name!r}, {len(bad):,} of {cells.count():,} values{example} are "
+            f"not {expected}. Restore the original coding, or describe yours in a map."
+        )
+    if len(bad):
+        notes.append(Note(cells.name, len(bad), text))
