@@ -1,0 +1,67 @@
+"""What the transformers share: DataFrames in and out, and a reason for each dropped column."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from rulekit.errors import InputError, unknown_name
+from rulekit.frames import checked_frame
+
+
+class FrameTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Takes a DataFrame or an array, with missing values and text, and returns a DataFrame."""
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        """Apply what ``fit`` learned. No row's result depends on the other rows of ``X``."""
+        check_is_fitted(self)
+        return self._transform(checked_frame(self, X, reset=False))
+
+    def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+class ColumnSelector(FrameTransformer):
+    """Keeps some columns, with their values untouched.
+
+    Attributes:
+        selected_: The kept columns, in the table's order.
+        dropped_: Why each other column went.
+    """
+
+    def get_support(self) -> NDArray[np.bool_]:
+        """Return which input columns are kept."""
+        check_is_fitted(self)
+        return np.array([name not in self.dropped_ for name in self.columns_])
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        return super().get_feature_names_out(input_features)[self.get_support()]
+
+    def _drop(self, reasons: dict[str, str]) -> None:
+        self.dropped_ = {name: reasons[name] for name in self.columns_ if name in reasons}
+        self.selected_ = [name for name in self.columns_ if name not in reasons]
+
+    def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[self.selected_]
+
+
+def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise unknown_name(setting, str(value), choices)
+
+
+def check_share(setting: str, value: float) -> None:
+    if not 0 <= value <= 1:
+        raise InputError(f"{setting} is {value}. Give a fraction from 0 to 1.")
