@@ -1,14 +1,17 @@
 """A cohort: cleaned visits, and the codebook that explains them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
 from rulekit.cohort.codebook import Codebook
+
+if TYPE_CHECKING:
+    from rulekit.cohort.task import Task
 
 Landmark = Literal["age", "sex", "education", "race", "apoe", "severity"]
 KEY_COLUMNS = ("person", "years", "diagnosis", "cognitive_status")
@@ -46,6 +49,7 @@ class Cohort:
         landmarks: The variable that stands for age, sex, severity (the CDR sum) and so on.
         target: The outcome column of a table whose labels are not NC, MCI and AD.
         records_cause: Whether AD can be told from other dementias.
+        exact_onset: Whether a diagnosis is dated by its onset, rather than by a scheduled visit.
     """
 
     name: str
@@ -58,6 +62,7 @@ class Cohort:
     landmarks: Mapping[Landmark, str] = field(default_factory=dict, repr=False)
     target: str | None = None
     records_cause: bool = True
+    exact_onset: bool = False
     synthetic: bool = False
 
     @cached_property
@@ -67,3 +72,44 @@ class Cohort:
         for frame in (self.visits, self.people):
             digest.update(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
         return digest.hexdigest()
+
+    def task(
+        self,
+        subset: str | None = None,
+        horizon: float | None = None,
+        *,
+        with_: Sequence[str] = (),
+        without: Sequence[str] = (),
+        predictors: Sequence[str] | None = None,
+        where: Sequence[str] | str = (),
+        dementia: Literal["ad", "any"] = "ad",
+        keep_prevalent: bool = False,
+        positive: str | None = None,
+    ) -> "Task":
+        """Return first-visit predictors and an outcome, now or ``horizon`` years ahead.
+
+        Args:
+            subset: ``nc_ad`` by default. A table read with a ``target`` takes none.
+            horizon: 0 by default, and 3 for progression.
+            with_: Variables or groups to add to the predictors.
+            without: Variables or groups to leave out.
+            predictors: Variables or groups that replace the default allow-list.
+            where: Eligibility at the first visit, such as ``"65 <= age < 85"``.
+            dementia: Whether "AD" needs AD as a cause, or is dementia of any cause.
+            keep_prevalent: At a horizon, keep people who already have dementia.
+            positive: The positive class of a table read with a ``target``.
+        """
+        from rulekit.cohort.tasks import build_task  # which itself imports Cohort
+
+        return build_task(
+            self,
+            subset,
+            horizon,
+            with_=with_,
+            without=without,
+            predictors=predictors,
+            where=where,
+            dementia=dementia,
+            keep_prevalent=keep_prevalent,
+            positive=positive,
+        )

@@ -1,0 +1,157 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from rulekit.errors import InputError
+from tests.cohort.hand_made import cohort_of
+
+CLINIC = cohort_of(
+    {
+        "a": {0: "NC", 4.1: "NC"},
+        "b": {0: "NC", 3.6: "MCI", 4.2: "AD"},
+        "c": {0: "MCI", 3.4: "AD", 4.6: "AD"},
+        "d": {0: "AD", 4: "AD"},
+        "e": {0: "FTD", 4: "FTD"},
+        "f": {0: "odd", 3.5: "MCI"},
+        "g": {0: None, 4: "NC"},
+        "h": {0: "MCI", 3.9: None, 4.3: "FTD"},
+    },
+    AGE={"a": 64, "b": 65, "c": 84, "d": 85, "e": 70, "f": 70, "g": 70},
+    SEX={"a": 1, "b": 2, "d": 2},
+)
+
+
+def test_ad_needs_ad_as_a_cause_unless_any_dementia_is_asked_for():
+    assert CLINIC.task().y.to_dict() == {"a": "NC", "b": "NC", "d": "AD"}
+    assert CLINIC.task(dementia="any").y.to_dict() == {"a": "NC", "b": "NC", "d": "AD", "e": "AD"}
+
+
+def test_horizon_takes_the_nearest_diagnosis_within_six_months():
+    assert CLINIC.task("nc_mci_ad", 4).y.to_dict() == {"a": "NC", "b": "AD", "f": "MCI"}
+
+
+def test_people_who_already_have_dementia_stay_only_when_asked_for():
+    assert "d" in CLINIC.task("nc_ad", 4, keep_prevalent=True).y
+
+
+def test_predictors_come_from_the_first_visit():
+    assert (CLINIC.task("nc_mci_ad", 4).X["BOX"] == 0).all()
+
+
+def test_a_short_horizon_never_takes_the_first_visit_as_its_outcome():
+    cohort = cohort_of({"a": {0: "NC", 0.9: "MCI"}, "b": {0: "NC"}})
+    assert cohort.task("nc_mci", 0.4).y.to_dict() == {"a": "MCI"}
+
+
+@pytest.mark.parametrize(
+    ("subset", "horizon"),
+    [("nc_ad", 0), ("mci_ad", 4), ("nc_mci_ad", 4), ("mci_progression", 4), ("nc_progression", 3)],
+)
+def test_flow_adds_up(subset, horizon):
+    task = CLINIC.task(subset, horizon, where="age > 64")
+    assert task.flow[0].remaining == 8
+    assert all(b.remaining == a.remaining - b.removed for a, b in pairwise(task.flow))
+    assert task.flow[-1].remaining == len(task.y)
+
+
+def test_flow_counts_other_dementia_apart():
+    removed = {step.reason: step.removed for step in CLINIC.task().flow}
+    assert removed["Dementia without AD as a cause at the first visit"] == 1
+    assert removed["MCI at the first visit"] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "columns"),
+    [
+        ({}, ["AGE", "SEX", "RACE", "BOX"]),
+        ({"with_": ["Cognition"], "without": ["age", "race"]}, ["SEX", "BOX", "TEST"]),
+        ({"with_": ["cdr"], "without": ["demographics"]}, ["BOX", "SUM"]),
+        ({"subset": "mci_progression"}, ["AGE", "SEX", "RACE", "BOX", "SUM"]),
+        ({"subset": "mci_progression", "without": ["cdr"]}, ["AGE", "SEX", "RACE"]),
+        ({"predictors": ["cognition", "mri"]}, ["TEST"]),
+    ],
+)
+def test_predictors_follow_the_allow_list(options, columns):
+    assert list(CLINIC.task(**options).X) == columns
+
+
+@pytest.mark.parametrize(
+    ("where", "people"),
+    [
+        ("65 <= age < 85", ["b", "c"]),
+        ("AGE>=65 and sex = Female", ["b", "d"]),
+        ("65 > age", ["a"]),
+        ("sex != 2", ["a"]),
+        ("age in 64, 85", ["a", "d"]),
+    ],
+)
+def test_where_keeps_only_people_known_to_be_eligible(where, people):
+    assert list(CLINIC.task("nc_mci_ad", where=where).y.index) == people
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"subset": "nc_add"}, "Did you mean 'nc_ad'"),
+        ({"with_": ["stage"]}, "restates the diagnosis"),
+        ({"with_": ["ever"]}, "from the future"),
+        ({"with_": ["diagnosis"]}, "states the diagnosis"),
+        ({"without": ["cdrr"]}, "Did you mean 'cdr'"),
+        ({"without": ["cdr", "demographics"]}, "No predictors"),
+        ({"horizon": -1}, "--horizon is -1"),
+        ({"subset": "mci_progression", "horizon": 0}, "--horizon is 0"),
+        ({"where": "age about 70"}, "Cannot read"),
+        ({"where": "age > old"}, "not a number"),
+        ({"where": "race < 2"}, "no order"),
+    ],
+)
+def test_bad_request_names_its_cause(options, message):
+    with pytest.raises(InputError, match=message):
+        CLINIC.task(**options)
+
+
+def test_cohort_with_no_cause_of_dementia_names_the_option():
+    with pytest.raises(InputError, match="--dementia any"):
+        replace(CLINIC, records_cause=False).task("nc_ad")
+
+
+def _large_cohort():
+    rng = np.random.default_rng(0)
+    first = ["NC"] * 100 + ["MCI"] * 50 + ["AD"] * 50
+    histories = {f"p{i:03}": {0: dx, 4: rng.choice(["MCI", "AD"])} for i, dx in enumerate(first)}
+    return cohort_of(
+        histories, {"site": np.arange(200) % 10, "entry_year": 2000.0 + np.arange(200)}
+    )
+
+
+def test_split_is_stratified_and_the_same_in_every_task():
+    cohort = _large_cohort()
+    train, test = cohort.task("nc_mci_ad").split(3)
+    assert test.class_counts() == {"NC": 20, "MCI": 10, "AD": 10}
+    later_train, later_test = cohort.task("mci_ad", 4).split(3)
+    assert set(later_train.y.index) <= set(train.y.index)
+    assert set(later_test.y.index) <= set(test.y.index)
+    assert set(cohort.task("nc_mci_ad").split(4)[1].y.index) != set(test.y.index)
+
+
+def test_test_people_can_be_the_latest_entrants_or_whole_centres():
+    task = _large_cohort().task("nc_mci_ad")
+    assert list(task.split(by="latest")[1].y.index) == [f"p{i}" for i in range(160, 200)]
+    train, test = task.split(by="centre")
+    assert len(test.y) == 40
+    assert not set(train.context["site"]) & set(test.context["site"])
+
+
+def test_folds_hold_each_person_out_once_and_keep_class_shares():
+    task = _large_cohort().task("nc_mci_ad")
+    tests = [test for _, test in task.folds(5)]
+    assert sorted(person for test in tests for person in test.y.index) == list(task.y.index)
+    assert all(test.class_counts() == {"NC": 20, "MCI": 10, "AD": 10} for test in tests)
+
+
+def test_subgroups_are_in_words():
+    groups = CLINIC.task().subgroups()
+    assert list(groups["age"]) == ["under 65", "65 to 74", "85 or more"]
+    assert list(groups["sex"]) == ["male", "female", "female"]
