@@ -1,0 +1,66 @@
+"""How much each column gains in a forest, measured in the bag or out of it."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from rulekit.forest.grower import LEAF, Tree, grow_tree, shuffle_range, side_weights
+from rulekit.forest.splits import LEFT, RIGHT, Table, divide
+
+
+@njit(cache=True, nogil=True)
+def summed_gains(
+    table: Table,
+    n_bag: int,
+    n_held_out: int,
+    max_leaves: int,
+    n_candidates: int,
+    seeds: NDArray[np.int64],
+) -> NDArray[np.float64]:
+    """Grow a tree for each seed on ``n_bag`` random rows, and sum each column's gain per row.
+
+    The gain is measured on ``n_held_out`` other rows or, if that is zero, in the bag.
+    """
+    gains = np.zeros(len(table.sizes))
+    rows = np.arange(len(table.labels), dtype=np.uint32)
+    for seed in seeds:
+        np.random.seed(seed)
+        shuffle_range(rows, 0, n_bag + n_held_out)
+        tree, size = grow_tree(table, rows[:n_bag], max_leaves, n_candidates, seed + 1)
+        measured = tree.gain
+        if n_held_out:
+            measured = held_out_gains(table, rows[n_bag : n_bag + n_held_out], tree, size)
+        for node in range(size):
+            if tree.left[node] != LEAF:
+                gains[tree.column[node]] += measured[node] / (n_held_out or n_bag)
+    return gains
+
+
+@njit(cache=True, nogil=True)
+def held_out_gains(
+    table: Table, rows: NDArray[np.uint32], tree: Tree, size: int
+) -> NDArray[np.float64]:
+    """Return each split's gain on ``rows``, which are reordered.
+
+    Gini gain is proportional to the squared contrast between the sides' class shares. Here one
+    factor comes from the tree and the other from ``rows``. On the tree's own rows that is the
+    Gini gain; on other rows it averages zero for noise, however many cuts the column offers.
+    """
+    gains = np.zeros(size)
+    starts, stops = np.zeros(size, np.int64), np.full(size, len(rows))
+    sums, spare = np.empty((3, table.n_classes)), np.empty(len(rows), np.uint32)
+    for node in range(size):
+        child = tree.left[node]
+        if child == LEAF:
+            continue
+        here = rows[starts[node] : stops[node]]
+        split = tree.column[node], tree.cut[node], tree.missing_left[node]
+        middle = starts[node] + divide(table, here, *split, sums, spare)
+        starts[child], stops[child] = starts[node], middle
+        starts[child + 1], stops[child + 1] = middle, stops[node]
+        left, right = side_weights(sums)
+        if left > 0 and right > 0:
+            for label in range(table.n_classes):
+                excess = sums[LEFT, label] * right - sums[RIGHT, label] * left
+                gains[node] += tree.contrast[node, label] * excess / (left + right)
+    return gains

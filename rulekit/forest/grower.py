@@ -1,0 +1,138 @@
+"""One random-forest tree, grown best split first on binned rows."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from rulekit.forest.splits import HISTOGRAM_BINS, LEFT, NEITHER, RIGHT, Table, best_split, divide
+
+LEAF = -1
+
+
+class Tree(NamedTuple):
+    """Nodes in the order they were made: the root is 0, and a right child follows its sibling.
+
+    Attributes:
+        left: The left child, or ``LEAF``. At a leaf only ``totals`` has a meaning.
+        cut: As in ``best_split``.
+        missing_left: Where a missing value goes: to the side that was heavier without it.
+        gain: As in ``best_split``.
+        totals: Each class's weight, with shape (nodes, classes).
+        contrast: Each class's share on the left less its share on the right, where observed.
+    """
+
+    left: NDArray[np.int64]
+    column: NDArray[np.int64]
+    cut: NDArray[np.int64]
+    missing_left: NDArray[np.bool_]
+    gain: NDArray[np.float64]
+    totals: NDArray[np.float64]
+    contrast: NDArray[np.float64]
+
+
+@njit(cache=True, nogil=True)
+def grow_tree(
+    table: Table, rows: NDArray[np.uint32], max_leaves: int, n_candidates: int, seed: int
+) -> tuple[Tree, int]:
+    """Return a tree on ``rows``, which need positive weights and are reordered, and its size.
+
+    Each node tries ``n_candidates`` random columns, and more if none of them divides it.
+    """
+    np.random.seed(seed)
+    room = 2 * min(max_leaves, len(rows)) - 1
+    tree = _empty_tree(room, table.n_classes)
+    for row in rows:
+        tree.totals[0, table.labels[row]] += table.weights[row]
+    starts, stops = np.zeros(room, np.int64), np.full(room, len(rows))
+    columns = np.arange(len(table.sizes), dtype=np.uint32)
+    histograms = np.zeros((n_candidates, HISTOGRAM_BINS, table.n_classes))
+    sums, spare = np.empty((3, table.n_classes)), np.empty(len(rows), np.uint32)
+    queue = [(0.0, 0)]  # typed this way because a comprehension makes numba drop writes to `tree`
+    queue.clear()
+    size, searched = 1, 0
+    while size < room:
+        for node in range(searched, size):
+            if _search(table, rows[starts[node] : stops[node]], columns, histograms, tree, node):
+                heapq.heappush(queue, (-tree.gain[node], node))
+        searched = size
+        if not queue:
+            break
+        node = heapq.heappop(queue)[1]
+        here = rows[starts[node] : stops[node]]
+        split = tree.column[node], tree.cut[node], tree.missing_left[node]
+        middle = starts[node] + divide(table, here, *split, sums, spare)
+        starts[size], stops[size] = starts[node], middle
+        starts[size + 1], stops[size + 1] = middle, stops[node]
+        _add_children(tree, node, size, sums)
+        size += 2
+    return tree, size
+
+
+@njit(cache=True, nogil=True)
+def _empty_tree(room: int, n_classes: int) -> Tree:
+    return Tree(
+        np.full(room, LEAF),
+        np.zeros(room, np.int64),
+        np.zeros(room, np.int64),
+        np.zeros(room, np.bool_),
+        np.zeros(room),
+        np.zeros((room, n_classes)),
+        np.zeros((room, n_classes)),
+    )
+
+
+@njit(cache=True, nogil=True)
+def _search(
+    table: Table,
+    rows: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
+    histograms: NDArray[np.float64],
+    tree: Tree,
+    node: int,
+) -> bool:
+    """Note the node's best split, and tell whether it has one."""
+    classes_present = 0
+    for label in range(table.n_classes):
+        classes_present += tree.totals[node, label] > 0
+    if classes_present < 2:
+        return False
+    for first in range(0, len(columns), len(histograms)):
+        last = min(first + len(histograms), len(columns))
+        shuffle_range(columns, first, last)
+        gain, column, cut, heavy_left = best_split(table, rows, columns[first:last], histograms)
+        if gain >= 0:
+            tree.gain[node], tree.column[node] = gain, column
+            tree.cut[node], tree.missing_left[node] = cut, heavy_left
+            return True
+    return False
+
+
+@njit(cache=True, nogil=True)
+def shuffle_range(items: NDArray[np.uint32], first: int, last: int) -> None:
+    """Fill ``items[first:last]`` with a random draw from ``items[first:]``, by swapping."""
+    for place in range(first, last):
+        other = place + int(np.random.random() * (len(items) - place))
+        items[place], items[other] = items[other], items[place]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _add_children(tree: Tree, node: int, child: int, sums: NDArray[np.float64]) -> None:
+    tree.left[node] = child
+    left, right = side_weights(sums)
+    for label in range(sums.shape[1]):
+        tree.contrast[node, label] = sums[LEFT, label] / left - sums[RIGHT, label] / right
+        tree.totals[child, label] = sums[LEFT, label]
+        tree.totals[child + 1, label] = sums[RIGHT, label]
+        tree.totals[child + (not tree.missing_left[node]), label] += sums[NEITHER, label]
+
+
+@njit(cache=True, nogil=True)
+def side_weights(sums: NDArray[np.float64]) -> tuple[float, float]:
+    left = right = 0.0
+    for label in range(sums.shape[1]):
+        left += sums[LEFT, label]
+        right += sums[RIGHT, label]
+    return left, right

@@ -1,0 +1,174 @@
+"""The best Gini split of one node, from histograms over byte-sized bins.
+
+Indices are unsigned wherever the loop is hot: numba then skips its check for negative ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from rulekit.forest.binning import MISSING
+from rulekit.forest.bitsets import popcount
+
+HISTOGRAM_BINS = 260  # over 256, so that the candidates' histograms fall in different cache sets
+LEFT, RIGHT, NEITHER = 0, 1, 2
+
+
+class Table(NamedTuple):
+    """Binned training rows.
+
+    Attributes:
+        codes: Shape (rows, columns), C order. ``MISSING`` marks a missing value.
+        sizes: The number of bins in each column.
+        nominal: Whether a column's bins are unordered.
+    """
+
+    codes: NDArray[np.uint8]
+    sizes: NDArray[np.int64]
+    nominal: NDArray[np.bool_]
+    labels: NDArray[np.uint32]
+    weights: NDArray[np.float64]
+    n_classes: int
+
+
+@njit(cache=True, nogil=True)
+def best_split(
+    table: Table,
+    rows: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
+    histograms: NDArray[np.float64],
+) -> tuple[float, int, int, bool]:
+    """Return the gain, column and cut of the best split, and whether its left is the heavier side.
+
+    Bins up to the cut go left or, in a nominal column, the cut's level alone. The gain is the fall
+    in Gini impurity times weight, among the rows where the column is observed, and is negative if
+    no column divides the rows. ``histograms`` (columns, bins, classes) comes and is left as zeros.
+    """
+    codes, sizes, nominal, labels, weights, n_classes = table
+    for row in rows:
+        label, weight = labels[row], weights[row]
+        for slot in range(len(columns)):
+            histograms[slot, codes[row, columns[slot]], label] += weight
+    filled = np.empty(MISSING, dtype=np.uint8)
+    scratch = np.empty((2, n_classes))
+    seen = np.empty(4, dtype=np.uint64)
+    best = (-1.0, -1, 0, False)
+    for slot in range(len(columns)):
+        column = columns[slot]
+        n_filled = _filled_bins(codes, rows, column, sizes[column], histograms, slot, seen, filled)
+        gain, cut, heavy_left = _scan(histograms, slot, filled, n_filled, nominal[column], scratch)
+        if gain > best[0]:
+            best = (gain, np.int64(column), cut, heavy_left)
+        for label in range(n_classes):
+            histograms[slot, MISSING, label] = 0.0
+            for place in range(n_filled):
+                histograms[slot, filled[place], label] = 0.0
+    return best
+
+
+@njit(cache=True, nogil=True)
+def _filled_bins(
+    codes: NDArray[np.uint8],
+    rows: NDArray[np.uint32],
+    column: int,
+    size: int,
+    histograms: NDArray[np.float64],
+    slot: int,
+    seen: NDArray[np.uint64],
+    filled: NDArray[np.uint8],
+) -> int:
+    """List the bins that hold weight, in order, by way of the bins or the rows if fewer."""
+    count = 0
+    if size <= len(rows):
+        for code in range(size):
+            weight = 0.0
+            for label in range(histograms.shape[2]):
+                weight += histograms[slot, code, label]
+            filled[count] = code
+            count += weight > 0
+        return count
+    one = np.uint64(1)
+    for word in range(4):
+        seen[word] = 0
+    for row in rows:
+        code = codes[row, column]
+        seen[code >> 6] |= np.uint64(code != MISSING) << np.uint64(code & 63)
+    for word in range(4):
+        bits = seen[word]
+        while bits:
+            filled[count] = 64 * word + popcount(~bits & (bits - one))
+            count += 1
+            bits &= bits - one
+    return count
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _scan(
+    histograms: NDArray[np.float64],
+    slot: int,
+    filled: NDArray[np.uint8],
+    n_filled: int,
+    nominal: bool,
+    scratch: NDArray[np.float64],
+) -> tuple[float, int, bool]:
+    """Try every cut of one column. ``scratch`` holds each class's weight: on the left, and all."""
+    total = 0.0
+    for label in range(scratch.shape[1]):
+        class_total = 0.0
+        for place in range(n_filled):
+            class_total += histograms[slot, filled[place], label]
+        scratch[0, label], scratch[1, label] = 0.0, class_total
+        total += class_total
+    best = (-1.0, 0, False)
+    for place in range(n_filled - 1 + nominal):
+        code = np.int64(filled[place])
+        left = 0.0
+        for label in range(scratch.shape[1]):
+            before = 0.0 if nominal else scratch[0, label]
+            scratch[0, label] = before + histograms[slot, filled[place], label]
+            left += scratch[0, label]
+        excess = 0.0
+        for label in range(scratch.shape[1]):
+            excess += (scratch[0, label] * total - scratch[1, label] * left) ** 2
+        right = total - left
+        if right > total * 1e-12 and excess > best[0] * left * right * total:
+            # An ordered cut sits midway along the empty bins between its two sides.
+            cut = code if nominal else (code + np.int64(filled[place + 1]) - 1) // 2
+            best = (excess / (left * right * total), cut, left >= right)
+    return best
+
+
+@njit(cache=True, nogil=True)
+def divide(
+    table: Table,
+    rows: NDArray[np.uint32],
+    column: int,
+    cut: int,
+    missing_left: bool,
+    sums: NDArray[np.float64],
+    spare: NDArray[np.uint32],
+) -> int:
+    """Move the rows that go left to the front, keeping their order, and return their number.
+
+    ``sums`` receives each class's weight on the ``LEFT``, on the ``RIGHT`` and, for missing
+    values, on ``NEITHER``.
+    """
+    codes, _, nominal, labels, weights, n_classes = table
+    for side in range(3):
+        for label in range(n_classes):
+            sums[side, label] = 0.0
+    lowest = cut if nominal[column] else 0
+    n_left = n_right = np.uint64(0)
+    for row in rows:
+        code = codes[row, np.uint64(column)]
+        outside, missing = (code < lowest) | (code > cut), code == MISSING
+        sums[np.uint64(outside) + np.uint64(missing), labels[row]] += weights[row]
+        goes_right = np.uint64(outside ^ (missing & missing_left))
+        rows[n_left] = spare[n_right] = row  # both, so that there is no branch to mispredict
+        n_left += np.uint64(1) - goes_right
+        n_right += goes_right
+    for place in range(n_right):
+        rows[n_left + np.uint64(place)] = spare[place]
+    return np.int64(n_left)

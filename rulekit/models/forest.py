@@ -1,0 +1,190 @@
+"""A random forest with a bounded number of leaves, which keeps exact TreeSHAP quick."""
+
+from math import isqrt
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from numba import njit
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from rulekit.forest.binning import MISSING
+from rulekit.forest.grower import LEAF, grow_tree
+from rulekit.forest.checks import check_count, checked_labels
+from rulekit.forest.sample import distinct_rows
+from rulekit.forest.splits import Table
+from rulekit.frames import as_frame
+
+_MOST_BINS = MISSING - 1
+_ROWS_PER_BLOCK = 256  # a block's values stay in cache while every tree reads them
+_ROWS_PER_JOB = 16_384
+
+
+class Trees(NamedTuple):
+    """The nodes of all trees, end to end. The forest predicts the mean of its leaves' ``shares``.
+
+    Attributes:
+        starts: Tree ``t`` is nodes ``starts[t]`` (its root) up to ``starts[t + 1]``.
+        left: The child taken when ``x[feature] <= threshold``, as an index into these arrays
+            that is above its parent's. -1 at a leaf.
+        right: The other child, always ``left + 1``. -1 at a leaf.
+        feature: The column's position. -1 at a leaf.
+        cover: The weight of the tree's bootstrap sample in the node. Always positive.
+        shares: Each class's share of that weight, with shape (nodes, classes).
+    """
+
+    starts: NDArray[np.int64]
+    left: NDArray[np.int64]
+    right: NDArray[np.int64]
+    feature: NDArray[np.int64]
+    threshold: NDArray[np.float64]
+    cover: NDArray[np.float64]
+    shares: NDArray[np.float64]
+
+
+class ForestClassifier(ClassifierMixin, BaseEstimator):
+    """Breiman's random forest on complete numeric input: put an Imputer and an Encoder first.
+
+    Each tree takes a bootstrap sample and makes its best Gini split first, trying the square root
+    of the number of columns at each node. A column with over 254 values is cut at quantiles.
+    The fit depends neither on the order of the rows nor on ``n_jobs``.
+
+    Args:
+        max_leaves: The most leaves in a tree. None grows it until its leaves are pure.
+
+    Attributes:
+        trees_: A ``Trees``: flat arrays of all the nodes.
+        feature_importances_: Each column's share of the Gini gain.
+    """
+
+    def __init__(
+        self,
+        n_trees: int = 100,
+        max_leaves: int | None = 256,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_trees = n_trees
+        self.max_leaves = max_leaves
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        check_count("n_trees", self.n_trees, 1)
+        if self.max_leaves is not None:
+            check_count("max_leaves", self.max_leaves, 2)
+        frame = as_frame(validate_data(self, X, dtype=np.float64))
+        self.classes_, labels, weights = checked_labels(self, frame, y, sample_weight)
+        frame, codes, weights = distinct_rows(frame, labels, weights)
+        table, thresholds = _binned(frame.to_numpy(), codes, weights, len(self.classes_))
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_trees)
+        grown = Parallel(self.n_jobs, prefer="threads")(
+            delayed(_bagged_tree)(table, self.max_leaves or len(frame), int(seed)) for seed in seeds
+        )
+        self.trees_, gains = _joined(grown, thresholds)
+        self.feature_importances_ = gains / (gains.sum() or 1)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        values = validate_data(self, X, reset=False, dtype=np.float64)
+        # A fresh copy of each part is writable and in C order, so one compiled version serves all.
+        parts = Parallel(self.n_jobs if len(values) > _ROWS_PER_JOB else 1, prefer="threads")(
+            delayed(_mean_shares)(values[start : start + _ROWS_PER_JOB].copy(), self.trees_)
+            for start in range(0, len(values), _ROWS_PER_JOB)
+        )
+        return np.concatenate(parts)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+def _binned(
+    values: NDArray[np.float64],
+    labels: NDArray[np.uint32],
+    weights: NDArray[np.float64],
+    n_classes: int,
+) -> tuple[Table, NDArray[np.float64]]:
+    """Return the table, and the upper edge of each bin with shape (columns, bins)."""
+    codes = np.empty(values.shape[::-1], dtype=np.uint8)
+    sizes = np.empty(len(codes), dtype=np.int64)
+    thresholds = np.zeros((len(codes), _MOST_BINS))
+    for index, column in enumerate(values.T):
+        edges = _edges(column)
+        codes[index] = np.searchsorted(edges, column)
+        thresholds[index, : len(edges)], sizes[index] = edges, len(edges) + 1
+    nominal = np.zeros(len(codes), dtype=bool)
+    return Table(codes.T.copy(), sizes, nominal, labels, weights, n_classes), thresholds
+
+
+def _edges(column: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return midpoints between values: all of them, or evenly spaced among the distinct values."""
+    distinct = np.unique(column)
+    n_bins = min(len(distinct), _MOST_BINS)
+    above = np.arange(1, n_bins) * len(distinct) // n_bins
+    lower, upper = distinct[above - 1], distinct[above]
+    middle = lower / 2 + upper / 2
+    return np.where(middle < upper, middle, lower)
+
+
+def _bagged_tree(table: Table, max_leaves: int, seed: int) -> tuple[NDArray[Any], ...]:
+    n_rows, n_columns = table.codes.shape
+    draws = np.bincount(np.random.default_rng(seed).integers(n_rows, size=n_rows), minlength=n_rows)
+    bag = table._replace(weights=table.weights * draws)
+    rows = np.flatnonzero(draws > 0).astype(np.uint32)
+    tree, size = grow_tree(bag, rows, max_leaves, isqrt(n_columns), seed)
+    kept = tree.left, tree.column, tree.cut, tree.gain, tree.totals
+    return tuple(array[:size].copy() for array in kept)
+
+
+def _joined(
+    grown: list[tuple[NDArray[Any], ...]], thresholds: NDArray[np.float64]
+) -> tuple[Trees, NDArray[np.float64]]:
+    """Return the trees end to end, and each column's gain."""
+    sizes = [len(tree[0]) for tree in grown]
+    starts = np.cumsum([0, *sizes])
+    left, column, cut, gain, totals = map(np.concatenate, zip(*grown, strict=True))
+    splits = left != LEAF
+    left = left + np.repeat(starts[:-1], sizes)
+    cover = totals.sum(axis=1)
+    trees = Trees(
+        starts,
+        np.where(splits, left, LEAF),
+        np.where(splits, left + 1, LEAF),
+        np.where(splits, column, LEAF),
+        np.where(splits, thresholds[column, cut], 0.0),
+        cover,
+        totals / cover[:, None],
+    )
+    return trees, np.bincount(column, gain * splits, minlength=len(thresholds))
+
+
+@njit(cache=True, nogil=True)
+def _mean_shares(values: NDArray[np.float64], trees: Trees) -> NDArray[np.float64]:
+    """Walk a block of rows down a tree one level at a time, so that no branch depends on a row."""
+    starts, left, _, feature, threshold, _, shares = trees
+    n_trees = len(starts) - 1
+    means = np.zeros((len(values), shares.shape[1]))
+    nodes = np.empty(len(values), dtype=np.uint32)
+    moving = np.empty(_ROWS_PER_BLOCK, dtype=np.uint32)
+    for first in range(0, len(values), _ROWS_PER_BLOCK):
+        last = min(first + _ROWS_PER_BLOCK, len(values))
+        for root in starts[:n_trees]:
+            for row in range(first, last):
+                nodes[row], moving[row - first] = root, row
+            n_moving = 0 if left[root] == LEAF else last - first
+            while n_moving:
+                still = 0
+                for place in range(n_moving):
+                    row, node = moving[place], nodes[moving[place]]
+                    child = left[node] + (values[row, np.uint64(feature[node])] > threshold[node])
+                    nodes[row], moving[np.uint64(still)] = child, row
+                    still += left[np.uint64(child)] != LEAF
+                n_moving = still
+            for label in range(shares.shape[1]):
+                for row in range(first, last):
+                    means[row, label] += shares[nodes[row], label]
+    return means / n_trees
