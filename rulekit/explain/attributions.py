@@ -1,0 +1,87 @@
+"""The one shape in which every method says what moved a prediction."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulekit.errors import unknown_name
+
+Scale = Literal["probability", "log-odds"]
+
+
+@dataclass(frozen=True, eq=False)
+class LocalFit:
+    """LIME's linear model around each person.
+
+    Attributes:
+        coefficients: (people, variables, classes). The change in probability from any other bin
+            to the person's own, which is what the lime package reports.
+        r2: (people, classes). The share of the model's variance that the fit accounts for.
+        noise: (people, classes). The unexplained variance, divided by the effective number of
+            draws. It tells how large a value the seed alone could produce.
+    """
+
+    coefficients: NDArray[np.float64]
+    r2: NDArray[np.float64]
+    noise: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Attributions:
+    """How far each variable moves each person's prediction from the average. Per person: private.
+
+    Attributes:
+        method: "tree shap", "sampling shap" or "lime".
+        rows: The people explained, with their raw values.
+        classes: In the order of the model's ``predict_proba``. Ask for a class by its label.
+        values: (people, variables, classes), on ``scale``.
+        base: (people, classes). With the sum of ``values`` it gives the model's output for SHAP,
+            and the local fit's for LIME.
+        probabilities: (people, classes), as the model predicts them.
+    """
+
+    method: str
+    rows: pd.DataFrame
+    classes: tuple[Hashable, ...]
+    values: NDArray[np.float64]
+    base: NDArray[np.float64]
+    probabilities: NDArray[np.float64]
+    scale: Scale = "probability"
+    fit: LocalFit | None = None
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(self.rows.columns)
+
+    def place_of(self, label: Hashable) -> int:
+        """Return where a class lies on the last axis of the arrays."""
+        if label not in self.classes:
+            raise unknown_name("class", str(label), map(str, self.classes))
+        return self.classes.index(label)
+
+    def to_frame(self, label: Hashable) -> pd.DataFrame:
+        """Return people by variables for one class. A positive value pushes toward it."""
+        values = self.values[:, :, self.place_of(label)]
+        return pd.DataFrame(values, index=self.rows.index, columns=self.rows.columns)
+
+    def importance(self, label: Hashable | None = None) -> dict[str, float]:
+        """Return each variable's mean absolute value, largest first, for one class or over all."""
+        values = self.values if label is None else self.values[:, :, [self.place_of(label)]]
+        means = zip(self.variables, np.abs(values).mean(axis=(0, 2)).tolist(), strict=True)
+        return dict(sorted(means, key=lambda item: (-item[1], item[0])))
+
+    def head(self, n: int) -> Self:
+        """Return the first ``n`` people alone."""
+        fit = self.fit and LocalFit(*(array[:n] for array in vars(self.fit).values()))
+        return replace(
+            self,
+            rows=self.rows.iloc[:n],
+            values=self.values[:n],
+            base=self.base[:n],
+            probabilities=self.probabilities[:n],
+            fit=fit,
+        )
