@@ -1,7 +1,7 @@
 """Rules for one class in which every condition earns its place.
 
 A rule has earned its conditions if it beats each simpler rule, down to the one with no conditions,
-by a margin that allows for the number of ways to add them (layered critical values: Webb, 2008).
+by a margin that allows for the number of such comparisons.
 Rules grow one item at a time from the most promising shorter ones.
 """
 
@@ -19,11 +19,11 @@ from rulekit.rules.mining_items import NO_ITEM, Bitsets, ItemTable
 from rulekit.rules.mining_kernels import Integers, ItemSets, Words, count_sets, intersect, overlap
 
 ALPHA = 0.05
-"""Shared out among all the conditions that could have been added."""
+"""Shared out among the comparisons of each kind."""
 PROMISING = 2.0
 """The z that each condition of a rule needs for the rule to be worth extending."""
 _WORK_PER_LENGTH = 5 * 10**8
-_WORK_PER_SET = 400
+_WORK_PER_SET = 600
 _FEWEST_EXTENDED = 50
 
 
@@ -56,7 +56,7 @@ def find_candidates(
     for length in range(1, longest + 1):
         is_last = length == longest
         # Every single item goes on, since two may matter only together.
-        least_z = -np.inf if length == 1 else _margin(n_items, 1) if is_last else PROMISING
+        least_z = 0.0 if length == 1 else _margin(table, length - 1, 1) if is_last else PROMISING
         floors = (min_hits, float(min_confidence if is_last else 0), least_z)
         groups = bitsets.slots if is_last and length > 1 else np.arange(n_items)
         grown, counted = _extend(
@@ -79,7 +79,7 @@ def find_candidates(
 def enrichment(
     table: ItemTable, label: int, counts: Integers, among: Integers
 ) -> NDArray[np.float64]:
-    """Return the z by which the people in ``counts`` have the label more than the rest of ``among``.
+    """Return the z by which the people in ``counts`` have the label more than others ``among``.
 
     Both are weights by class, and ``among`` is one row for all or one for each.
     """
@@ -88,8 +88,14 @@ def enrichment(
     return _z_scores(np.array(cells), table.people_per_unit)
 
 
-def _margin(n_items: int, n_added: int) -> float:
-    return float(-ndtri(ALPHA / comb(n_items, n_added)))
+def _margin(table: ItemTable, n_kept: int, n_added: int) -> float:
+    """Return the z that items must gain when added to a simpler rule, by Bonferroni's bound.
+
+    Simpler rules are counted by their variables: neighbouring cuts make nearly the same test.
+    """
+    n_variables = len({item[0].variable for item in table.items})
+    comparisons = max(comb(n_variables, n_kept), 1) * comb(len(table.items), n_added)
+    return float(-ndtri(ALPHA / comparisons))
 
 
 def _within_limits(
@@ -104,7 +110,7 @@ def _within_limits(
 def _earned(table: ItemTable, label: int, sets: ItemSets, counts: Integers) -> ItemSets:
     length = sets.shape[1]
     for n_kept in range(length):
-        margin = _margin(len(table.items), length - n_kept)
+        margin = _margin(table, n_kept, length - n_kept)
         for kept in combinations(range(length), n_kept):
             beats = _gain_over(table, label, sets, counts, kept) >= margin
             sets, counts = sets[beats], counts[beats]
@@ -172,6 +178,14 @@ def _z(hits: int, covered: int, all_hits: int, all_covered: int, people_per_unit
 
 
 @njit(cache=True, nogil=True)
+def _z_squared_bound(hits: int, covered: int, all_hits: int, all_covered: int) -> float:
+    """Return twice Pearson's statistic, which the likelihood ratio's never exceeds. No logs."""
+    share = all_hits / all_covered
+    variance = covered * (1 - covered / all_covered) * share * (1 - share)
+    return 2 * (hits - covered * share) ** 2 / variance if variance > 0 else 0.0
+
+
+@njit(cache=True, nogil=True)
 def _z_scores(cells: Integers, people_per_unit: float) -> NDArray[np.float64]:
     scores = np.empty(cells.shape[1])
     for at in range(len(scores)):
@@ -203,7 +217,7 @@ def _extend(
     bits, everyone, starts, weights, slots, sizes = bitsets
     grown = np.empty((len(parents) * len(bits), parents.shape[1] + 1), np.int32)
     rows, start, stop = np.empty(len(everyone), np.uint64), starts[label], starts[label + 1]
-    n_grown = n_counted = 0
+    n_grown, n_counted, least_bound = 0, 0, floors[2] ** 2 / people_per_unit
     for parent in parents:
         intersect(bits, parent, everyone, rows)
         all_hits = overlap(rows, rows, weights, start, stop)
@@ -221,6 +235,8 @@ def _extend(
                 continue
             covered = hits + _weight_outside(bitsets, rows, bits[item], label)
             if hits / covered < floors[1]:
+                continue
+            if _z_squared_bound(hits, covered, all_hits, all_covered) < least_bound:
                 continue
             z = _z(hits, covered, all_hits, all_covered, people_per_unit)
             if z >= floors[2] and (groups[item] != best_group or z > best_z):
