@@ -22,13 +22,14 @@ class ColumnBins:
     """One column's bins. A number's bin counts the cuts at or below it; a level's is its place.
 
     ``cut_indices`` name the cuts in a way that survives resampling: the quantile's number, or
-    for a discrete column the value's rank.
+    for a ``discrete`` column, which is cut at each of its values, the value's rank.
     """
 
     variable: str
     cuts: tuple[float, ...] = ()
     cut_indices: tuple[int, ...] = ()
     levels: tuple[Level, ...] | None = None
+    discrete: bool = False
 
     @property
     def size(self) -> int:
@@ -78,7 +79,8 @@ def _fit_column(values: pd.Series, quantiles: int, discrete_limit: int) -> Colum
     ordered = np.sort(numbers[~np.isnan(numbers)])
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) <= discrete_limit:
-        return ColumnBins(name, tuple(distinct[1:].tolist()), tuple(range(1, len(distinct))))
+        every_rank = tuple(range(1, len(distinct)))
+        return ColumnBins(name, tuple(distinct[1:].tolist()), every_rank, discrete=True)
     # The first value at or above each linearly interpolated quantile, by exact index arithmetic.
     firsts = ordered[-(-(len(ordered) - 1) * np.arange(1, quantiles) // quantiles)]
     ranks, lowest_quantile = np.unique(np.searchsorted(distinct, firsts), return_index=True)

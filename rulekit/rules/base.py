@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     _check_sample_weight,
@@ -106,6 +106,11 @@ def check_count(name: str, value: Any) -> None:
     """Refuse a setting that is not a whole number of at least one."""
     if not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
+def draw_seed(random_state: Any) -> int:
+    """Return one seed from scikit-learn's ``random_state``: None, a number or a generator."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def _checked_labels(y: ArrayLike) -> NDArray[Any]:

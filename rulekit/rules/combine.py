@@ -58,6 +58,11 @@ class Outcome:
         """Return (people, rules) ``truths`` with each undecided cell at its rule's mean."""
         return np.where(np.isnan(truths), [self.true_share(truth) for truth in truths.T], truths)
 
+    def directions(self, truths: Floats) -> Floats:
+        """Return (rules, classes): 1 where a class is commoner if the rule is true, -1 if rarer."""
+        gaps = [self.shares(truth == 1) - self.shares(truth == 0) for truth in truths.T]
+        return np.sign(np.round(gaps, 12)).reshape(-1, len(self.classes))
+
     def term(self, rule: Rule, truth: Floats, then: Floats, otherwise: Floats) -> Term:
         """Return the term that contributes its training mean where the rule is undecided."""
         undecided = otherwise + self.true_share(truth) * (then - otherwise)
@@ -87,9 +92,8 @@ def fit_logistic(
     classes the first one's score is always zero, so the second one's is its log odds.
     """
     outcome, truths = Outcome.of(y, sample_weight), truth_table(rules, X)
-    gaps = [outcome.shares(truth == 1) - outcome.shares(truth == 0) for truth in truths.T]
-    signs = np.sign(gaps).reshape(len(rules), len(outcome.classes))
-    fitted = signed_ridge(*merge_patterns(outcome.filled(truths), outcome.mass), signs)
+    patterns, mass = merge_patterns(outcome.filled(truths), outcome.mass)
+    fitted = signed_ridge(patterns, mass, outcome.directions(truths))
     if len(outcome.classes) == 2:
         fitted = fitted - fitted[:, :1]
     terms = tuple(

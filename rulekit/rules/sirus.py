@@ -1,0 +1,131 @@
+"""SIRUS: the few rules that a forest of shallow trees finds most often."""
+
+import warnings
+from dataclasses import replace
+from itertools import islice, takewhile
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from rulekit.errors import InputError, unknown_name
+from rulekit.rules.base import RuleClassifier, check_count, draw_seed
+from rulekit.rules.combine import Outcome, fit_logistic, fit_mean
+from rulekit.rules.model import RuleModel
+from rulekit.rules.sirus_forest import RuleForest, default_mtry
+from rulekit.rules.sirus_paths import TARGET_OVERLAP
+from rulekit.rules.sirus_tuning import best_p0, cross_validate_p0
+
+_COMBINERS = {"logistic": fit_logistic, "mean": fit_mean}
+
+
+class SirusClassifier(RuleClassifier):
+    """Stable and interpretable rule set (Bénard, Biau, Da Veiga and Scornet, 2021).
+
+    Beyond the published method it takes missing values, weights, and three or more classes. The
+    rules do not depend on ``n_jobs``, on the order of rows, or on that of a DataFrame's columns.
+
+    Parameters
+    ----------
+    n_rules : the number of rules kept, unless ``p0`` is given.
+    n_trees : None grows batches of 1,000 until another forest would share 95% of the frequent
+        rules, and warns if 100,000 trees are not enough.
+    combine : "logistic" weighs the rules by a penalised fit, which gives calibrated risks.
+        "mean" averages their then and else shares, as published.
+    p0 : keep instead the rules found in more than this share of trees, at most ``max_rules``.
+        "cv" chooses it by ``cv_repeats`` repetitions of ten-fold cross-validation over rows.
+    mtry : the columns tried at each node; None is a third of them.
+
+    Attributes
+    ----------
+    n_trees_, overlap_ : the trees grown, and the share of frequent rules another forest would pick.
+    p0_ : the threshold used, if any.
+    cv_results_ : for ``p0="cv"``, the size, stability and error at each threshold; otherwise None.
+    """
+
+    def __init__(
+        self,
+        n_rules: int = 10,
+        *,
+        n_trees: int | None = None,
+        combine: Literal["logistic", "mean"] = "logistic",
+        p0: float | Literal["cv"] | None = None,
+        max_rules: int = 25,
+        cv_repeats: int = 10,
+        mtry: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_rules = n_rules
+        self.n_trees = n_trees
+        self.combine = combine
+        self.p0 = p0
+        self.max_rules = max_rules
+        self.cv_repeats = cv_repeats
+        self.mtry = mtry
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: NDArray[np.float64]) -> RuleModel:
+        self._check_settings()
+        seed = draw_seed(self.random_state)
+        self.p0_, self.cv_results_ = self._choose_p0(X, y, weights, seed)
+        forest = RuleForest(
+            X,
+            Outcome.of(y, weights),
+            self.bins_,
+            n_trees=self.n_trees,
+            seed=seed,
+            mtry=self.mtry,
+            n_jobs=self.n_jobs,
+        )
+        self.n_trees_, self.overlap_ = forest.counts.n_trees, forest.counts.overlap()
+        if self.n_trees is None and self.overlap_ < TARGET_OVERLAP:
+            warnings.warn(
+                f"SIRUS stopped at its cap of {self.n_trees_:,} trees, where another forest would "
+                f"share about {self.overlap_:.1%} of the frequent rules. Set n_trees for more.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        frequent = takewhile(lambda pair: pair[1] > (self.p0_ or 0), forest.rules(independent=True))
+        found = dict(islice(frequent, self.n_rules if self.p0 is None else self.max_rules))
+        model = _COMBINERS[self.combine]("sirus", list(found), X, y, weights)
+        terms = tuple(replace(term, frequency=found[term.rule]) for term in model.terms)
+        return replace(model, terms=terms)
+
+    def _choose_p0(
+        self, X: pd.DataFrame, y: NDArray[Any], weights: NDArray[np.float64], seed: int
+    ) -> tuple[float | None, pd.DataFrame | None]:
+        if self.p0 != "cv":
+            return self.p0, None
+        results = cross_validate_p0(
+            clone(self).set_params(p0=0.0, random_state=seed, n_jobs=None),
+            X,
+            y,
+            weights,
+            # No rule of one condition is found much more often than its column is tried.
+            highest=max(1 / 3, (self.mtry or default_mtry(X.shape[1])) / X.shape[1]),
+            n_repeats=self.cv_repeats,
+            seed=seed,
+            n_jobs=self.n_jobs,
+        )
+        return best_p0(results), results
+
+    def _check_settings(self) -> None:
+        for name in ("n_rules", "max_rules", "cv_repeats"):
+            check_count(name, getattr(self, name))
+        for name in ("n_trees", "mtry"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
+        if (self.mtry or 0) > len(self.bins_):
+            raise InputError(f"mtry is {self.mtry}, but there are only {len(self.bins_)} columns.")
+        if self.combine not in _COMBINERS:
+            raise unknown_name("combine", str(self.combine), _COMBINERS)
+        if self.p0 not in (None, "cv") and not (isinstance(self.p0, Real) and 0 <= self.p0 < 1):
+            raise InputError(
+                f"p0 is a share of the trees, from 0 up to 1, or 'cv'. It cannot be {self.p0!r}."
+            )
