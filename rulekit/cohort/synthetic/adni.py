@@ -142,7 +142,7 @@ def _everyday_cognition(rng: Generator, visits: Visits, domains: Columns) -> Col
         "Pt": 1.35 + 0.38 * domains["complaint"] + 0.3 * visits.noise(rng, 0.7),
         "SP": np.interp(domains["function"], [-0.6, 0.5, 1.7, 3.5], [1.1, 1.65, 2.8, 3.9]),
     }
-    ecog = {}
+    ecog: Columns = {}
     for rater, rating in ratings.items():
         parts = {
             f"Ecog{rater}{part}": np.clip(

@@ -50,7 +50,7 @@ def adni_tables(study: AdniStudy, seed: int) -> dict[str, Table]:
         "MMSE": from_screening.with_columns(MMSCORE="NACCMMSE"),
         "GDSCALE": _gds(from_screening.drop_nulls("NACCGDS")),
         "FAQ": _faq(rng, from_baseline),
-        "NPIQ": _npiq(from_baseline.filter(~full_npi)),
+        "NPIQ": _npiq(rng, from_baseline.filter(~full_npi)),
         "NPI": _npi(rng, from_baseline.filter(full_npi)),
         "VITALS": _vitals(rng, rows),
         "MOCA": _moca(rng, from_baseline.drop_nulls("MOCATOTS")),
@@ -109,7 +109,7 @@ def _visit_rows(study: AdniStudy) -> pl.DataFrame:
 def _phase_code() -> pl.Expr:
     """Return VISCODE, which counts from the person's first visit in that phase."""
     months = col("month") - col("month").min().over("RID", "phase")
-    year, rolled_over = ((months + 6) // 12).cast(pl.String), _PHASE > col("entry_phase")
+    year, rolled_over = ((months + 6) // 12).cast(pl.String), col("entry_phase") < _PHASE
     return (
         when(_PHASE <= GO)
         .then("VISCODE2")
@@ -199,10 +199,12 @@ def _faq(rng: Generator, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _npiq(rows: pl.DataFrame) -> pl.DataFrame:
+def _npiq(rng: Generator, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return the NPI-Q, where 2 is not a symptom but "not applicable"."""
     columns = {"NPISCORE": pl.sum_horizontal(f"{item}SEV" for item in NPI_ITEMS)}
     for letter, item in zip("ABCDEFGHIJKL", NPI_ITEMS, strict=True):
-        columns[f"NPI{letter}"] = col(item)
+        skipped = lit(pl.Series(rng.random(len(rows)) < 0.003)) & (col(item) == 0) & (_PHASE < FOUR)
+        columns[f"NPI{letter}"] = when(skipped).then(2).otherwise(item)
         columns[f"NPI{letter}SEV"] = _or_not_collected(when(col(item) == 1).then(f"{item}SEV"))
     return rows.with_columns(**columns)
 

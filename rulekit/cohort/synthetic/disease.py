@@ -19,7 +19,6 @@ _STATUS_NAMES = ("normal", "impaired", "MCI", "dementia")
 _BORDERLINE = (-0.3, 0.45)
 """The severities at which some people are called impaired but not MCI."""
 _WORST = 5.5
-_WANDER = 0.27
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class People:
         race: 1 White, 2 Black, 3 American Indian, 4 Pacific Islander, 5 Asian, 6 several.
         alzheimers: Whether they have the pathology, and so AD as the cause of any impairment.
         pace: Severity gained in a year around the onset of MCI.
+        wander: The scale of a year's random change in severity.
     """
 
     status: np.ndarray
@@ -42,6 +42,7 @@ class People:
     alzheimers: np.ndarray
     severity: np.ndarray
     pace: np.ndarray
+    wander: np.ndarray
 
     def __len__(self) -> int:
         return len(self.status)
@@ -111,7 +112,7 @@ def draw_people(rng: Generator, cohort: str, count: int) -> People:
     age = np.clip(rng.normal(entry["age"], entry["age_sd"]), 30, 102)
     education = rng.normal(entry["education"], entry["education_sd"])
     rest = np.outer(1 - entry["white"] - entry["black"], [0.1, 0.02, 0.43, 0.45])
-    risk = 1.15 * alzheimers + 0.15 * e4 + 0.03 * (age - 72) + rng.normal(0, 0.55, count)
+    risk = 1.15 * alzheimers + 0.15 * e4 + 0.04 * (age - 72) + rng.normal(0, 0.55, count)
     return People(
         status=status,
         age=age,
@@ -123,6 +124,7 @@ def draw_people(rng: Generator, cohort: str, count: int) -> People:
         alzheimers=alzheimers,
         severity=_entry_severity(rng, status, entry["depth"], risk),
         pace=0.058 * entry["pace"] * np.exp(risk),
+        wander=entry["wander"],
     )
 
 
@@ -131,11 +133,11 @@ def _entry_severity(
 ) -> np.ndarray:
     """Place people within their status. Those at more risk are already further along."""
     count = len(status)
-    tilt = np.exp(0.25 * (risk - risk.mean()))
+    tilt = np.exp(0.27 * (risk - risk.mean()))
     by_status = [
-        -depth * rng.gamma(2.2, 1 / 2.2, count) / tilt,
+        -depth * rng.gamma(2.6, 1 / 2.6, count) / tilt**1.3,
         rng.uniform(*_BORDERLINE, count),
-        rng.beta(1.2 * tilt, 1.2 / tilt),
+        rng.beta(1.3 * tilt, 1.4 / tilt),
         1 + depth * rng.gamma(1.3, 1 / 1.3, count),
     ]
     return np.clip(np.choose(status, by_status), -3.5, _WORST)
@@ -163,7 +165,7 @@ def follow(
         lives_for = rng.exponential(size=count) / (0.017 * np.exp(0.085 * older + 0.6 * impaired))
         dies = (lives_for < gap) & np.isinf(death_years)
         death_years[dies] = (start + lives_for)[dies]
-        hazard = leaving[slot] * np.exp(0.012 * older + 0.2 * impaired)
+        hazard = leaving[slot] * np.exp(0.012 * older + 0.27 * impaired)
         stays &= ~dies & (rng.exponential(size=count) > hazard * gap)
         attends[:, slot] &= stays
         severity[:, slot] = _advance(rng, people, before, gap)
@@ -176,8 +178,8 @@ def follow(
 def _advance(rng: Generator, people: People, severity: np.ndarray, gap: np.ndarray) -> np.ndarray:
     """Return severity after ``gap`` years. Decline quickens, and any dementia progresses."""
     drift = people.pace * np.interp(severity, [-2, 0, 1, 2], [0.6, 1, 1.3, 1.1])
-    drift += np.interp(severity, [-3, -1, -0.1, 0.4, 1, 1.3], [0.1, 0, -0.1, -0.07, 0.08, 0.2])
-    wander = _WANDER * np.clip(rng.standard_t(4, len(people)), -5, 5)
+    drift += np.interp(severity, [-3, -1, -0.1, 0.4, 1, 1.3], [0.1, 0, -0.08, -0.04, 0.02, 0.2])
+    wander = people.wander * np.clip(rng.standard_t(4, len(people)), -5, 5)
     return np.minimum(severity + drift * gap + wander * np.sqrt(gap), _WORST)
 
 

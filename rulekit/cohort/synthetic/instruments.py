@@ -40,16 +40,19 @@ def _reported_domains(rng: Generator, visits: Visits) -> Columns:
     """Return the domains that rest on what the person and their informant say."""
     severity, count = visits.severity, len(visits.people)
     # A few informants are far off, which is why even normal v dementia is not clear-cut.
-    slant = rng.normal(0, np.where(rng.random(count) < 0.12, 1.0, 0.17))[visits.person]
+    slant = rng.normal(0, np.where(rng.random(count) < 0.12, 1.05, 0.2))[visits.person]
+    slant += 0.17 * visits.noise(rng, 0)
+    # Some notice almost nothing.
+    slant -= (rng.random(count) < 0.045)[visits.person] * np.clip(severity, 0, 2)
     # The clinician who makes the diagnosis also scores the CDR.
-    judged = 0.15 * (visits.status != NORMAL) + 0.1 * (visits.status == DEMENTIA)
-    reported = np.maximum(severity, 0.4 * severity - 0.2) + slant
+    judged = 0.24 * (visits.status != NORMAL) + 0.1 * (visits.status == DEMENTIA)
+    reported = np.maximum(severity, 0.25 * severity - 0.1) + slant
     unwell = np.interp(severity, [-1, 0.5, 1.5], [0, 0.42, 0.55])
     low_mood = visits.noise(rng, 0.65)
     atypical = ~visits.people.alzheimers[visits.person] * np.clip(severity, 0, 1.5)
     troubled = np.interp(severity + slant, [-1, 0.5, 2, 5], [-0.8, 0.3, 1.3, 2]) + 0.3 * atypical
     return {
-        "cdr": reported + judged + 0.17 * visits.noise(rng, 0.3),
+        "cdr": reported + judged + 0.1 * visits.noise(rng, 0.3),
         "function": reported + 0.36 * visits.noise(rng, 0.6),
         "behaviour": troubled + 0.3 * low_mood + 0.8 * visits.noise(rng, 0.6),
         "mood": unwell + low_mood,
@@ -63,7 +66,7 @@ def _tested_domains(rng: Generator, visits: Visits) -> Columns:
     fast = np.log(people.pace / 0.11)[person]
     older = (visits.age - 72) / 10
     ability = severity + 0.1 * older - 0.04 * (people.education[person] - 15.5)
-    ability += 0.08 * fast + 0.22 * visits.noise(rng, 0.8)
+    ability += 0.08 * fast + 0.42 * visits.noise(rng, 0.8)
     amyloid = np.where(people.alzheimers[person], 1.7 + 0.15 * severity, -1.0)
     return {
         "global": ability + 0.2 * visits.noise(rng, 0.5),
@@ -81,7 +84,7 @@ def draw_items(rng: Generator, visits: Visits, domains: Columns) -> Columns:
 
     An absent symptom has severity 0, and a GDS item is 1 for the depressed answer.
     """
-    items = {}
+    items: Columns = {}
     for row in parameter_rows("items"):
         response = float(row["loading"]) * domains[row["domain"]] + visits.noise(rng, 0.4)
         cuts = numbers(row["cuts"])

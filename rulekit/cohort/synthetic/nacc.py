@@ -50,12 +50,12 @@ def draw_nacc(count: int, seed: int) -> NaccStudy:
     rng = np.random.default_rng([seed, 1])
     people = draw_people(rng, "NACC", count)
     # The centres enrolled their standing cohorts in the first few years.
-    entry = np.interp(rng.random(count), [0, 0.26, 1], [2005.7, 2008.2, _FREEZE - 0.1])
+    entry = np.interp(rng.random(count), [0, 0.28, 1], [2005.7, 2008.2, _FREEZE - 0.1])
     gaps = 0.75 + rng.gamma(4, 0.075, (count, _SLOTS))
     gaps[:, 0] = 0
     years = gaps.cumsum(axis=1)
     invited = (entry[:, None] + years < _FREEZE) & ((rng.random(years.shape) > 0.05) | (years == 0))
-    leaving = np.where(np.arange(_SLOTS) == 1, 0.2, 0.122)
+    leaving = np.where(np.arange(_SLOTS) == 1, 0.225, 0.118)
     visits = follow(rng, people, years, invited, leaving)
     when = entry[visits.person] + visits.years
     domains = instruments.draw_domains(rng, visits)
