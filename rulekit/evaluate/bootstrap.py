@@ -1,0 +1,146 @@
+"""The bootstrap by person.
+
+It is Rubin's Bayesian bootstrap: each replicate multiplies each person's weight by an exponential
+draw, so no replicate loses a rare class. Each also holds a little imaginary weight on every
+outcome (Jeffreys' prior), so an outcome that was never seen is not taken to be impossible.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
+
+from rulekit.evaluate.estimate import Estimate, ratio
+from rulekit.evaluate.sample import Sample
+
+N_REPLICATES = 2000
+_SPARE_DRAWS = 2**16
+
+Name = TypeVar("Name")
+Floats = NDArray[np.float64]
+
+
+class Weighting:
+    """A sample as observed. Results have a last axis of replicates, here of length one."""
+
+    n_replicates = 1
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self._draws = np.ones(1)
+        self._starts = np.zeros(len(sample.person), dtype=np.intp)
+
+    def totals(self, cell: ArrayLike, n_cells: int, amount: ArrayLike = 1.0) -> Floats:
+        """Return the weighted sum of ``amount`` over the rows in each cell."""
+        cells, amounts = np.array(cell, dtype=np.intp), self.sample.weight * np.asarray(amount)
+        return _totals(cells, n_cells, amounts, self._starts, self._draws, self.n_replicates)
+
+    def table(self, row: ArrayLike, column: ArrayLike, prior: Floats) -> Floats:
+        """Return a weighted cross-table, with ``prior`` imaginary people in each cell."""
+        cells = np.asarray(row) * prior.shape[1] + np.asarray(column)
+        return self.totals(cells, prior.size).reshape(*prior.shape, -1) + self.imaginary(prior)
+
+    def auc(self, score: Floats, is_case: NDArray[np.bool_]) -> Floats:
+        """Return the chance that a case scores above another row. A tie counts one half."""
+        order = np.argsort(score, kind="stable")
+        rows = score[order], is_case[order], self.sample.weight[order], self._starts[order]
+        won, cases, others = _ranked_pairs(*rows, self._draws, self.n_replicates)
+        # An imaginary person ranks above or below all of the other group: right, or wrong.
+        right, wrong = self.imaginary(np.full((2, 2), 0.25))
+        won = won + right[0] * others + right[1] * cases
+        pairs = cases * others + (right[0] + wrong[0]) * others + (right[1] + wrong[1]) * cases
+        return ratio(won, pairs)
+
+    def imaginary(self, people: Floats) -> Floats:
+        """Return the weight of so many imaginary people. The observed sample has none."""
+        return np.zeros((*people.shape, 1))
+
+
+class Replicates(Weighting):
+    """A sample reweighted at random ``N_REPLICATES`` times. A person's rows move together."""
+
+    n_replicates = N_REPLICATES
+
+    def __init__(self, sample: Sample, seed: int) -> None:
+        self.sample = sample
+        self._rng = np.random.default_rng(seed)
+        # Each person reads one shared run of draws from a start of their own. Within a replicate
+        # all draws are distinct, and the run fits in cache where people x replicates would not.
+        n_people = int(sample.person.max(initial=-1)) + 1
+        n_starts = n_people + _SPARE_DRAWS
+        self._draws = self._rng.standard_exponential(n_starts + N_REPLICATES)
+        self._starts = self._rng.choice(n_starts, n_people, replace=False)[sample.person]
+
+    def imaginary(self, people: Floats) -> Floats:
+        draws = self._rng.standard_gamma(people[..., None], (*people.shape, N_REPLICATES))
+        return draws * self.sample.typical_weight
+
+
+def bootstrap(
+    figures: Callable[[Weighting], Mapping[Name, Floats]], sample: Sample, seed: int
+) -> dict[Name, Estimate]:
+    """Return each figure as observed, with the middle 95% of its replicates.
+
+    An interval is stretched to reach its value, which matters at 0% and 100%. A figure that is
+    NaN as observed is undefined.
+    """
+    observed, replicated = figures(Weighting(sample)), figures(Replicates(sample, seed))
+    limits = np.quantile([replicated[name] for name in observed], [0.025, 0.975], axis=1).T
+    estimates = {}
+    for (name, values), (low, high) in zip(observed.items(), limits.tolist(), strict=True):
+        value = values.item()
+        undefined = np.isnan(value)
+        estimates[name] = (
+            Estimate() if undefined else Estimate(value, min(low, value), max(high, value))
+        )
+    return estimates
+
+
+@njit(cache=True, nogil=True)
+def _add_scaled(total: Floats, amount: float, draws: Floats) -> None:
+    for replicate in range(len(total)):
+        total[replicate] += amount * draws[replicate]
+
+
+@njit(cache=True, nogil=True)
+def _totals(
+    cells: NDArray[np.intp],
+    n_cells: int,
+    amounts: Floats,
+    starts: NDArray[np.intp],
+    draws: Floats,
+    n_replicates: int,
+) -> Floats:
+    totals = np.zeros((n_cells, n_replicates))
+    for row in range(len(cells)):
+        _add_scaled(totals[cells[row]], amounts[row], draws[starts[row] :])
+    return totals
+
+
+@njit(cache=True, nogil=True)
+def _ranked_pairs(
+    scores: Floats,
+    is_case: NDArray[np.bool_],
+    weights: Floats,
+    starts: NDArray[np.intp],
+    draws: Floats,
+    n_replicates: int,
+) -> tuple[Floats, Floats, Floats]:
+    """Return the weight of pairs that the case wins, of cases and of others. Scores ascend."""
+    won, cases, others = np.zeros(n_replicates), np.zeros(n_replicates), np.zeros(n_replicates)
+    tied_cases, tied_others = np.zeros(n_replicates), np.zeros(n_replicates)
+    last = len(scores) - 1
+    for row in range(len(scores)):
+        _add_scaled(tied_cases if is_case[row] else tied_others, weights[row], draws[starts[row] :])
+        if row < last and scores[row + 1] == scores[row]:
+            continue
+        for replicate in range(n_replicates):
+            won[replicate] += tied_cases[replicate] * (
+                others[replicate] + tied_others[replicate] / 2
+            )
+            cases[replicate] += tied_cases[replicate]
+            others[replicate] += tied_others[replicate]
+            tied_cases[replicate] = tied_others[replicate] = 0.0
+    return won, cases, others

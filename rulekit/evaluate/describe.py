@@ -1,0 +1,119 @@
+"""The characteristics of a group of people, by class: a paper's "table 1"."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
+from rulekit.evaluate.sample import class_codes
+from rulekit.frames import as_numbers, is_nominal
+
+_MOST_ORDINAL_LEVELS = 6
+
+
+@dataclass(frozen=True)
+class LevelCount:
+    """The rows at one level, and their share of the rows with a value."""
+
+    label: str
+    n: int
+    share: float | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One variable in one group, unweighted. It holds no extreme, which would be someone's value.
+
+    Attributes:
+        n: The rows with a value.
+        quartiles: The lower quartile, median and upper quartile. Like ``mean`` and ``sd``, None
+            for a nominal variable.
+        levels: Empty for a continuous variable or a long scale.
+    """
+
+    n: int
+    missing_share: float | None
+    mean: float | None
+    sd: float | None
+    quartiles: tuple[float, ...] | None
+    levels: tuple[LevelCount, ...]
+
+    @property
+    def text(self) -> str:
+        """The summary as one cell: "72.4 (7.7)", or "No 40%, Yes 60%"."""
+        if self.n and self.levels:
+            return ", ".join(f"{level.label} {level.share:.0%}" for level in self.levels if level.n)
+        if self.mean is None:
+            return "no values"
+        return _figure(self.mean) + ("" if self.sd is None else f" ({_figure(self.sd)})")
+
+
+@dataclass(frozen=True)
+class Characteristic:
+    """A variable among everyone, and in each class."""
+
+    variable: str
+    label: str
+    kind: Kind
+    overall: Summary
+    by_class: tuple[Summary, ...]
+
+
+@dataclass(frozen=True)
+class Description:
+    """``n_by_class`` and each row's ``by_class`` are in the order of ``classes``."""
+
+    classes: tuple[Hashable, ...]
+    n_by_class: tuple[int, ...]
+    rows: tuple[Characteristic, ...]
+
+
+def describe(
+    X: pd.DataFrame, y: ArrayLike, classes: Sequence[Hashable], codebook: Codebook
+) -> Description:
+    """Summarise each column of ``X`` among everyone and by class, in the codebook's words."""
+    codes = class_codes(y, classes)
+    rows = []
+    for name in X.columns:
+        variable, values = codebook[name], X[name]
+        levels = shown_levels(variable, values)
+        by_class = tuple(summarise(values[codes == k], levels) for k in range(len(classes)))
+        overall = summarise(values, levels)
+        rows.append(Characteristic(name, variable.label, variable.kind, overall, by_class))
+    n_by_class = tuple(np.bincount(codes, minlength=len(classes)).tolist())
+    return Description(tuple(classes), n_by_class, tuple(rows))
+
+
+def shown_levels(variable: Variable, *columns: pd.Series) -> dict[Level, str]:
+    """Return the words for the codebook's levels and any others seen; none for a long scale."""
+    if variable.kind == "continuous":
+        return {}
+    seen = {level for values in columns for level in values.dropna().unique().tolist()}
+    others = sorted(seen - set(variable.levels), key=lambda level: (isinstance(level, str), level))
+    levels = {**variable.levels, **{level: str(level).removesuffix(".0") for level in others}}
+    return {} if variable.kind == "ordinal" and len(levels) > _MOST_ORDINAL_LEVELS else levels
+
+
+def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
+    """Summarise a column, counting it at each of ``levels``."""
+    present = values.dropna()
+    n, counts = len(present), present.value_counts().to_dict() if levels else {}
+    numbers = np.empty(0) if is_nominal(values) else as_numbers(present)
+    return Summary(
+        n=n,
+        missing_share=1 - n / len(values) if len(values) else None,
+        mean=float(numbers.mean()) if len(numbers) else None,
+        sd=float(numbers.std(ddof=1)) if len(numbers) > 1 else None,
+        quartiles=tuple(np.quantile(numbers, [0.25, 0.5, 0.75]).tolist()) if len(numbers) else None,
+        levels=tuple(
+            LevelCount(label, counts.get(level, 0), counts.get(level, 0) / n if n else None)
+            for level, label in levels.items()
+        ),
+    )
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"

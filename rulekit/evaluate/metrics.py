@@ -1,0 +1,190 @@
+"""How well predicted probabilities match the labels."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rulekit.evaluate.bootstrap import Floats, Weighting, bootstrap
+from rulekit.evaluate.estimate import Estimate, defined, ratio
+from rulekit.evaluate.sample import Sample, checked_predictions
+
+
+@dataclass(frozen=True)
+class ClassPerformance:
+    """One class against the rest."""
+
+    label: Hashable
+    n: int
+    sensitivity: Estimate
+    specificity: Estimate
+    ppv: Estimate
+    npv: Estimate
+    f1: Estimate
+    auc: Estimate
+
+
+@dataclass(frozen=True)
+class Performance:
+    """A model on one group of people. A figure that is undefined is None, as is its interval.
+
+    With two classes the figures are those of the last. With more they are plain means over the
+    classes, each against the rest, and undefined if any class's is.
+
+    Attributes:
+        n: The number of rows, whatever their weights.
+        confusion: Unweighted counts, a row for each true class and a column for each call.
+        precision: The same as ``ppv``.
+        recall: The same as ``sensitivity``.
+        balanced_accuracy: The mean of the classes' sensitivities.
+        brier: From 0 to 1 with two classes; with more it is summed over them, from 0 to 2.
+        intervals: The 95% interval of each figure, by its name.
+        per_class: Empty with two classes.
+    """
+
+    n: int
+    classes: tuple[Hashable, ...]
+    confusion: tuple[tuple[int, ...], ...]
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    auc: float | None
+    sensitivity: float | None
+    specificity: float | None
+    ppv: float | None
+    npv: float | None
+    balanced_accuracy: float | None
+    brier: float | None
+    intervals: dict[str, tuple[float, float] | None]
+    per_class: tuple[ClassPerformance, ...]
+
+
+_CLASS_FIGURES = ("sensitivity", "specificity", "ppv", "npv", "f1", "auc")
+
+
+def measure(
+    y: ArrayLike,
+    proba: ArrayLike,
+    classes: Sequence[Hashable],
+    *,
+    weights: ArrayLike | None = None,
+    people: ArrayLike | None = None,
+    seed: int = 0,
+) -> Performance:
+    """Score probabilities against labels. The call is the most probable class, or the milder.
+
+    Args:
+        proba: A row for each label, and a column for each of ``classes``.
+        classes: From mild to severe. The last is the positive one.
+        weights: Censoring weights. Rates are weighted, and counts are not.
+        people: Each row's person, where a person has several rows.
+    """
+    codes, chances = checked_predictions(y, proba, classes)
+    sample = Sample.of(len(codes), weights, people)
+    found = bootstrap(lambda weighting: _figures(weighting, codes, chances), sample, seed)
+    overall = {name: estimate for name, estimate in found.items() if isinstance(name, str)}
+    confusion = np.zeros((len(classes), len(classes)), dtype=int)
+    np.add.at(confusion, (codes, chances.argmax(axis=1)), 1)
+    per_class = tuple(
+        ClassPerformance(label, int(confusion[k].sum()), *(found[f, k] for f in _CLASS_FIGURES))
+        for k, label in enumerate(classes)
+        if len(classes) > 2
+    )
+    return Performance(
+        n=len(codes),
+        classes=tuple(classes),
+        confusion=tuple(map(tuple, confusion.tolist())),
+        intervals={name: estimate.interval for name, estimate in overall.items()},
+        per_class=per_class,
+        **{name: estimate.value for name, estimate in overall.items()},
+    )
+
+
+def class_aucs(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> Floats:
+    """Return the AUC against the rest of each class that is scored: of two, only the last."""
+    scored = range(chances.shape[1])[_scored(chances)]
+    return np.array([weighting.auc(chances[:, k], codes == k) for k in scored])
+
+
+def hand_till_auc(y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]) -> float | None:
+    """Return TADPOLE's mAUC: the mean AUC over pairs of classes, or None if a class is absent.
+
+    Ties count one half, where TADPOLE's own script ranks them by row order.
+    """
+    codes, chances = checked_predictions(y, proba, classes)
+    areas = []
+    for case, other in permutations(range(len(classes)), 2):
+        in_pair = Sample.of(len(codes), np.isin(codes, (case, other)), None)
+        areas.append(Weighting(in_pair).auc(chances[:, case], codes == case))
+    return defined(np.mean(areas))
+
+
+def balanced_classification_accuracy(
+    y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]
+) -> float:
+    """Return TADPOLE's BCA: the mean over classes of (sensitivity + specificity) / 2.
+
+    An undefined term counts one half. With three classes it is not ``balanced_accuracy``.
+    """
+    codes, chances = checked_predictions(y, proba, classes)
+    rates = _rates(_confusion(Weighting(Sample.of(len(codes), None, None)), codes, chances))
+    return float(np.nan_to_num([rates["sensitivity"], rates["specificity"]], nan=0.5).mean())
+
+
+def _figures(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> dict[Any, Floats]:
+    """Return the overall figures by name, and each scored class's by (name, position)."""
+    confusion = _confusion(weighting, codes, chances)
+    rates = _rates(confusion)
+    by_class = {name: values[_scored(chances)] for name, values in rates.items()}
+    by_class["auc"] = class_aucs(weighting, codes, chances)
+    means = {name: values.mean(axis=0) for name, values in by_class.items()}
+    return {
+        **{(name, k): row for name, values in by_class.items() for k, row in enumerate(values)},
+        **means,
+        "precision": means["ppv"],
+        "recall": means["sensitivity"],
+        "accuracy": ratio(np.trace(confusion), confusion.sum(axis=(0, 1))),
+        "balanced_accuracy": rates["sensitivity"].mean(axis=0),
+        "brier": _brier(weighting, codes, chances),
+    }
+
+
+def _scored(chances: Floats) -> slice:
+    return slice(1 if chances.shape[1] == 2 else 0, None)
+
+
+def _confusion(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> Floats:
+    """Each class gets half an imaginary person called rightly, and half a one called wrongly."""
+    n_classes = chances.shape[1]
+    prior = np.where(np.eye(n_classes), 0.5, 0.5 / (n_classes - 1))
+    return weighting.table(codes, chances.argmax(axis=1), prior)
+
+
+def _rates(confusion: Floats) -> dict[str, Floats]:
+    """Return each class's rates against the rest, as classes x replicates."""
+    hits, actual, called = confusion.diagonal().T, confusion.sum(axis=1), confusion.sum(axis=0)
+    # Summed afresh: a difference of weighted totals can miss zero by a rounding error.
+    rest = 1 - np.eye(len(confusion))
+    rejected = np.einsum("ki,kj,ijr->kr", rest, rest, confusion)
+    false_alarms = np.einsum("ki,ikr->kr", rest, confusion)
+    misses = np.einsum("kj,kjr->kr", rest, confusion)
+    return {
+        "sensitivity": ratio(hits, actual),
+        "specificity": ratio(rejected, rejected + false_alarms),
+        "ppv": ratio(hits, called),
+        "npv": ratio(rejected, rejected + misses),
+        "f1": np.where(actual > 0, ratio(2 * hits, actual + called), np.nan),
+    }
+
+
+def _brier(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> Floats:
+    n_classes = chances.shape[1]
+    loss = ((chances - np.eye(n_classes)[codes]) ** 2).sum(axis=1) / 2
+    everyone = np.zeros(len(codes))
+    lost, total = weighting.totals(everyone, 1, loss)[0], weighting.totals(everyone, 1)[0]
+    right, wrong = weighting.imaginary(np.full(2, 0.5))
+    return ratio(lost + wrong, total + right + wrong) * (1 if n_classes == 2 else 2)
