@@ -1,0 +1,54 @@
+"""Keep one row of a table for each visit."""
+
+import numpy as np
+import polars as pl
+
+from rulekit.cohort.adni.records import Records
+from rulekit.cohort.adni.timeline import SCREENING
+from rulekit.cohort.cells import parse_dates
+from rulekit.cohort.cohort import Note
+
+_VISIT = ["person", "slot", "screening"]
+
+
+def drop_duplicates(rows: pl.DataFrame, records: Records, notes: list[Note]) -> pl.DataFrame:
+    """Return one of ``rows``, which come from ``records``, for each visit and its screening.
+
+    The row kept is from the newest download. Within that it has the most values, then the latest
+    update, then the earliest date and at last the lowest values, so row order never decides.
+    """
+    rows = rows.with_columns(screening=pl.col("month").eq_missing(SCREENING))
+    repeated = rows.select(_VISIT).is_duplicated()
+    if not repeated.any():
+        return rows
+    rivals = rows.filter(repeated)
+    places = rivals["row"].to_numpy()
+    by_values = np.lexsort([places * 0, *(each[places] for each in records.values.values())][::-1])
+    updates = _updates(records.keys)
+    kept = (
+        rivals[by_values]
+        .join(updates, on="row", maintain_order="left")
+        .sort(
+            ["download", "known", "updated", "day"],
+            descending=[True, True, True, False],
+            nulls_last=True,
+            maintain_order=True,
+        )
+        .unique(_VISIT, keep="first")
+        .select(rows.columns)
+    )
+    what = "person" if records.table.rows == "people" else "person and visit"
+    text = f"rows that repeat a {what} were left out"
+    notes.append(Note(records.table.name, len(rivals) - len(kept), text))
+    return pl.concat([rows.filter(~repeated), kept])
+
+
+def _updates(keys: pl.DataFrame) -> pl.DataFrame:
+    """Return the day of each row's last update, and of the last in its file."""
+    stamps = keys["stamp"].unique().drop_nulls()
+    day_first, month_first = parse_dates(stamps)
+    days = day_first if day_first.count() > month_first.count() else month_first
+    updated = pl.col("stamp").replace_strict(stamps, days, default=None, return_dtype=pl.Date)
+    return keys.select("row", "file", updated=updated).select(
+        "row", "updated", download=pl.col("updated").max().over("file")
+    )

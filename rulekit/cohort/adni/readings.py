@@ -1,0 +1,149 @@
+"""Cells as ADNI and its R packages write them, turned into numbers."""
+
+import calendar
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+
+import numpy as np
+import polars as pl
+
+from rulekit.cohort.adni.maps import map_rows
+from rulekit.cohort.adni.variables import MISSING_CODES, ranged
+from rulekit.cohort.cells import UNREADABLE, Floats, decode, fold, is_largely, to_dates
+from rulekit.cohort.codebook import Variable
+from rulekit.cohort.cohort import Note
+from rulekit.errors import InputError
+
+_NUMBER = Variable("", "", "continuous")
+_MISSING_TEXT = ["-4", "-1", "-4.0", "-1.0"]
+_YEAR_UNKNOWN = 9999
+_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
+_SEVERAL_RACES = "6"
+
+
+@dataclass(frozen=True)
+class _Level:
+    code: float | None
+    labels: list[str]
+    value: float
+
+
+def is_plain_number(reading: str) -> bool:
+    """Tell whether cells with this reading hold nothing but numbers in any usual export."""
+    return not reading or (".." in reading and not reading.startswith("<"))
+
+
+def read_cells(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
+    """Return the cells' values under a map's ``reading``, with NaN for missing.
+
+    A reading is a range (``0..15``; by default from zero up), an assay's limits (``<8..>120``),
+    ``year`` or ``month`` of a date of birth, or the name of a coding.
+    """
+    if is_plain_number(reading):
+        return decode(cells, ranged(_NUMBER, reading or "0..inf"), notes)
+    if reading.startswith("<"):
+        return _within_limits(cells, reading, notes)
+    meanings = {cell: _meaning(str(cell), reading) for cell in cells.unique().drop_nulls()}
+    if strange := sorted(cell for cell, value in meanings.items() if value is None):
+        _report(cells, strange, reading, notes)
+    if not meanings:
+        return np.full(len(cells), np.nan)
+    return cells.replace_strict(meanings, return_dtype=pl.Float64).to_numpy()
+
+
+def read_days(cells: pl.Series, notes: list[Note]) -> pl.Series:
+    """Return dates as days since 1970."""
+    cells = cells.set(cells.is_in(_MISSING_TEXT), None)
+    dates = to_dates(cells, notes)
+    absurd = (~dates.dt.year().is_between(1990, 2100)).fill_null(False)
+    if absurd.any():
+        notes.append(Note(cells.name, int(absurd.sum()), "impossible dates were made missing"))
+    return dates.cast(pl.Int32).set(absurd, None)
+
+
+def _within_limits(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
+    """Clip, since blanking ">1700" would drop exactly the most normal amyloid values."""
+    low, high = map(float, re.sub("[<>]", "", reading).split(".."))
+    values = read_cells(cells.str.strip_chars_start("<>= "), "", notes)
+    censored = cells.str.contains("^[<>]").fill_null(False).to_numpy()
+    if count := int((censored | (values < low) | (values > high)).sum()):
+        notes.append(Note(cells.name, count, "values beyond the assay's range were set to its end"))
+    return values.clip(low, high)
+
+
+@lru_cache(maxsize=8192)
+def _meaning(cell: str, reading: str) -> float | None:
+    """Return a cell's value: NaN if it says "not known", None if it cannot be read."""
+    try:
+        code = float(cell)
+    except ValueError:
+        code = None
+    if code in MISSING_CODES:
+        return np.nan
+    if reading in {"year", "month"}:
+        return np.nan if code == _YEAR_UNKNOWN else _birth_part(cell, reading)
+    if "|" in cell and reading.startswith("race"):
+        return _one_race(cell, reading)
+    if code is not None:
+        return next((level.value for level in _levels(reading) if level.code == code), None)
+    # A label may end in its score, as in "Yes(0)", which is not its code.
+    words = fold(cell.partition("(")[0])
+    for level in _levels(reading):
+        if any(fnmatchcase(words, label) for label in level.labels):
+            return level.value
+    return None
+
+
+def _one_race(cell: str, reading: str) -> float | None:
+    answers = {_meaning(part, reading) for part in cell.split("|")}
+    known = {answer for answer in answers if answer is not None and not np.isnan(answer)}
+    if None in answers:
+        return None
+    return _meaning(_SEVERAL_RACES, reading) if len(known) > 1 else next(iter(known), np.nan)
+
+
+def _birth_part(cell: str, part: str) -> float | None:
+    """Read 04/1931, or what Excel and R make of it: Apr-31, 4/1/1931, 1931-04-01."""
+    date = re.split(r"[ T]\d\d?:", cell.removesuffix(".0"))[0].lower()
+    numbers = [int(number) for number in re.findall(r"\d+", date)]
+    named = [number for name, number in _MONTHS.items() if name in date]
+    years = [number for number in numbers if number >= 1900]
+    if not years and numbers and (named or len(numbers) == 3):
+        years = [1900 + numbers.pop()]  # ADNI enrols from the age of 55
+    if len(years) != 1 or years[0] >= 2000:
+        return None
+    if part == "year":
+        return float(years[0])
+    # ADNI gives no day, so one that was added is the 1st and the larger number is the month.
+    month = max(named or [number for number in numbers if number < 1900], default=np.nan)
+    return None if month < 1 or month > 12 else float(month)
+
+
+@cache
+def _levels(coding: str) -> list[_Level]:
+    return [
+        _Level(
+            float(row["code"]) if row["code"] else None,
+            [fold(label) for label in row["labels"].split("|") if label],
+            float(row["value"] or "nan"),
+        )
+        for row in map_rows("adni_codings")
+        if row["coding"] == coding
+    ]
+
+
+def _report(cells: pl.Series, strange: list[str], reading: str, notes: list[Note]) -> None:
+    bad = int(cells.is_in(strange).sum())
+    if not is_largely(bad, cells.count()):
+        notes.append(Note(cells.name, bad, UNREADABLE))
+        return
+    problem = "are not dates of birth such as 04/1931"
+    if levels := _levels(reading):
+        known = [f"{each.code:g}" if each.code is not None else each.labels[0] for each in levels]
+        problem = f"(such as {strange[0][:20]!r}) are not ADNI's {', '.join(known)}"
+    raise InputError(
+        f"In column {cells.name!r}, {bad:,} of {cells.count():,} values {problem}. "
+        "Use the table as ADNI gives it, without recoding."
+    )
