@@ -69,15 +69,19 @@ def tadpole_tables(study: AdniStudy, seed: int, *, wide: bool = True) -> dict[st
     regions = _regions(history, seed, wide)
     csf = {f"{name}_UPENNBIOMK9_04_19_17": col(name) for name in CSF_LIMITS}
     appended = [*regions.columns, *csf]
-    rows = history.hstack(regions).lazy().with_columns(**csf)
-    # The challenge's appended columns hold one space where they are missing.
-    rows = rows.with_columns(col(appended).cast(pl.String).fill_null(" "))
-    latest = rows.filter((col("D2") == 1) & col("RID").is_last_distinct())
+    # Where a value is missing, the leading columns are empty and the appended ones hold a space.
+    leading = col(header("TADPOLE_D1_D2")).cast(pl.String).fill_null("")
+    rows = history.select(leading, **csf).hstack(regions)
+    latest = rows.filter((col("D2") == "1") & col("RID").is_last_distinct())
     cross_sectional = [name for name in appended if "_UCSFFSX_" in name]
     future = merged.filter(col("date").is_between(*_FORECAST_WINDOW), col("entry_phase") < THREE)
     return {
-        "TADPOLE_D1_D2.csv": Table(under_header(rows, header("TADPOLE_D1_D2") + appended)),
-        "TADPOLE_D3.csv": Table(under_header(latest, header("TADPOLE_D3") + cross_sectional)),
+        "TADPOLE_D1_D2.csv": Table(
+            under_header(rows, header("TADPOLE_D1_D2") + appended), missing=" "
+        ),
+        "TADPOLE_D3.csv": Table(
+            under_header(latest, header("TADPOLE_D3") + cross_sectional), missing=" "
+        ),
         "TADPOLE_D4.csv": Table(under_header(_outcomes(future), header("TADPOLE_D4"))),
     }
 

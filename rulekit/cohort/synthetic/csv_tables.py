@@ -16,11 +16,14 @@ class Table:
 
     rows: pl.LazyFrame
     quoted: bool = False
+    missing: str = ""
 
     def write(self, path: Path) -> None:
         """Stream the rows to ``path``, with a last column that marks each as synthetic."""
         marked = self.rows.with_columns(pl.lit(1, pl.Int8).alias(MARK))
-        marked.sink_csv(path, quote_style="always" if self.quoted else "necessary")
+        marked.sink_csv(
+            path, null_value=self.missing, quote_style="always" if self.quoted else "necessary"
+        )
 
 
 def as_series(name: str, values: np.ndarray) -> pl.Series:

@@ -45,7 +45,7 @@ def _reported_domains(rng: Generator, visits: Visits) -> Columns:
     # Some notice almost nothing.
     slant -= (rng.random(count) < 0.045)[visits.person] * np.clip(severity, 0, 2)
     # The clinician who makes the diagnosis also scores the CDR.
-    judged = 0.24 * (visits.status != NORMAL) + 0.1 * (visits.status == DEMENTIA)
+    judged = 0.2 * (visits.status != NORMAL) + 0.1 * (visits.status == DEMENTIA)
     reported = np.maximum(severity, 0.25 * severity - 0.1) + slant
     unwell = np.interp(severity, [-1, 0.5, 1.5], [0, 0.42, 0.55])
     low_mood = visits.noise(rng, 0.65)

@@ -106,10 +106,8 @@ def _packets(visits: Visits, version: np.ndarray, telephone: np.ndarray) -> Colu
 
 
 def _skip(rng: Generator, visits: Visits, cells: Columns) -> None:
-    """Write the codes for an absent symptom, a task never done and a person never genotyped."""
+    """Write the codes for a task never done and for a person never genotyped."""
     count = len(visits.people)
-    for name in NPI_ITEMS:
-        cells[f"{name}SEV"] = np.where(cells[name] == 0, 8, cells[f"{name}SEV"])
     more_often = np.interp(visits.severity, [-0.5, 0.3], [0.48, 1.45])
     for name in FAQ_ITEMS:
         never = rng.random(count)[visits.person] < _NEVER_DID.get(name, 0.008) * more_often
@@ -159,7 +157,9 @@ def _total_what_is_left(rng: Generator, visits: Visits, cells: Columns) -> None:
     unmeasured = (cells["HEIGHT"] == 88.8) | (cells["WEIGHT"] == 888)
     cells["NACCBMI"] = np.where(unmeasured, 888.8, cells["NACCBMI"])
     for name in NPI_ITEMS:
-        cells[f"{name}SEV"] = np.where(cells[name] == 9, 9, cells[f"{name}SEV"])
+        cells[f"{name}SEV"] = np.select(
+            [cells[name] == 0, cells[name] == 9], [8, 9], cells[f"{name}SEV"]
+        )
     for raw, adjusted in (("MOCATOTS", "NACCMOCA"), ("MOCBTOTS", "NACCMOCB")):
         cells[adjusted] = np.select(
             [cells[raw] == 88, cells["EDUC"] == 99], [88, 99], cells[adjusted]
