@@ -90,6 +90,7 @@ def draw_items(rng: Generator, visits: Visits, domains: Columns) -> Columns:
         cuts = numbers(row["cuts"])
         grade = np.sum([response > cut for cut in cuts], axis=0, dtype=np.int16)
         items[row["name"]] = _CDR_LEVELS[grade] if len(cuts) == len(_CDR_LEVELS) - 1 else grade
+    items["INDEPEND"] += 1  # NACC codes it from 1.
     for name in NPI_ITEMS:
         items[f"{name}SEV"], items[name] = items[name], np.minimum(items[name], 1)
     boxes = np.array([items[name] for name in CDR_BOXES])
