@@ -3,7 +3,7 @@
 Indices are unsigned wherever the loop is hot: numba then skips its check for negative ones.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -54,7 +54,7 @@ def best_split(
     filled = np.empty(MISSING, dtype=np.uint8)
     scratch = np.empty((2, n_classes))
     seen = np.empty(4, dtype=np.uint64)
-    best = (-1.0, -1, 0, False)
+    best: tuple[float, Any, int, bool] = (-1.0, -1, 0, False)
     for slot in range(len(columns)):
         column = columns[slot]
         n_filled = _filled_bins(codes, rows, column, sizes[column], histograms, slot, seen, filled)
@@ -121,7 +121,7 @@ def _scan(
             class_total += histograms[slot, filled[place], label]
         scratch[0, label], scratch[1, label] = 0.0, class_total
         total += class_total
-    best = (-1.0, 0, False)
+    best: tuple[float, Any, bool] = (-1.0, 0, False)
     for place in range(n_filled - 1 + nominal):
         code = np.int64(filled[place])
         left = 0.0
@@ -149,7 +149,7 @@ def divide(
     missing_left: bool,
     sums: NDArray[np.float64],
     spare: NDArray[np.uint32],
-) -> int:
+) -> np.int64:
     """Move the rows that go left to the front, keeping their order, and return their number.
 
     ``sums`` receives each class's weight on the ``LEFT``, on the ``RIGHT`` and, for missing

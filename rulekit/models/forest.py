@@ -4,18 +4,20 @@ from math import isqrt
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from numba import njit
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from rulekit.errors import InputError
 from rulekit.forest.binning import MISSING
-from rulekit.forest.grower import LEAF, grow_tree
 from rulekit.forest.checks import check_count, checked_labels
+from rulekit.forest.grower import LEAF, grow_tree
 from rulekit.forest.sample import distinct_rows
 from rulekit.forest.splits import Table
-from rulekit.frames import as_frame
+from rulekit.frames import as_frame, is_nominal
 
 _MOST_BINS = MISSING - 1
 _ROWS_PER_BLOCK = 256  # a block's values stay in cache while every tree reads them
@@ -75,6 +77,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         check_count("n_trees", self.n_trees, 1)
         if self.max_leaves is not None:
             check_count("max_leaves", self.max_leaves, 2)
+        _refuse_nominal(X)
         frame = as_frame(validate_data(self, X, dtype=np.float64))
         self.classes_, labels, weights = checked_labels(self, frame, y, sample_weight)
         frame, codes, weights = distinct_rows(frame, labels, weights)
@@ -100,6 +103,13 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+def _refuse_nominal(X: Any) -> None:
+    """A level's code would pass for a number, and be split as if it had an order."""
+    for name, values in X.items() if isinstance(X, pd.DataFrame) else ():
+        if is_nominal(values):
+            raise InputError(f"Column {name!r} is nominal. Put an Encoder before the forest.")
 
 
 def _binned(
@@ -142,7 +152,7 @@ def _bagged_tree(table: Table, max_leaves: int, seed: int) -> tuple[NDArray[Any]
 
 def _joined(
     grown: list[tuple[NDArray[Any], ...]], thresholds: NDArray[np.float64]
-) -> tuple[Trees, NDArray[np.float64]]:
+) -> tuple[Trees, NDArray[Any]]:
     """Return the trees end to end, and each column's gain."""
     sizes = [len(tree[0]) for tree in grown]
     starts = np.cumsum([0, *sizes])

@@ -1,7 +1,6 @@
-"""A column's kind, levels and bins, from the codebook if it has an entry and else from its values."""
+"""A column's kind, levels and bins, from its codebook entry or else from its values."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -82,5 +81,5 @@ def _column_bins(values: pd.Series, codebook: Codebook | None) -> ColumnBins:
         return ColumnBins(str(values.name), tuple(map(float, levels[1:])))
     # A value that fills a decile ends its bin, or a marker that is 95% zero would have no cut.
     after_spikes = np.array(levels[1:])[counts[:-1] * _DECILES >= counts.sum()]
-    deciles = fit_bins(values.to_frame(), _DECILES)[0]
-    return replace(deciles, cuts=tuple(np.union1d(deciles.cuts, after_spikes)), cut_indices=())
+    deciles = fit_bins(values.to_frame(), _DECILES)[0].cuts
+    return ColumnBins(str(values.name), tuple(np.union1d(deciles, after_spikes)))

@@ -17,9 +17,6 @@ from rulekit.prepare.columns import kind_of, level_counts, numbers_of
 from rulekit.prepare.encode import Encoder
 
 STRATEGIES = ("mean", "median", "knn", "iterative", "forest")
-_ROUNDS = 5
-_MOST_PREDICTORS = 30  # for each column's model, so that the cost grows linearly with the columns
-_FOREST = {"n_estimators": 20, "min_samples_leaf": 5, "max_features": 0.5}
 
 
 class Imputer(FrameTransformer):
@@ -33,7 +30,7 @@ class Imputer(FrameTransformer):
             tied) for the others. ``knn`` averages the five nearest training rows on standardised
             columns. ``iterative`` (Bayesian ridge) and ``forest`` (extra trees) predict each
             column that has gaps in training from the others, in turn.
-        random_state: Seeds ``iterative`` and ``forest``.
+        random_state: Seeds ``forest``.
     """
 
     def __init__(
@@ -49,7 +46,7 @@ class Imputer(FrameTransformer):
         known = frame.dropna(axis="columns", how="all")
         self.kinds_ = {name: kind_of(values, self.codebook) for name, values in known.items()}
         self.model_: Pipeline | None = None
-        if self.strategy in ("mean", "median") or known.empty:
+        if self.strategy in ("mean", "median") or known.shape[1] < 2:
             self.fills_ = {name: self._typical(name, values) for name, values in known.items()}
         else:
             self._fit_model(known)
@@ -63,26 +60,20 @@ class Imputer(FrameTransformer):
 
     def _fit_model(self, known: pd.DataFrame) -> None:
         self.seen_ = {name: level_counts(values)[0] for name, values in known.items()}
-        self.model_ = make_pipeline(Encoder(self.codebook), StandardScaler(), self._new_imputer())
+        encoder = Encoder(self.codebook).fit(known)
+        self.model_ = make_pipeline(encoder, StandardScaler(), self._new_imputer(encoder.sources_))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the rounds are fixed by design
             self.model_.fit(known)
 
-    def _new_imputer(self) -> Any:
-        from sklearn.ensemble import ExtraTreesRegressor
-        from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-        from sklearn.impute import IterativeImputer, KNNImputer
+    def _new_imputer(self, sources: list[str]) -> Any:
+        from sklearn.impute import KNNImputer
+
+        from rulekit.prepare.chained import chained_imputer
 
         if self.strategy == "knn":
             return KNNImputer()
-        forest = ExtraTreesRegressor(**_FOREST, random_state=self.random_state)
-        return IterativeImputer(
-            forest if self.strategy == "forest" else None,
-            max_iter=_ROUNDS,
-            n_nearest_features=_MOST_PREDICTORS,
-            skip_complete=True,
-            random_state=self.random_state,
-        )
+        return chained_imputer(sources, self.strategy == "forest", self.random_state)
 
     def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
         fills = self.fills_ if self.model_ is None else self._estimates(self.model_, frame)
