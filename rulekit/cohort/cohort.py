@@ -43,13 +43,15 @@ class Cohort:
             missing, or as text where a table's levels are text.
         people: Indexed and sorted by person. Holds those of these columns that are recorded:
             ``site``, ``entry_year`` (decimal), ``death_years`` (on the clock of ``years``; NaN
-            if not known to have died) and ``entry_group``.
+            if not known to have died) and ``entry_group``. A table with no id column has ``row``:
+            the person's place under the header, counting from 1.
         codebook: Each variable in ``visits``.
         set_aside: Columns of the source that can never be predictors, each with the reason.
         landmarks: The variable that stands for age, sex, severity (the CDR sum) and so on.
         target: The outcome column of a table whose labels are not NC, MCI and AD.
         records_cause: Whether AD can be told from other dementias.
         exact_onset: Whether a diagnosis is dated by its onset, rather than by a scheduled visit.
+        form_versions: Beside ``visits``, the version of the forms that each visit used.
     """
 
     name: str
@@ -64,12 +66,13 @@ class Cohort:
     records_cause: bool = True
     exact_onset: bool = False
     synthetic: bool = False
+    form_versions: pd.Series | None = field(default=None, repr=False)
 
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of the cleaned data, and so the same for any row or column order."""
         digest = hashlib.sha256(repr(list(self.visits.columns)).encode())
-        for frame in (self.visits, self.people):
+        for frame in (self.visits, self.people.drop(columns="row", errors="ignore")):
             digest.update(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
         return digest.hexdigest()
 

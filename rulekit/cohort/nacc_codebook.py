@@ -21,6 +21,7 @@ LANDMARKS: Mapping[Landmark, str] = {
     "apoe": "NACCNE4S",
     "severity": "CDRSUM",
 }
+UNLISTED = "not on the list of variables known to be safe"
 _FAQ_ITEMS = 10
 _FEWEST_FAQ_ANSWERS = 7
 
@@ -37,7 +38,7 @@ def set_aside_reason(column: str) -> str:
     if column in reasons:
         return reasons[column]
     matches = (reasons[name] for name in _patterns() if fnmatchcase(column, name))
-    return next(matches, "not on the list of variables known to be safe")
+    return next(matches, UNLISTED)
 
 
 def faq_total(values: Mapping[str, Floats]) -> Floats | None:

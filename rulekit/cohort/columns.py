@@ -1,0 +1,246 @@
+"""Make a variable of one column, from what a map says of it and what its values show."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from rulekit.cohort import cells as decoding
+from rulekit.cohort.cells import Coding, Floats, fold, parse_numbers, to_labels
+from rulekit.cohort.codebook import Kind, Level, Variable
+from rulekit.cohort.cohort import KEY_COLUMNS, Note
+from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.table_map import Cell, ColumnMap
+from rulekit.cohort.visits import as_text, count_rows
+from rulekit.errors import InputError, unknown_name
+
+DATE = "a date"
+
+_MOST_ORDINAL_LEVELS = 10
+_MOST_TEXT_LEVELS = 50
+_FEWEST_TO_JUDGE = 8
+_SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999)
+_PERSON = r"(subj(ect)?|participant|pat(ient)?|person|pt|case|record|study|nacc)"
+_PERSON_ID = re.compile(rf"{_PERSON}?(id|identifier)|{_PERSON}(no|nr|num|number|code)|[prse]id|mrn")
+_ROW_NUMBER = re.compile(r"unnamed:\d+(\.\d+)?|\.\.\.\d+|index|level0|row(names?|id|no|number)?")
+_IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "ssn", "surname", "zipcode", "postcode"}
+_TEXT_WORDS = {"comment", "comments", "note", "notes", "remarks", "name"}
+_UNORDERED_WORDS = {"race", "ethnicity", "marital", "genotype", "site", "centre", "center"}
+_SCORE_WORDS = {"mmse", "moca", "cdr", "cdrsb", "gds", "faq", "adas", "npi", "cesd", "score"}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A variable and its values: float64, or text if its levels are text."""
+
+    variable: Variable
+    values: Floats | pd.Series
+
+
+def find_column(name: str, columns: Sequence[str], what: str) -> str:
+    """Return the column called ``name``, ignoring case and spacing if only one then matches."""
+    if name in columns:
+        return name
+    matches = sorted({column for column in columns if fold(column) == fold(name)})
+    if len(matches) > 1:
+        raise InputError(f"The {what} {name!r} could be any of {matches}. Give its exact name.")
+    if not matches:
+        raise unknown_name(what, name, columns)
+    return matches[0]
+
+
+def names_people(cells: pl.Series) -> bool:
+    """Tell whether a column is named as a person's identifier is, and is as varied as one."""
+    name = re.sub(r"\W", "", fold(cells.name))
+    if _PERSON_ID.fullmatch(name):
+        return True
+    return bool(re.fullmatch(_PERSON, name)) and cells.n_unique() > _MOST_ORDINAL_LEVELS
+
+
+def why_not_a_variable(cells: pl.Series) -> str | None:
+    """Return what a column of text cells is, if it is an identifier, a date or free text."""
+    filled, words = cells.drop_nulls(), _words(cells.name)
+    if filled.is_empty():
+        return "empty"
+    if _ROW_NUMBER.fullmatch(fold(cells.name)):
+        return "row numbers, or a column with no name"
+    if names_people(cells) or words & _IDENTIFIER_WORDS:
+        return "an identifier"
+    numbers = filled.cast(pl.Float64, strict=False)
+    if words & {"date", "dob"} or (_is_mostly(numbers.is_null()) and _holds_dates(filled)):
+        return DATE
+    numbers = parse_numbers(filled)
+    unreadable = filled.filter(numbers.is_null())
+    if not decoding.is_largely(len(unreadable), len(filled)):
+        return _why_not_a_measurement(numbers.drop_nulls())
+    if _is_mostly(numbers.is_not_null()) and unreadable.n_unique() <= _MOST_ORDINAL_LEVELS:
+        return None
+    distinct = filled.n_unique()
+    all_differ = distinct == len(filled) >= _FEWEST_TO_JUDGE
+    varied = distinct > _MOST_TEXT_LEVELS or distinct > max(20, len(filled) / 2)
+    return "free text or an identifier" if all_differ or varied or words & _TEXT_WORDS else None
+
+
+def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column:
+    """Return the variable in a column, named as NACC names it if the map says which it is."""
+    cells = recoded(cells, known.recode, known.missing)
+    if known.multiply != 1:
+        scaled = decoding.to_numbers(cells, notes) * known.multiply
+        codes = nacc_codings()[known.nacc].missing if known.nacc else ()
+        written = parse_numbers(cells).to_numpy()
+        cells = pl.Series(cells.name, np.where(np.isin(written, codes), written, scaled.round(9)))
+        cells = cells.fill_nan(None)
+    if known.nacc:
+        coding = _overridden(nacc_codings()[known.nacc], known)
+    else:
+        # A variable cannot share a name with the cohort's own columns.
+        name = f"{cells.name} (column)" if cells.name in KEY_COLUMNS else cells.name
+        is_score = bool(_words(name) & _SCORE_WORDS)
+        coding = _overridden(
+            Coding(Variable(name, cells.name, "nominal", is_score=is_score)), known
+        )
+        if not known.levels:
+            return _inferred(cells, coding, known, notes)
+        if known.kind is None and len(known.levels) == 2:
+            coding = replace(coding, variable=replace(coding.variable, kind="binary"))
+    return Column(coding.variable, decoding.decode(cells, coding, notes))
+
+
+def recoded(cells: pl.Series, recode: Mapping[Cell, Cell], missing: Iterable[Cell]) -> pl.Series:
+    """Return text with some cells replaced or blanked, whatever their case or number format."""
+    exact = {str(old): str(new) for old, new in recode.items()} | dict.fromkeys(map(str, missing))
+    if not exact:
+        return cells
+    loose = {cell_key(old): new for old, new in exact.items()}
+    text = cells.cast(pl.String)
+    changes = {
+        cell: exact.get(cell, loose[key])
+        for cell in text.drop_nulls().unique()
+        if (key := cell_key(cell)) in loose
+    }
+    return text.replace(changes) if changes else text
+
+
+def cell_key(cell: Cell) -> Cell:
+    """Return a value under which 1, "1" and "1.0" are equal, and so are "MCI" and " mci"."""
+    try:
+        return float(cell)
+    except ValueError:
+        return fold(str(cell))
+
+
+def unified_labels(cells: pl.Series, notes: list[Note]) -> pl.Series:
+    """Return labels, with those that differ only in case or spacing in their commonest spelling."""
+    labels = to_labels(cells)
+    counts = labels.drop_nulls().alias("label").value_counts()
+    spellings: dict[str, str] = {}
+    changes, changed = {}, 0
+    for label, count in counts.sort(["count", "label"], descending=[True, False]).iter_rows():
+        if (usual := spellings.setdefault(fold(label), label)) != label:
+            changes[label] = usual
+            changed += count
+    if not changes:
+        return labels
+    text = "values differed from a commoner one only in case or spacing, and were merged with it"
+    notes.append(Note(cells.name, changed, text))
+    return labels.replace(changes)
+
+
+def truth_as_numbers(cells: pl.Series) -> pl.Series:
+    """Return a column of TRUE and FALSE as 1 and 0, and any other as it is."""
+    if cells.dtype != pl.String or not cells.str.contains("(?i)^(true|false)$").all():
+        return cells
+    return cells.str.to_lowercase().replace({"true": "1", "false": "0"})
+
+
+def _overridden(coding: Coding, known: ColumnMap) -> Coding:
+    stated = known.model_dump(include={"label", "kind", "role", "is_score", "levels"})
+    stated["group"] = known.group and known.group.lower()
+    if known.role:
+        stated["reason"] = "" if known.role == "predictor" else f"the map makes it {known.role}"
+    if known.kind == "continuous":
+        stated["levels"] = {}
+    elif known.levels:
+        stated["levels"] = dict(sorted(known.levels.items()))
+    variable = replace(coding.variable, **{k: v for k, v in stated.items() if v is not None})
+    low, high = known.range or (coding.low, coding.high)
+    return replace(coding, variable=variable, low=low, high=high)
+
+
+def _inferred(cells: pl.Series, coding: Coding, known: ColumnMap, notes: list[Note]) -> Column:
+    cells = truth_as_numbers(cells)
+    levels: dict[Level, str]
+    if known.kind in (None, "nominal") and not known.range and _is_text(cells, known):
+        labels = unified_labels(cells, notes)
+        levels = {label: label for label in labels.drop_nulls().unique().sort()}
+        return Column(replace(coding.variable, levels=levels), as_text(labels))
+    if known.range:
+        values = decoding.decode(cells, coding, notes)
+    else:
+        values = decoding.to_numbers(cells, notes)
+    distinct = np.unique(values[~np.isnan(values)])
+    kind = known.kind or _kind(cells.name, distinct)
+    if kind == "binary" and len(distinct) > 2:
+        raise InputError(
+            f"The map calls {cells.name!r} binary, but it has {len(distinct)} different values. "
+            "List its missing codes, or give another kind."
+        )
+    if not known.range:
+        _note_sentinels(cells.name, values, distinct, notes)
+    levels = {} if kind == "continuous" else {code: f"{code:.15g}" for code in distinct.tolist()}
+    return Column(replace(coding.variable, kind=kind, levels=levels), values)
+
+
+def _is_text(cells: pl.Series, known: ColumnMap) -> bool:
+    numbers = parse_numbers(cells)
+    unreadable = cells.count() - numbers.count()
+    if known.kind == "nominal":
+        return unreadable > 0
+    # Many different numbers among the words are a measurement, which `to_numbers` will refuse.
+    few_numbers = numbers.drop_nulls().n_unique() <= _MOST_ORDINAL_LEVELS
+    return few_numbers and decoding.is_largely(unreadable, cells.count())
+
+
+def _kind(name: str, distinct: Floats) -> Kind:
+    if not len(distinct) or (distinct * 2 % 1).any():
+        return "continuous"
+    if len(distinct) <= 2:
+        return "binary"
+    is_genotype = fold(name) == "apoe" and distinct[-1] > 2  # 0, 1 and 2 count alleles
+    if len(distinct) <= _MOST_TEXT_LEVELS and (_words(name) & _UNORDERED_WORDS or is_genotype):
+        return "nominal"
+    return "ordinal" if len(distinct) <= _MOST_ORDINAL_LEVELS else "continuous"
+
+
+def _note_sentinels(name: str, values: Floats, distinct: Floats, notes: list[Note]) -> None:
+    """Point out a 999 or the like that lies further from the rest than they span."""
+    is_sentinel = np.isin(distinct, _SENTINELS)
+    rest = distinct[~is_sentinel]
+    for code in distinct[is_sentinel] if len(rest) > 1 else ():
+        if max(rest[0] - code, code - rest[-1]) > rest[-1] - rest[0]:
+            text = f"values of {code:g} were kept; if that means unknown, list it in a map"
+            count_rows(notes, name, values == code, text)
+
+
+def _why_not_a_measurement(numbers: pl.Series) -> str | None:
+    distinct = numbers.unique().sort().to_numpy()
+    if len(distinct) == len(numbers) >= _FEWEST_TO_JUDGE and (np.diff(distinct) == 1).all():
+        return "row numbers, or a column with no name"
+    eight_digits = distinct[0] >= 19000101 and distinct[-1] < 21000101
+    return DATE if eight_digits and _holds_dates(numbers) else None
+
+
+def _holds_dates(filled: pl.Series) -> bool:
+    day_first, month_first = decoding.parse_dates(filled.unique())
+    return _is_mostly(day_first.is_not_null() | month_first.is_not_null())
+
+
+def _is_mostly(which: pl.Series) -> bool:
+    return 2 * which.sum() > len(which)
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}

@@ -1,0 +1,239 @@
+"""What was recognised in a source, in counts that name no participant, and a starter map."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+
+from rulekit.cohort.adni.crosswalk import mapped_variables
+from rulekit.cohort.cells import OUTSIDE_CODEBOOK, UNREADABLE, fold, to_labels
+from rulekit.cohort.codebook import Kind, Role
+from rulekit.cohort.cohort import Cohort, Note
+from rulekit.cohort.columns import DATE, names_people, read_column, why_not_a_variable
+from rulekit.cohort.files import find_sources
+from rulekit.cohort.leaks import copies_outcome
+from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.read import only_source
+from rulekit.cohort.table import in_words, nacc_namesakes, read_cells
+from rulekit.cohort.table_map import ColumnMap
+from rulekit.cohort.visits import SYNTHETIC
+from rulekit.errors import InputError
+
+_NOT_RECORDED = "not recorded"
+_MOST_LABELS = 20
+_OUTCOME_NAMES = ("diagnosis", "dx", "class", "group", "outcome", "target", "label", "status", "y")
+_USUAL_LABELS = {
+    "NC": {"nc", "cn", "nl", "hc", "normal", "control", "healthy"},
+    "impaired": {"impaired"},
+    "MCI": {"mci", "emci", "lmci", "amci"},
+    "AD": {"ad", "alzheimer", "alzheimer's", "alzheimer'sdisease"},
+    "dementia": {"dementia", "demented", "ftd", "dlb", "lbd", "vad"},
+}
+
+
+@dataclass(frozen=True)
+class VariableSummary:
+    """One variable, over all visits.
+
+    Attributes:
+        missing: The share of visits without a value.
+        missing_by_version: The same within each form version; empty if none is recorded.
+        invalid: Cells that were unreadable or outside the codebook, and so made missing.
+        maps_across: Whether both NACC and ADNI can supply it, as external validation needs.
+    """
+
+    name: str
+    label: str
+    kind: Kind
+    group: str
+    role: Role
+    reason: str
+    missing: float
+    missing_by_version: dict[str, float]
+    invalid: int
+    maps_across: bool
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """A cohort in aggregate. Every value can be written as JSON.
+
+    Attributes:
+        follow_up_years: The median from first to last visit; None with no clock.
+        first_diagnoses: People by diagnosis at their first visit, or by target label.
+        diagnoses: Visits by diagnosis.
+        form_versions: Visits by form version.
+        invalid: Cells made missing, by the column's name in the source.
+        target_copies: Variables that all but copy the outcome.
+    """
+
+    name: str
+    layout: str
+    synthetic: bool
+    target: str | None
+    records_cause: bool
+    people: int
+    visits: int
+    follow_up_years: float | None
+    first_diagnoses: dict[str, int]
+    diagnoses: dict[str, int]
+    form_versions: dict[str, int]
+    variables: tuple[VariableSummary, ...]
+    invalid: dict[str, int]
+    set_aside: dict[str, str]
+    target_copies: tuple[str, ...]
+    notes: tuple[Note, ...]
+
+
+def inspect_cohort(cohort: Cohort) -> Inspection:
+    """Summarise what a reader made of its source."""
+    visits, versions = cohort.visits, cohort.form_versions
+    invalid: dict[str, int] = {}
+    for note in cohort.notes:
+        if note.text in (UNREADABLE, OUTSIDE_CODEBOOK):
+            invalid[note.subject] = invalid.get(note.subject, 0) + note.count
+    first = visits.drop_duplicates("person")
+    # Later visits' values are never predictors, so only a first visit can give the outcome away.
+    judged = first if visits["years"].notna().any() else visits
+    follow_up = visits.groupby("person")["years"].max().median()
+    return Inspection(
+        name=cohort.name,
+        layout=cohort.layout,
+        synthetic=cohort.synthetic,
+        target=cohort.target,
+        records_cause=cohort.records_cause,
+        people=len(cohort.people),
+        visits=len(visits),
+        follow_up_years=None if pd.isna(follow_up) else float(follow_up),
+        first_diagnoses=_counts(_spelled_out(first, cohort)),
+        diagnoses=_counts(_spelled_out(visits, cohort)),
+        form_versions={} if versions is None else _counts(versions),
+        variables=_summaries(cohort, invalid),
+        invalid=invalid,
+        set_aside=dict(cohort.set_aside),
+        target_copies=tuple(
+            name
+            for name, variable in cohort.codebook.items()
+            if copies_outcome(judged[name], variable.kind, judged["diagnosis"])
+        ),
+        notes=cohort.notes,
+    )
+
+
+def starter_map(source: str | Path | pd.DataFrame) -> str:
+    """Return a map of one table as TOML, for its owner to check and complete.
+
+    Guesses that could change a result are commented out. It lists the diagnosis column's labels,
+    and no other cell.
+    """
+    table = only_source(find_sources(source), source)
+    cells = {name: c for name, c in read_cells(table)[1].items() if name.upper() != SYNTHETIC}
+    namesakes = nacc_namesakes(cells)
+    cells = {name: c if name in namesakes else in_words(c, table) for name, c in cells.items()}
+    reasons = {name: why_not_a_variable(column) for name, column in cells.items()}
+    people = [name for name, column in cells.items() if names_people(column)]
+    person = min(people, key=lambda name: cells[name].n_unique(), default=None)
+    date = next((name for name, reason in reasons.items() if reason == DATE), None)
+    outcome = _likely_outcome(cells)
+    lines = [
+        "# A starter map. Check each line; those that start with # are not in force.",
+        f"person = {_quoted(person)}" if person else '# person = "COLUMN"',
+        '# site = "COLUMN"',
+        '# missing = [-99, "unknown"]  # codes for "not known", in every column',
+        *_outcome_lines(cells[outcome] if outcome else None),
+        "",
+        "# [time]  # needed for horizons",
+        f"# column = {_quoted(date or 'COLUMN')}",
+        '# unit = "dates"  # or days, weeks, months, years',
+    ]
+    for name, column in cells.items():
+        if name not in (person, outcome):
+            lines += ["", *_column_lines(column, reasons[name], name in namesakes)]
+    return "\n".join(lines) + "\n"
+
+
+def _spelled_out(visits: pd.DataFrame, cohort: Cohort) -> pd.Series:
+    """Return diagnoses with "other" told apart into impairment and dementia."""
+    if cohort.target:
+        return visits["diagnosis"]
+    dementia = "other dementia" if cohort.records_cause else "dementia"
+    words = visits["cognitive_status"].replace({"dementia": dementia})
+    return visits["diagnosis"].mask((visits["diagnosis"] == "other") & words.notna(), words)
+
+
+def _counts(labels: pd.Series) -> dict[str, int]:
+    counts = labels.astype("str").fillna(_NOT_RECORDED).value_counts().sort_index()
+    return {str(label): int(count) for label, count in counts.items()}
+
+
+def _summaries(cohort: Cohort, invalid: dict[str, int]) -> tuple[VariableSummary, ...]:
+    missing = cohort.visits[list(cohort.codebook)].isna()
+    by_version = missing.iloc[:0]
+    if cohort.form_versions is not None:
+        by_version = missing.groupby(cohort.form_versions.fillna(_NOT_RECORDED)).mean()
+    return tuple(
+        VariableSummary(
+            name=name,
+            label=variable.label,
+            kind=variable.kind,
+            group=variable.group,
+            role=variable.role,
+            reason=variable.reason,
+            missing=float(missing[name].mean()),
+            missing_by_version=by_version[name].to_dict(),
+            invalid=invalid.get(name, 0),
+            maps_across=name in mapped_variables() and variable.group != "other",
+        )
+        for name, variable in cohort.codebook.items()
+    )
+
+
+def _likely_outcome(cells: dict[str, pl.Series]) -> str | None:
+    few = {fold(name): name for name, c in cells.items() if 1 < c.n_unique() <= _MOST_LABELS}
+    return next((few[name] for name in _OUTCOME_NAMES if name in few), None)
+
+
+def _outcome_lines(outcome: pl.Series | None) -> list[str]:
+    if outcome is None:
+        name, labels = "COLUMN", []
+    else:
+        name, labels = outcome.name, to_labels(outcome).drop_nulls().unique().sort().to_list()
+    placed = {
+        finding: [label for label in labels if fold(label) in usual]
+        for finding, usual in _USUAL_LABELS.items()
+    }
+    section = ["[diagnosis]", f"column = {_quoted(name)}"]
+    section += [f"{finding} = {_quoted(found)}" for finding, found in placed.items()]
+    if placed["NC"] and sum(map(len, placed.values())) == len(labels):
+        return ["", *section]
+    return [
+        f"{'' if labels else '# '}target = {_quoted(name)}",
+        "",
+        "# For subsets such as nc_ad, remove target and place each label below.",
+        *([f"# Its labels: {_quoted(labels)}"] if labels else []),
+        *(f"# {line}" for line in section),
+    ]
+
+
+def _column_lines(cells: pl.Series, reason: str | None, is_nacc: bool) -> list[str]:
+    heading = f"# [columns.{_quoted(cells.name)}]"
+    if is_nacc:
+        return [f"{heading}  # read with NACC's codes for {cells.name.upper()}"]
+    if reason:
+        return [f"{heading}  # set aside: {reason}"]
+    try:
+        kind = read_column(cells, ColumnMap(), []).variable.kind
+    except InputError:
+        return [heading, "# missing = []  # list the words that stand among its numbers"]
+    lines = [heading, f"# label = {_quoted(cells.name)}", f'# kind = "{kind}"']
+    similar = [
+        name for name in nacc_codings() if fold(cells.name) == fold(name.removeprefix("NACC"))
+    ]
+    return lines + [f'# nacc = "{name}"  # if it is coded as NACC codes it' for name in similar[:1]]
+
+
+def _quoted(value: str | list[str]) -> str:
+    """JSON's strings and lists of them are also TOML's."""
+    return json.dumps(value, ensure_ascii=False)

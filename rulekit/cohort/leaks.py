@@ -1,0 +1,46 @@
+"""Notice a column that all but copies the outcome."""
+
+import numpy as np
+import pandas as pd
+
+from rulekit.cohort.codebook import Kind
+
+_FEWEST_ROWS = 20
+_ERRORS_LEFT = 0.1
+_VARIANCE_LEFT = 0.05
+
+
+def copies_outcome(values: pd.Series, kind: Kind, outcome: pd.Series) -> bool:
+    """Tell whether ``values`` give the outcome away, where the outcome is known.
+
+    Levels do so if they remove 90% of the errors of guessing the commonest class; a missing
+    value is one more level. A measurement does so if merely having it does that, or if the
+    classes account for 95% of its variance. A strong marker with a clean cut-off is no copy.
+    """
+    classes = pd.factorize(outcome)[0]
+    known = classes >= 0
+    values, classes = values[known], classes[known]
+    if len(classes) < _FEWEST_ROWS or classes.max() == 0:
+        return False
+    if kind != "continuous":
+        return _tells_class(pd.factorize(values, use_na_sentinel=False)[0], classes)
+    numbers = values.to_numpy()
+    measured = ~np.isnan(numbers)
+    return _tells_class(measured.astype(int), classes) or _is_class_plus_noise(
+        numbers[measured], classes[measured]
+    )
+
+
+def _tells_class(levels: np.ndarray, classes: np.ndarray) -> bool:
+    counts = np.zeros((levels.max() + 1, classes.max() + 1), dtype=int)
+    np.add.at(counts, (levels, classes), 1)
+    commonest = counts.max(axis=1)
+    errors = len(classes) - commonest[commonest > 1].sum()  # a level of one row predicts nothing
+    return bool(errors <= _ERRORS_LEFT * (len(classes) - counts.sum(axis=0).max()))
+
+
+def _is_class_plus_noise(numbers: np.ndarray, classes: np.ndarray) -> bool:
+    if len(numbers) < _FEWEST_ROWS or numbers.min() == numbers.max():
+        return False
+    means = np.bincount(classes, numbers) / np.maximum(np.bincount(classes), 1)
+    return bool(np.var(numbers - means[classes]) <= _VARIANCE_LEFT * np.var(numbers))

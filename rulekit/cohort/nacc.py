@@ -1,0 +1,192 @@
+"""Read a NACC investigator file, in either layout, or an extract of one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from rulekit.cohort import nacc_visits, visits
+from rulekit.cohort.cells import Coding, Floats, decode, fold, to_labels
+from rulekit.cohort.cohort import Cohort, Note
+from rulekit.cohort.columns import Column, find_column, read_column, recoded, unified_labels
+from rulekit.cohort.files import Source
+from rulekit.cohort.nacc_codebook import (
+    LANDMARKS,
+    UNLISTED,
+    faq_total,
+    nacc_codings,
+    set_aside_reason,
+)
+from rulekit.cohort.table_map import ColumnMap, TableMap
+from rulekit.errors import InputError
+
+_NEW_NAMES = {"NACCSEX": "SEX", "NACCHISP": "HISPANIC", "NACCLANG": "PRIMLANG"}
+_ARMS = {
+    "NACCBPSYSL": "BPSYS",
+    "NACCBPSYSR": "BPSYS",
+    "NACCBPDIAL": "BPDIAS",
+    "NACCBPDIAR": "BPDIAS",
+}
+_LEGACY_NAMES = _NEW_NAMES | _ARMS
+_NEW_LANGUAGES = {4.0: 8.0, 5.0: 8.0, 6.0: 8.0}  # 4 is Cantonese only in the legacy layout
+_SINGLE_RACES = [1, 2, 3, 4, 5]
+
+
+def is_nacc_table(columns: list[str]) -> bool:
+    """Tell whether a header has NACC's participant key or its diagnosis."""
+    return not {"naccid", "naccudsd"}.isdisjoint(map(fold, columns))
+
+
+def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) -> Cohort:
+    """Return the cohort in a NACC file. ``table_map`` may override the codebook or the outcome."""
+    header = _header(source)
+    person, target = _person_and_target(source, header, table_map, unlabelled)
+    overrides = _overrides(list(header), table_map)
+    coded = [name for name in header if name in nacc_codings() or name in _LEGACY_NAMES]
+    numeric = {*coded, *nacc_visits.NUMERIC, visits.SYNTHETIC} - {person, target, *overrides}
+    used = {person, target, *overrides, *nacc_visits.TEXT, *numeric}
+    wanted = [name for name in sorted(header) if name in used]
+    table = source.read([header[name] for name in wanted], {header.get(n, n) for n in numeric})
+    cells = {name: column.alias(name) for name, column in zip(wanted, table, strict=True)}
+    if table.is_empty():
+        raise InputError(f"{source.name} has a header but no rows. Download it again.")
+    del table  # so that each column's memory is freed once it is decoded
+
+    notes: list[Note] = []
+    synthetic = visits.SYNTHETIC in cells and visits.is_synthetic(cells[visits.SYNTHETIC])
+    facts = nacc_visits.visit_facts(cells, person, notes)
+    if target:
+        facts["outcome"] = visits.as_text(_target_labels(cells[target], notes))
+    names = {*coded, *overrides} - {person, target}
+    columns = _variables({name: cells.pop(name) for name in names}, overrides, facts, notes)
+    values = pd.DataFrame({n: c.values for n, c in columns.items()}, index=facts.index, copy=False)
+    facts = nacc_visits.timeline(facts, values, person, notes)
+    keys = facts[["person", "years"]].assign(**visits.outcome_columns(facts, table_map.target))
+    codebook = {name: column.variable for name, column in columns.items()}
+    refused = {name: v.reason for name, v in codebook.items() if v.role == "refused"}
+    unused = {name: set_aside_reason(name) for name in header if name not in names}
+    unused.pop(visits.SYNTHETIC, None)
+    is_new = not header.keys().isdisjoint([*_NEW_NAMES, "VISITDATE"])
+    return Cohort(
+        name=table_map.name or "NACC",
+        layout=f"NACC investigator file, {'new' if is_new else 'legacy'} layout",
+        visits=pd.concat([keys, values.loc[facts.index]], axis=1).reset_index(drop=True),
+        people=nacc_visits.people(facts, notes),
+        codebook=codebook,
+        set_aside=dict(
+            sorted((unused | refused | ({target: "the target"} if target else {})).items())
+        ),
+        notes=visits.sorted_notes(notes),
+        landmarks={landmark: name for landmark, name in LANDMARKS.items() if name in codebook},
+        target=table_map.target,
+        records_cause=not header.keys().isdisjoint(nacc_visits.CAUSES),
+        synthetic=synthetic,
+        form_versions=facts["version"].reset_index(drop=True) if "version" in facts else None,
+    )
+
+
+def _header(source: Source) -> dict[str, str]:
+    """Return each column as written, by its name in upper case."""
+    header: dict[str, str] = {}
+    for column in source.columns:
+        name = column.upper()
+        if header.setdefault(name, column) != column:
+            raise InputError(f"{source.name} has two columns named {name}. Remove one.")
+    return header
+
+
+def _person_and_target(
+    source: Source, header: Mapping[str, str], table_map: TableMap, unlabelled: bool
+) -> tuple[str, str | None]:
+    if table_map.person is None and "NACCID" not in header:
+        raise InputError(
+            f"{source.name} has no NACCID column, so its rows cannot be told apart by person. "
+            "Add it to the extract, or name another column with --id."
+        )
+    person = find_column(table_map.person or "NACCID", list(header), "id column")
+    if table_map.target is None:
+        if "NACCUDSD" not in header and not unlabelled:
+            raise InputError(
+                f"{source.name} has no NACCUDSD column, which holds the diagnosis. Add it to the "
+                "extract, or use the UDS file, investigator_naccNN.csv."
+            )
+        return person, None
+    if unlabelled and fold(table_map.target) not in map(fold, header):
+        return person, None
+    return person, find_column(table_map.target, list(header), "target column")
+
+
+def _overrides(header: list[str], table_map: TableMap) -> dict[str, ColumnMap]:
+    if table_map.missing or table_map.site or table_map.landmarks:
+        raise InputError(
+            "A NACC file has its own missing codes, site and landmarks. "
+            "Keep only the [columns] sections of the map."
+        )
+    overrides = {}
+    for written, known in table_map.columns.items():
+        # A map that uses legacy names serves for both layouts.
+        new = [name for name in header if _NEW_NAMES.get(name) == written.upper()]
+        name = new[0] if new else find_column(written, header, "column in the map")
+        legacy = _LEGACY_NAMES.get(name, name)
+        if legacy in nacc_codings():
+            recode = _NEW_LANGUAGES if name == "NACCLANG" else {}
+            known = known.model_copy(update={"nacc": legacy, "recode": {**recode, **known.recode}})
+        elif (reason := set_aside_reason(name)) != UNLISTED:
+            raise InputError(f"{name} cannot be a variable: {reason}. Take it out of the map.")
+        elif known.nacc:
+            raise InputError(f"A NACC file's columns cannot be renamed. Take nacc out of {name}.")
+        else:
+            known = known.model_copy(update={"missing": [*known.missing, -4]})
+        overrides[name] = known
+    return overrides
+
+
+def _target_labels(cells: pl.Series, notes: list[Note]) -> pl.Series:
+    name = _LEGACY_NAMES.get(cells.name, cells.name)
+    if name in nacc_codings():
+        return to_labels(pl.Series(decode(cells, _coding(cells.name), notes)).fill_nan(None))
+    return unified_labels(recoded(cells, {}, [-4]), notes)
+
+
+def _coding(name: str) -> Coding:
+    coding = nacc_codings()[_LEGACY_NAMES.get(name, name)]
+    return replace(coding, recodes=_NEW_LANGUAGES) if name == "NACCLANG" else coding
+
+
+def _variables(
+    cells: dict[str, pl.Series],
+    overrides: Mapping[str, ColumnMap],
+    facts: pd.DataFrame,
+    notes: list[Note],
+) -> dict[str, Column]:
+    """Decode and empty ``cells``. Return variables under legacy names, in codebook order."""
+    columns = {}
+    for name in sorted(cells):
+        if name in overrides:
+            columns[name] = read_column(cells.pop(name), overrides[name], notes)
+        else:
+            coding = _coding(name)
+            columns[name] = Column(coding.variable, decode(cells.pop(name), coding, notes))
+    for legacy in dict.fromkeys(_LEGACY_NAMES.values()):
+        names = [name for name in columns if _LEGACY_NAMES.get(name) == legacy]
+        if parts := [columns.pop(name) for name in names]:
+            mean = pd.DataFrame(np.column_stack([part.values for part in parts])).mean(axis=1)
+            columns[legacy] = _filled(
+                columns.get(legacy, parts[0]), mean.to_numpy(), legacy in columns
+            )
+    if {"RACE", "NACCNIHR"} <= columns.keys() and "version" in facts:
+        race = columns["NACCNIHR"].values
+        stands_in = (facts["version"] == "4").to_numpy() & np.isin(race, _SINGLE_RACES)
+        columns["RACE"] = _filled(columns["RACE"], np.where(stands_in, race, np.nan), True)
+    total = faq_total({name: np.asarray(column.values) for name, column in columns.items()})
+    if total is not None:
+        columns["FAQTOTAL"] = Column(nacc_codings()["FAQTOTAL"].variable, total)
+    order = [name for name in nacc_codings() if name in columns]
+    return {name: columns[name] for name in order + sorted(columns.keys() - order)}
+
+
+def _filled(column: Column, stand_in: Floats, keep_own: bool) -> Column:
+    own = ~np.isnan(column.values) & keep_own
+    return replace(column, values=np.where(own, column.values, stand_in))

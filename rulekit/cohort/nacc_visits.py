@@ -1,0 +1,191 @@
+"""Who, when and with what diagnosis: the columns of a NACC file that are not predictors."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from rulekit.cohort.cells import (
+    DAYS_PER_YEAR,
+    UNREADABLE,
+    Coding,
+    decimal_years,
+    decode,
+    to_dates,
+    to_labels,
+)
+from rulekit.cohort.codebook import Variable
+from rulekit.cohort.cohort import Note
+from rulekit.cohort.visits import (
+    as_text,
+    by_content,
+    count_rows,
+    ordered_rows,
+    placed_rows,
+    years_since_first,
+)
+from rulekit.errors import InputError
+
+CAUSES = {"NACCALZD": [1], "NACCALZP": [1, 2, 3], "NACCETPR": [1]}
+"""The codes that name AD as a cause of impairment, from the best column to the last resort."""
+_FINDINGS = {1: "NC", 2: "impaired", 3: "MCI", 4: "dementia", 8: "impaired"}
+_CODES = {
+    "NACCUDSD": list(_FINDINGS),
+    "NACCALZD": [0, 1, 8],
+    "NACCALZP": [1, 2, 3, 7, 8],
+    "NACCDIED": [0, 1],
+}
+_RANGES = {
+    "NACCETPR": (1, 88, 99),
+    "FORMVER": (1, 9),
+    "NACCVNUM": (1, 99),
+    "NACCFDYS": (0, 40_000),
+    "VISITYR": (1984, 2100),
+    "VISITMO": (1, 12),
+    "VISITDAY": (1, 31),
+    "NACCYOD": (1970, 2100, 8888, 9999),
+    "NACCMOD": (1, 12, 88, 99),
+}
+"""The lowest and highest valid values, and then the missing codes other than -4."""
+NUMERIC = (*_CODES, *_RANGES)
+TEXT = ("NACCADC", "PACKET", "VISITDATE")
+_FIRST_PACKETS = ["I", "IT"]  # I4 is a returning person's first version 4 visit
+
+
+def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) -> pd.DataFrame:
+    """Return, in file order, ``person``, ``outcome`` and whatever else is known of each visit."""
+    numbers = pd.DataFrame(
+        {name: decode(cells[name], _coding(name), notes) for name in NUMERIC if name in cells},
+        index=range(len(cells[person])),
+    )
+    facts = pd.DataFrame({"person": as_text(to_labels(cells[person]).str.to_uppercase())})
+    facts["outcome"] = _findings(numbers, notes)
+    if "NACCADC" in cells:
+        facts["site"] = as_text(to_labels(cells["NACCADC"]))
+    if "PACKET" in cells:
+        packets = as_text(cells["PACKET"].str.to_uppercase())
+        facts["is_later"] = packets.notna() & ~packets.isin(_FIRST_PACKETS)
+    if "FORMVER" in numbers:
+        facts["version"] = as_text(
+            to_labels(pl.Series(numbers["FORMVER"].to_numpy()).fill_nan(None))
+        )
+    if "NACCVNUM" in numbers:
+        facts["number"] = numbers["NACCVNUM"]
+    if "VISITDATE" in cells:
+        facts["date"] = decimal_years(to_dates(cells["VISITDATE"], notes))
+    elif "VISITYR" in numbers:
+        facts["date"] = _dates(numbers, "VISITYR", "VISITMO", "VISITDAY", notes)
+    if "NACCFDYS" in numbers:
+        facts["since_entry"] = numbers["NACCFDYS"] / DAYS_PER_YEAR
+    if "NACCYOD" in numbers:
+        facts["death"] = _dates(numbers, "NACCYOD", "NACCMOD", None, notes)
+    if "NACCDIED" in numbers:
+        facts["died"] = numbers["NACCDIED"]
+    if (time := _clock(facts, "VISITDATE" in cells or "VISITMO" in cells)) is not None:
+        facts["time"] = time
+    return facts
+
+
+def timeline(
+    facts: pd.DataFrame, values: pd.DataFrame, person: str, notes: list[Note]
+) -> pd.DataFrame:
+    """Return the facts of the visits to keep, in order, with ``years``.
+
+    With no clock, only a person's first visit has ``years``, so there can be no horizon.
+    """
+    facts = facts[placed_rows(facts, person, "visit time" if "time" in facts else None, notes)]
+    numbered = "number" in facts and facts["number"].notna().all()
+    place = "number" if numbered else "time" if "time" in facts else "is_later"
+    if place == "is_later":
+        facts = _first_visits(facts, notes)
+    facts = facts.loc[ordered_rows(facts, values, ["person", place], notes)]
+    if "time" in facts:
+        facts = facts.loc[by_content(facts[["person", "time"]])]
+        years = years_since_first(facts)
+    else:
+        years = pd.Series(np.where(facts["person"].duplicated(), np.nan, 0), facts.index)
+    first = facts.drop_duplicates("person").reindex(columns=["number", "since_entry", "is_later"])
+    late = (first["number"] > 1) | (first["since_entry"] > 0) | (first["is_later"] == 1)
+    text = "people lack their first NACC visit; their earliest visit here stands for it"
+    count_rows(notes, "visits", late, text)
+    return facts.assign(years=years)
+
+
+def people(facts: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
+    """Return each person's site, year of entry and time of death, from visits in order."""
+    by_person = facts.groupby("person")
+    table = by_person[facts.columns.intersection(["site"])].first()
+    if "date" in facts:
+        entry = (facts["date"] - facts["years"]).groupby(facts["person"]).first()
+        table["entry_year"] = entry.round(9)
+    died = by_person["died"].max() if "died" in facts else pd.Series(np.nan, table.index)
+    death = pd.Series(np.nan, table.index)
+    if {"date", "death"} <= set(facts):
+        # Only the month is known, so a death can seem to precede a visit in that month.
+        death = (by_person["death"].first() - entry).clip(lower=by_person["years"].max())
+        table["death_years"] = death.mask(died == 0).round(9)
+    text = "people died at a time that cannot be worked out, and count as lost to follow-up"
+    count_rows(notes, "NACCDIED", (died == 1) & death.isna(), text)
+    return table
+
+
+def _coding(name: str) -> Coding:
+    levels = {float(code): str(code) for code in _CODES.get(name, ())}
+    low, high, *missing = _RANGES.get(name, (0, 0))
+    return Coding(Variable(name, name, "nominal", levels={**levels}), low, high, (*missing, -4))
+
+
+def _findings(numbers: pd.DataFrame, notes: list[Note]) -> pd.Series:
+    status = numbers.reindex(columns=["NACCUDSD"])["NACCUDSD"]
+    findings = status.map(_FINDINGS).astype("str")
+    if not (columns := [name for name in CAUSES if name in numbers]):
+        return findings
+    cause, demented = numbers[columns[0]], findings == "dementia"
+    text = "visits with dementia record no cause, and count as other dementia"
+    count_rows(notes, columns[0], demented & cause.isna(), text)
+    if columns[0] == "NACCETPR":
+        text = "visits have dementia with another main cause; add NACCALZD to see if AD contributes"
+        count_rows(notes, "NACCETPR", demented & (cause > 1), text)
+    return findings.mask(demented & cause.isin(CAUSES[columns[0]]), "AD")
+
+
+def _dates(
+    numbers: pd.DataFrame, year: str, month: str, day: str | None, notes: list[Note]
+) -> np.ndarray:
+    """Return decimal years. An unknown month is the year's middle, and an unknown day the 15th."""
+    parts = numbers.reindex(columns=[year, month, day]).set_axis(["year", "month", "day"], axis=1)
+    parts["day"] = parts["day"].fillna(15).mask(parts["month"].isna(), 2)
+    dates = pd.to_datetime(parts.fillna({"month": 7}), errors="coerce")
+    count_rows(notes, day or month, dates.isna() & parts["year"].notna(), UNREADABLE)
+    return decimal_years(pl.Series(dates.to_numpy(dtype="datetime64[D]")))
+
+
+def _clock(facts: pd.DataFrame, has_months: bool) -> pd.Series | None:
+    """Return NACC's own count of time, with its gaps filled from dates, or else the dates."""
+    dated = has_months and "date" in facts and facts["date"].notna().any()
+    if "since_entry" not in facts or facts["since_entry"].isna().all():
+        return facts["date"] if dated else None
+    if not dated:
+        return facts["since_entry"]
+    by_person = facts["person"]
+    entry = (facts["date"] - facts["since_entry"]).groupby(by_person).transform("min")
+    uncounted = facts["since_entry"].groupby(by_person).transform("count") == 0
+    entry = entry.mask(uncounted, facts["date"].groupby(by_person).transform("min"))
+    return facts["since_entry"].fillna(facts["date"] - entry)
+
+
+def _first_visits(facts: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
+    """Return the first visits of an extract that cannot order the later ones."""
+    repeated = facts["person"].duplicated(keep=False)
+    if "is_later" not in facts:
+        if repeated.any():
+            raise InputError(
+                "Some people have several rows, and nothing says which is the first visit. "
+                "Add NACCFDYS, NACCVNUM or the visit date to the extract."
+            )
+        return facts.assign(is_later=False)
+    unordered = repeated & facts["is_later"]
+    text = "later visits were left out, since only NACCFDYS or a date can place them"
+    count_rows(notes, "PACKET", unordered, text)
+    return facts[~unordered]

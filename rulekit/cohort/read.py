@@ -1,0 +1,65 @@
+"""The one way in: recognise a source by its columns and read it as a Cohort."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from rulekit.cohort.adni.read import read_adni
+from rulekit.cohort.adni.tables import is_adni_table
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.files import Source, find_sources
+from rulekit.cohort.nacc import is_nacc_table, read_nacc
+from rulekit.cohort.table import read_table
+from rulekit.cohort.table_map import MapLike, TableMap, load_map
+from rulekit.errors import InputError
+
+
+def read_cohort(
+    source: str | Path | pd.DataFrame,
+    *,
+    target: str | None = None,
+    id: str | None = None,
+    map: MapLike | None = None,
+    unlabelled: bool = False,
+) -> Cohort:
+    """Read a NACC file, an ADNI download or any other table.
+
+    The result does not depend on the order of rows or columns.
+
+    Args:
+        source: A file, a folder or zip of ADNI tables, or a DataFrame.
+        target: The column of classes, in a table that has no diagnoses that we know.
+        id: The column that identifies a person, if people have several rows.
+        map: A TOML file that says what a table's columns mean, or the same as a dict.
+        unlabelled: Whether the outcome may be absent, as in a table to predict on.
+
+    Raises:
+        InputError: If the source is damaged, ambiguous or coded in an unknown way.
+    """
+    table_map = load_map(map, target, id)
+    sources = find_sources(source)
+    is_described = map is not None or target is not None
+    if len(sources) > 1 and not is_described:
+        return read_adni(sources, unlabelled=unlabelled)
+    table = only_source(sources, source)
+    if is_nacc_table(table.columns) and not _has_own_design(table_map):
+        return read_nacc(table, table_map, unlabelled=unlabelled)
+    if not is_described and is_adni_table(table.columns):
+        return read_adni(sources, unlabelled=unlabelled)
+    return read_table(table, table_map, unlabelled=unlabelled)
+
+
+def only_source(sources: list[Source], place: object) -> Source:
+    """Return the one table that was found in ``place``."""
+    if not sources:
+        raise InputError(f"{place} holds no tables. Name a data file, or a folder of CSV files.")
+    if len(sources) > 1:
+        raise InputError(
+            f"{place} holds {len(sources)} tables, and a target or map describes one. "
+            "Name that file; an ADNI download needs neither."
+        )
+    return sources[0]
+
+
+def _has_own_design(table_map: TableMap) -> bool:
+    return any((table_map.time, table_map.diagnosis, table_map.onset))

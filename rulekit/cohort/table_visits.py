@@ -1,0 +1,148 @@
+"""Who, when and with what outcome: the columns of a table that a map gives a purpose."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from rulekit.cohort.cells import DAYS_PER_YEAR, Coding, decimal_years, decode, to_dates, to_numbers
+from rulekit.cohort.codebook import Variable
+from rulekit.cohort.cohort import Note
+from rulekit.cohort.columns import cell_key, recoded, truth_as_numbers, unified_labels
+from rulekit.cohort.table_map import DiagnosisMap, OnsetMap, TableMap, TimeMap
+from rulekit.cohort.visits import DIAGNOSES, as_text, by_content, count_rows
+from rulekit.errors import InputError
+
+_PER_YEAR = {"days": DAYS_PER_YEAR, "weeks": DAYS_PER_YEAR / 7, "months": 12, "years": 1}
+_YES_NO = Coding(Variable("status", "status", "binary", levels={0.0: "no", 1.0: "yes"}))
+_SAME_DAY = 0.5 / DAYS_PER_YEAR
+_MOST_SHOWN = 5
+
+
+def purposes(table_map: TableMap) -> dict[str, str]:
+    """Return the column that the map names for each purpose. The keys are words for messages."""
+    time, diagnosis, onset, death = (
+        table_map.time,
+        table_map.diagnosis,
+        table_map.onset,
+        table_map.death,
+    )
+    named = {
+        "id": table_map.person,
+        "time": time.column if time else None,
+        "target": table_map.target,
+        "diagnosis": diagnosis.column if diagnosis else None,
+        "onset status": onset.status if onset else None,
+        "onset time": onset.time if onset else None,
+        "death status": death.status if death else None,
+        "death time": death.time if death else None,
+        "site": table_map.site,
+    }
+    return {purpose: column for purpose, column in named.items() if column}
+
+
+def visit_facts(
+    cells: dict[str, pl.Series], table_map: TableMap, n_rows: int, notes: list[Note]
+) -> pd.DataFrame:
+    """Return ``outcome`` and what else the cells, given by purpose, say of each row."""
+    facts = pd.DataFrame({"outcome": pd.Series(np.nan, index=range(n_rows), dtype="str")})
+    for purpose, fact in (("id", "person"), ("site", "site"), ("target", "outcome")):
+        if purpose in cells:
+            facts[fact] = as_text(unified_labels(cells[purpose], notes))
+    if table_map.diagnosis and "diagnosis" in cells:
+        facts["outcome"] = _findings(cells["diagnosis"], table_map.diagnosis)
+    for purpose, column in cells.items():
+        if purpose.endswith("time") and table_map.time:
+            facts[purpose] = _years(column, table_map.time, notes)
+        elif purpose.endswith("status"):
+            facts[purpose] = decode(truth_as_numbers(column), _YES_NO, notes)
+    return facts
+
+
+def with_onsets(facts: pd.DataFrame, onset: OnsetMap, notes: list[Note]) -> pd.DataFrame:
+    """Return visits with the findings that each person's onset implies, in order.
+
+    An onset or last contact that falls on no visit gets a row of its own, with a new index.
+    """
+    status = _of_person(facts, "onset status", onset.status)
+    end = _of_person(facts, "onset time", onset.time)
+    past_end = facts["time"] - end
+    well = np.where(status == 1, past_end < -_SAME_DAY, (status == 0) & (past_end <= _SAME_DAY))
+    ill = (status == 1) & (past_end >= -_SAME_DAY)
+    findings = facts["outcome"].mask(well, onset.before).mask(ill, onset.event)
+    text = "visits have no diagnosis: they follow the last contact, or the onset is not recorded"
+    count_rows(notes, onset.time, findings.isna(), text)
+
+    by_person = facts["person"]
+    off_visits = past_end.abs().groupby(by_person).transform("min") > _SAME_DAY
+    after_first = past_end.groupby(by_person).transform("min") < 0
+    after_last = past_end.groupby(by_person).transform("max") < 0
+    needs_row = off_visits & np.where(status == 1, after_first, (status == 0) & after_last)
+    added = pd.DataFrame(
+        {"person": by_person, "time": end, "outcome": status.map({0: onset.before, 1: onset.event})}
+    )[needs_row & ~by_person.duplicated()].astype({"outcome": "str"})
+    added.index = -1 - np.arange(len(added))
+    text = "rows with no measurements were added, for an onset or last contact between visits"
+    count_rows(notes, onset.time, added["person"].notna(), text)
+    facts = pd.concat([facts.assign(outcome=findings), added])
+    return facts.loc[by_content(facts[["person", "time"]])]
+
+
+def people(facts: pd.DataFrame, table_map: TableMap, notes: list[Note]) -> pd.DataFrame:
+    """Return what is known of each person, from visits in order."""
+    by_person = facts.groupby("person")
+    table = by_person[facts.columns.intersection(["site", "row"])].first()
+    if table_map.time is None:
+        return table
+    entry = by_person["time"].min()
+    if table_map.time.unit == "dates":
+        table["entry_year"] = entry
+    if table_map.death and "death time" in facts:
+        death = facts["death time"]
+        if "death status" in facts:
+            death = death.where(facts["death status"] == 1)
+        death = _of_person(facts.assign(death=death), "death", table_map.death.time)
+        years = (death.groupby(facts["person"]).first() - entry).round(9)
+        early = years < by_person["years"].max() - 1
+        if 2 * early.sum() > years.count():
+            raise InputError(
+                f"Most deaths in {table_map.death.time!r} come over a year before the last visit. "
+                f"Give them on the same clock as {table_map.time.column!r}."
+            )
+        text = "deaths come over a year before the last visit, and were made missing"
+        count_rows(notes, table_map.death.time, early, text)
+        table["death_years"] = years.mask(early).clip(lower=by_person["years"].max())
+    return table
+
+
+def _years(cells: pl.Series, time: TimeMap, notes: list[Note]) -> np.ndarray:
+    if time.unit == "dates":
+        return decimal_years(to_dates(cells, notes))
+    return to_numbers(cells, notes) / _PER_YEAR[time.unit]
+
+
+def _findings(cells: pl.Series, diagnosis: DiagnosisMap) -> pd.Series:
+    meanings: dict[float | str, str] = {}
+    for finding in (*DIAGNOSES, "missing"):
+        for label in getattr(diagnosis, finding):
+            if (other := meanings.setdefault(cell_key(label), finding)) != finding:
+                raise InputError(f"The map lists {label!r} under both {other} and {finding}.")
+    cells = recoded(cells, {}, diagnosis.missing)
+    labels = cells.drop_nulls().unique().sort().to_list()
+    if unlisted := [label for label in labels if cell_key(label) not in meanings]:
+        raise InputError(
+            f"Column {cells.name!r} has {len(unlisted)} label(s) that the map does not list: "
+            f"{', '.join(map(repr, unlisted[:_MOST_SHOWN]))}. Under [diagnosis], add each to "
+            f"{', '.join(DIAGNOSES)} or missing."
+        )
+    return as_text(cells).map({label: meanings[cell_key(label)] for label in labels}).astype("str")
+
+
+def _of_person(facts: pd.DataFrame, fact: str, column: str) -> pd.Series:
+    """Return a person's one value on each of their rows. It may be written on just one."""
+    by_person = facts.groupby("person")[fact]
+    if conflicts := int((by_person.nunique() > 1).sum()):
+        raise InputError(
+            f"Column {column!r} should hold one value for each person, but it differs between "
+            f"the rows of {conflicts:,} people. Mend those rows, or name another column in the map."
+        )
+    return by_person.transform("first")
