@@ -156,7 +156,7 @@ def _distinct(sets: ItemSets) -> ItemSets:
 
 
 def _differs_from_previous(rows: NDArray[np.integer]) -> NDArray[np.bool_]:
-    return np.diff(rows, axis=0, prepend=NO_ITEM).any(axis=1)
+    return np.count_nonzero(np.diff(rows, axis=0, prepend=NO_ITEM), axis=1) > 0
 
 
 @njit(cache=True, nogil=True)

@@ -18,11 +18,15 @@ _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operato
 
 @dataclass(frozen=True)
 class Condition:
-    """``variable op value``. For ``in``, the value is a tuple of levels; otherwise a number."""
+    """``variable op value``. For ``in``, the value is a tuple of levels; otherwise a number.
+
+    A fuzzy bound fades from full membership at ``value`` to none at ``edge``. Truth stays crisp.
+    """
 
     variable: str
     op: Op
     value: Any
+    edge: float | None = None
 
     def __post_init__(self) -> None:
         if self.op == "in":
@@ -34,8 +38,8 @@ class Condition:
 
     def __str__(self) -> str:
         if self.op == "in":
-            return f"{self.variable} in {{{', '.join(map(_written, self.value))}}}"
-        return f"{self.variable} {self.op} {_written(self.value)}"
+            return f"{self.variable} in {{{', '.join(map(exact_text, self.value))}}}"
+        return f"{self.variable} {self.op} {exact_text(self.value)}"
 
     def truth(self, X: pd.DataFrame) -> NDArray[np.float64]:
         """Return 1 where it holds, 0 where it does not, and NaN where the value is missing."""
@@ -51,6 +55,13 @@ class Condition:
             )
         numbers = as_numbers(values)
         return np.where(np.isnan(numbers), np.nan, _COMPARE[self.op](numbers, self.value))
+
+    def membership(self, X: pd.DataFrame) -> NDArray[np.float64]:
+        """Return ``truth``, but falling in a straight line between the value and a fuzzy edge."""
+        truth = self.truth(X)
+        if self.edge is None:
+            return truth
+        return np.clip((self.edge - as_numbers(X[self.variable])) / (self.edge - self.value), 0, 1)
 
 
 @dataclass(frozen=True)
@@ -135,7 +146,8 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _written(value: Any) -> str:
+def exact_text(value: Any) -> str:
+    """Return the shortest text that reads back as exactly this number. Text stays as it is."""
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 

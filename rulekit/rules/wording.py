@@ -5,8 +5,8 @@ from itertools import groupby
 
 import pandas as pd
 
-from rulekit.cohort.codebook import Codebook, Level, Variable
-from rulekit.rules.rule import Condition, Rule
+from rulekit.cohort.codebook import Codebook, Variable
+from rulekit.rules.rule import Condition, Rule, exact_text
 
 _BOUND_WORDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
 
@@ -17,34 +17,22 @@ def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
     For example "CDR memory: mild to severe, and Age is at least 80". A scale's answers are named,
     never called "worse": a codebook does not say which end of a scale is the bad one.
     """
+    parts = rule.conditions if isinstance(rule, Rule) else (rule,)
     phrases = [
         _phrase(list(conditions), (codebook or {}).get(name) or Variable(name, name, "continuous"))
-        for name, conditions in groupby(_conditions(rule), key=lambda part: part.variable)
+        for name, conditions in groupby(parts, key=lambda part: part.variable)
     ]
     return ("; and " if any("," in phrase for phrase in phrases) else ", and ").join(phrases)
 
 
 def formula(rule: Rule | Condition) -> str:
-    """Return a rule's conditions over names and codes, such as ``age >= 80 and site in {1, 4}``."""
-    return " and ".join(map(_comparison, _conditions(rule)))
+    """Return the conditions over names and codes, such as ``age >= 80 and site in {1, 4}``."""
+    return str(rule)
 
 
-def exact_text(value: Level) -> str:
-    """Return the shortest text that reads back as exactly this number. Text stays as it is."""
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def _conditions(rule: Rule | Condition) -> tuple[Condition, ...]:
-    return rule.conditions if isinstance(rule, Rule) else (rule,)
-
-
-def _comparison(condition: Condition) -> str:
-    if condition.op != "in":
-        return f"{condition.variable} {condition.op} {exact_text(condition.value)}"
-    levels = ", ".join(map(exact_text, condition.value))
-    if len(condition.value) == 1:
-        return f"{condition.variable} = {levels}"
-    return f"{condition.variable} in {{{levels}}}"
+def has_words(variable: Variable) -> bool:
+    """Tell whether a variable's levels have names, rather than only repeating their codes."""
+    return any(words != exact_text(code) for code, words in variable.levels.items())
 
 
 def _phrase(conditions: Sequence[Condition], variable: Variable) -> str:
@@ -61,7 +49,7 @@ def _phrase(conditions: Sequence[Condition], variable: Variable) -> str:
 
 def _answers(conditions: Sequence[Condition], variable: Variable) -> str:
     """Name the levels that meet the conditions, or return "" if the codebook has no words."""
-    if all(words == exact_text(code) for code, words in variable.levels.items()):
+    if not has_words(variable):
         return ""
     listed = [level for part in conditions if part.op == "in" for level in part.value]
     if not listed and any(isinstance(code, str) for code in variable.levels):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from rulekit.cohort.codebook import Variable
-from rulekit.rules.rule import Condition, Rule
-from rulekit.rules.wording import describe, exact_text, formula
+from rulekit.rules.rule import Condition, Rule, exact_text
+from rulekit.rules.wording import describe, formula
 
 CDR = {0: "none", 0.5: "questionable", 1: "mild", 2: "moderate", 3: "severe"}
 FAQ = {0: "normal", 1: "with difficulty", 2: "needs help", 3: "dependent"}
@@ -62,7 +62,7 @@ def test_a_condition_is_described_without_a_codebook():
 
 def test_formula():
     conditions = ("a", ">=", 1), ("b", "in", [2.0]), ("c", "in", ["y", "x"])
-    assert formula(rule(*conditions)) == "a >= 1 and b = 2 and c in {x, y}"
+    assert formula(rule(*conditions)) == "a >= 1 and b in {2} and c in {x, y}"
 
 
 def test_the_number_printed_is_the_number_applied():
