@@ -32,7 +32,7 @@ def join_values(
     for link in (*links(), *(link for link in offered if link not in listed)):
         by_variable[link.variable].append(link)
 
-    since_baseline = pl.when("has_baseline").then("elapsed")
+    since_baseline = pl.when("has_months").then("elapsed")
     clock = visits.select("day", elapsed=since_baseline)
     values = {column.name: column.cast(pl.Float64).to_numpy() for column in clock}
     caveats: dict[tuple[str, str], NDArray[np.bool_]] = {}
@@ -41,15 +41,13 @@ def join_values(
         if offers:
             values[variable] = _first_offered(offers, caveats)
         derived = [
-            (link, derive(link, partial(_read_variable, values), variable, notes))
+            (link, derive(link, partial(_read_variable, values), notes))
             for link in choices
             if not link.table and link.applies(values)
         ]
         if derived:
             recorded = [(Link(variable, "", ()), values[variable])] if offers else []
             values[variable] = _first_offered(derived + recorded, caveats)
-        if choices[0].carry and variable in values:
-            values[variable] = _carry(values[variable], visits["person"], choices[0].carry)
     attended = visits["attended"].to_numpy()
     for (subject, caveat), affected in caveats.items():
         if count := int(affected[attended].sum()):
@@ -70,7 +68,7 @@ def _at_visits(
         values[visit] = column[row]
         gaps = np.isnan(values[baseline])
         values[baseline[gaps]] = column[screening_row[gaps]]
-        yield link, values
+        yield link, _carry(values, visits["person"], link.carry) if link.carry else values
 
 
 def _first_offered(offers: _Offers, caveats: dict[tuple[str, str], NDArray[np.bool_]]) -> Floats:

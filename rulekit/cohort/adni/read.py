@@ -53,7 +53,7 @@ def read_adni(sources: Sequence[Source], *, unlabelled: bool = False) -> Cohort:
     names = [table.name for table in found]
     return Cohort(
         name="TADPOLE" if names[0].startswith("TADPOLE") else "ADNI",
-        layout=names[0].replace("_", " ", 1) if len(names) == 1 else f"ADNI {', '.join(names)}",
+        layout=_layout(names),
         visits=_visit_table(visits, values, codebook),
         people=_people(visits, rows, values, everyone_forecast=names == ["TADPOLE_D3"]),
         codebook=codebook,
@@ -62,6 +62,12 @@ def read_adni(sources: Sequence[Source], *, unlabelled: bool = False) -> Cohort:
         landmarks={mark: name for mark, name in LANDMARKS.items() if name in codebook},
         synthetic=synthetic,
     )
+
+
+def _layout(names: Sequence[str]) -> str:
+    if names == ["ADNIMERGE"] or names[0].startswith("TADPOLE"):
+        return names[0].replace("_", " ", 1)
+    return f"ADNI tables ({', '.join(names)})"
 
 
 def _is_synthetic(found: Mapping[Table, Sequence[Source]]) -> bool:
@@ -105,10 +111,11 @@ def _visits(tables: Sequence[Records], notes: list[Note]) -> tuple[pl.DataFrame,
             "with VISCODE2 such as bl or m12, and add DXSUM if it is not among them."
         )
     numbered = visits.with_row_index("visit").select("person", "slot", "visit", made="attended")
-    rows = rows.join(numbered, on=["person", "slot"])
+    rows = rows.join(numbered, on=["person", "slot"], how="left")
     forms = [each.table.name for each in tables if each.table.rows in {"visits", "snapshot"}]
-    empty = ~pl.col("made") & pl.col("table").is_in(forms)
-    return drop_rows(rows, empty, "rows of visits with no values were left out", notes), visits
+    empty = pl.col("table").is_in(forms) & (pl.col("known") == 0) & pl.col("made").ne_missing(True)
+    rows = drop_rows(rows, empty, "rows of visits with no values were left out", notes)
+    return rows.drop_nulls("visit"), visits
 
 
 def _visit_table(
@@ -172,7 +179,7 @@ def _cautions(
 ) -> list[Note]:
     """Return what a reader of the results should know, although nothing was dropped."""
     lacking = sorted(mapped_variables() - codebook.keys())
-    first = visits.filter(pl.col("person").is_first_distinct() & pl.col("has_baseline"))
+    first = visits.filter(pl.col("person").is_first_distinct() & pl.col("has_months"))
     cautions = [
         Note(
             "diagnosis",

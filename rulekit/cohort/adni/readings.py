@@ -116,9 +116,14 @@ def _birth_part(cell: str, part: str) -> float | None:
         return None
     if part == "year":
         return float(years[0])
-    # ADNI gives no day, so one that was added is the 1st and the larger number is the month.
-    month = max(named or [number for number in numbers if number < 1900], default=np.nan)
-    return None if month < 1 or month > 12 else float(month)
+    others = [number for number in numbers if number < 1900]
+    if not named and not others:
+        return np.nan
+    if date.startswith(str(years[0])):
+        others = others[:1]
+    months = {number for number in named or others if 1 <= number <= 12}
+    months = months - {1} or months  # ADNI gives no day, so one that was added is the 1st
+    return float(*months) if len(months) == 1 else None
 
 
 @cache

@@ -18,7 +18,7 @@ from rulekit.cohort.cohort import Note
 from rulekit.cohort.files import Source
 from rulekit.errors import InputError
 
-_DATES = ("VISDATE", "EXAMDATE", "COGNITIVEASSESSMENTDATE", "SCANDATE")
+_DATES = ("COGNITIVEASSESSMENTDATE", "VISDATE", "EXAMDATE", "SCANDATE")
 _TEXT_KEYS = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)
 _NUMBER_KEYS = ("RID", "SITE", "SITEID")
 _PHASES = {"ADNI1": 1, "ADNIGO": 2, "ADNI2": 3, "ADNI3": 4, "ADNI4": 5}
@@ -67,9 +67,7 @@ def read_records(table: Table, sources: Sequence[Source], notes: list[Note]) -> 
     return Records(table, keys, values, codings, set_aside)
 
 
-def derive(
-    link: Link, read: Callable[[Input], Floats | None], subject: str, notes: list[Note]
-) -> Floats:
+def derive(link: Link, read: Callable[[Input], Floats | None], notes: list[Note]) -> Floats:
     """Return what a link gives, made missing where the codebook does not allow it."""
     found = [read(each) for each in link.inputs]
     length = max(len(values) for values in found if values is not None)
@@ -79,8 +77,11 @@ def derive(
     values = DERIVATIONS[link.derivation](*inputs)
     if link.variable not in known_codings():
         return values
+    if link.table and (incomplete := int((np.isnan(values) & ~np.isnan(inputs[0])).sum())):
+        text = f"values could not be worked out from their row of {link.table}"
+        notes.append(Note(link.variable, incomplete, text))
     coding = replace(known_codings()[link.variable], missing=())
-    return decode(pl.Series(subject, values, nan_to_null=True), coding, notes)
+    return decode(pl.Series(link.variable, values, nan_to_null=True), coding, notes)
 
 
 def _read_file(table: Table, source: Source, notes: list[Note]) -> Records:
@@ -107,7 +108,7 @@ def _read_file(table: Table, source: Source, notes: list[Note]) -> Records:
     for link in usable:
         first = link.inputs[0]
         if link.derivation or first.reading:
-            values[link] = derive(link, read, f"{table.name}.{first.name}", found)
+            values[link] = derive(link, read, found)
         else:
             values[link] = decode(cells[first.name], codings[link.variable], found)
     notes.extend(dict.fromkeys(found))  # two variables may come from one column

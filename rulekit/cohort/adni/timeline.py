@@ -22,7 +22,9 @@ def assign_visits(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Return the rows of enrolled people, each with its ``month`` and its visit's ``slot``.
 
     ``rows`` has ``person``, ``code`` and ``code2`` (VISCODE and VISCODE2 in lower case), ``day``,
-    ``phase`` (in order), ``table``, and ``attended``: whether the row shows that a visit was made.
+    ``phase`` (in order), ``table`` and its ``rank``, ``known`` (how many values the row holds) and
+    ``attended`` (whether it shows that a visit was made).
+
     Screening has the month SCREENING and shares the baseline's slot. A row with no month is a
     visit of its own, known by its phase's code or else by its day.
     """
@@ -45,37 +47,30 @@ def assign_visits(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
 def date_visits(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     """Return a row per slot, sorted by person as text and then by time.
 
-    Columns: ``person``, ``slot``, ``attended``, ``elapsed`` (years since baseline, or since the
-    first date if no visit has a month), ``has_baseline`` (which of the two) and ``day``. A visit
-    takes its date from the first table that has one, and from screening only if none has.
+    Columns: ``person``, ``slot``, ``month``, ``attended``, ``day``, ``elapsed`` (years since
+    baseline, or since the first date if no visit has a month) and ``has_months`` (which of the
+    two). A visit takes its date from the first table that has one, and from screening last.
     """
     visits = (
         rows.sort(_month == SCREENING, "rank", "day")
         .group_by("person", "slot")
-        .agg(_month.max().clip(0), _day.drop_nulls().first(), _attended.any())
-        .sort("month", "day", nulls_last=True)
+        .agg(_month.max().clip(0), _day.drop_nulls().first(), _attended.any(), pl.max("known"))
     )
-    by_code = _month / 12
-    baseline_day = (_day - by_code * DAYS_PER_YEAR).drop_nulls().first().over("person")
-    visits = visits.with_columns(has_baseline=_month.is_not_null().any().over("person"))
-    first_day = pl.when(~pl.col("has_baseline")).then(_day.min().over("person"))
-    visits = visits.with_columns(zero=pl.coalesce(baseline_day, first_day))
-    by_date = (_day - pl.col("zero")) / DAYS_PER_YEAR
-    misdated = (_month > 0) & (by_date <= 0)
-    _count(visits, misdated, "follow-ups dated before baseline were timed by visit code", notes)
-    at_odds = ~misdated & ((by_date - by_code).abs() > 1)
-    _count(visits, at_odds, "visits are dated over a year from their visit code", notes)
-    visits = visits.with_columns(
-        elapsed=pl.coalesce(pl.when(~misdated.fill_null(False)).then(by_date), by_code)
-    )
+    visits = _with_day_zero(visits)
+    by_code, by_date = _month / 12, (_day - pl.col("zero")) / DAYS_PER_YEAR
+    misdated = ((_month > 0) & (by_date <= 0)).fill_null(False)
+    _count(visits, misdated, "follow-ups not dated after baseline were timed by visit code", notes)
+    at_odds = _attended & ~misdated & ((by_date - by_code).abs() > 1)
+    _count(visits, at_odds, "visits are timed by a date over a year from their visit code", notes)
+    visits = visits.with_columns(elapsed=pl.coalesce(pl.when(~misdated).then(by_date), by_code))
     elapsed = pl.col("elapsed")
-    unplaced = elapsed.is_null() | (_month.is_null() & pl.col("has_baseline") & (elapsed <= 0))
+    unplaced = elapsed.is_null() | (_month.is_null() & pl.col("has_months") & (elapsed <= 0))
     text = "visits with no month in their code and no date after baseline were left out"
     _count(visits, unplaced, text, notes)
     return (
         visits.filter(~unplaced)
         .with_columns(day=(pl.col("zero") + elapsed * DAYS_PER_YEAR).round())
-        .sort(_person.cast(pl.String), "elapsed", "month", "slot")
+        .sort(_person.cast(pl.String), "elapsed", "month", "slot", nulls_last=True)
     )
 
 
@@ -96,9 +91,8 @@ def _drop_screen_failures(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame
     """Keep people seen at baseline or later, and those who were not screened in these files."""
     failed = _code.eq_missing("f") | _code2.eq_missing("f")
     enrolling = _attended & ~failed & ((_month >= 0) | _code.str.contains(_PHASE_CODE))
-    screened = failed | (_month == SCREENING)
-    enrolled = enrolling.any().over("person") | ~screened.any().over("person")
-    kept = rows.filter(enrolled)
+    screened = failed | (_attended & (_month == SCREENING))
+    kept = rows.filter((enrolling.any() | (_attended.any() & ~screened.any())).over("person"))
     if lost := rows["person"].n_unique() - kept["person"].n_unique():
         notes.append(Note("RID", lost, "people with no visit after screening were left out"))
     return drop_rows(kept, failed, "rows of a failed screening were left out", notes)
@@ -132,8 +126,21 @@ def _borrow_months(rows: pl.DataFrame, shared: str) -> pl.DataFrame:
     return rows.with_columns(month=pl.coalesce("month", "borrowed")).drop("borrowed")
 
 
+def _with_day_zero(visits: pl.DataFrame) -> pl.DataFrame:
+    """Add the baseline's day, reckoned back from the first dated visit if it has none."""
+    reckoned = (_day - _month / 12 * DAYS_PER_YEAR).filter(_attended).drop_nulls().first()
+    has_months = (_attended & _month.is_not_null()).any()
+    people = (
+        visits.sort("month")
+        .group_by("person")
+        .agg(has_months=has_months, reckoned=reckoned, first_day=_day.filter(_attended).min())
+    )
+    zero = pl.when("has_months").then("reckoned").otherwise("first_day")
+    return visits.join(people.select("person", "has_months", zero=zero), on="person")
+
+
 def _count(visits: pl.DataFrame, which: pl.Expr, text: str, notes: list[Note]) -> None:
-    if count := visits.filter(which).height:
+    if count := visits.filter(which, pl.col("known") > 0).height:
         notes.append(Note("visits", count, text))
 
 
