@@ -14,7 +14,7 @@ Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]
 
 LEAF = -1
-SMALLEST_NODE = 6
+_SMALLEST_NODE = 6
 """A node with fewer rows than this, repeats counted, is not split."""
 _POOL_CELLS = 2**20
 
@@ -33,6 +33,7 @@ class BitTable(NamedTuple):
     has_missing: NDArray[np.bool_]
     class_starts: NDArray[np.uint64]
     pool: Words
+    n_rows: int
 
 
 def bit_table(
@@ -69,7 +70,8 @@ def bit_table(
     _fill_pool(pool, laid_out, rng)
     first_set = np.r_[0, np.cumsum(sizes)]
     has_missing = (binned == MISSING).any(axis=1)
-    return BitTable(np.vstack(sets), first_set, has_missing, class_starts.astype(np.uint64), pool)
+    starts = class_starts.astype(np.uint64)
+    return BitTable(np.vstack(sets), first_set, has_missing, starts, pool, len(order))
 
 
 def grow_trees(table: BitTable, n_trees: int, mtry: int, rng: np.random.Generator) -> Integers:
@@ -79,7 +81,8 @@ def grow_trees(table: BitTable, n_trees: int, mtry: int, rng: np.random.Generato
     drawn for each node. A row whose value is missing goes to neither child.
     """
     splits = np.full((n_trees, 3), LEAF, dtype=np.int64)
-    _grow(table, mtry, rng, splits)
+    if table.n_rows >= _SMALLEST_NODE:  # a sample's size varies, and could pass it by chance
+        _grow(table, mtry, rng, splits)
     return splits
 
 
@@ -138,11 +141,11 @@ def _best_split(table: BitTable, node: Words, columns: Integers, counts: Integer
 
     A row of ``counts`` is scratch for one set: its count in each class, then their sum.
     """
-    sets, first_set, has_missing, class_starts, _ = table
+    sets, first_set, has_missing, class_starts, _, _ = table
     total, whole = len(class_starts) - 1, len(counts) - 1
     _count(node, node, -1, class_starts, counts, whole)
     for k in range(total):
-        if counts[whole, total] < SMALLEST_NODE or counts[whole, k] == counts[whole, total]:
+        if counts[whole, total] < _SMALLEST_NODE or counts[whole, k] == counts[whole, total]:
             return LEAF
     best, best_gain = LEAF, -1.0
     for column in columns:

@@ -43,7 +43,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         """
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn the rules. A row of zero weight counts as absent."""
+        """Learn the rules. Whole-number weights count as repeated rows, and zero as an absent one.
+
+        Any other weights are relative, so their scale does not matter.
+        """
         frame, labels = checked_frame(self, X, reset=True), _checked_labels(y)
         check_consistent_length(frame, labels)
         weights = _check_sample_weight(
@@ -56,8 +59,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise InputError(
                 "The outcome has only one class. Rules need two or more to tell apart."
             )
-        self.bins_ = fit_bins(frame.iloc[as_repeats(weights[present])[0]])
-        self.model_ = self._learn(frame, labels, weights[present])
+        rows, weights_of_rows = as_repeats(weights[present])
+        self.bins_ = fit_bins(frame.iloc[rows])
+        self.model_ = self._learn(frame, labels, np.bincount(rows, weights_of_rows))
         self.rules_ = list(self.model_.rules)
         return self
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from rulekit.rules.rule import Condition, Rule
 
 Floats = NDArray[np.float64]
 
-RIDGE = 2.0
+RIDGE = 4.0
 """The precision of the normal prior on each class's coefficient."""
 
 
@@ -27,18 +28,18 @@ class Outcome:
     @classmethod
     def of(cls, y: ArrayLike, weights: ArrayLike | None = None) -> "Outcome":
         codes, classes = pd.factorize(np.asarray(y), sort=True)
-        mass = np.zeros((len(codes), len(classes)))
+        mass = np.zeros((len(codes), len(classes)), order="F")  # sums over people are quicker
         mass[np.arange(len(codes)), codes] = 1.0 if weights is None else np.asarray(weights)
         return cls(tuple(classes.tolist()), mass)
 
-    @property
+    @cached_property
     def base_rate(self) -> Floats:
         return self.mass.sum(axis=0) / self.mass.sum()
 
     def side(self, members: NDArray[np.bool_]) -> Side:
         totals = members @ self.mass
         shares = per_class(totals / totals.sum()) if totals.any() else None
-        return Side(int(members.sum()), shares)
+        return Side(int(np.count_nonzero(members)), shares)
 
     def shares(self, members: NDArray[np.bool_]) -> Floats:
         """Return the class shares among ``members``, or the base rate if there is nobody."""
@@ -48,6 +49,14 @@ class Outcome:
         """Return the place of the class with the highest lift; the first of them on a tie."""
         base_rate = self.base_rate
         return int(np.argmax(self.shares(covered) / np.where(base_rate > 0, base_rate, 1)))
+
+    def sound_label(self, truth: Floats) -> int | None:
+        """Return ``most_enriched``, or None for a rule that merely finds who was measured.
+
+        That is when the class is enriched against everyone, yet commoner where the rule is false.
+        """
+        label = self.most_enriched(truth == 1)
+        return label if self.directions(truth[:, None])[0, label] >= 0 else None
 
     def true_share(self, truth: Floats) -> float:
         """Return a rule's training mean: how often it is true where it is decided."""

@@ -105,6 +105,22 @@ class RuleModel:
         """Return who has more than half of the rules undecided, and so should be given no risk."""
         return np.isnan(self.truths(X)).sum(axis=1) > len(self.terms) / 2
 
+    def card(self) -> pd.DataFrame:
+        """Return a score's table from each attainable total of ``points`` to its ``risk``."""
+        points = self._points()
+        totals = {0}
+        for worth in points:
+            totals |= {total + worth for total in totals}
+        per_point = np.divide(self.terms[0].then, points[0]) if points else 0.0
+        scores = np.add(self.intercept, np.array(sorted(totals))[:, None] * per_point)
+        risks = softmax(scores, axis=1)[:, self.classes.index(self.positive)]
+        return pd.DataFrame({"points": sorted(totals), "risk": risks})
+
+    def point_range(self, X: Any) -> NDArray[np.int64]:
+        """Return (people, 2): a score's total if no undecided rule holds, and if all of them do."""
+        truths, points = self.truths(X), np.array(self._points(), dtype=np.int64)
+        return np.column_stack([(truths == 1) @ points, (truths != 0) @ points])
+
     def to_frame(self) -> pd.DataFrame:
         """Return a row per rule, with its label's training share when it is true and when false."""
         columns = ["rule", "label", "then", "n_then", "otherwise", "n_otherwise"]
@@ -128,6 +144,12 @@ class RuleModel:
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):
             return self.to_frame().to_html(float_format="{:.3f}".format)
+
+    def _points(self) -> list[int]:
+        points = [term.points for term in self.terms if term.points is not None]
+        if self.positive is None or len(points) < len(self.terms):
+            raise InputError(f"A {self.method!r} model has no points. Use the 'score' method.")
+        return points
 
     def _share_and_count(
         self, side: Side | None, label: Hashable

@@ -47,7 +47,7 @@ class Condition:
             raise InputError(f"A rule needs {self.variable!r}, which these data do not hold.")
         values = X[self.variable]
         if self.op == "in":
-            return np.where(values.isna(), np.nan, values.isin(self.value))
+            return np.where(values.isna(), np.nan, self._among_levels(values))
         if is_nominal(values):
             raise InputError(
                 f"A rule compares {self.variable!r} with a number, but here it holds categories. "
@@ -55,6 +55,20 @@ class Condition:
             )
         numbers = as_numbers(values)
         return np.where(np.isnan(numbers), np.nan, _COMPARE[self.op](numbers, self.value))
+
+    def _among_levels(self, values: pd.Series) -> pd.Series:
+        """Refuse text where the levels are numbers, or the reverse: nobody would ever match."""
+        matches = values.isin(self.value)
+        if not matches.any():
+            held = {isinstance(level, str) for level in values.dropna().unique()}
+            listed = {isinstance(level, str) for level in self.value}
+            if held and listed and held.isdisjoint(listed):
+                kind = "text" if True in held else "numbers"
+                raise InputError(
+                    f"A rule asks for {self}, but here {self.variable!r} holds {kind}. "
+                    "Recode the column to the rule's levels."
+                )
+        return matches
 
     def membership(self, X: pd.DataFrame) -> NDArray[np.float64]:
         """Return ``truth``, but falling in a straight line between the value and a fuzzy edge."""

@@ -91,7 +91,7 @@ class SirusClassifier(RuleClassifier):
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        frequent = takewhile(lambda pair: pair[1] > (self.p0_ or 0), forest.rules(independent=True))
+        frequent = takewhile(lambda pair: pair[1] > (self.p0_ or 0), forest.rules())
         found = dict(islice(frequent, self.n_rules if self.p0 is None else self.max_rules))
         model = _COMBINERS[self.combine]("sirus", list(found), X, y, weights)
         terms = tuple(replace(term, frequency=found[term.rule]) for term in model.terms)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rulekit.forest.binning import MISSING, ColumnBins, bin_table
-from rulekit.forest.shallow import SMALLEST_NODE, bit_table
+from rulekit.forest.shallow import bit_table
 from rulekit.rules.base import as_repeats
 from rulekit.rules.combine import Outcome
 from rulekit.rules.rule import Condition, Rule
@@ -38,33 +38,47 @@ class RuleForest:
             weights,
             np.random.default_rng(seed),
         )
-        self._first_set, self._n_rows = table.first_set, len(rows)
+        self._first_set = table.first_set
         self.counts = count_paths(table, n_trees, mtry or default_mtry(len(bins)), seed, n_jobs)
 
-    def rules(self, *, independent: bool) -> Iterator[tuple[Rule, float]]:
-        """Yield rules with their frequencies, the most frequent first.
+    def rules(self) -> Iterator[tuple[Rule, float]]:
+        """Yield labelled rules with their frequencies, the most frequent first.
 
-        If ``independent``, one that is a linear combination of earlier ones is passed over.
+        Passed over are a linear combination of earlier ones, a slice of a steady trend, and a rule
+        that merely finds who was measured.
         """
-        if self._n_rows < SMALLEST_NODE:
-            return
         span = Span()
         for path, frequency in self.counts.ranked(self._first_set):
-            if (not independent or path not in span) and (rule := self._labelled(path)):
-                span.add(path)
-                yield rule, frequency
+            if path not in span and not self._is_slice(rule := Rule(self._conditions(path), None)):
+                if (label := self._outcome.sound_label(rule.truth(self._X))) is not None:
+                    span.add(path)
+                    yield replace(rule, label=self._outcome.classes[label]), frequency
 
-    def _labelled(self, path: Path) -> Rule | None:
-        """Return the path's rule, or None if it merely finds the people who were measured.
+    def paths(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
+        """Yield conditions with their frequencies like ``rules``, but dependent ones too."""
+        for path, frequency in self.counts.ranked(self._first_set):
+            if not self._is_slice(Rule(conditions := self._conditions(path), None)):
+                yield conditions, frequency
 
-        That is when its label is enriched against everyone, yet commoner where the rule is false.
+    def splits(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
+        """Like ``paths``, for single conditions, wherever in a tree they were used."""
+        for path, frequency in self.counts.by_split().ranked(self._first_set):
+            yield self._conditions(path), frequency
+
+    def _is_slice(self, rule: Rule) -> bool:
+        """Tell whether a rule is an interval whose label is commoner still on one side of it.
+
+        Its sibling, which trees hold as often, then says the same with one bound.
         """
-        rule = Rule(tuple(map(self._condition, path)), None)
-        truth, outcome = rule.truth(self._X), self._outcome
-        label = outcome.most_enriched(truth == 1)
-        if outcome.shares(truth == 1)[label] < outcome.shares(truth == 0)[label] - 1e-12:
-            return None
-        return replace(rule, label=outcome.classes[label])
+        if len(rule.conditions) == len(rule.variables):
+            return False
+        outcome, inside = self._outcome, rule.covers(self._X)
+        label = outcome.most_enriched(inside)
+        beside = [outcome.shares(bound.truth(self._X) == 0)[label] for bound in rule.conditions]
+        return bool(max(beside) >= outcome.shares(inside)[label])
+
+    def _conditions(self, path: Path) -> tuple[Condition, ...]:
+        return tuple(map(self._condition, path))
 
     def _condition(self, step: Step) -> Condition:
         column = self._bins[step.column]
