@@ -135,10 +135,15 @@ def _judge(
 def _noise_variance(attributions: Attributions, rule: Rule, n_training: int) -> float:
     """Return the variance that one training person adds to a difference between two groups."""
     place = attributions.place_of(rule.label)
-    risk = attributions.probabilities[:, place]
-    variance = max(float(np.mean(risk * (1 - risk))), 1 / n_training)
+    risk = pd.Series(attributions.probabilities[:, place])
     if attributions.scale == "log-odds":
-        return 1 / variance
+        return 1 / max(float(np.mean(risk * (1 - risk))), 1 / n_training)
+    # Averaged over people who meet the same conditions, since a model that has memorised its
+    # training people gives each a risk of 0 or 1, as if outcomes held no chance at all.
+    risk = risk.groupby([part.truth(attributions.rows) == 1 for part in rule.conditions]).transform(
+        "mean"
+    )
+    variance = max(float(np.mean(risk * (1 - risk))), 1 / n_training)
     if attributions.fit:
         variance += n_training * float(attributions.fit.noise[:, place].mean())
     return variance

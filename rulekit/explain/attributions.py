@@ -35,12 +35,12 @@ class Attributions:
     """How far each variable moves each person's prediction from the average. Per person: private.
 
     Attributes:
-        method: "tree shap", "sampling shap" or "lime".
+        method: "tree shap", "sampling shap", "lime" or "decomposition".
         rows: The people explained, with their raw values.
         classes: In the order of the model's ``predict_proba``. Ask for a class by its label.
         values: (people, variables, classes), on ``scale``.
         base: (people, classes). With the sum of ``values`` it gives the model's output for SHAP,
-            and the local fit's for LIME.
+            and the local fit's for LIME. In a decomposition it is what the values leave over.
         probabilities: (people, classes), as the model predicts them.
     """
 

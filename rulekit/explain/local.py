@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
-from rulekit.explain.queries import aligned, assemble, classes_of, in_chunks
+from rulekit.explain.queries import aligned, assemble, classes_of, in_chunks, one_person
 from rulekit.forest.binning import bin_table, fit_bins
 
 N_SAMPLES = 5000
@@ -83,8 +83,9 @@ def lime_spread(
     n_seeds: int = 10,
 ) -> dict[str, SeedSpread]:
     """Return how one row's LIME values for ``label`` vary over the seeds from ``seed`` upward."""
-    if len(person) != 1 or n_seeds < 2:
-        raise InputError(f"Give one row and two seeds or more, not {len(person)} and {n_seeds}.")
+    if n_seeds < 2:
+        raise InputError(f"A spread needs n_seeds of at least 2, not {n_seeds}.")
+    person = one_person(person)
     runs = pd.concat(
         lime_values(pipeline, person, background, seed=seed + run).to_frame(label)
         for run in range(n_seeds)

@@ -25,6 +25,13 @@ def classes_of(model: Any) -> tuple[Hashable, ...]:
     return tuple(np.asarray(model.classes_).tolist())
 
 
+def one_person(X: Any) -> pd.DataFrame:
+    """Return ``X`` as a frame, refusing any number of rows but one."""
+    if len(X) != 1:
+        raise InputError(f"This explains one person, so give it one row, not {len(X)}.")
+    return as_frame(X)
+
+
 def aligned(X: Any, background: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return both tables with the background's columns, and the same levels in each."""
     people, background = as_frame(X), as_frame(background)

@@ -158,9 +158,10 @@ def _states(
     return states
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True)
 def _pick(state: int, failed: float, fails: float, passes: float) -> float:
-    return passes if state == _PASSES else fails if state == _FAILS else failed
+    """Choose by arithmetic: a branch would keep the loops from being vectorised."""
+    return failed * (state == _FAILED) + fails * (state == _FAILS) + passes * (state == _PASSES)
 
 
 @njit(cache=True, nogil=True)
@@ -178,28 +179,29 @@ def _integrate(
     total: Floats,
 ) -> None:
     """Add one tree's values to ``total`` (blocks, slots, slots or 1, people)."""
-    reach, below = np.ones((len(parent), _BLOCK)), np.zeros((len(parent), _BLOCK))
+    width = states.shape[2]  # a constant here would be unrolled instead of vectorised
+    reach, below = np.ones((len(parent), width)), np.zeros((len(parent), width))
     for block in range(len(states)):
         state, sums = states[block], total[block]
         for point in range(len(weights)):
             factor, slope = factors[point], slopes[point]
             for node in range(1, len(parent)):
                 above, a, b, c = parent[node], factor[node, 0], factor[node, 1], factor[node, 2]
-                for i in range(_BLOCK):
+                for i in range(width):
                     reach[node, i] = reach[above, i] * _pick(state[node, i], a, b, c)
             for node in range(len(parent) - 1, 0, -1):
                 first, second, worth = left[node], right[node], value[node] * weights[point]
                 if first < 0:
-                    for i in range(_BLOCK):
+                    for i in range(width):
                         below[node, i] = reach[node, i] * worth
                 else:
-                    for i in range(_BLOCK):
+                    for i in range(width):
                         below[node, i] = below[first, i] + below[second, i]
                 if pairs:
                     _add_pairs(node, parent, slot, state, slope, below, sums)
                     continue
                 own, b, c = slot[node], slope[node, 1], slope[node, 2]
-                for i in range(_BLOCK):
+                for i in range(width):
                     sums[own, 0, i] += below[node, i] * _pick(state[node, i], 0.0, b, c)
 
 
@@ -218,7 +220,7 @@ def _add_pairs(
     while above > 0:
         other, d, e = slot[above], slope[above, 1], slope[above, 2]
         if other != own:
-            for i in range(_BLOCK):
+            for i in range(state.shape[1]):
                 both = _pick(state[node, i], 0.0, b, c) * _pick(state[above, i], 0.0, d, e)
                 sums[own, other, i] += below[node, i] * both
         above = parent[above]

@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.pipeline import make_pipeline
 
+from rulekit.explain.attributions import Attributions
 from rulekit.prepare.encode import Encoder
 from rulekit.prepare.impute import Imputer
 
@@ -34,3 +35,26 @@ def planted(n, seed=0, n_noise=6):
 
 def fitted(classifier, X, y, *transformers):
     return make_pipeline(Imputer(), Encoder(), *transformers, classifier).fit(X, y)
+
+
+class Formula:
+    """A classifier whose probability of "AD" is a given function of the raw table."""
+
+    classes_ = ("AD", "NC")
+
+    def __init__(self, risk):
+        self.risk = risk
+        self.rows_seen = 0
+
+    def predict_proba(self, X):
+        self.rows_seen += len(X)
+        risk = np.asarray(self.risk(X), dtype=float)
+        return np.column_stack([risk, 1 - risk])
+
+
+def attributions_of(rows, pushes, risk=0.5):
+    """Wrap given pushes toward "AD", by variable, as a method would return them."""
+    toward = pd.DataFrame(pushes)[rows.columns].to_numpy(dtype=float)
+    probabilities = np.tile([risk, 1 - risk], (len(rows), 1))
+    values = np.stack([toward, -toward], axis=2)
+    return Attributions("tree shap", rows, ("AD", "NC"), values, probabilities, probabilities)

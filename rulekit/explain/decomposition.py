@@ -1,0 +1,98 @@
+"""How much a prediction falls when a variable, or a whole modality, is made unknown.
+
+This is the decomposition of Tekkesinoglu and Pudas (2024), equations 4 and 5. It costs one
+prediction a variable. Unlike SHAP values, the parts need not add up to the prediction.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulekit.cohort.codebook import Codebook
+from rulekit.errors import InputError
+from rulekit.explain.attributions import Attributions
+from rulekit.explain.queries import CELLS_AT_ONCE, classes_of, in_chunks, predict_assembled
+from rulekit.frames import as_frame
+
+
+@dataclass(frozen=True)
+class ClassEffects:
+    """What speaks for (positive) and against one class in one person, strongest first."""
+
+    label: Hashable
+    probability: float
+    variables: dict[str, float]
+    groups: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """Per person: private. ``by_group`` has shape (people, groups, classes)."""
+
+    by_variable: Attributions
+    groups: tuple[str, ...]
+    by_group: NDArray[np.float64]
+
+    def top_two(self, person: int = 0) -> list[ClassEffects]:
+        """Return the predicted class and the runner-up, for the person at this position."""
+        explained = self.by_variable
+        probabilities = explained.probabilities[person]
+        return [
+            ClassEffects(
+                explained.classes[place],
+                float(probabilities[place]),
+                _strongest_first(explained.variables, explained.values[person, :, place]),
+                _strongest_first(self.groups, self.by_group[person, :, place]),
+            )
+            for place in np.argsort(-probabilities, kind="stable")[:2]
+        ]
+
+
+def decompose(
+    pipeline: Any, X: Any, codebook: Codebook | None = None, *, n_jobs: int | None = None
+) -> Decomposition:
+    """Return ``p(class | person) - p(class | person, with a variable or a group missing)``.
+
+    The pipeline deals with the gap as with any missing value, so it must accept them. A variable
+    that the codebook lacks is in the group "other".
+    """
+    classes, people = classes_of(pipeline), as_frame(X)
+    known = codebook or {}
+    memberships = [known[name].group if name in known else "other" for name in people]
+    groups = tuple(dict.fromkeys(memberships))
+    n_variables, observed = people.shape[1], people.notna().to_numpy()
+    hidden = np.vstack([np.eye(n_variables, dtype=bool), np.equal.outer(groups, memberships)])
+    probabilities = np.asarray(pipeline.predict_proba(people), dtype=np.float64)
+
+    def falls(chunk: slice) -> NDArray[np.float64]:
+        result = np.zeros((chunk.stop - chunk.start, len(hidden), len(classes)))
+        person, gap = np.nonzero((observed[chunk, None] & hidden).any(axis=2))
+        if len(person):
+            donors = np.where(hidden[gap], -1, person[:, None])
+            without = predict_assembled(pipeline, people.iloc[chunk], donors)
+            result[person, gap] = probabilities[chunk][person] - without
+        return result
+
+    parts = in_chunks(falls, len(people), CELLS_AT_ONCE // hidden.size, n_jobs)
+    values, by_group = np.split(np.concatenate(parts), [n_variables], axis=1)
+    rest = probabilities - values.sum(axis=1)
+    by_variable = Attributions("decomposition", people, classes, values, rest, probabilities)
+    return Decomposition(by_variable, groups, by_group)
+
+
+def correlation(first: Attributions, second: Attributions) -> dict[Hashable, float | None]:
+    """Return Pearson's r for each class over all people and variables, or None if one is flat."""
+    if first.variables != second.variables or not first.rows.index.equals(second.rows.index):
+        raise InputError("To compare two methods, explain the same people and variables with each.")
+    result: dict[Hashable, float | None] = {}
+    for label in first.classes:
+        both = np.array([method.to_frame(label).to_numpy().ravel() for method in (first, second)])
+        result[label] = float(np.corrcoef(both)[0, 1]) if np.ptp(both, axis=1).all() else None
+    return result
+
+
+def _strongest_first(names: tuple[str, ...], values: NDArray[np.float64]) -> dict[str, float]:
+    return dict(sorted(zip(names, values.tolist(), strict=True), key=lambda item: -abs(item[1])))

@@ -1,0 +1,110 @@
+"""Attributions as binned aggregates, which may leave the private folder."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulekit.explain.attributions import Attributions
+from rulekit.forest.binning import MISSING, ColumnBins, fit_bins
+from rulekit.rules.rule import Condition
+
+SMALLEST_BIN = 5
+
+Group = tuple[tuple[Condition, ...], NDArray[np.bool_]]
+
+
+@dataclass(frozen=True)
+class ValueBin:
+    """The attributions of five or more people with similar values.
+
+    Attributes:
+        conditions: The bin's bounds or levels. Empty if it holds every observed value, or none.
+        missing: Whether this is the bin of people with no value.
+        center: Their mean value, to place the bin on an axis. None if nominal or missing.
+    """
+
+    conditions: tuple[Condition, ...]
+    missing: bool
+    center: float | None
+    n: int
+    mean: float
+    q1: float
+    median: float
+    q3: float
+
+
+@dataclass(frozen=True)
+class VariableSummary:
+    """A row of a summary plot, or a whole dependence plot. ``suppressed`` people are in no bin."""
+
+    variable: str
+    importance: float
+    bins: tuple[ValueBin, ...]
+    suppressed: int
+
+
+def binned_summary(
+    attributions: Attributions, label: Hashable, n_bins: int = 10
+) -> list[VariableSummary]:
+    """Summarise the push toward ``label`` by variable, most important first, and by value.
+
+    A variable is cut at its values, or at ``n_bins`` quantiles if it has more. A bin under five
+    people joins its neighbour, rare levels are pooled, and what is still too small is suppressed.
+    """
+    if len(attributions.rows) < SMALLEST_BIN:
+        return []
+    pushes = attributions.to_frame(label)
+    columns = {column.variable: column for column in fit_bins(attributions.rows, n_bins, n_bins)}
+    summaries = []
+    for name, importance in attributions.importance(label).items():
+        bins = _value_bins(columns[name], attributions.rows[name], pushes[name].to_numpy())
+        suppressed = len(pushes) - sum(part.n for part in bins)
+        summaries.append(VariableSummary(name, importance, bins, suppressed))
+    return summaries
+
+
+def _value_bins(
+    column: ColumnBins, values: pd.Series, pushes: NDArray[np.float64]
+) -> tuple[ValueBin, ...]:
+    places = column.assign(values)
+    is_ordered = column.levels is None
+    groups = _ranges(column, places) if is_ordered else _levels(column, places)
+    bins = []
+    for conditions, members in (*groups, ((), places == MISSING)):
+        if (n := int(members.sum())) < SMALLEST_BIN:
+            continue
+        missing = bool(values[members].isna().all())
+        center = float(values[members].mean()) if is_ordered and not missing else None
+        quartiles = np.quantile(pushes[members], [0.25, 0.5, 0.75]).tolist()
+        mean = float(pushes[members].mean())
+        bins.append(ValueBin(conditions, missing, center, n, mean, *quartiles))
+    return tuple(bins)
+
+
+def _ranges(column: ColumnBins, places: NDArray[np.uint8]) -> list[Group]:
+    """Keep each cut that leaves enough people since the last one kept, and enough above it."""
+    below = np.cumsum([0, *np.bincount(places, minlength=column.size)[: column.size]])
+    edges = [0]
+    for edge in range(1, column.size):
+        if min(below[edge] - below[edges[-1]], below[-1] - below[edge]) >= SMALLEST_BIN:
+            edges.append(edge)
+    groups = []
+    for low, high in pairwise([*edges, column.size]):
+        bounds = [Condition(column.variable, ">=", column.cuts[low - 1])] if low else []
+        if high < column.size:
+            bounds.append(Condition(column.variable, "<", column.cuts[high - 1]))
+        groups.append((tuple(bounds), (places >= low) & (places < high)))
+    return groups
+
+
+def _levels(column: ColumnBins, places: NDArray[np.uint8]) -> list[Group]:
+    is_common = np.bincount(places, minlength=column.size)[: column.size] >= SMALLEST_BIN
+    pools = [*np.flatnonzero(is_common)[:, None], np.flatnonzero(~is_common)]
+    levels = np.array(column.levels, dtype=object)
+    return [
+        ((Condition(column.variable, "in", levels[pool]),), np.isin(places, pool)) for pool in pools
+    ]

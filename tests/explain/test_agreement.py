@@ -1,0 +1,131 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from rulekit.explain.agreement import feature_agreement, rule_agreement, sample_people
+from rulekit.explain.local import lime_values
+from rulekit.explain.shapley import shap_values
+from rulekit.models.forest import ForestClassifier
+from rulekit.rules.rule import Condition, Rule
+from tests.explain.planted import Formula, attributions_of, fitted, planted
+
+MEMORY = Condition("memory", ">=", 1)
+TRUE = [
+    Rule((MEMORY, condition), "AD")
+    for condition in [
+        Condition("age", ">=", 76),
+        Condition("age", ">=", 62),  # true for 93%
+        Condition("apathy", ">=", 1),  # weak
+        Condition("older", ">=", 1),  # true for 90%
+        Condition("site", "in", (2.0,)),
+    ]
+]
+DECOYS = [
+    Rule((real, Condition(f"noise{j}", op, cut)), label)
+    for j in range(9)
+    for cut in [(-1.3, 0, 1), (1,), (1, 3)][j % 3]
+    for op in ("<", ">=")
+    for real, label in [(MEMORY, "AD"), (Condition("memory", "<", 1), "NC")]
+]
+
+
+def explained(model, X, rules):
+    people = sample_people(X, rules, 200)
+    return shap_values(model, people, X), lime_values(model, people, X)
+
+
+@pytest.fixture(scope="module", params=[0, 1])
+def study(request):
+    X, y = planted(6000, request.param, n_noise=9)
+    model = fitted(ForestClassifier(n_trees=50, random_state=0), X, y)
+    return X, explained(model, X, TRUE + DECOYS)
+
+
+def verdicts(rules, X, methods):
+    return [rule_agreement(rule, method, X).verdict for rule in rules for method in methods]
+
+
+def test_no_rule_padded_with_noise_that_the_forest_has_seen_passes(study):
+    assert min(study[1][0].importance().values()) > 0
+    assert "agree" not in verdicts(DECOYS, *study)
+
+
+def test_true_conditions_pass_even_if_weak_or_true_for_most(study):
+    assert set(verdicts(TRUE, *study)) == {"agree"}
+
+
+def test_a_condition_against_the_label_disagrees(study):
+    rule = Rule((MEMORY, Condition("site", "in", (1.0, 5.0))), "AD")
+    for method in study[1]:
+        found = rule_agreement(rule, method, study[0])
+        assert found.verdict == "disagree"
+        assert [part.verdict for part in found.conditions] == ["agree", "disagree"]
+        assert json.loads(json.dumps(asdict(found), allow_nan=False))["verdict"] == "disagree"
+
+
+def test_an_idle_bound_on_a_real_variable_does_not_pass(study):
+    assert "agree" not in verdicts([Rule((MEMORY, Condition("memory", "<", 2)), "AD")], *study)
+
+
+def test_a_model_that_memorises_its_training_people_passes_almost_no_decoy():
+    X, y = planted(1000, n_noise=9)
+    methods = explained(fitted(DecisionTreeClassifier(random_state=0), X, y), X, DECOYS)
+    assert verdicts(DECOYS, X, methods).count("agree") <= 2  # of 144; a bare tree shrinks nothing
+
+
+def test_a_variable_that_the_model_never_uses_is_unclear_however_large_the_cohort():
+    X, _ = planted(60_000, n_noise=9)
+    model = Formula(lambda X: 0.05 + 0.9 * (X.memory >= 1) * (X.apathy + X.older) / 2)
+    assert set(verdicts(DECOYS, X, explained(model, X, DECOYS))) == {"unclear"}
+
+
+def test_figures_worked_by_hand():
+    rows = pd.DataFrame({"a": [1.0] * 10 + [0.0] * 10 + [np.nan] * 5})
+    method = attributions_of(rows, {"a": [0.1] * 10 + [-0.2] * 10 + [9] * 5})
+    rule = Rule((Condition("a", ">=", 1),), "AD")
+    (found,) = rule_agreement(rule, method, pd.concat([rows] * 5)).conditions
+    assert (found.verdict, found.covered, found.failing) == ("agree", 10, 10)
+    chance = 2 * (0.25 * (1 / 50 + 1 / 50)) ** 0.5
+    assert (found.push, found.contrast, found.chance) == pytest.approx((0.1, 0.3, chance))
+    assert rule_agreement(rule, method, rows).verdict == "unclear"  # chance is then 0.45
+
+
+def test_what_cannot_be_judged_is_unclear_with_its_reason(study):
+    X, (shap, _) = study
+    for condition, reason in [
+        (Condition("tau", ">=", 1), "lacks tau"),
+        (Condition("age", ">=", 200), "under 5 people"),
+        (Condition("age", ">=", 0), "under 5 people"),
+    ]:
+        (found,) = rule_agreement(Rule((condition,), "AD"), shap, X).conditions
+        assert (found.verdict, found.push) == ("unclear", None)
+        assert reason in found.reason
+
+
+def test_the_sample_is_random_first_then_topped_up_for_rare_rules():
+    X = pd.DataFrame({"a": np.arange(5000.0)})
+    rare, common = (Rule((Condition("a", ">=", cut),), "AD") for cut in (4970, 8))
+    people = sample_people(X, [rare, common], 100, seed=2)
+    assert people[:100].equals(sample_people(X, [], 100, seed=2))
+    assert not people[:100].equals(sample_people(X, [], 100, seed=3))
+    assert (rare.covers(people).sum(), (~common.covers(people)).sum()) == (20, 8)
+    assert people.index.is_unique
+    assert len(sample_people(X[:30], [rare], 100)) == 30
+
+
+def test_shap_and_lime_pick_as_many_as_the_widest_rule_method():
+    rows = pd.DataFrame(np.zeros((1, 5)), columns=list("abcde"))
+    shap = attributions_of(rows, {"a": [4], "b": [-5], "c": [3], "d": [1], "e": [0]})
+    lime = attributions_of(rows, {"a": [4], "b": [3], "c": [1], "d": [2], "e": [0]})
+    rules = {
+        method: [Rule((Condition(name, "<", 1),), "AD") for name in names]
+        for method, names in {"car": "abc", "sirus": "abd", "empty": ""}.items()
+    }
+    found = feature_agreement(rules, shap, lime)
+    assert (found.features["shap"], found.features["lime"]) == (tuple("bac"), tuple("abd"))
+    assert (found.common, found.n_picked) == (("b", "a"), 3)
+    assert feature_agreement({}, shap, lime).common == tuple("bacd")

@@ -1,0 +1,89 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rulekit.cohort.codebook import Variable
+from rulekit.errors import InputError
+from rulekit.explain.counterfactual import Change, smallest_change
+from rulekit.rules.model import RuleModel, Term
+from rulekit.rules.rule import Condition, Rule
+
+SCALE = (0.0, 0.5, 1.0, 2.0)
+CODEBOOK = {
+    name: Variable(name, name, "ordinal", levels=dict.fromkeys(SCALE, "")) for name in "abc"
+}
+CODEBOOK["site"] = Variable("site", "Site", "nominal", levels=dict.fromkeys("xyz", ""))
+
+
+def model_of(intercept, *weighted):
+    terms = tuple(
+        Term(Rule(tuple(conditions), "AD"), (weight, 0), (0, 0), (0, 0))
+        for weight, *conditions in weighted
+    )
+    return RuleModel("test", ("AD", "NC"), terms, (intercept, 0), "softmax")
+
+
+def changes_for(model, fixed=(), **answers):
+    return smallest_change(model, pd.DataFrame([answers]), CODEBOOK, fixed=fixed).changes
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_it_equals_a_search_of_every_possible_person(seed):
+    rng = np.random.default_rng(seed)
+    choices = [Condition(n, op, cut) for n in "abc" for op in ("<", ">=") for cut in SCALE[1:]]
+    choices += [Condition("site", "in", levels) for levels in ("x", "yz", "y")]
+    model = model_of(rng.normal(), *((rng.normal(), *rng.choice(choices, 2)) for _ in range(8)))
+    everyone = pd.DataFrame(product(SCALE, SCALE, SCALE, "xyz"), columns=[*"abc", "site"])
+    own, fixed = rng.integers(len(everyone)), ["c"] * (seed % 2)
+    calls = model.predict_proba(everyone).argmax(axis=1)
+    ranks = everyone.rank(method="dense")
+    steps = (ranks - ranks.iloc[own]).abs()
+    steps["site"] = steps.site.clip(upper=1)
+    allowed = steps[(calls != calls[own]) & (steps[fixed].sum(axis=1) == 0)]
+    costs = [((row > 0).sum(), row.sum()) for row in allowed.to_numpy() if (row > 0).sum() <= 3]
+
+    person = everyone.iloc[[own]]
+    found = smallest_change(model, person, CODEBOOK, fixed=fixed)
+    assert (len(found.changes), sum(c.steps for c in found.changes)) == min(costs, default=(0, 0))
+    if found.changes:
+        after = model.predict_proba(person.assign(**{c.variable: c.new for c in found.changes}))[0]
+        assert model.classes[after.argmax()] == found.new_call != found.call
+        assert after.max() == pytest.approx(found.probability)
+
+
+@pytest.mark.parametrize(
+    ("op", "cut", "old", "new"),
+    [(">=", 24, 28, 23), (">=", 24, 20, 24), (">", 0.3, 0.25, 0.31), ("<=", 900, 750, 901)],
+)
+def test_a_continuous_value_moves_just_past_the_cut(op, cut, old, new):
+    model = model_of(-1, (2, Condition("tau", op, cut)))
+    assert changes_for(model, tau=old) == (Change("tau", old, new, 1),)
+
+
+def test_a_value_with_many_digits_still_crosses_the_cut():
+    (change,) = changes_for(model_of(-1, (2, Condition("tau", ">=", 5))), tau=5.123456789012345)
+    assert change.new == 4.99999
+
+
+def test_fixed_and_missing_answers_are_never_changed():
+    model = model_of(-1, (2, Condition("age", ">=", 80)), (2, Condition("a", ">=", 1)))
+    assert changes_for(model, ["age"], age=79, a=0) == (Change("a", 0, 1, 2),)
+    assert changes_for(model, ["age"], age=79, a=np.nan) == ()
+
+
+def test_no_call_is_made_up_where_the_model_withholds_one():
+    model = model_of(-1, (2, Condition("a", ">=", 1)))
+    found = smallest_change(model, pd.DataFrame({"a": [np.nan]}), CODEBOOK, fixed=())
+    assert (found.call, found.changes) == (None, ())
+
+
+def test_a_model_with_no_rules_keeps_its_call():
+    found = smallest_change(model_of(1), pd.DataFrame({"a": [0]}), CODEBOOK, fixed=())
+    assert (found.call, found.changes) == ("AD", ())
+
+
+def test_levels_that_the_codebook_lacks_are_not_guessed():
+    with pytest.raises(InputError, match="no levels of 'race'"):
+        changes_for(model_of(-1, (2, Condition("race", "in", (1,)))), race=1)
