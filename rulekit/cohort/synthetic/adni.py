@@ -1,6 +1,7 @@
 """A synthetic ADNI study: who was screened, who was enrolled, and what each visit measured."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -39,6 +40,9 @@ _FREEZE = 2025.85
 _MONTHS = np.array([0, 6, 12, 18, *range(24, 229, 12)])
 _SCREENED_PER_PLACE = 2.2
 
+_Taken = dict[tuple[str, ...], np.ndarray]
+"""Measures, with the visits that take them. A name that has no values becomes a flag."""
+
 
 @dataclass(frozen=True)
 class AdniStudy:
@@ -72,7 +76,8 @@ def draw_adni(count: int, seed: int) -> AdniStudy:
     eligible = _meets_criteria(rng, visits, values)
     values |= _composites(values, visits.first[eligible & (people.status == NORMAL)])
     values["DX_bl"] = _entry_group(rng, visits, values)[visits.person]
-    for names, taken in _taken(rng, visits, values):
+    schedule = _tests_taken(rng, visits, values) | _biomarkers_taken(rng, visits, values)
+    for names, taken in schedule.items():
         values |= {name: np.where(taken, values.get(name, 1), np.nan) for name in names}
     has_room = (np.cumsum(eligible) - eligible < count)[visits.person]
     passed = eligible[visits.person]
@@ -128,10 +133,11 @@ def _background(rng: Generator, visits: Visits) -> Columns:
         "e2": people.e2,
         "alzheimers": people.alzheimers,
     }
-    # ADNI's form has no answer for separated, or for using both hands.
+    # ADNI's form has no answer for separated or for both hands, and names only two languages.
     by_person["MARISTAT"] = np.select(
         [traits["MARISTAT"] == 4, traits["MARISTAT"] == 6], [3, 1], traits["MARISTAT"]
     )
+    by_person["PRIMLANG"] = np.where(traits["PRIMLANG"] > 2, 8, traits["PRIMLANG"])
     by_person["HANDED"] = np.minimum(traits["HANDED"], 2)
     return {name: column[visits.person] for name, column in by_person.items()}
 
@@ -210,47 +216,48 @@ def _entry_group(rng: Generator, visits: Visits, values: Columns) -> np.ndarray:
     )
 
 
-def _taken(
-    rng: Generator, visits: Visits, values: Columns
-) -> list[tuple[tuple[str, ...], np.ndarray]]:
-    """Return measures with the visits that take them. A name with no values becomes a flag."""
+def _tests_taken(rng: Generator, visits: Visits, values: Columns) -> _Taken:
     phase, month = values["phase"], values["month"]
-    baseline, biennial = month == 0, month % 24 == 0
-
-    def agrees(share: float) -> np.ndarray:
-        return (rng.random(len(visits.people)) < share)[visits.person]
-
-    def done(at_baseline: float, later: float) -> np.ndarray:
-        return visits.chance(rng, np.where(baseline, at_baseline, later))
-
-    scanned = done(0.96, 0.72)
-    segmented = scanned & done(0.88, 0.85)
+    done, yearly = partial(_done, rng, visits), month % 12 == 0
     ecog = tuple(name for name in values if name.startswith("Ecog"))
+    return {
+        ("status",): done(1, 0.985),
+        ("TOBAC100", "SMOKYRS"): (month == 0) & (phase <= TWO),
+        (*instruments.FAQ_ITEMS, "FAQTOTAL"): done(0.99, 0.98),
+        (*instruments.GDS_ITEMS, "NACCGDS"): done(1, 0.96) & yearly,
+        ("MEMUNITS", "LOGIMEM"): yearly,
+        ("MOCATOTS",): (phase >= GO) & done(0.98, 0.95),
+        ecog: (phase >= GO) & done(0.99, 0.96),
+        ("WAIS", "VEG", "DIGIF", "DIGIFLEN", "DIGIB", "DIGIBLEN"): phase == ONE,
+        ("BOSTON",): phase < THREE,
+        ("MINTTOTS",): phase >= THREE,
+        ("ADNI_MEM", "ADNI_EF", "ADNI_EF2", "ADNI_LAN", "ADNI_VS"): phase < FOUR,
+        ("TRAILB",): visits.chance(rng, np.interp(visits.severity, [1, 4], [0.99, 0.4])),
+    }
+
+
+def _biomarkers_taken(rng: Generator, visits: Visits, values: Columns) -> _Taken:
+    phase, month = values["phase"], values["month"]
+    done, agrees = partial(_done, rng, visits), partial(visits.lasting_chance, rng)
+    scanned, biennial = done(0.96, 0.72), month % 24 == 0
+    segmented = scanned & done(0.88, 0.85)
+    fdg = np.where(phase == ONE, agrees(0.5), biennial & done(0.8, 0.35))
     florbetaben = agrees(0.45) & (values["entry_phase"] >= THREE)
     amyloid_pet = (phase >= GO) & biennial & done(0.95, 0.7)
-    return [
-        (("status",), done(1, 0.985)),
-        (("NACCNE4S", "e2"), agrees(0.95)),
-        ((*instruments.FAQ_ITEMS, "FAQTOTAL"), done(0.99, 0.98)),
-        ((*instruments.GDS_ITEMS, "NACCGDS"), done(1, 0.96) & (month != 6) & (month != 18)),
-        (("MEMUNITS", "LOGIMEM"), (month != 6) & (month != 18)),
-        (("MOCATOTS",), (phase >= GO) & done(0.98, 0.95)),
-        (ecog, (phase >= GO) & done(0.99, 0.96)),
-        (("WAIS", "VEG", "DIGIF", "DIGIFLEN", "DIGIB", "DIGIBLEN"), phase == ONE),
-        (("BOSTON",), phase < THREE),
-        (("MINTTOTS",), phase >= THREE),
-        (("TRAILB",), visits.chance(rng, np.interp(visits.severity, [1, 4], [0.99, 0.4]))),
-        (("Ventricles", "WholeBrain", "ICV", "IMAGEUID"), scanned),
-        (("Hippocampus", "Entorhinal", "Fusiform", "MidTemp"), segmented),
-        (("LONGITUDINAL_MRI",), segmented & agrees(0.65)),
-        (("DTI",), scanned & (phase >= GO) & agrees(0.22)),
-        (
-            ("FDG",),
-            np.where(phase == ONE, agrees(0.5), biennial & done(0.8, 0.35)) & (phase < FOUR),
-        ),
-        (("PIB",), (phase == ONE) & agrees(0.12) & (month % 12 == 0)),
-        (("AV45",), amyloid_pet & ~florbetaben),
-        (("FBB",), amyloid_pet & florbetaben),
-        (("TAU_PET",), (phase >= TWO) & (month >= 36) & agrees(0.08)),
-        (("ABETA", "TAU", "PTAU"), agrees(0.68) & biennial & done(1, 0.5) & (phase < FOUR)),
-    ]
+    return {
+        ("NACCNE4S", "e2"): agrees(0.95),
+        ("Ventricles", "WholeBrain", "ICV", "IMAGEUID"): scanned,
+        ("Hippocampus", "Entorhinal", "Fusiform", "MidTemp"): segmented,
+        ("LONGITUDINAL_MRI",): segmented & agrees(0.65),
+        ("DTI",): scanned & (phase >= GO) & agrees(0.22),
+        ("FDG",): fdg & (phase < FOUR),
+        ("PIB",): (phase == ONE) & agrees(0.12) & (month % 12 == 0),
+        ("AV45",): amyloid_pet & ~florbetaben,
+        ("FBB",): amyloid_pet & florbetaben,
+        ("TAU_PET",): (phase >= TWO) & (month >= 36) & agrees(0.08),
+        ("ABETA", "TAU", "PTAU"): agrees(0.68) & biennial & done(1, 0.5) & (phase < FOUR),
+    }
+
+
+def _done(rng: Generator, visits: Visits, at_baseline: float, later: float) -> np.ndarray:
+    return visits.chance(rng, np.where(visits.slot == 0, at_baseline, later))

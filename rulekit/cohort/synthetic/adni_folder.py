@@ -30,6 +30,19 @@ _NEUROBAT_NAMES = {
     "DSPANBAC": "DIGIB",
     "DSPANBLTH": "DIGIBLEN",
 }
+_OTHER_SYSTEMS = {
+    "MH3HEAD": 0.62,
+    "MH5RESP": 0.22,
+    "MH6HEPAT": 0.04,
+    "MH7DERM": 0.31,
+    "MH8MUSCL": 0.67,
+    "MH10GAST": 0.45,
+    "MH11HEMA": 0.09,
+    "MH12RENA": 0.44,
+    "MH13ALLE": 0.42,
+    "MH17MALI": 0.23,
+    "MH18SURG": 0.75,
+}
 _SCREENING = col("VISCODE2").is_in(["sc", "f"])
 _BASELINE = col("VISCODE2") == "bl"
 _PHASE = col("phase")
@@ -56,10 +69,10 @@ def adni_tables(study: AdniStudy, seed: int) -> dict[str, Table]:
         "MOCA": _moca(rng, from_baseline.drop_nulls("MOCATOTS")),
         "ADAS": from_baseline.with_columns(TOTSCORE="ADAS11", TOTAL13="ADAS13"),
         "NEUROBAT": _battery(rows),
-        "MEDHIST": _history(screening.filter(_PHASE <= TWO)),
+        "MEDHIST": _history(rng, screening.filter(_PHASE <= TWO)),
         "MODHACH": _hachinski(screening.filter(_PHASE <= THREE)),
         "APOERES": _genotype(rows.filter(_BASELINE).drop_nulls("NACCNE4S")),
-        "UWNPSYCHSUM": from_baseline.filter(_PHASE < FOUR),
+        "UWNPSYCHSUM": from_baseline.drop_nulls("ADNI_MEM"),
         "UPENNBIOMK_ROCHE_ELECSYS": _csf(from_baseline.drop_nulls("ABETA")),
     }
     return {
@@ -266,7 +279,7 @@ def _moca(rng: Generator, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _battery(rows: pl.DataFrame) -> pl.DataFrame:
     """Return NEUROBAT. Logical Memory is on the screening row, and the rest on the baseline's."""
-    same = [*(f"AVTOT{trial}" for trial in range(1, 6)), "AVDEL30MIN", "CLOCKSCOR"]
+    same = [*(f"AVTOT{trial}" for trial in range(1, 6)), "AVDEL30MIN", "CLOCKSCOR", "COPYSCOR"]
     names = _NEUROBAT_NAMES | {name: name for name in same}
     return rows.with_columns(
         **{
@@ -282,8 +295,12 @@ def _ever(name: str) -> pl.Expr:
     return (col(name) > 0).cast(pl.Int8)
 
 
-def _history(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(
+def _history(rng: Generator, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return MEDHIST, in which a body system that is not modelled is noise."""
+    systems = {
+        name: (rng.random(len(rows)) < share).astype(int) for name, share in _OTHER_SYSTEMS.items()
+    }
+    return rows.hstack(pl.DataFrame(systems)).with_columns(
         MHPSYCH=_ever("PSYCDIS"),
         MH2NEURL=_ever("NCOTHR"),
         MH4CARD=_ever("HYPERTEN"),

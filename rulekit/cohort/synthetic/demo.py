@@ -1,12 +1,14 @@
 """The synthetic cohorts, as files in the real formats and as the built-in cohorts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.adni import AdniStudy, draw_adni
 from rulekit.cohort.synthetic.adni_folder import adni_tables
 from rulekit.cohort.synthetic.adnimerge import adnimerge_tables, tadpole_tables
@@ -75,8 +77,6 @@ def synthetic_cohort(name: Name, *, people: int | None = None, seed: int = 0) ->
     Its visits are those that ``write_demo_data`` gives for the same ``people`` and ``seed``. To be
     quick it leaves out NACC's unmodelled columns and most of TADPOLE's imaging regions.
     """
-    from rulekit.cohort.read import read_cohort
-
     if name not in get_args(Name):
         raise unknown_name("synthetic cohort", name, get_args(Name))
     people = DEFAULT_PEOPLE if people is None else people
@@ -84,7 +84,7 @@ def synthetic_cohort(name: Name, *, people: int | None = None, seed: int = 0) ->
     tables = _built_in_tables(name, people, seed)
     with TemporaryDirectory(prefix="rulekit-") as folder:
         for file_name, table in tables.items():
-            table.write(Path(folder, file_name))
+            replace(table, quoted=False).write(Path(folder, file_name))  # Quotes slow the reading.
         return read_cohort(Path(folder) if name == "adni" else Path(folder, *tables))
 
 

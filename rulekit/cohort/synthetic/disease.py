@@ -89,6 +89,10 @@ class Visits:
         """Return a mask that holds at each visit with the given probability."""
         return rng.random(len(self), dtype=np.float32) < probability
 
+    def lasting_chance(self, rng: Generator, probability: float) -> np.ndarray:
+        """Return a mask that holds at all of a person's visits with the given probability."""
+        return (rng.random(len(self.people)) < probability)[self.person]
+
 
 def choose(rng: Generator, shares: np.ndarray) -> np.ndarray:
     """Return a column for each row of ``shares``, drawn in proportion to that row."""

@@ -43,7 +43,7 @@ def _reported_domains(rng: Generator, visits: Visits) -> Columns:
     slant = rng.normal(0, np.where(rng.random(count) < 0.12, 1.05, 0.2))[visits.person]
     slant += 0.17 * visits.noise(rng, 0)
     # Some notice almost nothing.
-    slant -= (rng.random(count) < 0.045)[visits.person] * np.clip(severity, 0, 2)
+    slant -= visits.lasting_chance(rng, 0.045) * np.clip(severity, 0, 2)
     # The clinician who makes the diagnosis also scores the CDR.
     judged = 0.2 * (visits.status != NORMAL) + 0.1 * (visits.status == DEMENTIA)
     reported = np.maximum(severity, 0.25 * severity - 0.1) + slant
@@ -88,7 +88,7 @@ def draw_items(rng: Generator, visits: Visits, domains: Columns) -> Columns:
     for row in parameter_rows("items"):
         response = float(row["loading"]) * domains[row["domain"]] + visits.noise(rng, 0.4)
         cuts = numbers(row["cuts"])
-        grade = np.sum([response > cut for cut in cuts], axis=0, dtype=np.int16)
+        grade = (response > cuts[:, None]).sum(axis=0, dtype=np.int16)
         items[row["name"]] = _CDR_LEVELS[grade] if len(cuts) == len(_CDR_LEVELS) - 1 else grade
     items["INDEPEND"] += 1  # NACC codes it from 1.
     for name in NPI_ITEMS:

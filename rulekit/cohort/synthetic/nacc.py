@@ -144,7 +144,7 @@ def _diagnosis(rng: Generator, visits: Visits) -> Columns:
     status, person, count = visits.status, visits.person, len(visits.people)
     normal, alzheimers = status == NORMAL, visits.people.alzheimers[person]
     other = rng.choice(list(_OTHER_CAUSES), count, p=list(_OTHER_CAUSES.values()))[person]
-    only_contributes = alzheimers & (other != 99) & (rng.random(count) < 0.04)[person]
+    only_contributes = alzheimers & (other != 99) & visits.lasting_chance(rng, 0.04)
     cause = np.where(alzheimers & ~only_contributes, 1, other)
     subtypes = np.where(visits.people.alzheimers[:, None], [40, 50, 7, 3], [28, 37, 23, 12])
     return {

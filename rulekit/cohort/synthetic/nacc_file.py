@@ -112,7 +112,7 @@ def _skip(rng: Generator, visits: Visits, cells: Columns) -> None:
     for name in FAQ_ITEMS:
         never = rng.random(count)[visits.person] < _NEVER_DID.get(name, 0.008) * more_often
         cells[name] = np.where(never, 8, cells[name])
-    untyped = (rng.random(count) < 0.27)[visits.person]
+    untyped = visits.lasting_chance(rng, 0.27)
     for name in ("NACCAPOE", "NACCNE4S"):
         cells[name] = np.where(untyped, 9, cells[name])
 
@@ -134,7 +134,7 @@ def _lose_answers(rng: Generator, visits: Visits, cells: Columns) -> None:
             continue
         share = _UNKNOWN_SHARES.get(row["form"], 0.01 if row["form"][0] == "C" else 0.002)
         if row["form"] in ("A1", "A3"):
-            lost = np.flatnonzero((rng.random(len(visits.people)) < share)[visits.person])
+            lost = np.flatnonzero(visits.lasting_chance(rng, share))
         else:
             lost = np.flatnonzero(visits.chance(rng, share))
         column = cells[name].astype(float if name in ("HEIGHT", "NACCBMI") else np.int16)
