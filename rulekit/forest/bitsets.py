@@ -1,6 +1,7 @@
 """Sets of rows as 64-bit words, so that counting is AND and popcount."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -16,11 +17,12 @@ def pack(members: NDArray[np.bool_]) -> NDArray[np.uint64]:
     return octets.view("<u8")
 
 
-@intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
-    """Count the set bits of a word. Only compiled code can call it."""
-
+def _popcount(typing_context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.uint64), generate
+
+
+popcount = cast("Callable[[Any], int]", intrinsic(_popcount))
+"""Count the set bits of a word. Only compiled code can call it."""

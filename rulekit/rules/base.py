@@ -61,7 +61,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             )
         rows, weights_of_rows = as_repeats(weights[present])
         self.bins_ = fit_bins(frame.iloc[rows])
-        self.model_ = self._learn(frame, labels, np.bincount(rows, weights_of_rows))
+        self.model_ = self._learn(frame, labels, np.bincount(rows, weights_of_rows).astype(float))
         self.rules_ = list(self.model_.rules)
         return self
 

@@ -1,5 +1,6 @@
 """When two fits have found the same rule, though their cut points moved with the sample."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -60,8 +61,7 @@ def _cut_index(condition: Condition, column: ColumnBins) -> int:
     if not column.cuts:
         return 0
     if column.discrete:
-        on_the_cut_is_above = condition.op in ("<", ">=")
-        side = "left" if on_the_cut_is_above else "right"
-        return 1 + int(np.searchsorted(column.cuts, condition.value, side))
+        cuts_passed = bisect_left if condition.op in ("<", ">=") else bisect_right
+        return 1 + cuts_passed(column.cuts, condition.value)
     distances = np.abs(np.subtract(column.cuts, condition.value))
     return column.cut_indices[np.flatnonzero(distances == distances.min())[-1]]

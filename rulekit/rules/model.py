@@ -133,8 +133,8 @@ class RuleModel:
             (
                 str(term.rule),
                 term.rule.label,
-                *self._share_and_count(term.when_true, term.rule.label),
-                *self._share_and_count(term.when_false, term.rule.label),
+                *self.share_and_count(term.when_true, term.rule.label),
+                *self.share_and_count(term.when_false, term.rule.label),
                 *(getattr(term, name) for name in extras),
             )
             for term in self.terms
@@ -151,7 +151,7 @@ class RuleModel:
             raise InputError(f"A {self.method!r} model has no points. Use the 'score' method.")
         return points
 
-    def _share_and_count(
+    def share_and_count(
         self, side: Side | None, label: Hashable
     ) -> tuple[float | None, int | None]:
         if side is None:

@@ -17,7 +17,7 @@ _ROUNDING_ERROR = 1e-6
 
 @dataclass(frozen=True)
 class Fit:
-    """Log odds of ``intercept + features @ slopes``, with their penalised negative log likelihood."""
+    """Log odds of ``intercept + features @ slopes``, and the penalised loss that they reach."""
 
     intercept: float
     slopes: Floats

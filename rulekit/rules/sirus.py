@@ -17,7 +17,7 @@ from rulekit.rules.base import RuleClassifier, check_count, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic, fit_mean
 from rulekit.rules.model import RuleModel
 from rulekit.rules.sirus_forest import RuleForest, default_mtry
-from rulekit.rules.sirus_paths import TARGET_OVERLAP
+from rulekit.rules.sirus_paths import TARGET_OVERLAP, PathCounts
 from rulekit.rules.sirus_tuning import best_p0, cross_validate_p0
 
 _COMBINERS = {"logistic": fit_logistic, "mean": fit_mean}
@@ -83,7 +83,7 @@ class SirusClassifier(RuleClassifier):
             mtry=self.mtry,
             n_jobs=self.n_jobs,
         )
-        self.n_trees_, self.overlap_ = forest.counts.n_trees, forest.counts.overlap()
+        self.n_trees_, self.overlap_ = len(forest.trees), PathCounts.of(forest.trees).overlap()
         if self.n_trees is None and self.overlap_ < TARGET_OVERLAP:
             warnings.warn(
                 f"SIRUS stopped at its cap of {self.n_trees_:,} trees, where another forest would "

@@ -11,11 +11,11 @@ from rulekit.forest.shallow import bit_table
 from rulekit.rules.base import as_repeats
 from rulekit.rules.combine import Outcome
 from rulekit.rules.rule import Condition, Rule
-from rulekit.rules.sirus_paths import Path, Span, Step, count_paths
+from rulekit.rules.sirus_paths import Path, PathCounts, Span, Step, grow_forest
 
 
 class RuleForest:
-    """A grown forest of depth-two trees, read as rules. ``counts`` says how many trees it took."""
+    """A grown forest of depth-two trees, read as rules."""
 
     def __init__(
         self,
@@ -39,7 +39,8 @@ class RuleForest:
             np.random.default_rng(seed),
         )
         self._first_set = table.first_set
-        self.counts = count_paths(table, n_trees, mtry or default_mtry(len(bins)), seed, n_jobs)
+        self.trees = grow_forest(table, n_trees, mtry or default_mtry(len(bins)), seed, n_jobs)
+        self._counts = PathCounts.of(self.trees, settle_ties=True)
 
     def rules(self) -> Iterator[tuple[Rule, float]]:
         """Yield labelled rules with their frequencies, the most frequent first.
@@ -48,21 +49,22 @@ class RuleForest:
         that merely finds who was measured.
         """
         span = Span()
-        for path, frequency in self.counts.ranked(self._first_set):
-            if path not in span and not self._is_slice(rule := Rule(self._conditions(path), None)):
-                if (label := self._outcome.sound_label(rule.truth(self._X))) is not None:
-                    span.add(path)
-                    yield replace(rule, label=self._outcome.classes[label]), frequency
+        for path, frequency in self._counts.ranked(self._first_set):
+            if path in span or self._is_slice(rule := Rule(self._conditions(path), None)):
+                continue
+            if (label := self._outcome.sound_label(rule.truth(self._X))) is not None:
+                span.add(path)
+                yield replace(rule, label=self._outcome.classes[label]), frequency
 
     def paths(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
         """Yield conditions with their frequencies like ``rules``, but dependent ones too."""
-        for path, frequency in self.counts.ranked(self._first_set):
+        for path, frequency in self._counts.ranked(self._first_set):
             if not self._is_slice(Rule(conditions := self._conditions(path), None)):
                 yield conditions, frequency
 
     def splits(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
         """Like ``paths``, for single conditions, wherever in a tree they were used."""
-        for path, frequency in self.counts.by_split().ranked(self._first_set):
+        for path, frequency in self._counts.by_split().ranked(self._first_set):
             yield self._conditions(path), frequency
 
     def _is_slice(self, rule: Rule) -> bool:

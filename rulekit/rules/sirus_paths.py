@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from rulekit.forest.shallow import LEAF, BitTable, Integers, grow_trees
@@ -16,6 +17,7 @@ BATCH = 1000
 MOST_TREES = 100_000
 TARGET_OVERLAP = 0.95
 _TRIAL_THRESHOLDS = 50
+_TIE_ERRORS = 2.5
 _SHIFT = 32
 
 
@@ -33,24 +35,45 @@ _Monomial = tuple[tuple[int, int], ...]
 
 @dataclass(frozen=True)
 class PathCounts:
-    """How many of ``n_trees`` trees hold each path. ``codes`` ascend as their paths do."""
+    """How many of ``n_trees`` trees hold each path. ``codes`` ascend as their paths do.
+
+    A code holds a path's lower side, then its higher one or zero. A side is twice its split's
+    number, plus one if above; no split has the number zero.
+    """
 
     codes: Integers
-    counts: Integers
+    counts: NDArray[np.float64]
     n_trees: int
 
-    def adding(self, splits: Integers) -> "PathCounts":
-        """Return these counts with those of more trees, given as ``grow_trees`` returns them."""
-        found = np.sort(_path_codes(splits))
-        codes, counts = np.r_[self.codes, found], np.r_[self.counts, np.ones_like(found)]
-        order = np.argsort(codes, kind="stable")  # merges the two sorted runs in one pass
+    @classmethod
+    def of(cls, splits: Integers, *, settle_ties: bool = False) -> "PathCounts":
+        """Count the paths in trees as ``grow_trees`` returns them. See ``_evened`` for ties."""
+        votes = _evened(splits) if settle_ties else np.ones(splits.shape)
+        codes, counts = [], []
+        for above in (0, 1):
+            sides, children = 2 * splits[:, 0] + above, splits[:, 1 + above]
+            has_root, has_child = splits[:, 0] != LEAF, children != LEAF
+            codes.append(sides[has_root] << _SHIFT)
+            counts.append(votes[has_root, 0])
+            for second in (2 * children[has_child], 2 * children[has_child] + 1):
+                first = sides[has_child]
+                codes.append(np.minimum(first, second) << _SHIFT | np.maximum(first, second))
+                counts.append(votes[has_child, 1 + above])
+        return cls._summed(np.concatenate(codes), np.concatenate(counts), len(splits))
+
+    def __add__(self, other: "PathCounts") -> "PathCounts":
+        codes, counts = np.r_[self.codes, other.codes], np.r_[self.counts, other.counts]
+        return self._summed(codes, counts, self.n_trees + other.n_trees)
+
+    @classmethod
+    def _summed(cls, codes: Integers, counts: NDArray[np.float64], n_trees: int) -> "PathCounts":
+        order = np.argsort(codes, kind="stable")  # merges two sorted runs in one pass
         starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-        summed = np.add.reduceat(counts[order], starts)
-        return PathCounts(codes[order[starts]], summed, self.n_trees + len(splits))
+        return cls(codes[order[starts]], np.add.reduceat(counts[order], starts).round(2), n_trees)
 
     def overlap(self) -> float:
         """Estimate the share of frequent paths that another forest of this size would also pick."""
-        paths_with_count = np.bincount(self.counts[self.counts < self.n_trees])
+        paths_with_count = np.bincount(self.counts[self.counts < self.n_trees].astype(int))
         distinct = np.flatnonzero(paths_with_count)
         if not len(distinct):
             return 1.0
@@ -70,9 +93,9 @@ class PathCounts:
         """
         first, second = np.divmod(self.codes, 1 << _SHIFT)
         given = np.tile(np.where(second, self.counts / 4, self.counts / 2), 2)
-        uses = np.ceil(np.bincount(np.r_[first, second] // 2, given)).astype(np.int64)
+        uses = np.bincount(np.r_[first, second] // 2, given).astype(float)
         splits = np.flatnonzero(uses[1:]) + 1
-        sides = (2 * splits[:, None] + [0, 1]).ravel()
+        sides = (2 * splits[:, None] + np.arange(2)).ravel()
         return PathCounts(sides << _SHIFT, np.repeat(uses[splits], 2), self.n_trees)
 
     def ranked(self, first_set: Integers) -> Iterator[tuple[Path, float]]:
@@ -80,12 +103,12 @@ class PathCounts:
         for place in np.argsort(-self.counts, kind="stable"):
             sides = divmod(int(self.codes[place]), 1 << _SHIFT)
             path = tuple(_step(side, first_set) for side in sides if side)
-            yield path, int(self.counts[place]) / self.n_trees
+            yield path, float(self.counts[place]) / self.n_trees
 
 
-def count_paths(
+def grow_forest(
     table: BitTable, n_trees: int | None, mtry: int, seed: int, n_jobs: int | None
-) -> PathCounts:
+) -> Integers:
     """Grow ``n_trees``, or if None as many as reach ``TARGET_OVERLAP``, up to ``MOST_TREES``."""
     limit = n_trees or MOST_TREES
     starts = range(0, limit, BATCH)
@@ -94,16 +117,19 @@ def count_paths(
         rng = np.random.default_rng((seed, start + 1))
         return grow_trees(table, min(BATCH, limit - start), mtry, rng)
 
-    # Batches are judged in order, so those that spare threads grew in vain change nothing.
-    wave = len(starts) if n_trees else effective_n_jobs(n_jobs)
-    counts = PathCounts(np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64), 0)
     with Parallel(n_jobs, prefer="threads") as parallel:
+        if n_trees:
+            return np.vstack(parallel(map(delayed(grow), starts)))
+        # Batches are judged in order, so those that spare threads grew in vain change nothing.
+        wave, batches = effective_n_jobs(n_jobs), []
+        counts = PathCounts.of(np.empty((0, 3), dtype=np.int64))
         for first in range(0, len(starts), wave):
             for splits in parallel(map(delayed(grow), starts[first : first + wave])):
-                counts = counts.adding(splits)
-                if n_trees is None and counts.overlap() >= TARGET_OVERLAP:
-                    return counts
-    return counts
+                batches.append(splits)
+                counts += PathCounts.of(splits)
+                if counts.overlap() >= TARGET_OVERLAP:
+                    return np.vstack(batches)
+    return np.vstack(batches)
 
 
 class Span:
@@ -148,19 +174,19 @@ def _polynomial(path: Path) -> dict[_Monomial, Fraction]:
     return product
 
 
-def _path_codes(splits: Integers) -> Integers:
-    """Return a number for each node but the roots: its lower side, then its higher one or zero.
+def _evened(splits: Integers) -> NDArray[np.float64]:
+    """Return each node's vote: one, unless that would let chance pick among sibling paths.
 
-    A side is twice its split's number, plus one if above. No split has the number zero.
+    "A and B" and "A and not B" differ only by how often each side of B was then split on A. Where
+    those two counts are within chance of each other both become their mean, so the siblings tie
+    and the ``<`` form is kept whatever the seed.
     """
-    codes = []
-    for above in (0, 1):
-        sides, children = 2 * splits[:, 0] + above, splits[:, 1 + above]
-        codes.append(sides[splits[:, 0] != LEAF] << _SHIFT)
-        first = sides[children != LEAF]
-        second = 2 * children[children != LEAF] + np.array([[0], [1]])
-        codes.append((np.minimum(first, second) << _SHIFT | np.maximum(first, second)).ravel())
-    return np.concatenate(codes)
+    pairs = splits[:, :1] << _SHIFT | np.maximum(splits[:, 1:], 0)
+    distinct, places = np.unique(pairs, return_inverse=True)
+    left, right = (np.bincount(side, minlength=len(distinct))[places] for side in places.T)
+    is_tie = (left * right > 0) & (np.abs(left - right) <= _TIE_ERRORS * np.sqrt(left + right))
+    own = np.column_stack([left[:, 0], right[:, 1]])
+    return np.column_stack([np.ones(len(splits)), np.where(is_tie, (left + right) / 2 / own, 1)])
 
 
 def _step(side: int, first_set: Integers) -> Step:

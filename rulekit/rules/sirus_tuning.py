@@ -126,7 +126,7 @@ def _measure(folds: list[_Fold], grid: Floats, outcome: Outcome) -> Floats:
 
 
 def _auc(probabilities: Floats, mass: Floats) -> float:
-    """Return the mean AUC of each class against the rest: scikit-learn's, at a tenth of its cost."""
+    """Return the mean AUC of each class against the rest. It runs thousands of times a fit."""
     areas = []
     for risks, own in zip(probabilities.T, mass.T, strict=True):
         _, tied = merge_patterns(risks[:, None], np.c_[own, mass.sum(axis=1) - own])
