@@ -47,8 +47,8 @@ class Weighting:
         order = np.argsort(score, kind="stable")
         rows = score[order], is_case[order], self.sample.weight[order], self._starts[order]
         won, cases, others = _ranked_pairs(*rows, self._draws, self.n_replicates)
-        # An imaginary person ranks above or below all of the other group: right, or wrong.
-        right, wrong = self.imaginary(np.full((2, 2), 0.25))
+        # Half an imaginary person: a case or not, ranked rightly or wrongly against all the rest.
+        right, wrong = self.imaginary(np.full((2, 2), 0.125))
         won = won + right[0] * others + right[1] * cases
         pairs = cases * others + (right[0] + wrong[0]) * others + (right[1] + wrong[1]) * cases
         return ratio(won, pairs)
