@@ -13,7 +13,7 @@ _MOST_PREDICTORS = 30  # for each column's model, so that the cost grows linearl
 
 
 class _OtherVariablesImputer(IterativeImputer):
-    """Never predicts an indicator from its siblings: they fit it exactly, and go missing with it."""
+    """Never predicts an indicator from its siblings, which fit it exactly but share its gaps."""
 
     sources: NDArray[np.str_]
 

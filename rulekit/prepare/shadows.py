@@ -12,8 +12,8 @@ from rulekit.forest.gains import summed_gains
 from rulekit.forest.splits import Table
 
 _MIN_SHADOWS = 5
-_BAG_ROWS = 4096
-_MAX_LEAVES = 32
+_BAG_ROWS = 4096  # bounds the cost of a round; fewer began to lose weak and rare items
+_MAX_LEAVES = 16  # 32 found no more, on weak items or on interactions
 _TREES_PER_JOB = 25
 
 

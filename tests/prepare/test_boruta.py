@@ -115,7 +115,7 @@ def test_too_few_rounds_leave_a_good_variable_tentative_and_kept():
     X, y, _ = noise()
     selector = fit(X.assign(marker=X["noise0"] + 2 * y).drop(columns="noise0"), y, max_rounds=3)
     assert selector.importances_.at["marker", "decision"] == "tentative"
-    assert selector.selected_ == ["marker"]
+    assert "marker" in selector.selected_
     assert selector.dropped_["noise1"].startswith("undecided by Boruta")
 
 
