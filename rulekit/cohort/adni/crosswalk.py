@@ -7,7 +7,8 @@ from functools import cache
 from rulekit.cohort.adni.maps import column_key, map_rows
 from rulekit.cohort.nacc_codebook import nacc_codings
 
-_SUMMARIES = {"ADNIMERGE", "TADPOLE_D4"}
+SUMMARIES = {"ADNIMERGE", "TADPOLE_D4"}
+"""Tables that are compiled from the others, with words in place of codes."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def tables_to_download(variables: Iterable[str]) -> dict[str, list[str]]:
     needed: dict[str, list[str]] = {}
     for variable in dict.fromkeys(variables):
         tables = dict.fromkeys(_tables_behind(variable))
-        for table in [table for table in tables if table not in _SUMMARIES] or tables:
+        for table in [table for table in tables if table not in SUMMARIES] or tables:
             needed.setdefault(table, []).append(variable)
     return needed
 

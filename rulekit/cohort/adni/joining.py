@@ -13,6 +13,7 @@ from rulekit.cohort.adni.readings import read_cells
 from rulekit.cohort.adni.records import Records, derive
 from rulekit.cohort.cells import Floats
 from rulekit.cohort.cohort import Note
+from rulekit.cohort.visits import count_rows
 
 _Offers = list[tuple[Link, Floats]]
 
@@ -50,8 +51,7 @@ def join_values(
             values[variable] = _first_offered(derived + recorded, caveats)
     attended = visits["attended"].to_numpy()
     for (subject, caveat), affected in caveats.items():
-        if count := int(affected[attended].sum()):
-            notes.append(Note(subject, count, f"visits {caveat}"))
+        count_rows(notes, subject, affected[attended], f"visits {caveat}")
     return values
 
 

@@ -4,6 +4,8 @@ import csv
 from functools import cache
 from importlib.resources import files
 
+from rulekit.cohort.cells import fold
+
 
 @cache
 def map_rows(name: str) -> tuple[dict[str, str], ...]:
@@ -13,5 +15,10 @@ def map_rows(name: str) -> tuple[dict[str, str], ...]:
 
 
 def column_key(name: str) -> str:
-    """Return the spelling by which columns are matched. R writes DX_bl as DX.bl."""
+    """Return a column's name in upper case with underscores. R writes DX_bl as DX.bl."""
     return "_".join(name.upper().replace(".", " ").split())
+
+
+def bare_key(name: str) -> str:
+    """Return the spelling by which columns are matched, whatever their case and word breaks."""
+    return fold(name.replace(".", " "))

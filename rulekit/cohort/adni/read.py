@@ -11,9 +11,9 @@ from rulekit.cohort.adni import derivations as status
 from rulekit.cohort.adni.crosswalk import mapped_variables, tables_to_download
 from rulekit.cohort.adni.duplicates import drop_duplicates
 from rulekit.cohort.adni.joining import join_values
-from rulekit.cohort.adni.maps import column_key, map_rows
+from rulekit.cohort.adni.maps import bare_key, map_rows
 from rulekit.cohort.adni.records import Records, read_records
-from rulekit.cohort.adni.tables import Table, recognise
+from rulekit.cohort.adni.tables import recognise
 from rulekit.cohort.adni.timeline import assign_visits, date_visits, drop_rows
 from rulekit.cohort.adni.variables import known_codings
 from rulekit.cohort.cells import Floats, decimal_years
@@ -21,14 +21,15 @@ from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
 from rulekit.cohort.files import Source
 from rulekit.cohort.nacc_codebook import LANDMARKS
+from rulekit.cohort.visits import as_text, outcome_columns, years_since_first
 from rulekit.errors import InputError
 
-_DIAGNOSES = {
-    status.NORMAL: ("NC", "NC"),
-    status.MCI: ("MCI", "MCI"),
-    status.DEMENTIA: ("AD", "dementia"),
-    status.AD_DEMENTIA: ("AD", "dementia"),
-    status.OTHER_DEMENTIA: ("other", "dementia"),
+_FINDINGS = {
+    status.NORMAL: "NC",
+    status.MCI: "MCI",
+    status.DEMENTIA: "AD",
+    status.AD_DEMENTIA: "AD",
+    status.OTHER_DEMENTIA: "dementia",
 }
 
 
@@ -36,8 +37,8 @@ def read_adni(sources: Sequence[Source], *, unlabelled: bool = False) -> Cohort:
     """Return the cohort in these tables. With ``unlabelled``, none need hold the diagnosis."""
     notes: list[Note] = []
     found = recognise(sources, notes)
-    synthetic = _is_synthetic(found)
     tables = [read_records(table, files, notes) for table, files in found.items()]
+    synthetic = _is_synthetic(tables)
     if not unlabelled:
         _require_diagnosis(tables)
     rows, visits = _visits(tables, notes)
@@ -70,12 +71,8 @@ def _layout(names: Sequence[str]) -> str:
     return f"ADNI tables ({', '.join(names)})"
 
 
-def _is_synthetic(found: Mapping[Table, Sequence[Source]]) -> bool:
-    marked = {
-        "SYNTHETIC" in map(column_key, source.columns): source.name
-        for sources in found.values()
-        for source in sources
-    }
+def _is_synthetic(tables: Sequence[Records]) -> bool:
+    marked = {mark: name for records in tables for name, mark in records.synthetic.items()}
     if len(marked) > 1:
         raise InputError(
             f"{marked[True]} is synthetic and {marked[False]} is not. Real and synthetic tables "
@@ -121,15 +118,13 @@ def _visits(tables: Sequence[Records], notes: list[Note]) -> tuple[pl.DataFrame,
 def _visit_table(
     visits: pl.DataFrame, values: Mapping[str, Floats], codebook: Codebook
 ) -> pd.DataFrame:
-    elapsed = pl.col("elapsed")
-    codes = pd.Series(values.get("status", np.nan), index=range(len(visits)))
+    times = pd.DataFrame({"person": _identifiers(visits), "time": visits["elapsed"].to_numpy()})
+    findings = pd.Series(values.get("status", np.nan), times.index).map(_FINDINGS).astype("str")
     keys = {
-        "person": pd.Series(visits["person"].cast(pl.String).to_list(), dtype="str"),
-        "years": visits.select(elapsed - elapsed.min().over("person")).to_series().to_numpy(),
+        "person": times["person"],
+        "years": years_since_first(times),
+        **outcome_columns(findings.to_frame("outcome"), None),
     }
-    for place, name in enumerate(("diagnosis", "cognitive_status")):
-        words = {code: pair[place] for code, pair in _DIAGNOSES.items()}
-        keys[name] = codes.map(words).astype("str")
     matrix = np.array([values[name] for name in codebook]).reshape(len(codebook), len(visits))
     variables = pd.DataFrame(matrix.T, columns=list(codebook), copy=False)
     return pd.concat([pd.DataFrame(keys), variables], axis=1)
@@ -139,9 +134,7 @@ def _people(
     visits: pl.DataFrame, rows: pl.DataFrame, values: Mapping[str, Floats], everyone_forecast: bool
 ) -> pd.DataFrame:
     first = visits.unique("person", keep="first", maintain_order=True)
-    people = pd.DataFrame(
-        index=pd.Index(first["person"].cast(pl.String).to_list(), dtype="str", name="person")
-    )
+    people = pd.DataFrame(index=pd.Index(_identifiers(first), name="person"))
     # SITEID numbers the sites differently from PTID and SITE, so the two are never mixed.
     for site in ("site_id", "site"):
         if rows[site].count():
@@ -149,7 +142,7 @@ def _people(
                 pl.col(site).sort_by("visit", "rank", site).drop_nulls().first().cast(pl.String)
             )
             found = first.select("person").join(sites, "person", "left", maintain_order="left")
-            people["site"] = pd.array(found[site].to_list(), dtype="str")
+            people["site"] = as_text(found[site]).array
     if first["day"].count():
         people["entry_year"] = decimal_years(first["day"].cast(pl.Int32).cast(pl.Date))
     person = visits["person"].rle_id().to_numpy()
@@ -165,13 +158,17 @@ def _people(
     return people
 
 
+def _identifiers(visits: pl.DataFrame) -> pd.Series:
+    return as_text(visits["person"].cast(pl.String))
+
+
 def _set_aside(tables: Sequence[Records], codebook: Codebook) -> dict[str, str]:
     """A column that one table of a merged file does not use may be used by another."""
     shown = [link for records in tables for link in records.values if link.variable in codebook]
-    used = {each.name for link in shown for each in link.inputs}
-    used |= set(map(column_key, codebook))
+    used = {bare_key(each.name) for link in shown for each in link.inputs}
+    used |= set(map(bare_key, codebook))
     reasons = {name: reason for records in tables for name, reason in records.set_aside.items()}
-    return {name: reasons[name] for name in sorted(reasons) if column_key(name) not in used}
+    return {name: reasons[name] for name in sorted(reasons) if bare_key(name) not in used}
 
 
 def _cautions(

@@ -2,6 +2,7 @@
 
 import calendar
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
@@ -11,28 +12,42 @@ import polars as pl
 
 from rulekit.cohort.adni.maps import map_rows
 from rulekit.cohort.adni.variables import MISSING_CODES, ranged
-from rulekit.cohort.cells import UNREADABLE, Floats, decode, fold, is_largely, to_dates
-from rulekit.cohort.codebook import Variable
+from rulekit.cohort.cells import (
+    UNREADABLE,
+    Floats,
+    decode,
+    fold,
+    is_largely,
+    parse_numbers,
+    to_dates,
+)
+from rulekit.cohort.codebook import Level, Variable
 from rulekit.cohort.cohort import Note
+from rulekit.cohort.visits import count_rows
 from rulekit.errors import InputError
 
 _NUMBER = Variable("", "", "continuous")
 _MISSING_TEXT = ["-4", "-1", "-4.0", "-1.0"]
 _YEAR_UNKNOWN = 9999
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
-_SEVERAL_RACES = "6"
+_SEVERAL_RACES = 6.0
 
 
 @dataclass(frozen=True)
-class _Level:
+class _Code:
     code: float | None
     labels: list[str]
     value: float
 
 
-def is_plain_number(reading: str) -> bool:
-    """Tell whether cells with this reading hold nothing but numbers in any usual export."""
-    return not reading or (".." in reading and not reading.startswith("<"))
+def needs_text(reading: str, labelled: bool) -> bool:
+    """Tell whether such cells hold text even in a file straight from ADNI.
+
+    Numbers are much quicker to read. ``labelled`` says that the table has labels for its codes.
+    """
+    if _is_range(reading):
+        return False
+    return labelled or reading.startswith(("<", "race", "alleles", "year", "month"))
 
 
 def read_cells(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
@@ -41,11 +56,15 @@ def read_cells(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
     A reading is a range (``0..15``; by default from zero up), an assay's limits (``<8..>120``),
     ``year`` or ``month`` of a date of birth, or the name of a coding.
     """
-    if is_plain_number(reading):
+    if _is_range(reading):
         return decode(cells, ranged(_NUMBER, reading or "0..inf"), notes)
     if reading.startswith("<"):
         return _within_limits(cells, reading, notes)
-    meanings = {cell: _meaning(str(cell), reading) for cell in cells.unique().drop_nulls()}
+    distinct = cells.unique().drop_nulls()
+    meanings = {
+        cell: _meaning(str(cell), code, reading)
+        for cell, code in zip(distinct, parse_numbers(distinct), strict=True)
+    }
     if strange := sorted(cell for cell, value in meanings.items() if value is None):
         _report(cells, strange, reading, notes)
     if not meanings:
@@ -56,11 +75,16 @@ def read_cells(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
 def read_days(cells: pl.Series, notes: list[Note]) -> pl.Series:
     """Return dates as days since 1970."""
     cells = cells.set(cells.is_in(_MISSING_TEXT), None)
-    dates = to_dates(cells, notes)
+    dates = cells.str.to_date("%Y-%m-%d", strict=False)  # ADNI's own spelling, and far quicker
+    if (cells.is_not_null() & (dates.is_null() | (cells.str.len_bytes() != 10))).any():
+        dates = to_dates(cells, notes)
     absurd = (~dates.dt.year().is_between(1990, 2100)).fill_null(False)
-    if absurd.any():
-        notes.append(Note(cells.name, int(absurd.sum()), "impossible dates were made missing"))
+    count_rows(notes, cells.name, absurd.to_numpy(), "impossible dates were made missing")
     return dates.cast(pl.Int32).set(absurd, None)
+
+
+def _is_range(reading: str) -> bool:
+    return not reading or (".." in reading and not reading.startswith("<"))
 
 
 def _within_limits(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
@@ -68,18 +92,14 @@ def _within_limits(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
     low, high = map(float, re.sub("[<>]", "", reading).split(".."))
     values = read_cells(cells.str.strip_chars_start("<>= "), "", notes)
     censored = cells.str.contains("^[<>]").fill_null(False).to_numpy()
-    if count := int((censored | (values < low) | (values > high)).sum()):
-        notes.append(Note(cells.name, count, "values beyond the assay's range were set to its end"))
+    beyond = censored | (values < low) | (values > high)
+    count_rows(notes, cells.name, beyond, "values beyond the assay's range were set to its end")
     return values.clip(low, high)
 
 
 @lru_cache(maxsize=8192)
-def _meaning(cell: str, reading: str) -> float | None:
+def _meaning(cell: str, code: float | None, reading: str) -> float | None:
     """Return a cell's value: NaN if it says "not known", None if it cannot be read."""
-    try:
-        code = float(cell)
-    except ValueError:
-        code = None
     if code in MISSING_CODES:
         return np.nan
     if reading in {"year", "month"}:
@@ -87,21 +107,22 @@ def _meaning(cell: str, reading: str) -> float | None:
     if "|" in cell and reading.startswith("race"):
         return _one_race(cell, reading)
     if code is not None:
-        return next((level.value for level in _levels(reading) if level.code == code), None)
+        return next((known.value for known in _codes(reading) if known.code == code), None)
     # A label may end in its score, as in "Yes(0)", which is not its code.
     words = fold(cell.partition("(")[0])
-    for level in _levels(reading):
-        if any(fnmatchcase(words, label) for label in level.labels):
-            return level.value
+    for known in _codes(reading):
+        if any(fnmatchcase(words, label) for label in known.labels):
+            return known.value
     return None
 
 
 def _one_race(cell: str, reading: str) -> float | None:
-    answers = {_meaning(part, reading) for part in cell.split("|")}
+    parts = [part.strip() for part in cell.split("|")]
+    answers = {_meaning(part, float(part) if part.isdecimal() else None, reading) for part in parts}
     known = {answer for answer in answers if answer is not None and not np.isnan(answer)}
     if None in answers:
         return None
-    return _meaning(_SEVERAL_RACES, reading) if len(known) > 1 else next(iter(known), np.nan)
+    return _meaning("", _SEVERAL_RACES, reading) if len(known) > 1 else next(iter(known), np.nan)
 
 
 def _birth_part(cell: str, part: str) -> float | None:
@@ -127,9 +148,9 @@ def _birth_part(cell: str, part: str) -> float | None:
 
 
 @cache
-def _levels(coding: str) -> list[_Level]:
+def _codes(coding: str) -> list[_Code]:
     return [
-        _Level(
+        _Code(
             float(row["code"]) if row["code"] else None,
             [fold(label) for label in row["labels"].split("|") if label],
             float(row["value"] or "nan"),
@@ -139,15 +160,16 @@ def _levels(coding: str) -> list[_Level]:
     ]
 
 
-def _report(cells: pl.Series, strange: list[str], reading: str, notes: list[Note]) -> None:
+def _report(cells: pl.Series, strange: Sequence[Level], reading: str, notes: list[Note]) -> None:
     bad = int(cells.is_in(strange).sum())
     if not is_largely(bad, cells.count()):
         notes.append(Note(cells.name, bad, UNREADABLE))
         return
     problem = "are not dates of birth such as 04/1931"
-    if levels := _levels(reading):
-        known = [f"{each.code:g}" if each.code is not None else each.labels[0] for each in levels]
-        problem = f"(such as {strange[0][:20]!r}) are not ADNI's {', '.join(known)}"
+    if codes := _codes(reading):
+        listed = [f"{each.code:g}" if each.code is not None else each.labels[0] for each in codes]
+        example = str(strange[0]).removesuffix(".0")[:20]
+        problem = f"(such as {example!r}) are not ADNI's {', '.join(listed)}"
     raise InputError(
         f"In column {cells.name!r}, {bad:,} of {cells.count():,} values {problem}. "
         "Use the table as ADNI gives it, without recoding."

@@ -1,26 +1,27 @@
 """Read one ADNI table: whose each row is, and what it says in the cohort's own coding."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 import polars as pl
 
-from rulekit.cohort.adni.crosswalk import Input, Link, links
+from rulekit.cohort.adni.crosswalk import SUMMARIES, Input, Link, links
 from rulekit.cohort.adni.derivations import DERIVATIONS
-from rulekit.cohort.adni.maps import column_key
-from rulekit.cohort.adni.readings import is_plain_number, read_cells, read_days
+from rulekit.cohort.adni.maps import bare_key, column_key
+from rulekit.cohort.adni.readings import needs_text, read_cells, read_days
 from rulekit.cohort.adni.tables import Table
 from rulekit.cohort.adni.variables import appended_codings, known_codings, set_aside_reason
 from rulekit.cohort.cells import Coding, Floats, decode
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.files import Source
+from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
 from rulekit.errors import InputError
 
 _DATES = ("COGNITIVEASSESSMENTDATE", "VISDATE", "EXAMDATE", "SCANDATE")
 _TEXT_KEYS = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)
-_NUMBER_KEYS = ("RID", "SITE", "SITEID")
+_NUMBER_KEYS = ("RID", "SITE", "SITEID", SYNTHETIC)
 _PHASES = {"ADNI1": 1, "ADNIGO": 2, "ADNI2": 3, "ADNI3": 4, "ADNI4": 5}
 _VISIT_CODES = {"VISCODE", "VISCODE2"}
 
@@ -34,6 +35,7 @@ class Records:
             time of its last update, as written), ``file`` and ``row`` (its place in ``values``).
         values: What each link gives on each row.
         codings: The variables that this table adds to the known ones.
+        synthetic: For each file, whether it is marked as generated.
     """
 
     table: Table
@@ -41,6 +43,7 @@ class Records:
     values: Mapping[Link, Floats]
     codings: Mapping[str, Coding]
     set_aside: Mapping[str, str]
+    synthetic: Mapping[str, bool]
 
 
 def read_records(table: Table, sources: Sequence[Source], notes: list[Note]) -> Records:
@@ -49,6 +52,7 @@ def read_records(table: Table, sources: Sequence[Source], notes: list[Note]) -> 
     keys = pl.concat(each.keys.with_columns(file=pl.lit(i)) for i, each in enumerate(files))
     codings = {name: coding for each in files for name, coding in each.codings.items()}
     set_aside = {name: reason for each in files for name, reason in each.set_aside.items()}
+    synthetic = {name: marked for each in files for name, marked in each.synthetic.items()}
     values = files[0].values
     if len(files) > 1:
         values = {
@@ -64,7 +68,7 @@ def read_records(table: Table, sources: Sequence[Source], notes: list[Note]) -> 
     keys = keys.with_row_index("row").with_columns(
         known=known, table=pl.lit(table.name), attended=table.rows in {"visits", "snapshot"}
     )
-    return Records(table, keys, values, codings, set_aside)
+    return Records(table, keys, values, codings, set_aside, synthetic)
 
 
 def derive(link: Link, read: Callable[[Input], Floats | None], notes: list[Note]) -> Floats:
@@ -77,34 +81,27 @@ def derive(link: Link, read: Callable[[Input], Floats | None], notes: list[Note]
     values = DERIVATIONS[link.derivation](*inputs)
     if link.variable not in known_codings():
         return values
-    if link.table and (incomplete := int((np.isnan(values) & ~np.isnan(inputs[0])).sum())):
+    if link.table:
         text = f"values could not be worked out from their row of {link.table}"
-        notes.append(Note(link.variable, incomplete, text))
+        count_rows(notes, link.variable, np.isnan(values) & ~np.isnan(inputs[0]), text)
     coding = replace(known_codings()[link.variable], missing=())
     return decode(pl.Series(link.variable, values, nan_to_null=True), coding, notes)
 
 
 def _read_file(table: Table, source: Source, notes: list[Note]) -> Records:
-    names = _names_by_key(source)
     mapped = {each.name for link in _links(table, {}) for each in link.inputs}
+    names = _names_by_key(source, {*mapped, *_TEXT_KEYS, *_NUMBER_KEYS})
     appended = appended_codings(names.keys() - mapped)
     usable = [link for link in _links(table, appended) if link.applies(names)]
-    inputs = [each for link in usable for each in link.inputs if each.name in names]
-    text = {*_TEXT_KEYS, *(each.name for each in inputs if not is_plain_number(each.reading))}
-    used = {each.name for each in inputs}
-    wanted = [key for key in names if key in used or key in _TEXT_KEYS or key in _NUMBER_KEYS]
-    frame = source.read([names[k] for k in wanted], {names[k] for k in wanted if k not in text})
-    cells = {
-        key: column.alias(f"{table.name}.{key}")
-        for key, column in zip(wanted, frame.get_columns(), strict=True)
-    }
+    cells = _read_columns(table, source, names, [each for link in usable for each in link.inputs])
+    codings = {**known_codings(), **appended}
+    found: list[Note] = []
 
     @cache
     def read(each: Input) -> Floats | None:
         return read_cells(cells[each.name], each.reading, found) if each.name in cells else None
 
-    found: list[Note] = []
-    codings, values = {**known_codings(), **appended}, {}
+    values = {}
     for link in usable:
         first = link.inputs[0]
         if link.derivation or first.reading:
@@ -113,18 +110,35 @@ def _read_file(table: Table, source: Source, notes: list[Note]) -> Records:
             values[link] = decode(cells[first.name], codings[link.variable], found)
     notes.extend(dict.fromkeys(found))  # two variables may come from one column
     shown = {each.name for link in usable if link.variable in codings for each in link.inputs}
-    set_aside = {names[key]: set_aside_reason(key) for key in names.keys() - {"SYNTHETIC"} - shown}
-    return Records(table, _keys(table, cells, notes), values, appended, set_aside)
+    set_aside = {names[key]: set_aside_reason(key) for key in names.keys() - {SYNTHETIC} - shown}
+    synthetic = {source.name: SYNTHETIC in cells and is_synthetic(cells[SYNTHETIC])}
+    return Records(table, _keys(table, cells, notes), values, appended, set_aside, synthetic)
 
 
-def _names_by_key(source: Source) -> dict[str, str]:
+def _names_by_key(source: Source, known: Iterable[str]) -> dict[str, str]:
+    """Return the header's names, each under the maps' spelling of it."""
+    spellings = {bare_key(key): key for key in known}
     names: dict[str, str] = {}
     for name in source.columns:
-        if names.setdefault(column_key(name), name) != name:
-            raise InputError(
-                f"{source.name} has both {names[column_key(name)]!r} and {name!r}. Keep one."
-            )
+        key = spellings.get(bare_key(name)) or column_key(name)
+        if names.setdefault(key, name) != name:
+            raise InputError(f"{source.name} has both {names[key]!r} and {name!r}. Keep one.")
     return names
+
+
+def _read_columns(
+    table: Table, source: Source, names: Mapping[str, str], inputs: Sequence[Input]
+) -> dict[str, pl.Series]:
+    """Return the keys and inputs that the file has, each named as notes should name it."""
+    labelled = table.columns_of in SUMMARIES
+    text = {*_TEXT_KEYS, *(each.name for each in inputs if needs_text(each.reading, labelled))}
+    wanted = sorted(names.keys() & {*text, *_NUMBER_KEYS, *(each.name for each in inputs)})
+    numbers = {names[key] for key in wanted if key not in text}
+    frame = source.read([names[key] for key in wanted], numbers)
+    return {
+        key: column.alias(f"{table.name}.{key}")
+        for key, column in zip(wanted, frame.get_columns(), strict=True)
+    }
 
 
 def _links(table: Table, appended: Mapping[str, Coding]) -> list[Link]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from rulekit.cohort.adni.maps import column_key, map_rows
+from rulekit.cohort.adni.maps import bare_key, map_rows
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.files import Source
 from rulekit.errors import InputError
@@ -76,7 +76,7 @@ def _header(source: Source) -> list[str]:
 
 def _tables_in(columns: Sequence[str]) -> list[Table]:
     """Return every table that the header holds, since a file merged by hand may hold several."""
-    keys = set(map(column_key, columns))
+    keys = set(map(bare_key, columns))
     found = [
         table
         for table in _tables()
@@ -91,8 +91,8 @@ def _tables() -> list[Table]:
         Table(
             row["table"],
             row["rows"],
-            tuple(frozenset(map(column_key, need.split("|"))) for need in row["needs"].split()),
-            frozenset(map(column_key, row["lacks"].split())),
+            tuple(frozenset(map(bare_key, need.split("|"))) for need in row["needs"].split()),
+            frozenset(map(bare_key, row["lacks"].split())),
             row["columns_of"] or row["table"],
         )
         for row in map_rows("adni_tables")

@@ -55,11 +55,12 @@ def test_adnimerge_alone_says_which_tables_to_download(download):
     assert all(table in note.text for table in ("CDR", "FAQ", "GDSCALE", "NPIQ", "NPI,"))
 
 
-def test_the_r_packages_spelling_of_adnimerge(tmp_path, download):
+@pytest.mark.parametrize(("old", "new"), [("_", "."), ("_", " "), ("WholeBrain", "Whole Brain")])
+def test_word_breaks_in_a_header_do_not_matter(tmp_path, download, old, new):
     expected = download(ADNIMERGE=MERGED)
     path = tmp_path / "ADNIMERGE.csv"
     header, rest = path.read_text().split("\n", 1)
-    path.write_text(f"{header.replace('_', '.')}\n{rest}")
+    path.write_text(f"{header.replace(old, new)}\n{rest}")
     assert read(path).digest == expected.digest
 
 

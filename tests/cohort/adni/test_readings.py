@@ -33,7 +33,7 @@ def test_exactly_five_gds_items_are_reversed(download, yes, no):
     check(cohort, **dict.fromkeys(flipped, (0, 1)), **dict.fromkeys(plain.split(), (1, 0)))
 
 
-@pytest.mark.parametrize("blank", ["", " ", -1, -4, "-4.0", "NA", "NULL"])
+@pytest.mark.parametrize("blank", ["", " ", -1, -4, "-4.0", "\N{MINUS SIGN}4", "NA", "NULL"])
 def test_every_way_of_saying_missing_is_missing_without_a_note(download, blank):
     cohort = download(
         CDR=people("CDMEMORY", [blank, 1], CDHOME=0), FAQ=people("FAQTV", [blank, 5], FAQREM=0)
@@ -121,6 +121,11 @@ def test_a_stray_value_is_counted_under_its_column(download):
     check(cohort, BILLS=[0, 0, 0, NAN, NAN], PERSCARE=[0, 1, 2, 3, NAN])
     assert count(cohort, "FAQ.FAQFINAN", "made missing") == 2
     assert count(cohort, "CDR.CDCARE", "made missing") == 1
+
+
+@pytest.mark.parametrize("cell", ["nan", "inf", 2.5])
+def test_a_number_that_is_no_code_is_missing(download, cell):
+    check(download(FAQ=people("FAQFINAN", [0, 5, cell])), BILLS=[0, 3, NAN])
 
 
 def test_a_label_that_only_begins_like_no_is_not_no(download):
