@@ -4,6 +4,7 @@ Each function counts what it cannot read in ``notes``, under the column's name, 
 column that is largely unreadable, since that means the wrong coding rather than a slip.
 """
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -18,9 +19,11 @@ from rulekit.errors import InputError
 Floats = NDArray[np.float64]
 
 DAYS_PER_YEAR = 365.25
+POINT_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 UNREADABLE = "values that could not be read were made missing"
 OUTSIDE_CODEBOOK = "values outside the codebook were made missing"
 
+_DATES = "dates"
 _TOLERATED_SHARE = 0.1
 _TOLERATED_COUNT = 4
 _COMMA_DECIMALS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*),\d+([eE][-+]?\d+)?$"
@@ -57,7 +60,7 @@ class Coding:
 
 def fold(text: str) -> str:
     """Return ``text`` without the differences of case and spacing."""
-    return "".join(text.casefold().replace("_", " ").split())
+    return "".join(unicodedata.normalize("NFKC", text).casefold().replace("_", " ").split())
 
 
 def is_largely(bad: int, filled: int) -> bool:
@@ -88,7 +91,7 @@ def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:
     """
     levels = coding.variable.levels
     numbers = parse_numbers(cells)
-    if numbers.null_count() > cells.null_count():
+    if cells.dtype == pl.String and numbers.null_count() > cells.null_count():
         by_words = {fold(words): code for code, words in levels.items()}
         codes = {text: by_words.get(fold(text)) for text in cells.drop_nulls().unique()}
         numbers = numbers.fill_null(cells.replace_strict(codes, return_dtype=pl.Float64))
@@ -144,13 +147,21 @@ def to_dates(cells: pl.Series, notes: list[Note]) -> pl.Series:
     dates = day_first.fill_null(month_first)
     if needs_month_first:
         dates = month_first.fill_null(day_first)
-    _report(cells, dates.is_null(), "dates such as 2024-01-31", UNREADABLE, notes, quote=False)
+    _report(cells, dates.is_null(), _DATES, UNREADABLE, notes)
     return dates
 
 
 def decimal_years(dates: pl.Series) -> Floats:
     """Return dates as years of 365.25 days, so that 2 July 2010 is about 2010.5."""
     return 1970 + dates.cast(pl.Int32).cast(pl.Float64).to_numpy() / DAYS_PER_YEAR
+
+
+def ambiguous_point(column: str) -> InputError:
+    """Return the error for 1.234 beside numbers that have decimal commas."""
+    return InputError(
+        f"Column {column!r} has numbers like 1.234 beside decimal commas, so the point may mark "
+        "decimals or thousands. Save it with one decimal mark and no thousands separator."
+    )
 
 
 def _is_among(values: Floats, codes: tuple[float, ...]) -> NDArray[np.bool_]:
@@ -177,27 +188,24 @@ def _plainly_spelled(cells: pl.Series) -> pl.Series:
         )
     if marks_thousands:
         return text.str.replace_all(",", "").zip_with(thousands, text)
+    if text.str.contains(POINT_THOUSANDS).any():
+        raise ambiguous_point(cells.name)
     pointed = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
     return pointed.zip_with(decimals, text)
 
 
-def _report(
-    cells: pl.Series,
-    failed: pl.Series,
-    expected: str,
-    text: str,
-    notes: list[Note],
-    quote: bool = True,
-) -> None:
+def _report(cells: pl.Series, failed: pl.Series, wanted: str, text: str, notes: list[Note]) -> None:
     if not failed.any():
         return
-    bad = cells.filter(failed).drop_nulls()
+    bad = cells.filter(failed)
+    bad = (bad.fill_nan(None) if bad.dtype.is_float() else bad).drop_nulls()
     if is_largely(len(bad), cells.count()):
-        commonest = to_labels(bad).mode().sort()[0]
-        example = f" (such as {commonest[:20]!r})" if quote else ""
+        problem = f"In column {cells.name!r}, {len(bad):,} of {cells.count():,} values are not"
+        if wanted == _DATES:  # no example is quoted, since a date can identify a person
+            raise InputError(f"{problem} dates. Write them as YYYY-MM-DD.")
         raise InputError(
-            f"In column {cells.name!r}, {len(bad):,} of {cells.count():,} values{example} are "
-            f"not {expected}. Restore the original coding, or describe yours in a map."
+            f"{problem} {wanted}; the commonest is {to_labels(bad).mode().sort()[0][:20]!r}. "
+            "Restore the original coding, or give the column's codes in a map."
         )
     if len(bad):
         notes.append(Note(cells.name, len(bad), text))

@@ -19,6 +19,8 @@ from rulekit.errors import InputError, unknown_name
 
 DATE = "a date"
 
+_ROW_NUMBERS = "row numbers, or a column with no name"
+_R_ROW_NAMES = ("X", "X.1", "V1")
 _MOST_ORDINAL_LEVELS = 10
 _MOST_TEXT_LEVELS = 50
 _FEWEST_TO_JUDGE = 8
@@ -26,6 +28,7 @@ _SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999)
 _PERSON = r"(subj(ect)?|participant|pat(ient)?|person|pt|case|record|study|nacc)"
 _PERSON_ID = re.compile(rf"{_PERSON}?(id|identifier)|{_PERSON}(no|nr|num|number|code)|[prse]id|mrn")
 _ROW_NUMBER = re.compile(r"unnamed:\d+(\.\d+)?|\.\.\.\d+|index|level0|row(names?|id|no|number)?")
+_NUMBER_LIKE = r"^[(<>≤≥]?=?\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*([-+)%]| [a-zµ][a-zA-Z/]*)?$"
 _IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "ssn", "surname", "zipcode", "postcode"}
 _TEXT_WORDS = {"comment", "comments", "note", "notes", "remarks", "name"}
 _UNORDERED_WORDS = {"race", "ethnicity", "marital", "genotype", "site", "centre", "center"}
@@ -55,9 +58,9 @@ def find_column(name: str, columns: Sequence[str], what: str) -> str:
 def names_people(cells: pl.Series) -> bool:
     """Tell whether a column is named as a person's identifier is, and is as varied as one."""
     name = re.sub(r"\W", "", fold(cells.name))
-    if _PERSON_ID.fullmatch(name):
-        return True
-    return bool(re.fullmatch(_PERSON, name)) and cells.n_unique() > _MOST_ORDINAL_LEVELS
+    is_varied = cells.n_unique() > min(_MOST_ORDINAL_LEVELS, max(2, len(cells) / 4))
+    is_named_so = bool(_PERSON_ID.fullmatch(name) or re.fullmatch(_PERSON, name))
+    return is_named_so and is_varied and not _has_fractions(cells)
 
 
 def why_not_a_variable(cells: pl.Series) -> str | None:
@@ -65,18 +68,17 @@ def why_not_a_variable(cells: pl.Series) -> str | None:
     filled, words = cells.drop_nulls(), _words(cells.name)
     if filled.is_empty():
         return "empty"
-    if _ROW_NUMBER.fullmatch(fold(cells.name)):
-        return "row numbers, or a column with no name"
-    if names_people(cells) or words & _IDENTIFIER_WORDS:
+    if _ROW_NUMBER.fullmatch(fold(cells.name)) and not _has_fractions(filled):
+        return _ROW_NUMBERS
+    if names_people(cells) or _PERSON_ID.fullmatch(fold(cells.name)) or words & _IDENTIFIER_WORDS:
         return "an identifier"
     numbers = filled.cast(pl.Float64, strict=False)
     if words & {"date", "dob"} or (_is_mostly(numbers.is_null()) and _holds_dates(filled)):
         return DATE
     numbers = parse_numbers(filled)
-    unreadable = filled.filter(numbers.is_null())
-    if not decoding.is_largely(len(unreadable), len(filled)):
+    if not decoding.is_largely(numbers.null_count(), len(filled)):
         return _why_not_a_measurement(numbers.drop_nulls())
-    if _is_mostly(numbers.is_not_null()) and unreadable.n_unique() <= _MOST_ORDINAL_LEVELS:
+    if _is_mostly(filled.str.contains(_NUMBER_LIKE)):
         return None
     distinct = filled.n_unique()
     all_differ = distinct == len(filled) >= _FEWEST_TO_JUDGE
@@ -195,12 +197,12 @@ def _inferred(cells: pl.Series, coding: Coding, known: ColumnMap, notes: list[No
 
 
 def _is_text(cells: pl.Series, known: ColumnMap) -> bool:
-    numbers = parse_numbers(cells)
-    unreadable = cells.count() - numbers.count()
-    if known.kind == "nominal":
+    unreadable = cells.count() - parse_numbers(cells).count()
+    if known.kind == "nominal" or not unreadable:
         return unreadable > 0
-    # Many different numbers among the words are a measurement, which `to_numbers` will refuse.
-    few_numbers = numbers.drop_nulls().n_unique() <= _MOST_ORDINAL_LEVELS
+    # Levels may be "1", "2" and "3+". Many such cells are a measurement, and are refused.
+    number_like = cells.filter(cells.str.contains(_NUMBER_LIKE))
+    few_numbers = number_like.n_unique() <= _MOST_ORDINAL_LEVELS
     return few_numbers and decoding.is_largely(unreadable, cells.count())
 
 
@@ -227,8 +229,13 @@ def _note_sentinels(name: str, values: Floats, distinct: Floats, notes: list[Not
 
 def _why_not_a_measurement(numbers: pl.Series) -> str | None:
     distinct = numbers.unique().sort().to_numpy()
-    if len(distinct) == len(numbers) >= _FEWEST_TO_JUDGE and (np.diff(distinct) == 1).all():
-        return "row numbers, or a column with no name"
+    if len(distinct) == len(numbers) >= _FEWEST_TO_JUDGE and not (distinct % 1).any():
+        # Ages can run without a gap too, but neither from 0 nor for as long.
+        is_serial = (np.diff(distinct) == 1).all() and (
+            distinct[0] in (0, 1) or len(distinct) > 100
+        )
+        if is_serial or numbers.name in _R_ROW_NAMES:
+            return _ROW_NUMBERS
     eight_digits = distinct[0] >= 19000101 and distinct[-1] < 21000101
     return DATE if eight_digits and _holds_dates(numbers) else None
 
@@ -236,6 +243,10 @@ def _why_not_a_measurement(numbers: pl.Series) -> str | None:
 def _holds_dates(filled: pl.Series) -> bool:
     day_first, month_first = decoding.parse_dates(filled.unique())
     return _is_mostly(day_first.is_not_null() | month_first.is_not_null())
+
+
+def _has_fractions(cells: pl.Series) -> bool:
+    return (cells.cast(pl.Float64, strict=False) % 1 > 0).any()
 
 
 def _is_mostly(which: pl.Series) -> bool:

@@ -13,7 +13,7 @@ from rulekit.errors import InputError
 
 SAMPLE_ROWS = 100
 _SAMPLE_BYTES = 1 << 20
-_CHUNK_BYTES = 1 << 20
+_LONGEST_ROW_BYTES = 1 << 20
 _SEPARATORS = ",;\t|"
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
 
@@ -65,13 +65,14 @@ def check_row_lengths(name: str, stream: IO[bytes], dialect: Dialect) -> None:
     for _ in range(dialect.title_lines):
         stream.readline()
     separator = dialect.separator.encode()
+    other_bytes = bytes(range(256)).translate(None, separator + b'"')
     row, pending = dialect.title_lines, b""
     for line in stream:
         line = pending + line
         # Only separators and quotes matter here, and two adjacent quotes cancel out.
         if b'"' in line:
-            marks = line.translate(None, _all_but(separator)).replace(b'""', b"").split(b'"')
-            if len(marks) % 2 == 0 and len(line) < _CHUNK_BYTES:
+            marks = line.translate(None, other_bytes).replace(b'""', b"").split(b'"')
+            if len(marks) % 2 == 0 and len(line) < _LONGEST_ROW_BYTES:
                 pending = line
                 continue
             cells = sum(map(len, marks[::2])) + 1
@@ -89,10 +90,6 @@ def check_row_lengths(name: str, stream: IO[bytes], dialect: Dialect) -> None:
             f"Row {row + 1} of {name} opens a quote that never closes. The file is cut off or "
             "has a stray quote. Mend the row or download the file again."
         )
-
-
-def _all_but(separator: bytes) -> bytes:
-    return bytes(range(256)).translate(None, separator + b'"')
 
 
 def _first_rows(sample: str, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import logging
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -17,6 +18,7 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort import delimited
+from rulekit.cohort.cells import POINT_THOUSANDS, ambiguous_point
 from rulekit.errors import InputError
 
 MAX_BYTES = 16 * 10**9
@@ -58,7 +60,9 @@ class Source(ABC):
             )
         if any(_UNDECODABLE in name for name in header):
             raise delimited.not_utf8(f"The header of {self.name}")
-        return [" ".join(name.split()) or f"Unnamed: {i}" for i, name in enumerate(header)]
+        names = [" ".join(name.split()) or f"Unnamed: {i}" for i, name in enumerate(header)]
+        # polars takes a name like "^a$" for a pattern, even a Series' own.
+        return [f"{name} (column)" if name[0] + name[-1] == "^$" else name for name in names]
 
     @property
     def value_labels(self) -> ValueLabels:
@@ -82,7 +86,7 @@ class Source(ABC):
                 problem = "no column" if counts[name] == 0 else "more than one column"
                 raise InputError(f"{self.name} has {problem} named {name!r}. It needs exactly one.")
         position = {name: i for i, name in enumerate(self.columns)}
-        # Positions stand in for names, which polars would read as patterns if like "*" or "^a$".
+        # Positions stand in for names, since those of the columns not read may repeat.
         keys = {str(position[name]): name for name in columns}
         with _damage_reported(self.name):
             cells = self._cells(list(keys), {key for key in keys if keys[key] in numbers})
@@ -91,6 +95,8 @@ class Source(ABC):
                 raise delimited.not_utf8(f"Column {keys[key]!r} of {self.name}")
         filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         cells = cells if filled.all() else cells.filter(filled)
+        if cells.schema.get("0") == pl.String and _ends_with_total(cells["0"]):
+            raise InputError(f"The last row of {self.name} holds totals. Remove that row.")
         cells.columns = list(keys.values())
         return filled.arg_true() + 1, cells
 
@@ -146,12 +152,12 @@ class _DelimitedSource(Source):
         return unpacked.getvalue()
 
     def _parse(self, content: Path | bytes, keys: list[str], numbers: set[str]) -> pl.DataFrame:
-        every_key = map(str, range(len(self.columns)))
+        every_key = [str(position) for position in range(len(self.columns))]
         table = pl.scan_csv(
             content,
             separator=self._dialect.separator,
             skip_lines=self._dialect.title_lines,
-            new_columns=list(map(str, range(len(self.columns)))),
+            new_columns=every_key,
             schema_overrides=[pl.Float64 if key in numbers else pl.String for key in every_key],
             infer_schema=False,
             null_values="NA",
@@ -162,14 +168,9 @@ class _DelimitedSource(Source):
         return table.select(key if key in numbers else _tidy(key) for key in keys).collect()
 
     def _with_decimal_points(self, cells: pl.DataFrame) -> pl.DataFrame:
-        grouped = cells.select(pl.all().str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$").any())
-        for key, is_grouped in grouped.row(0, named=True).items():
-            if is_grouped:
-                raise InputError(
-                    f"{self.name} has decimal commas, but column {self.columns[int(key)]!r} has "
-                    "numbers like 1.234, where the point may mark decimals or thousands. "
-                    "Save it with one decimal mark and no thousands separator."
-                )
+        for column in cells:
+            if column.str.contains(POINT_THOUSANDS).any():
+                raise ambiguous_point(self.columns[int(column.name)])
         number = r"^([<>]?\s*[-+]?\d*),(\d+([eE][-+]?\d+)?%?)$"
         return cells.select(pl.all().str.replace(number, "${1}.${2}"))
 
@@ -229,7 +230,7 @@ def _is_listed(name: PurePath, suffixes: set[str]) -> bool:
 def _in_file(path: Path, name: str) -> list[Source]:
     if path.suffix.lower() != ".zip":
         _check_size(name, path.stat().st_size)
-        return [_source(name, partial(path.open, "rb", 1 << 20), path)]
+        return [_source(name, lambda: path.open("rb", buffering=1 << 20), path)]
     with _damage_reported(name), zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if _is_listed(PurePath(m.filename), _TABLES)]
     for member in members:
@@ -268,21 +269,32 @@ def _load_file(name: str, open_bytes: Callable[[], IO[bytes]], suffix: str) -> _
 def _load_excel(name: str, stream: IO[bytes]) -> _Loaded:
     import fastexcel
 
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
     with _damage_reported(name, fastexcel.FastExcelError):
         book = fastexcel.read_excel(stream.read())
-        sheets = [book.load_sheet(s, header_row=None, dtypes="string") for s in book.sheet_names]
-        filled = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1]
+        load = partial(book.load_sheet, header_row=None, schema_sample_rows=None)
+        tops = [
+            load(sheet, skip_rows=0, n_rows=delimited.SAMPLE_ROWS, dtypes="string")
+            for sheet in book.sheet_names
+        ]
+        filled = [top for top in tops if top.height > 1 and top.width > 1]
         if len(filled) != 1:
-            names = ", ".join(sheet.name for sheet in filled) or "none"
+            names = ", ".join(top.name for top in filled) or "none"
             raise InputError(f"{name} needs exactly one sheet with a table on it. It has: {names}.")
-        table = filled[0].to_polars()
-    position = delimited.header_position(table.head(delimited.SAMPLE_ROWS).rows())
-    return [cell or "" for cell in table.row(position)], table.slice(position + 1), {}
+        rows = filled[0].to_polars().rows()
+        position = delimited.header_position(rows)
+        # The body is loaded with its own types, since numbers read as text lose decimals.
+        body = load(filled[0].name, skip_rows=position + 1).to_polars()
+    return [cell or "" for cell in rows[position]], body, {}
 
 
 def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> _Loaded:
     import pyreadstat
 
+    # A transport file states no row count, but it is made of 80-byte records.
+    if suffix == ".xpt" and stream.seek(0, io.SEEK_END) % 80:
+        raise InputError(f"{name} is cut off. Download or export it again.")
+    stream.seek(0)
     with _damage_reported(name, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         table, about = getattr(pyreadstat, _STATISTICAL[suffix])(stream, output_format="polars")
     return table.columns, table, about.variable_value_labels
@@ -306,6 +318,11 @@ def _tidy(key: str) -> pl.Expr:
     return pl.when(~text.is_in(_BLANKS)).then(text)
 
 
+def _ends_with_total(first_column: pl.Series) -> bool:
+    is_total = first_column.str.contains(r"(?i)^(grand )?(totals?|sum):?$")
+    return is_total.sum() == 1 and bool(is_total[-1])
+
+
 def _check_size(name: str, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
@@ -316,9 +333,11 @@ def _check_size(name: str, size: int) -> None:
 
 @contextmanager
 def _damage_reported(name: str, *also: type[Exception]) -> Iterator[None]:
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
-    except (*_DAMAGE, *also) as error:
+    except damage as error:
         # A parser's own message can quote cells, and so a participant.
-        cause = getattr(error, "strerror", None) or "it is damaged, cut off or in another format"
+        likely = "it is cut off, has a stray quote or is in another format"
+        cause = getattr(error, "strerror", None) or likely
         raise InputError(f"{name} cannot be read: {cause}. Download or export it again.") from error

@@ -1,6 +1,6 @@
 """Read a NACC investigator file, in either layout, or an extract of one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ import polars as pl
 
 from rulekit.cohort import nacc_visits, visits
 from rulekit.cohort.cells import Coding, Floats, decode, fold, to_labels
+from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
 from rulekit.cohort.columns import Column, find_column, read_column, recoded, unified_labels
 from rulekit.cohort.files import Source
@@ -19,7 +20,7 @@ from rulekit.cohort.nacc_codebook import (
     nacc_codings,
     set_aside_reason,
 )
-from rulekit.cohort.table_map import ColumnMap, TableMap
+from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
 from rulekit.errors import InputError
 
 _NEW_NAMES = {"NACCSEX": "SEX", "NACCHISP": "HISPANIC", "NACCLANG": "PRIMLANG"}
@@ -34,40 +35,28 @@ _NEW_LANGUAGES = {4.0: 8.0, 5.0: 8.0, 6.0: 8.0}  # 4 is Cantonese only in the le
 _SINGLE_RACES = [1, 2, 3, 4, 5]
 
 
-def is_nacc_table(columns: list[str]) -> bool:
-    """Tell whether a header has NACC's participant key or its diagnosis."""
-    return not {"naccid", "naccudsd"}.isdisjoint(map(fold, columns))
-
-
 def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) -> Cohort:
     """Return the cohort in a NACC file. ``table_map`` may override the codebook or the outcome."""
     header = _header(source)
     person, target = _person_and_target(source, header, table_map, unlabelled)
     overrides = _overrides(list(header), table_map)
-    coded = [name for name in header if name in nacc_codings() or name in _LEGACY_NAMES]
-    numeric = {*coded, *nacc_visits.NUMERIC, visits.SYNTHETIC} - {person, target, *overrides}
-    used = {person, target, *overrides, *nacc_visits.TEXT, *numeric}
-    wanted = [name for name in sorted(header) if name in used]
-    table = source.read([header[name] for name in wanted], {header.get(n, n) for n in numeric})
-    cells = {name: column.alias(name) for name, column in zip(wanted, table, strict=True)}
-    if table.is_empty():
-        raise InputError(f"{source.name} has a header but no rows. Download it again.")
-    del table  # so that each column's memory is freed once it is decoded
+    names = {name for name in header if name in nacc_codings() or name in _LEGACY_NAMES}
+    refused = {name for name, known in overrides.items() if known.role == "refused"}
+    names = (names | overrides.keys()) - {person, target, *refused}
+    numeric = {*names, *nacc_visits.NUMERIC, visits.SYNTHETIC} - {person, target, *overrides}
+    cells = _read(source, header, numeric, {person, target, *overrides, *nacc_visits.TEXT})
 
     notes: list[Note] = []
-    synthetic = visits.SYNTHETIC in cells and visits.is_synthetic(cells[visits.SYNTHETIC])
     facts = nacc_visits.visit_facts(cells, person, notes)
-    if target:
-        facts["outcome"] = visits.as_text(_target_labels(cells[target], notes))
-    names = {*coded, *overrides} - {person, target}
-    columns = _variables({name: cells.pop(name) for name in names}, overrides, facts, notes)
+    if table_map.target:
+        labels = _target_labels(cells[target], notes) if target else pl.Series([None] * len(facts))
+        facts["outcome"] = visits.as_text(labels)
+    columns = _variables({name: cells.pop(name) for name in names}, overrides, notes)
+    columns = _harmonised(columns, facts)
     values = pd.DataFrame({n: c.values for n, c in columns.items()}, index=facts.index, copy=False)
     facts = nacc_visits.timeline(facts, values, person, notes)
     keys = facts[["person", "years"]].assign(**visits.outcome_columns(facts, table_map.target))
     codebook = {name: column.variable for name, column in columns.items()}
-    refused = {name: v.reason for name, v in codebook.items() if v.role == "refused"}
-    unused = {name: set_aside_reason(name) for name in header if name not in names}
-    unused.pop(visits.SYNTHETIC, None)
     is_new = not header.keys().isdisjoint([*_NEW_NAMES, "VISITDATE"])
     return Cohort(
         name=table_map.name or "NACC",
@@ -75,16 +64,37 @@ def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) 
         visits=pd.concat([keys, values.loc[facts.index]], axis=1).reset_index(drop=True),
         people=nacc_visits.people(facts, notes),
         codebook=codebook,
-        set_aside=dict(
-            sorted((unused | refused | ({target: "the target"} if target else {})).items())
-        ),
+        set_aside=_set_aside(header.keys() - names, refused, codebook, target),
         notes=visits.sorted_notes(notes),
         landmarks={landmark: name for landmark, name in LANDMARKS.items() if name in codebook},
-        target=table_map.target,
-        records_cause=not header.keys().isdisjoint(nacc_visits.CAUSES),
-        synthetic=synthetic,
+        target=target or table_map.target,
+        records_cause="cause" in facts,
+        synthetic=visits.SYNTHETIC in cells and visits.is_synthetic(cells[visits.SYNTHETIC]),
         form_versions=facts["version"].reset_index(drop=True) if "version" in facts else None,
     )
+
+
+def _read(
+    source: Source, header: Mapping[str, str], numeric: Set[str], text: Set[str | None]
+) -> dict[str, pl.Series]:
+    """Return those of the columns that the file has, named in upper case."""
+    wanted = [name for name in sorted(header) if name in numeric or name in text]
+    numbers = {header[name] for name in wanted if name in numeric}
+    table = source.read([header[name] for name in wanted], numbers)
+    if table.is_empty():
+        raise InputError(f"{source.name} has a header but no rows. Download it again.")
+    return {name: column.alias(name) for name, column in zip(wanted, table, strict=True)}
+
+
+def _set_aside(
+    unused: Set[str], refused: Set[str], codebook: Codebook, target: str | None
+) -> dict[str, str]:
+    reasons = {name: set_aside_reason(name) for name in unused - {visits.SYNTHETIC}}
+    reasons |= {name: v.reason for name, v in codebook.items() if v.role == "refused"}
+    reasons |= dict.fromkeys(refused, REFUSED)
+    if target:
+        reasons[target] = "the target column"
+    return dict(sorted(reasons.items()))
 
 
 def _header(source: Source) -> dict[str, str]:
@@ -156,12 +166,9 @@ def _coding(name: str) -> Coding:
 
 
 def _variables(
-    cells: dict[str, pl.Series],
-    overrides: Mapping[str, ColumnMap],
-    facts: pd.DataFrame,
-    notes: list[Note],
+    cells: dict[str, pl.Series], overrides: Mapping[str, ColumnMap], notes: list[Note]
 ) -> dict[str, Column]:
-    """Decode and empty ``cells``. Return variables under legacy names, in codebook order."""
+    """Decode ``cells`` and empty it, so that the file is never held in memory twice."""
     columns = {}
     for name in sorted(cells):
         if name in overrides:
@@ -169,17 +176,21 @@ def _variables(
         else:
             coding = _coding(name)
             columns[name] = Column(coding.variable, decode(cells.pop(name), coding, notes))
+    return columns
+
+
+def _harmonised(read: Mapping[str, Column], facts: pd.DataFrame) -> dict[str, Column]:
+    """Return variables under legacy names and in codebook order, with version 4's gaps filled."""
+    columns = {name: column for name, column in read.items() if name not in _LEGACY_NAMES}
     for legacy in dict.fromkeys(_LEGACY_NAMES.values()):
-        names = [name for name in columns if _LEGACY_NAMES.get(name) == legacy]
-        if parts := [columns.pop(name) for name in names]:
+        if parts := [read[name] for name in read if _LEGACY_NAMES.get(name) == legacy]:
             mean = pd.DataFrame(np.column_stack([part.values for part in parts])).mean(axis=1)
-            columns[legacy] = _filled(
-                columns.get(legacy, parts[0]), mean.to_numpy(), legacy in columns
-            )
+            stand_in = Column(parts[0].variable, mean.to_numpy())
+            columns[legacy] = _filled(columns.get(legacy, stand_in), mean.to_numpy())
     if {"RACE", "NACCNIHR"} <= columns.keys() and "version" in facts:
         race = columns["NACCNIHR"].values
         stands_in = (facts["version"] == "4").to_numpy() & np.isin(race, _SINGLE_RACES)
-        columns["RACE"] = _filled(columns["RACE"], np.where(stands_in, race, np.nan), True)
+        columns["RACE"] = _filled(columns["RACE"], np.where(stands_in, race, np.nan))
     total = faq_total({name: np.asarray(column.values) for name, column in columns.items()})
     if total is not None:
         columns["FAQTOTAL"] = Column(nacc_codings()["FAQTOTAL"].variable, total)
@@ -187,6 +198,5 @@ def _variables(
     return {name: columns[name] for name in order + sorted(columns.keys() - order)}
 
 
-def _filled(column: Column, stand_in: Floats, keep_own: bool) -> Column:
-    own = ~np.isnan(column.values) & keep_own
-    return replace(column, values=np.where(own, column.values, stand_in))
+def _filled(column: Column, stand_in: Floats) -> Column:
+    return replace(column, values=np.where(np.isnan(column.values), stand_in, column.values))

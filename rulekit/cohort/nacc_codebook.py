@@ -1,7 +1,7 @@
 """NACC's variables and their codes, which ADNI and mapped tables share."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
@@ -30,6 +30,11 @@ _FEWEST_FAQ_ANSWERS = 7
 def nacc_codings() -> Mapping[str, Coding]:
     """Return the allow-list: each variable's coding by its legacy name, in the forms' order."""
     return {row["name"]: _coding(row) for row in _rows("nacc_codebook.csv")}
+
+
+def is_nacc_table(columns: Iterable[str]) -> bool:
+    """Tell whether a header has NACC's participant key or its diagnosis."""
+    return not {"NACCID", "NACCUDSD"}.isdisjoint(map(str.upper, columns))
 
 
 def set_aside_reason(column: str) -> str:

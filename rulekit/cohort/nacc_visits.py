@@ -15,7 +15,7 @@ from rulekit.cohort.cells import (
     to_dates,
     to_labels,
 )
-from rulekit.cohort.codebook import Variable
+from rulekit.cohort.codebook import Level, Variable
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.visits import (
     as_text,
@@ -27,7 +27,7 @@ from rulekit.cohort.visits import (
 )
 from rulekit.errors import InputError
 
-CAUSES = {"NACCALZD": [1], "NACCALZP": [1, 2, 3], "NACCETPR": [1]}
+_CAUSES = {"NACCALZD": [1], "NACCALZP": [1, 2, 3], "NACCETPR": [1]}
 """The codes that name AD as a cause of impairment, from the best column to the last resort."""
 _FINDINGS = {1: "NC", 2: "impaired", 3: "MCI", 4: "dementia", 8: "impaired"}
 _CODES = {
@@ -60,7 +60,10 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
         index=range(len(cells[person])),
     )
     facts = pd.DataFrame({"person": as_text(to_labels(cells[person]).str.to_uppercase())})
-    facts["outcome"] = _findings(numbers, notes)
+    cause = next((name for name in _CAUSES if name in numbers and numbers[name].count()), None)
+    facts["outcome"] = _findings(numbers, cause, notes)
+    if cause:
+        facts["cause"] = numbers[cause]
     if "NACCADC" in cells:
         facts["site"] = as_text(to_labels(cells["NACCADC"]))
     if "PACKET" in cells:
@@ -131,23 +134,23 @@ def people(facts: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
 
 
 def _coding(name: str) -> Coding:
-    levels = {float(code): str(code) for code in _CODES.get(name, ())}
+    levels: dict[Level, str] = {float(code): str(code) for code in _CODES.get(name, ())}
     low, high, *missing = _RANGES.get(name, (0, 0))
-    return Coding(Variable(name, name, "nominal", levels={**levels}), low, high, (*missing, -4))
+    return Coding(Variable(name, name, "nominal", levels=levels), low, high, (*missing, -4))
 
 
-def _findings(numbers: pd.DataFrame, notes: list[Note]) -> pd.Series:
+def _findings(numbers: pd.DataFrame, column: str | None, notes: list[Note]) -> pd.Series:
     status = numbers.reindex(columns=["NACCUDSD"])["NACCUDSD"]
     findings = status.map(_FINDINGS).astype("str")
-    if not (columns := [name for name in CAUSES if name in numbers]):
+    if column is None:
         return findings
-    cause, demented = numbers[columns[0]], findings == "dementia"
+    cause, demented = numbers[column], findings == "dementia"
     text = "visits with dementia record no cause, and count as other dementia"
-    count_rows(notes, columns[0], demented & cause.isna(), text)
-    if columns[0] == "NACCETPR":
+    count_rows(notes, column, demented & cause.isna(), text)
+    if column == "NACCETPR":
         text = "visits have dementia with another main cause; add NACCALZD to see if AD contributes"
         count_rows(notes, "NACCETPR", demented & (cause > 1), text)
-    return findings.mask(demented & cause.isin(CAUSES[columns[0]]), "AD")
+    return findings.mask(demented & cause.isin(_CAUSES[column]), "AD")
 
 
 def _dates(

@@ -21,8 +21,15 @@ from rulekit.cohort.columns import (
 )
 from rulekit.cohort.files import Source
 from rulekit.cohort.leaks import copies_outcome
-from rulekit.cohort.nacc_codebook import LANDMARKS, faq_total, nacc_codings
-from rulekit.cohort.table_map import ColumnMap, TableMap
+from rulekit.cohort.nacc_codebook import (
+    LANDMARKS,
+    UNLISTED,
+    faq_total,
+    is_nacc_table,
+    nacc_codings,
+    set_aside_reason,
+)
+from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
 from rulekit.errors import InputError
 
 _ALWAYS_NEEDED = {"id", "time"}
@@ -39,31 +46,20 @@ _ADULT_AGES = (18, 120)
 
 def read_table(source: Source, table_map: TableMap, *, unlabelled: bool = False) -> Cohort:
     """Return the cohort in a table that is neither NACC's nor ADNI's."""
-    if not (unlabelled or table_map.target or table_map.diagnosis or table_map.onset):
-        raise InputError(
-            f"{source.name} is not a NACC or ADNI table. Name its column of classes with --target, "
-            "or describe it with --map; `rulekit inspect` can write a starter map."
-        )
-    row_numbers, cells = read_cells(source)
+    _require_outcome(source, table_map, unlabelled)
+    rows, cells = read_cells(source)
     notes: list[Note] = []
     markers = [cells.pop(name) for name in list(cells) if name.upper() == visits.SYNTHETIC]
     used = _purposes(cells, table_map, unlabelled, notes)
     known = _known_columns(cells, table_map, unlabelled)
     for name in cells.keys() - {used.get("id"), used.get("time")}:
-        if name not in known:
-            cells[name] = in_words(cells[name], source)
+        cells[name] = cells[name] if name in known else in_words(cells[name], source)
         cells[name] = recoded(cells[name], {}, table_map.missing)
-    purposed = {
-        purpose: recoded(cells[name], known[name].recode, known[name].missing)
-        if name in known
-        else cells[name]
-        for purpose, name in used.items()
-    }
-    facts = table_visits.visit_facts(purposed, table_map, len(row_numbers), notes)
+    facts = table_visits.visit_facts(_by_purpose(cells, used, known), table_map, len(rows), notes)
     columns, set_aside = _variables(cells, used, known, facts["outcome"], notes)
     by_name = _by_name(columns)
     values = pd.DataFrame({name: column.values for name, column in by_name.items()}, facts.index)
-    facts = _timeline(facts, values, row_numbers, used, table_map, notes)
+    facts = _timeline(facts, values, rows, used, table_map, notes)
     keys = facts[["person", "years"]].assign(**visits.outcome_columns(facts, table_map.target))
     return Cohort(
         name=table_map.name or PurePath(source.name).name.split(".")[0],
@@ -106,6 +102,14 @@ def in_words(cells: pl.Series, source: Source) -> pl.Series:
     return cells
 
 
+def _require_outcome(source: Source, table_map: TableMap, unlabelled: bool) -> None:
+    if not (unlabelled or table_map.target or table_map.diagnosis or table_map.onset):
+        raise InputError(
+            f"{source.name} is not a NACC or ADNI table. Name its column of classes with --target, "
+            "or describe it with --map; `rulekit inspect` can write a starter map."
+        )
+
+
 def _purposes(
     cells: Mapping[str, pl.Series], table_map: TableMap, unlabelled: bool, notes: list[Note]
 ) -> dict[str, str]:
@@ -122,6 +126,16 @@ def _purposes(
         notes.append(Note(person, repeats, "rows repeat a person, so this column was used as --id"))
         used["id"] = person
     return used
+
+
+def _by_purpose(
+    cells: Mapping[str, pl.Series], used: Mapping[str, str], known: Mapping[str, ColumnMap]
+) -> dict[str, pl.Series]:
+    stated = {name: known.get(name, ColumnMap()) for name in used.values()}
+    return {
+        purpose: recoded(cells[name], stated[name].recode, stated[name].missing)
+        for purpose, name in used.items()
+    }
 
 
 def _may_skip(name: str, columns: Mapping[str, object], unlabelled: bool) -> bool:
@@ -155,6 +169,8 @@ def _known_columns(
         name: ColumnMap(nacc=name, role="predictor") if table_map.target else ColumnMap(nacc=name)
         for name in nacc_namesakes(cells)
     }
+    if unlabelled:  # a value that nobody has is unknown, which is not the same as never asked
+        known = {name: ColumnMap() for name in cells if not cells[name].count()} | known
     stated = dict.fromkeys(table_map.landmarks.values()) | table_map.columns
     for written, column in stated.items():
         if not _may_skip(written, cells, unlabelled):
@@ -199,12 +215,14 @@ def _variables(
         for purpose, name in used.items()
         if not (purpose in _MAY_BE_VARIABLES and name in known)
     }
-    columns = {}
+    columns, is_nacc = {}, is_nacc_table(cells)
     for name in cells.keys() - set_aside.keys():
         stated = known.get(name, ColumnMap())
         if stated.role == "refused":
-            set_aside[name] = "refused in the map"
-        elif name not in known and (reason := why_not_a_variable(cells[name])):
+            set_aside[name] = REFUSED
+        elif name not in known and (
+            reason := _nacc_reason(name.upper(), is_nacc) or why_not_a_variable(cells[name])
+        ):
             set_aside[name] = reason
         else:
             # A time column's unreadable cells are already counted.
@@ -213,6 +231,12 @@ def _variables(
                 column if stated.role and not stated.nacc else _vetted(column, outcome, notes)
             )
     return dict(sorted(columns.items())), set_aside
+
+
+def _nacc_reason(name: str, is_nacc: bool) -> str | None:
+    """Keep NACC's allow-list for its own files, and its known leaks out of any other."""
+    reason = set_aside_reason(name)
+    return reason if is_nacc or (name.startswith("NACC") and reason != UNLISTED) else None
 
 
 def _vetted(column: Column, outcome: pd.Series, notes: list[Note]) -> Column:
@@ -237,7 +261,7 @@ def _by_name(columns: Mapping[str, Column]) -> dict[str, Column]:
     items = {name: np.asarray(c.values) for name, c in by_name.items() if c.variable.group == "faq"}
     if "FAQTOTAL" not in by_name and (total := faq_total(items)) is not None:
         by_name["FAQTOTAL"] = Column(nacc_codings()["FAQTOTAL"].variable, total)
-    return dict(sorted(by_name.items()))
+    return {name: by_name[name] for name in sorted(by_name, key=lambda name: (fold(name), name))}
 
 
 def _timeline(

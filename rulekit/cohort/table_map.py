@@ -12,6 +12,8 @@ from rulekit.cohort.cohort import Landmark
 from rulekit.cohort.nacc_codebook import nacc_codings
 from rulekit.errors import InputError, unknown_name
 
+REFUSED = "refused in the map"
+
 Cell = float | str
 MapLike = str | Path | Mapping[str, Any]
 

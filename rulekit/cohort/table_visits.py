@@ -66,6 +66,11 @@ def with_onsets(facts: pd.DataFrame, onset: OnsetMap, notes: list[Note]) -> pd.D
     status = _of_person(facts, "onset status", onset.status)
     end = _of_person(facts, "onset time", onset.time)
     past_end = facts["time"] - end
+    if 2 * (past_end.groupby(facts["person"]).min() > _SAME_DAY).sum() > facts["person"].nunique():
+        raise InputError(
+            f"For most people {onset.time!r} comes before their first visit. "
+            "Give it on the same clock as the visits."
+        )
     well = np.where(status == 1, past_end < -_SAME_DAY, (status == 0) & (past_end <= _SAME_DAY))
     ill = (status == 1) & (past_end >= -_SAME_DAY)
     findings = facts["outcome"].mask(well, onset.before).mask(ill, onset.event)

@@ -1,0 +1,136 @@
+import gzip
+import zipfile
+
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+
+from rulekit.cohort import files
+from rulekit.cohort.files import find_sources
+from rulekit.cohort.read import read_cohort
+from rulekit.errors import InputError
+from tests.cohort.typed_files import assert_same, clinic, values, written
+
+TABLE = clinic()
+CSV = TABLE.to_csv(index=False)
+HEADER, BODY = CSV.split("\n", 1)
+CODED = TABLE.astype({"smoker": int})
+SPELLINGS = {
+    "semicolons": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": TABLE.to_csv(index=False, decimal=","),
+    "tabs": TABLE.to_csv(index=False, sep="\t"),
+    "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "all quoted": TABLE.to_csv(index=False, quoting=1),
+    "title": 'Memory clinic, 2024\n"Exported\nby R",,,,,\n\n' + CSV,
+    "empty rows": f"{HEADER}\n\n,,,,,\n  \n{BODY}\n\n",
+    "spaces": CSV.replace(",", " , "),
+    "trailing separator": CSV.replace("\n", ",\n"),
+    "R": TABLE.to_csv(na_rep="NA"),
+}
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return read_cohort(TABLE, target="Class")
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spellings_of_a_text_file(clean, tmp_path, spelling):
+    assert_same(read_cohort(written(tmp_path, SPELLINGS[spelling]), target="Class"), clean)
+
+
+def write_zip(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data/table.csv", CSV)
+        archive.writestr("__MACOSX/._table.csv", "x")
+
+
+WRITERS = {
+    "t.csv.gz": lambda path: path.write_bytes(gzip.compress(CSV.encode())),
+    "t.zip": write_zip,
+    "t.xlsx": lambda path: TABLE.to_excel(path, index=False, startrow=2, startcol=1),
+    "t.parquet": lambda path: pl.read_csv(CSV.encode()).write_parquet(path),
+    "t.sav": lambda path: pyreadstat.write_sav(CODED, path),
+    "t.dta": lambda path: CODED.astype({"town": "category"}).to_stata(path, version=118),
+    "t.xpt": lambda path: pyreadstat.write_xport(CODED, path),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_formats(clean, tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    assert_same(read_cohort(tmp_path / name, target="Class"), clean)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("kept", [0, 0.6])
+def test_a_cut_off_file_of_any_format_is_refused(tmp_path, name, kept):
+    path = tmp_path / name
+    WRITERS[name](path)
+    content = path.read_bytes()
+    path.write_bytes(content[: int(len(content) * kept)])
+    with pytest.raises(InputError, match=r"cut off|empty"):
+        read_cohort(path, target="Class")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (HEADER, "no rows"),
+        (CSV[:-14], "Row 61 .* cut off"),
+        (f'{CSV}1,2,3,"Ber', "never closes"),
+        (f"{HEADER}\n1,2,3,St, Gallen,True,case\n{BODY}", "Row 2 .* 7 cells"),
+        (CSV + CSV, "repeats its header"),
+        (f"{CSV}Total,1,2,,,\n", "totals"),
+        (CSV.replace("tiny", "tau"), "more than one column named 'tau'"),
+        (CSV.encode("cp1252"), "Column 'town' .* not UTF-8"),
+        (CSV.encode("utf-16"), "not UTF-8"),
+        ("a;b;Class\n0,5;1.234;x\n", "'b' has numbers like 1.234"),
+    ],
+    ids=lambda value: value if len(value) < 40 else "",
+)
+def test_damage_and_ambiguity_are_named(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read_cohort(written(tmp_path, content), target="Class")
+
+
+def test_a_ragged_row_is_seen_even_past_the_columns_read(tmp_path):
+    (source,) = find_sources(written(tmp_path, "a,b,c\n1,2,3\n4,5,6\n1,2,3,4\n"))
+    with pytest.raises(InputError, match="Row 4"):
+        source.read(["a"])
+
+
+def test_limits(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="20,001 columns"):
+        read_cohort(written(tmp_path, ",".join(map(str, range(20_001)))), target="0")
+    monkeypatch.setattr(files, "MAX_BYTES", len(CSV) - 1)
+    for path in (written(tmp_path, CSV), written(tmp_path, gzip.compress(CSV.encode()), "t.gz")):
+        with pytest.raises(InputError, match="over the limit"):
+            read_cohort(path, target="Class")
+
+
+def test_a_workbook_with_two_tables_is_not_guessed_at(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        TABLE.to_excel(book, sheet_name="2019")
+        TABLE.to_excel(book, sheet_name="2020")
+    with pytest.raises(InputError, match="2019, 2020"):
+        read_cohort(tmp_path / "t.xlsx", target="Class")
+
+
+def test_a_dataframe_keeps_float32_short_and_its_named_index():
+    table = pd.DataFrame({"x": [0.7, 0.1], "y": [1.0, 2.0]}, index=pd.Index(["b", "a"], name="who"))
+    cohort = read_cohort(table.astype("float32"), target="y", id="who")
+    assert values(cohort, "x") == [0.1, 0.7]
+
+
+def test_paths_that_hold_no_single_table(tmp_path):
+    with pytest.raises(InputError, match="no file or folder"):
+        read_cohort(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="holds no tables"):
+        read_cohort(tmp_path)
+    written(tmp_path, CSV, "a.csv")
+    written(tmp_path, CSV, "b.csv")
+    with pytest.raises(InputError, match="holds 2 tables"):
+        read_cohort(tmp_path, target="Class")

@@ -1,0 +1,55 @@
+import json
+import tomllib
+from dataclasses import asdict
+
+import pytest
+
+from rulekit.cohort.inspection import inspect_cohort, starter_map
+from rulekit.cohort.read import read_cohort
+from tests.cohort.typed_files import LEGACY, NEW, assert_same, clinic, frame, values
+
+
+def test_a_nacc_file_in_aggregate():
+    found = inspect_cohort(read_cohort(frame(LEGACY).assign(MEMORY=["7", "0", "1", "2", "3"])))
+    assert (found.people, found.visits, found.follow_up_years) == (3, 5, 0)
+    assert found.first_diagnoses == {"NC": 1, "impaired": 1, "other dementia": 1}
+    assert found.form_versions == {"2": 2, "3": 2, "3.2": 1}
+    variables = {variable.name: variable for variable in found.variables}
+    assert variables["BILLS"].missing == 0.4
+    assert variables["BILLS"].missing_by_version == {"2": 0.5, "3": 0.5, "3.2": 0}
+    assert variables["BILLS"].maps_across
+    assert found.invalid == {"MEMORY": 1}
+    assert "NACC0" not in json.dumps(asdict(found), allow_nan=False)
+
+
+def test_form_versions_follow_their_visits():
+    assert read_cohort(frame(NEW).iloc[::-1]).form_versions.tolist() == ["2", "2", "3", "3", "3.2"]
+
+
+def test_a_plain_table_reports_copies_and_maps_nothing_by_name_alone():
+    table = clinic().assign(again=lambda table: table["Class"].str.upper(), EDUC=[1, 2, 3] * 20)
+    found = inspect_cohort(read_cohort(table, target="Class"))
+    assert found.target_copies == ("again",)
+    assert not any(variable.maps_across for variable in found.variables)
+    assert json.loads(json.dumps(asdict(found), allow_nan=False))["follow_up_years"] is None
+
+
+@pytest.mark.parametrize("odd", ['a "b" \\ c', "Aβ42/40", "x.y # z"])
+def test_a_starter_map_reads_back_and_names_nobody(odd):
+    ids = [f"secret{n}" for n in range(60)]
+    table = clinic().rename(columns={"tau": odd}).assign(subject_id=ids)
+    text = starter_map(table)
+    assert "secret" not in text
+    expected = read_cohort(table, target="Class", id="subject_id")
+    assert_same(read_cohort(table, map=tomllib.loads(text)), expected)
+    sections = text[text.index("# [columns") :].replace("\n# ", "\n").removeprefix("# ")
+    assert_same(
+        read_cohort(table, target="Class", id="subject_id", map=tomllib.loads(sections)), expected
+    )
+
+
+def test_a_starter_map_places_the_usual_diagnoses():
+    table = clinic().drop(columns="Class").assign(DX=["CN", "LMCI", "Dementia"] * 20)
+    cohort = read_cohort(table, map=tomllib.loads(starter_map(table)))
+    assert set(values(cohort, "cognitive_status")) == {"NC", "MCI", "dementia"}
+    assert not cohort.records_cause
