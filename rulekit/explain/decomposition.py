@@ -56,28 +56,27 @@ def decompose(
 ) -> Decomposition:
     """Return ``p(class | person) - p(class | person, with a variable or a group missing)``.
 
-    The pipeline deals with the gap as with any missing value, so it must accept them. A variable
-    that the codebook lacks is in the group "other".
+    The pipeline deals with the gap as with any missing value, so it must accept them, and an
+    answer equal to the imputed one gets 0. A variable that the codebook lacks is in "other".
     """
     classes, people = classes_of(pipeline), as_frame(X)
     known = codebook or {}
     memberships = [known[name].group if name in known else "other" for name in people]
     groups = tuple(dict.fromkeys(memberships))
-    n_variables, observed = people.shape[1], people.notna().to_numpy()
-    hidden = np.vstack([np.eye(n_variables, dtype=bool), np.equal.outer(groups, memberships)])
-    probabilities = np.asarray(pipeline.predict_proba(people), dtype=np.float64)
+    n_variables = people.shape[1]
+    alone = np.eye(1 + n_variables, n_variables, k=-1, dtype=bool)  # the first row hides nothing
+    hidden = np.vstack([alone, np.equal.outer(groups, memberships)])
 
-    def falls(chunk: slice) -> NDArray[np.float64]:
-        result = np.zeros((chunk.stop - chunk.start, len(hidden), len(classes)))
-        person, gap = np.nonzero((observed[chunk, None] & hidden).any(axis=2))
-        if len(person):
-            donors = np.where(hidden[gap], -1, person[:, None])
-            without = predict_assembled(pipeline, people.iloc[chunk], donors)
-            result[person, gap] = probabilities[chunk][person] - without
-        return result
+    def predictions(chunk: slice) -> NDArray[np.float64]:
+        persons = np.arange(chunk.start, chunk.stop)[:, None, None]
+        donors = np.where(hidden, -1, persons).reshape(-1, n_variables)
+        return predict_assembled(pipeline, people, donors).reshape(len(persons), len(hidden), -1)
 
-    parts = in_chunks(falls, len(people), CELLS_AT_ONCE // hidden.size, n_jobs)
-    values, by_group = np.split(np.concatenate(parts), [n_variables], axis=1)
+    outputs = np.concatenate(
+        in_chunks(predictions, len(people), CELLS_AT_ONCE // hidden.size, n_jobs)
+    )
+    probabilities = outputs[:, 0]
+    values, by_group = np.split(outputs[:, :1] - outputs[:, 1:], [n_variables], axis=1)
     rest = probabilities - values.sum(axis=1)
     by_variable = Attributions("decomposition", people, classes, values, rest, probabilities)
     return Decomposition(by_variable, groups, by_group)

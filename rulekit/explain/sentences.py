@@ -69,10 +69,10 @@ def _comparison(deviation: Deviation, peers_name: str, variable: Variable | None
     """Yes and no are neither high nor low, and a mean of codes would tell a reader nothing."""
     if variable and variable.kind == "binary":
         return ""
-    phrase = f", which is {deviation.band} for {peers_name}"
     if variable and variable.levels:
-        return phrase
-    return f"{phrase} (their mean is {exact_text(float(f'{deviation.peer_mean:.3g}'))})"
+        return f", which is {deviation.band.replace('medium', 'typical')} for {peers_name}"
+    mean = exact_text(float(f"{deviation.peer_mean:.3g}"))
+    return f", which is {deviation.band} for {peers_name} (their mean is {mean})"
 
 
 def _effect(push: float, label: Hashable, attributions: Attributions) -> str:

@@ -55,3 +55,8 @@ def test_a_counterfactual_names_its_changes_or_its_limit():
     )
     assert "up to 3" in counterfactual_sentence(Counterfactual("AD", 3), CODEBOOK)
     assert "no call" in counterfactual_sentence(Counterfactual(None, 3), CODEBOOK)
+
+
+def test_the_answer_that_most_peers_give_is_typical():
+    found = sentences(dict.fromkeys(PERSON, 0) | {"memory": -0.1}, rows=PERSON.assign(memory=0.0))
+    assert found[1].startswith("CDR memory: none, which is typical for healthy peers.")
