@@ -47,8 +47,8 @@ def join_values(
             if not link.table and link.applies(values)
         ]
         if derived:
-            recorded = [(Link(variable, "", ()), values[variable])] if offers else []
-            values[variable] = _first_offered(derived + recorded, caveats)
+            worked_out = _first_offered(derived, caveats)
+            values[variable] = _overrule(variable, values.get(variable), worked_out, notes)
     attended = visits["attended"].to_numpy()
     for (subject, caveat), affected in caveats.items():
         count_rows(notes, subject, affected[attended], f"visits {caveat}")
@@ -83,6 +83,15 @@ def _first_offered(offers: _Offers, caveats: dict[tuple[str, str], NDArray[np.bo
             key = (link.table or link.variable, link.caveat)
             caveats[key] = taken | caveats.get(key, False)
     return chosen
+
+
+def _overrule(name: str, recorded: Floats | None, worked_out: Floats, notes: list[Note]) -> Floats:
+    """Many differences mean that the items were recoded, as when FAQ's codes are already scores."""
+    if recorded is None:
+        return worked_out
+    text = "recorded values disagree with their items, which were used instead"
+    count_rows(notes, name, np.abs(worked_out - recorded) > 0, text)
+    return np.where(np.isnan(worked_out), recorded, worked_out)
 
 
 def _read_variable(values: Mapping[str, Floats], each: Input) -> Floats | None:

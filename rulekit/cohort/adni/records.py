@@ -135,6 +135,8 @@ def _read_columns(
     wanted = sorted(names.keys() & {*text, *_NUMBER_KEYS, *(each.name for each in inputs)})
     numbers = {names[key] for key in wanted if key not in text}
     frame = source.read([names[key] for key in wanted], numbers)
+    if frame.is_empty():
+        raise InputError(f"{source.name} has a header but no rows. Download it again, or move it.")
     return {
         key: column.alias(f"{table.name}.{key}")
         for key, column in zip(wanted, frame.get_columns(), strict=True)

@@ -42,6 +42,7 @@ def test_cdr_sum_is_the_boxes_and_else_the_recorded_total(download):
     rows = [row(1, "sc", CDRSB=1, **boxes), row(2, "sc", CDSOB=4), row(3, "sc", CDMEMORY=1)]
     cohort = download(old_CDR=rows)
     check(cohort, CDRSUM=[7, 4, NAN], JUDGMENT=[0.5, NAN, NAN], HOMEHOBB=[2, NAN, NAN])
+    assert count(cohort, "CDRSUM", "disagree with their items") == 1
 
 
 def test_faq_total_adds_scores_and_is_prorated_like_naccs(download):

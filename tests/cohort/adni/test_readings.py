@@ -105,13 +105,14 @@ def test_age_from_the_year_alone_is_noted(download):
     assert count(cohort, "NACCAGE", "year of birth alone") == 1
 
 
-def test_genotypes_in_both_layouts_and_after_excel(download):
+def test_genotypes_in_both_layouts_and_after_excel(download, tmp_path):
     expected = {"NACCAPOE": [6, 3, 5, 1, 2, 4], "NACCNE4S": [0, 0, 1, 0, 1, 2]}
     for cells in ("2/2 2/3 2/4 3/3 3/4 4/4", "2-Feb 3-Feb 02-Apr 3-Mar 4-Mar 4-Apr"):
         check(download(APOERES=people("GENOTYPE", cells.split())), **expected)
     pairs = enumerate([(2, 2), (3, 2), (2, 4), (3, 3), (4, 3), (4, 4)], 11)
     old = [row(rid, "sc", APGEN1=first, APGEN2=second) for rid, (first, second) in pairs]
-    check(download(APOERES=[], old_APOERES=old), **expected)
+    (tmp_path / "APOERES.csv").unlink()
+    check(download(old_APOERES=old), **expected)
 
 
 def test_a_stray_value_is_counted_under_its_column(download):

@@ -28,7 +28,7 @@ def test_each_published_header_is_known_or_not_in_any_case(name):
 @pytest.mark.parametrize("name", sorted(set(HEADERS) - NOT_READ - TADPOLE))
 def test_no_header_is_taken_for_a_second_table(tmp_path, name):
     table = name.removeprefix("old ")
-    write(tmp_path / "table.csv", name, [])
+    write(tmp_path / "table.csv", name, [row(1, "bl")])
     write(tmp_path / "diagnosis.csv", "DXSUM", DIAGNOSED)
     listed = read(tmp_path).layout.removeprefix("ADNI tables (").removesuffix(")")
     assert set(listed.split(", ")) == {"DXSUM", table}
@@ -51,9 +51,10 @@ def test_look_alikes_are_left_out_and_named(tmp_path):
         assert count(cohort, name, "left out") == 1
 
 
-def test_an_empty_csv_is_an_error(tmp_path):
+@pytest.mark.parametrize("content", ["", ",".join(HEADERS["CDR"])], ids=["nothing", "header"])
+def test_an_empty_csv_is_an_error(tmp_path, content):
     write(tmp_path / "DXSUM.csv", "DXSUM", DIAGNOSED)
-    (tmp_path / "CDR.csv").touch()
+    (tmp_path / "CDR.csv").write_text(content)
     with pytest.raises(InputError, match=r"CDR\.csv"):
         read(tmp_path)
 
