@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad input. The message names the cause and the remedy, and never a participant."""
 
 
+class NotEnoughData(InputError):
+    """A sound question that these data cannot answer. A whole study goes on without it."""
+
+
 def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
     """Return the error for a mistyped name, with the nearest known one or the choices."""
     by_lower = {choice.lower(): choice for choice in known}

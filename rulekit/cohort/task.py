@@ -95,6 +95,14 @@ class Task:
         """Return the task without some rows. Everyone stays at risk, so weights keep their size."""
         return replace(self, X=self.X[keep], y=self.y[keep], context=self.context[keep])
 
+    def with_classes(self, classes: tuple[str, ...]) -> "Task":
+        """Return the task with another cohort's classes, counting the people who fit none."""
+        kept = self.rows(self.y.isin(classes).to_numpy())
+        remaining = kept.y.index.nunique()
+        removed = self.flow[-1].remaining - remaining
+        steps = (FlowStep("In another class", removed, remaining),) if removed else ()
+        return replace(kept, classes=classes, flow=self.flow + steps)
+
     def subgroups(self) -> pd.DataFrame:
         """Return each person's sex, age band, education, race and APOE status in words."""
         context, groups = self.context, {}

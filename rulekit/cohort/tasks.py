@@ -12,7 +12,7 @@ from rulekit.cohort.follow_up import FollowUp, event_times
 from rulekit.cohort.predictors import choose_predictors
 from rulekit.cohort.subsets import FIVE_STAGE, Subset, find_subset
 from rulekit.cohort.task import FlowStep, Task
-from rulekit.errors import InputError, unknown_name
+from rulekit.errors import InputError, NotEnoughData, unknown_name
 
 Dementia = Literal["ad", "any"]
 WINDOW_YEARS = 0.5
@@ -149,7 +149,7 @@ def _check(cohort: Cohort, question: Subset, horizon: float, dementia: str) -> N
     if not 0 <= horizon < np.inf or (question.is_progression and not horizon):
         raise InputError(f"--horizon is {horizon:g}. Give a number of years ahead, such as 3.")
     if horizon and not (cohort.visits["years"] > 0).any():
-        raise InputError(
+        raise NotEnoughData(
             f"A horizon needs follow-up visits with their times, and {cohort.name} has none. "
             "Use --horizon 0, or name a table's person and time columns in a --map file."
         )
@@ -258,7 +258,7 @@ def _population(
     criteria = where if isinstance(where, str) else " and ".join(where)
     people = f"people with {criteria}" if criteria else "people"
     if cohort.target is not None:
-        return f"{people} like those in {cohort.name} ({' or '.join(question.classes)})"
+        return f"{people} like those in this table ({' or '.join(question.classes)})"
     if question is FIVE_STAGE:
         return f"{people} who met the entry criteria of one of ADNI's five groups"
     words = {"NC": "are normal", "MCI": "have MCI", "AD": "have AD"}

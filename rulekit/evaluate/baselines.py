@@ -1,0 +1,61 @@
+"""What a clinician already knows, as predictions to set beside every model."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from rulekit.cohort.task import Task
+from rulekit.evaluate.sample import class_codes, class_shares
+
+Floats = NDArray[np.float64]
+
+BASELINE_TITLES = {
+    "majority": "majority class",
+    "age": "age alone",
+    "severity": "CDR sum alone",
+    "unchanged": "diagnosis unchanged",
+}
+
+
+def baseline_predictions(train: Task, scored: Task) -> dict[str, Floats]:
+    """Return (people, classes) for each baseline that both tasks record, fitted on ``train``."""
+    shares = np.array(class_shares(train.y, train.classes, weights=train.weights))
+    predictions = {"majority": np.tile(shares, (len(scored.y), 1))}
+    for landmark in ("age", "severity"):
+        if all(_is_measured(task, landmark) for task in (train, scored)):
+            predictions[landmark] = _from_one_value(train, scored, landmark)
+    if train.horizon:
+        predictions["unchanged"] = _unchanged(train, scored, shares)
+    return predictions
+
+
+def _is_measured(task: Task, landmark: str) -> bool:
+    values = task.context.get(landmark)
+    return values is not None and pd.api.types.is_float_dtype(values) and values.notna().any()
+
+
+def _from_one_value(train: Task, scored: Task, landmark: str) -> Floats:
+    """Fit a logistic curve that may bend, since a weak baseline would flatter the models."""
+    known = train.context[landmark]
+
+    def design(values: pd.Series) -> Floats:
+        above_least = (values.fillna(known.mean()) - known.min()).clip(lower=0) / (known.std() or 1)
+        return np.column_stack([above_least, np.sqrt(above_least)])
+
+    codes = class_codes(train.y, train.classes)
+    fitted = LogisticRegression(C=100, solver="newton-cholesky")
+    fitted.fit(design(known), codes, sample_weight=train.weights)
+    return fitted.predict_proba(design(scored.context[landmark]))
+
+
+def _unchanged(train: Task, scored: Task, shares: Floats) -> Floats:
+    """Call the first diagnosis. Where that is no class here, give its training outcomes' shares."""
+    certain = np.eye(len(train.classes))
+    if train.follow_up is not None:
+        return np.tile(certain[0], (len(scored.y), 1))
+    outcomes = pd.DataFrame(certain[class_codes(train.y, train.classes)])
+    by_first = outcomes.groupby(train.context["baseline"].to_numpy()).mean()
+    for label, row in zip(train.classes, certain, strict=True):
+        by_first.loc[label] = row
+    return by_first.reindex(scored.context["baseline"]).fillna(dict(enumerate(shares))).to_numpy()

@@ -1,0 +1,49 @@
+"""Which files a result becomes, and what they are called."""
+
+from pathlib import Path
+
+from rulekit.report.documents import csv_text, json_text
+from rulekit.report.saving import PRIVATE, Files, save
+from rulekit.study.frozen import saved_rules
+from rulekit.study.overview import TaskOverview
+from rulekit.study.prediction import Predictions
+from rulekit.study.results import Result
+
+
+def save_result(result: Result | Predictions, out: str | Path) -> list[Path]:
+    """Save a result in the folder ``out``, and return the paths written. The first is its JSON."""
+    name = result_name(result)
+    files = {f"{name}.json": json_text(result), **_other_files(result, name)}
+    save(Path(out), name, files)
+    return [Path(out, path) for path in files]
+
+
+def result_name(result: Result | Predictions) -> str:
+    """Name a result so that another task's, or a synthetic one, does not replace it."""
+    parts = ["synthetic"] * result.synthetic + [result.command]
+    if isinstance(result, Predictions):
+        parts.append(result.method)
+    elif result.command == "run":
+        parts += filter(None, [result.settings.recipe])
+    else:
+        parts.append(task_name(result.tasks[0].task))
+    return "-".join(parts)
+
+
+def task_name(task: TaskOverview) -> str:
+    return f"{task.subset}-{task.horizon:g}y" if task.horizon else task.subset
+
+
+def _other_files(result: Result | Predictions, name: str) -> Files:
+    if isinstance(result, Predictions):
+        return {f"{PRIVATE}/{name}.csv": csv_text(result.people)}
+    files = {f"{name}/{table}.csv": csv_text(frame) for table, frame in result.frames().items()}
+    for found in result.tasks:
+        for exhibit in found.private:
+            frame = exhibit.to_frame().assign(synthetic=result.synthetic)
+            files[f"{PRIVATE}/{name}/{task_name(found.task)}-{exhibit.name}.csv"] = csv_text(frame)
+    for found in result.tasks if result.command in {"rules", "run"} else ():
+        folder = f"{name}/{task_name(found.task)}" if result.command == "run" else name
+        for method, saved in saved_rules(result, found).items():
+            files[f"{folder}/{method}.json"] = saved.to_json()
+    return files

@@ -1,0 +1,209 @@
+"""Tables of models beside their baselines."""
+
+from collections.abc import Sequence
+
+from rulekit.evaluate.calibration import Calibration
+from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.metrics import Performance
+from rulekit.models.registry import MODELS
+from rulekit.report.table import Table
+from rulekit.report.wording import (
+    decimal,
+    decimal_range,
+    difference,
+    model_name,
+    p_value,
+    percent,
+    percent_range,
+)
+from rulekit.study.cross_validation import CrossValidation
+from rulekit.study.overview import TaskOverview
+from rulekit.study.scoring import Score
+from rulekit.study.summaries import Summary
+
+_FIGURE_NAMES = {"f1": "F1", "auc": "AUC"}
+
+
+def score_name(score: Score) -> str:
+    name = model_name(score.model)
+    return f"{name}, {score.features}" if score.model in MODELS else name
+
+
+def estimate(performance: Performance, name: str) -> Estimate:
+    return Estimate(getattr(performance, name), *(performance.intervals[name] or ()))
+
+
+def scores_table(title: str, scores: Sequence[Score], task: TaskOverview) -> Table:
+    rows = [
+        (
+            score_name(score),
+            percent_range(estimate(found := score.performance, "accuracy"), 1),
+            *(percent(share, 1) for share in (found.precision, found.recall, found.f1)),
+            decimal_range(estimate(found, "auc"), 3),
+        )
+        for score in scores
+    ]
+    about = f"for {task.positive}" if len(task.classes) == 2 else "means over the classes"
+    notes = [f"Brackets hold 95% intervals. Precision, recall and F1 are {about}."]
+    notes += [
+        f"Tuned for {score_name(score)}: {', '.join(f'{k}={v}' for k, v in score.tuned.items())}."
+        for score in scores
+        if score.tuned
+    ]
+    return Table(title, ("Model", "Accuracy", "Precision", "Recall", "F1", "AUC"), rows, notes)
+
+
+def gain_table(scores: Sequence[Score]) -> Table:
+    gains = [(score_name(score), score.gain) for score in scores if score.gain]
+    rows = [
+        (
+            name,
+            difference(gain.accuracy, 100, 1),
+            p_value(gain.mcnemar_p),
+            difference(gain.auc, 1, 3),
+        )
+        for name, gain in gains
+    ]
+    notes = [
+        f"The strongest is {model_name(gain.accuracy_over)} by accuracy, and "
+        f"{model_name(gain.auc_over)} by AUC."
+        for _, gain in gains[:1]
+    ]
+    columns = ("Model", "Accuracy, points", "McNemar's p", "AUC")
+    return Table("Gain over the strongest baseline", columns, rows, notes)
+
+
+def clinical_table(scores: Sequence[Score]) -> Table:
+    names = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy")
+    rows = [
+        (
+            score_name(score),
+            *(percent_range(estimate(score.performance, name), 0, "\n") for name in names),
+            decimal(score.performance.brier, 3),
+        )
+        for score in scores
+    ]
+    columns = ("Model", "Sensitivity", "Specificity", "PPV", "NPV", "Balanced\naccuracy", "Brier")
+    return Table("Sensitivity, specificity and predictive values", columns, rows)
+
+
+def confusion_table(scores: Sequence[Score], task: TaskOverview) -> Table:
+    rows = [
+        (
+            score_name(score),
+            *(" / ".join(f"{n:,}" for n in row) for row in score.performance.confusion),
+        )
+        for score in scores
+    ]
+    notes = [f"Each cell counts the people called {' / '.join(task.classes)}."]
+    columns = ("Model", *(f"Truly {label}" for label in task.classes))
+    return Table("Confusion matrices", columns, rows, notes)
+
+
+def calibration_table(scores: Sequence[Score], task: TaskOverview) -> Table:
+    def cells(fit: Calibration | None) -> tuple[str, ...]:
+        if fit is None:
+            return ("", "")
+        return decimal_range(fit.slope, 2, "\n"), decimal_range(fit.intercept, 2, "\n")
+
+    corrected = any(score.recalibrated for score in scores)
+    rows = [
+        (score_name(score), *cells(score.calibration), *(cells(score.recalibrated) * corrected))
+        for score in scores
+    ]
+    columns = (
+        "Model",
+        "Slope",
+        "Intercept",
+        *(("Slope,\ncorrected", "Intercept,\ncorrected") * corrected),
+    )
+    notes = ["Ideally the slope is 1 and the intercept 0."]
+    notes += ["Corrected risks allow for this cohort's own class shares."] * corrected
+    return Table(f"Calibration of the risk of {task.positive}", columns, rows, notes)
+
+
+def changed_table(scores: Sequence[Score]) -> Table:
+    changed = [(score_name(score), score.changed) for score in scores if score.changed]
+    rows = [
+        (name, f"{found.n:,}", percent_range(estimate(found, "accuracy")))
+        for name, found in changed
+    ]
+    return Table("Among people whose diagnosis changed", ("Model", "People", "Accuracy"), rows)
+
+
+def subgroup_table(score: Score) -> Table:
+    rows = []
+    for group in score.subgroups:
+        figures = ["too few", "", "", ""]
+        if found := group.performance:
+            shares = ("accuracy", "sensitivity", "specificity")
+            figures = [percent_range(estimate(found, name)) for name in shares]
+            figures.append(decimal(found.auc))
+        rows.append((f"{group.grouping}: {group.level}", f"{group.n:,}", *figures))
+    columns = ("Group", "People", "Accuracy", "Sensitivity", "Specificity", "AUC")
+    return Table(f"By subgroup ({score_name(score)})", columns, rows)
+
+
+def cross_validation_tables(found: CrossValidation, task: TaskOverview) -> list[Table]:
+    k = found.n_folds
+    by_count: dict[int, list[str]] = {}
+    for name, count in found.features.items():
+        by_count.setdefault(count, []).append(name)
+    notes = [f"In {found.fell_back} folds no variable beat chance."] * bool(found.fell_back)
+    chosen = [(f"{count} of {k}", ", ".join(names)) for count, names in by_count.items()]
+    rules = [
+        (
+            model_name(rule.method),
+            f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}",
+            f"{rule.folds} of {k}",
+        )
+        for rule in found.rules
+        if rule.folds > 1
+    ]
+    once = [f"{len(found.rules) - len(rules)} more rules were chosen in one fold only."]
+    tables = [
+        Table("How often each feature was selected", ("Folds", "Variables"), chosen, notes, (1,)),
+        Table("How often each rule was chosen", ("Method", "Rule", "Folds"), rules, once, (0, 1)),
+    ]
+    if not found.scores:
+        return tables
+    title = f"{k}-fold cross-validation, every step repeated in each fold"
+    return [scores_table(title, (*found.scores, *found.baselines), task), *tables]
+
+
+def summary_table(summary: Summary) -> Table:
+    quoted = any(row.published for row in summary.rows)
+    caveats = list(dict.fromkeys(row.caveat for row in summary.rows if row.caveat))
+    rows, previous = [], None
+    for row in summary.rows:
+        is_first, previous = row.task != previous, row.task
+        paper = ", ".join(
+            f"{_FIGURE_NAMES.get(name, name)} {percent(value, 1)}"
+            for name, value in row.published.items()
+        )
+        if row.caveat:
+            paper += f" [{caveats.index(row.caveat) + 1}]"
+        if is_first:
+            heading = (f"{row.task} (n = {row.n:,})", model_name(row.baseline))
+            rows.append(
+                (*heading, percent(row.baseline_accuracy, 1), "", "", "", "", *[""] * quoted)
+            )
+        shares = (
+            percent(row.figures[name], 1) for name in ("accuracy", "precision", "recall", "f1")
+        )
+        rows.append(
+            ("", model_name(row.model), *shares, decimal(row.figures["auc"], 3), *[paper] * quoted)
+        )
+    columns = (
+        "Task",
+        "Model",
+        "Accuracy",
+        "Precision",
+        "Recall",
+        "F1",
+        "AUC",
+        *["The paper"] * quoted,
+    )
+    notes = [f"On {summary.features} features. Each task opens with its most accurate baseline."]
+    notes += [f"[{number}] {caveat}" for number, caveat in enumerate(caveats, start=1)]
+    return Table(summary.title, columns, rows, notes, words=(0, 1, 7))

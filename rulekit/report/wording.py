@@ -1,0 +1,65 @@
+"""Numbers and names as text. What is undefined says so, and rounding never claims 0% or 100%."""
+
+from rulekit.evaluate.baselines import BASELINE_TITLES
+from rulekit.evaluate.estimate import Estimate
+from rulekit.study.methods import METHOD_TITLES, WRITTEN
+
+UNDEFINED = "undefined"
+SYNTHETIC = "Synthetic data: made up to try rulekit on. Nothing here is a finding."
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    if share is None:
+        return UNDEFINED
+    least = 10.0**-digits
+    if 0 < 100 * share < least / 2:
+        return f"<{least:.{digits}f}%"
+    if 100 - least / 2 <= 100 * share < 100 - 1e-9:
+        return f">{100 - least:.{digits}f}%"
+    return f"{share:.{digits}%}"
+
+
+def decimal(value: float | None, digits: int = 2) -> str:
+    if value is None:
+        return UNDEFINED
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.{digits}f}"
+
+
+def percent_range(estimate: Estimate, digits: int = 0, between: str = " ") -> str:
+    """Return "96% (93 to 98)"."""
+    text = percent(estimate.value, digits)
+    if estimate.value is None or estimate.interval is None:
+        return text
+    low, high = (f"{100 * limit:.{digits}f}" for limit in estimate.interval)
+    return f"{text}{between}({low}\N{EN DASH}{high})"
+
+
+def decimal_range(estimate: Estimate, digits: int = 2, between: str = " ") -> str:
+    text = decimal(estimate.value, digits)
+    if estimate.value is None or estimate.interval is None:
+        return text
+    joiner = " to " if min(estimate.interval) < 0 else "\N{EN DASH}"
+    return f"{text}{between}({joiner.join(decimal(end, digits) for end in estimate.interval)})"
+
+
+def difference(estimate: Estimate, scale: float, digits: int, between: str = " ") -> str:
+    """Return "+1.2 (-0.3 to +2.7)", with ``scale`` 100 for percentage points."""
+    if estimate.value is None:
+        return UNDEFINED
+    value, *limits = (
+        f"{scale * x:+z.{digits}f}" for x in (estimate.value, *(estimate.interval or ()))
+    )
+    return f"{value}{between}({' to '.join(limits)})" if limits else value
+
+
+def p_value(p: float | None) -> str:
+    return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{n:,} {label}" for label, n in counts.items())
+
+
+def model_name(model: str) -> str:
+    titles = {**BASELINE_TITLES, **METHOD_TITLES, WRITTEN: "Rules written by hand"}
+    return titles.get(model, model.upper())

@@ -1,0 +1,158 @@
+"""Everything fitted for one task. Only training people reach a ``fit``."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.task import Task
+from rulekit.errors import NotEnoughData
+from rulekit.models.registry import find_model, make_classifier
+from rulekit.rules.base import RuleClassifier
+from rulekit.rules.model import RuleModel
+from rulekit.study.methods import make_learner
+from rulekit.study.selection import Selected, select_features
+from rulekit.study.settings import Settings
+
+FEWEST_IN_CLASS = 10
+_FEWEST_TESTED = 5
+_TUNING_FOLDS = 3
+
+
+class Analysis:
+    """A training and a test task, with selection, classifiers and rules fitted on first use.
+
+    ``selecting`` is another task's training people, whose selection is to be reused.
+    """
+
+    def __init__(
+        self, train: Task, test: Task, settings: Settings, selecting: Task | None = None
+    ) -> None:
+        _check_size(train, test)
+        self.test, self.settings = test, settings
+        self.n_jobs = settings.jobs or cpu_count()
+        self._unfiltered, self._selecting = train, selecting
+        self._classifiers: dict[tuple[str, tuple[str, ...]], Pipeline] = {}
+        self._learners: dict[str, RuleClassifier] = {}
+
+    @cached_property
+    def selection(self) -> Selected:
+        selected = select_features(self._unfiltered, self.settings, self.n_jobs, self._selecting)
+        _check_size(selected.train, self.test)
+        return selected
+
+    @property
+    def train(self) -> Task:
+        """The training people, without those who are mostly missing."""
+        return self.selection.train
+
+    def feature_sets(self) -> dict[str, tuple[str, ...]]:
+        summary = self.selection.summary
+        return {"all": summary.candidates, "selected": summary.selected}
+
+    def classifier(self, model: str, columns: Sequence[str]) -> Pipeline:
+        key = (model, tuple(columns))
+        if key not in self._classifiers:
+            self._classifiers[key] = self._fit_classifier(model, list(columns))
+        return self._classifiers[key]
+
+    def tuned(self, model: str, columns: Sequence[str]) -> dict[str, Any]:
+        """Return the hyperparameters that tuning chose, if it ran."""
+        fitted = self.classifier(model, columns)[-1].get_params()
+        return {name: fitted[name] for name in self._grid(model)}
+
+    def learner(self, method: str) -> RuleClassifier:
+        if method not in self._learners:
+            train, columns = self.train, list(self.selection.summary.selected)
+            learner = make_learner(method, train, self.settings, self.n_jobs)
+            self._learners[method] = learner.fit(train.X[columns], train.y, train.weights)
+        return self._learners[method]
+
+    def _grid(self, model: str) -> dict[str, Sequence[Any]]:
+        grid = find_model(model).grid if self.settings.tune else {}
+        return {name: grid[name] for name in grid if name not in self.settings.parameters(model)}
+
+    def _fit_classifier(self, model: str, columns: list[str]) -> Pipeline:
+        settings, train = self.settings, self.train
+        pipeline = make_classifier(
+            model,
+            train.codebook,
+            settings.seed,
+            outliers=settings.outliers,
+            rare_share=settings.prepare.rare_share,
+            imputer=settings.prepare.imputer,
+            parameters=settings.parameters(model),
+            n_jobs=self.n_jobs,
+        )
+        weights = {} if train.weights is None else {"classifier__sample_weight": train.weights}
+        if grid := {f"classifier__{name}": tried for name, tried in self._grid(model).items()}:
+            folds = list(_fold_rows(train, settings.seed))
+            search = GridSearchCV(
+                pipeline, grid, scoring="roc_auc_ovr", cv=folds, error_score="raise"
+            )
+            return search.fit(train.X[columns], train.y, **weights).best_estimator_
+        return pipeline.fit(train.X[columns], train.y, **weights)
+
+
+def make_task(cohort: Cohort, settings: Settings) -> Task:
+    return cohort.task(
+        settings.subset,
+        settings.horizon,
+        with_=settings.with_,
+        without=settings.without,
+        predictors=settings.predictors,
+        where=settings.where,
+        dementia=settings.dementia,
+        keep_prevalent=settings.keep_prevalent,
+        positive=settings.positive,
+    )
+
+
+def selecting_task(cohort: Cohort, task: Task, settings: Settings) -> Task | None:
+    """Return the same subset at baseline, if a horizon task is to reuse its features."""
+    if settings.selection.reuse_baseline and task.horizon and task.follow_up is None:
+        return make_task(cohort, settings.model_copy(update={"horizon": 0}))
+    return None
+
+
+def split_task(task: Task, settings: Settings) -> tuple[Task, Task]:
+    return task.split(settings.seed, by=settings.split, test_share=settings.test_share)
+
+
+def held_out_analysis(task: Task, settings: Settings, selecting: Task | None) -> Analysis:
+    train, test = split_task(task, settings)
+    return Analysis(train, test, settings, selecting and split_task(selecting, settings)[0])
+
+
+def probabilities(model: Any, task: Task) -> NDArray[np.float64]:
+    """Return a classifier's or rule model's (people, classes), in the task's order of classes."""
+    if isinstance(model, RuleModel):
+        classes, X = list(model.classes), task.X
+    else:
+        classes, X = list(model.classes_), task.X[list(model.feature_names_in_)]
+    return model.predict_proba(X)[:, [classes.index(label) for label in task.classes]]
+
+
+def _fold_rows(task: Task, seed: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    for _, test in task.folds(_TUNING_FOLDS, seed):
+        held_out = task.y.index.isin(test.y.index)
+        yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
+
+
+def _check_size(train: Task, test: Task) -> None:
+    counts, n_test = train.class_counts(), test.y.index.nunique()
+    found = ", ".join(f"{n:,} {label}" for label, n in counts.items()) or "nobody"
+    remedy = "Use more data, another --subset or --horizon, or a wider --where."
+    if sum(n > 0 for n in counts.values()) == 1:
+        raise NotEnoughData(f"{train.title} has only one class in training ({found}). {remedy}")
+    if min(counts.values(), default=0) < FEWEST_IN_CLASS or n_test < _FEWEST_TESTED:
+        raise NotEnoughData(
+            f"Too few people for {train.title}: {found} in training, and {n_test:,} to test on. "
+            f"It needs {FEWEST_IN_CLASS} in each class, and {_FEWEST_TESTED} to test on. {remedy}"
+        )

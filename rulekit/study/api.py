@@ -1,0 +1,177 @@
+"""One function for each command of the study. Each stands alone, and returns a frozen result."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from joblib import Parallel, cpu_count, delayed
+
+from rulekit import __version__
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.subsets import find_subset
+from rulekit.errors import InputError, NotEnoughData
+from rulekit.models.registry import find_model
+from rulekit.rules.saved import SavedRules, load_rules
+from rulekit.study import cohorts, frozen
+from rulekit.study.methods import method_names
+from rulekit.study.one_task import Plan, study_task
+from rulekit.study.optional import check_part
+from rulekit.study.overview import CohortOverview
+from rulekit.study.progress import silenced, track
+from rulekit.study.results import Result, TaskResult
+from rulekit.study.settings import Settings
+from rulekit.study.summaries import summarise
+
+_RULE_METHODS = ("car", "sirus")
+
+
+def select(settings: Settings, cohort: Cohort | None = None) -> Result:
+    """Return the features kept, and why each other one was dropped.
+
+    Here and below, a ``cohort`` that is given stands in for the one that the settings name.
+    """
+    return _single("select", settings, _development(settings, cohort), None, Plan())
+
+
+def train(settings: Settings, cohort: Cohort | None = None) -> Result:
+    """Return each classifier's scores on all and on selected features, beside the baselines."""
+    return _single("train", settings, _development(settings, cohort), None, Plan(classifiers=True))
+
+
+def find_rules(settings: Settings, cohort: Cohort | None = None) -> Result:
+    """Return rules with their held-out evidence, stability and agreement with SHAP and LIME."""
+    plan = Plan(methods=method_names(settings.methods or _RULE_METHODS), check_rules=True)
+    if settings.rules is None:
+        return _single("rules", settings, _development(settings, cohort), None, plan)
+    written = load_rules(settings.rules)
+    if written.model is not None:
+        raise InputError(f"{settings.rules} is a fitted model. Measure it with validate --rules.")
+    cohort = _development(settings, cohort)
+    found = frozen.measure_written(written, cohort, None, settings)
+    return _result("rules", settings, cohort, None, [found])
+
+
+def validate(
+    settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None
+) -> Result:
+    """Return classifiers and frozen rules measured on the external cohort, with verdicts."""
+    plan = Plan(methods=method_names(settings.methods or _RULE_METHODS), must_validate=True)
+    saved = None if settings.rules is None else load_rules(settings.rules)
+    if saved is not None and saved.model is not None:
+        return _validate_saved(saved, settings, cohort, external)
+    cohort = _development(settings, cohort)
+    external = cohorts.external_cohort(settings, cohort, external)
+    if external is None:
+        raise cohorts.no_external(cohort)
+    if saved is None:
+        return _single("validate", settings, cohort, external, plan)
+    found = frozen.measure_written(saved, cohort, external, settings)
+    return _result("validate", settings, cohort, external, [found])
+
+
+def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None) -> Result:
+    """Return the whole study. A task that the data cannot answer is skipped, with the reason."""
+    plan = Plan(True, method_names(settings.methods or (*_RULE_METHODS, "score")), check_rules=True)
+    cohort = _development(settings, cohort)
+    external = cohorts.external_cohort(settings, cohort, external)
+    if external is None and settings.external is not None:
+        raise cohorts.no_external(cohort)
+    questions = _questions(settings, cohort)
+    if len(questions) == 1:
+        only = study_task(cohort, external, questions[0], plan)
+        return _result("run", settings, cohort, external, [only])
+
+    working = Parallel(settings.jobs or cpu_count(), return_as="generator")(
+        delayed(_attempt)(cohort, external, question.model_copy(update={"jobs": 1}), plan)
+        for question in questions
+    )
+    outcomes = list(track(working, "Studying each subset and horizon", len(questions)))
+    found = [outcome for outcome in outcomes if isinstance(outcome, TaskResult)]
+    skipped = tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str)))
+    if not found:
+        raise NotEnoughData(skipped[0])
+    return _result("run", settings, cohort, external, found, skipped)
+
+
+def _development(settings: Settings, cohort: Cohort | None) -> Cohort:
+    """Check the names in the settings first, since reading a large file takes seconds."""
+    for model in (*settings.models, settings.explained_model):
+        find_model(model)
+    for subset in filter(None, (*settings.subsets, settings.subset)):
+        find_subset(subset)
+    for part in settings.parts:
+        check_part(part)
+    return cohort or cohorts.development_cohort(settings)
+
+
+def _questions(settings: Settings, cohort: Cohort) -> list[Settings]:
+    if cohort.target is not None:
+        return [settings]
+    given = settings.horizon
+    pairs: list[tuple[str, float | None]] = []
+    for name in [settings.subset] if settings.subset else settings.subsets:
+        if not find_subset(name).is_progression:
+            pairs += [(name, years) for years in (settings.horizons if given is None else [given])]
+        elif given != 0 or settings.subset:
+            pairs.append((name, given))
+    return [settings.model_copy(update={"subset": name, "horizon": years}) for name, years in pairs]
+
+
+def _attempt(
+    cohort: Cohort, external: Cohort | None, settings: Settings, plan: Plan
+) -> TaskResult | str:
+    try:
+        with silenced():
+            return study_task(cohort, external, settings, plan)
+    except NotEnoughData as shortfall:
+        return str(shortfall)
+
+
+def _validate_saved(
+    saved: SavedRules, settings: Settings, cohort: Cohort | None, external: Cohort | None
+) -> Result:
+    """Measure on the external cohort or, if none is named, on data that the rules never saw."""
+    assert saved.model is not None
+    settings = frozen.with_saved_question(settings, saved)
+    is_plain = saved.about.get("subset") is None
+    external = external or cohorts.named_external(settings, settings.target if is_plain else None)
+    if external is None:
+        cohort = _development(settings, cohort)
+        is_new = cohort.digest != saved.about.get("digest") and settings.external is None
+        external = cohort if is_new else cohorts.external_cohort(settings, cohort, None)
+        if external is None:
+            raise cohorts.no_external(cohort)
+    cohorts.check_pairing(Path(settings.rules or "").name, saved.synthetic, external)
+    if external.digest == saved.about.get("digest"):
+        raise InputError(f"These rules were learned on {external.name}. Name another cohort.")
+    found = frozen.measure_saved(saved, saved.model, external, settings)
+    return _result("validate", settings, external, external, [found])
+
+
+def _single(
+    command: str, settings: Settings, cohort: Cohort, external: Cohort | None, plan: Plan
+) -> Result:
+    found = study_task(cohort, external, settings, plan)
+    return _result(command, settings, cohort, external, [found])
+
+
+def _result(
+    command: str,
+    settings: Settings,
+    cohort: Cohort,
+    external: Cohort | None,
+    found: Sequence[TaskResult],
+    skipped: tuple[str, ...] = (),
+) -> Result:
+    data, other = CohortOverview.of(cohort), CohortOverview.of(external) if external else None
+    return Result(
+        command=command,
+        synthetic=cohort.synthetic,
+        version=__version__,
+        seed=settings.seed,
+        settings=settings,
+        data=data,
+        external_data=other,
+        summaries=summarise(settings.summaries, found, data, other) if command == "run" else (),
+        skipped=skipped,
+        tasks=tuple(found),
+    )

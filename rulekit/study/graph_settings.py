@@ -1,0 +1,7 @@
+"""Settings of the graph network."""
+
+from rulekit.study.section import Section
+
+
+class GraphSettings(Section):
+    pass

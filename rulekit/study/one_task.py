@@ -1,0 +1,103 @@
+"""One subset and horizon, from the task to whichever results a command asks for."""
+
+from dataclasses import dataclass, replace
+
+from threadpoolctl import threadpool_limits
+
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.predictors import absent
+from rulekit.errors import NotEnoughData
+from rulekit.study.analysis import Analysis, held_out_analysis, make_task, selecting_task
+from rulekit.study.cross_check import cross_check
+from rulekit.study.cross_validation import cross_validate
+from rulekit.study.findings import learn_rules
+from rulekit.study.optional import run_parts
+from rulekit.study.overview import SplitOverview, TaskOverview
+from rulekit.study.results import TaskResult
+from rulekit.study.scoring import Scorer, score_classifiers
+from rulekit.study.settings import Settings
+from rulekit.study.validation import replicate, validate_analysis
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The parts of a study that a command wants. Selection is part of all.
+
+    Attributes:
+        check_rules: Measure the rules' stability, and set them against SHAP and LIME.
+        must_validate: An external cohort that cannot answer is an error, rather than a note.
+    """
+
+    classifiers: bool = False
+    methods: tuple[str, ...] = ()
+    check_rules: bool = False
+    must_validate: bool = False
+
+
+def study_task(
+    cohort: Cohort, external: Cohort | None, settings: Settings, plan: Plan
+) -> TaskResult:
+    with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
+        task = make_task(cohort, settings)
+        selecting = selecting_task(cohort, task, settings)
+        analysis = held_out_analysis(task, settings, selecting)
+        lacking = absent(cohort, settings.predictors or ())
+        result = TaskResult(
+            task=TaskOverview.of(task, cohort),
+            split=SplitOverview.of(settings.split, task, analysis.train, analysis.test),
+            selection=analysis.selection.summary,
+            notes=(f"{cohort.name} lacks: {', '.join(lacking)}.",) if lacking else (),
+        )
+        scorer = Scorer.of(analysis, analysis.test)
+        if plan.classifiers or plan.methods:
+            result = _with_models(result, analysis, scorer, external, plan)
+        if plan.classifiers:
+            result = _with_parts(result, cohort, analysis, scorer)
+        if settings.cv:
+            models = settings.models if plan.classifiers else ()
+            methods = [found.method for found in result.methods if not found.refused]
+            folds = cross_validate(task, selecting, settings, settings.cv, models, methods)
+            result = replace(result, cross_validation=folds)
+        return result
+
+
+def _with_models(
+    result: TaskResult, analysis: Analysis, scorer: Scorer, external: Cohort | None, plan: Plan
+) -> TaskResult:
+    scores = (
+        score_classifiers(analysis, scorer, analysis.feature_sets()) if plan.classifiers else ()
+    )
+    methods, findings = learn_rules(analysis, plan.methods, scorer, resample=plan.check_rules)
+    agreement = None
+    if plan.check_rules:
+        agreement, findings = cross_check(analysis, findings, scorer)
+    result = replace(
+        result,
+        scores=scores,
+        baselines=scorer.baselines,
+        methods=methods,
+        rules=findings,
+        agreement=agreement,
+    )
+    if external is None:
+        return result
+    try:
+        validation, task = validate_analysis(analysis, methods, external, scorer)
+    except NotEnoughData as shortfall:
+        if plan.must_validate:
+            raise
+        return replace(result, notes=(*result.notes, f"Not validated. {shortfall}"))
+    judged = replicate(findings, task, analysis.settings.seed)
+    return replace(result, validation=validation, rules=judged)
+
+
+def _with_parts(
+    result: TaskResult, cohort: Cohort, analysis: Analysis, scorer: Scorer
+) -> TaskResult:
+    exhibits, notes = run_parts(cohort, analysis, scorer)
+    return replace(
+        result,
+        exhibits=tuple(exhibit for exhibit in exhibits if not exhibit.private),
+        private=tuple(exhibit for exhibit in exhibits if exhibit.private),
+        notes=(*result.notes, *notes),
+    )

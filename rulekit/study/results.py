@@ -1,0 +1,72 @@
+"""What the commands return: frozen, and free of any person's own values outside ``private``."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from rulekit.study import frames
+from rulekit.study.cross_check import Agreement
+from rulekit.study.cross_validation import CrossValidation
+from rulekit.study.exhibit import Exhibit
+from rulekit.study.fields import INLINE, OMITTED
+from rulekit.study.findings import Finding, MethodResult
+from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview
+from rulekit.study.scoring import Score
+from rulekit.study.selection import Selection
+from rulekit.study.settings import Settings
+from rulekit.study.summaries import Summary
+from rulekit.study.validation import Validation
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskResult:
+    """All that was found for one subset and horizon. A part that was not asked for is empty."""
+
+    task: TaskOverview
+    split: SplitOverview | None = None
+    selection: Selection | None = field(default=None, metadata=INLINE)
+    scores: tuple[Score, ...] = ()
+    baselines: tuple[Score, ...] = ()
+    methods: tuple[MethodResult, ...] = ()
+    rules: tuple[Finding, ...] = ()
+    agreement: Agreement | None = None
+    validation: Validation | None = None
+    cross_validation: CrossValidation | None = None
+    exhibits: tuple[Exhibit, ...] = ()
+    private: tuple[Exhibit, ...] = field(default=(), metadata=OMITTED, repr=False)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """A command's answer, with the data, settings, seed and version that it depends on.
+
+    Attributes:
+        tasks: One, except for ``run``.
+        skipped: The reason for each task of ``run`` that the data could not answer.
+    """
+
+    command: str
+    synthetic: bool
+    version: str
+    seed: int
+    settings: Settings = field(repr=False)
+    data: CohortOverview
+    external_data: CohortOverview | None = None
+    summaries: tuple[Summary, ...] = ()
+    skipped: tuple[str, ...] = ()
+    tasks: tuple[TaskResult, ...] = field(metadata=OMITTED, repr=False)
+
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """Return every table of the result by name, as the CSV files hold them."""
+        return frames.result_frames(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the command's main table: its variables, scores or rules."""
+        name = {"select": "selection", "train": "scores"}.get(self.command, "rules")
+        return frames.result_frame(self, name)
+
+    def _repr_html_(self) -> str:
+        caption = "<p>Synthetic data: not a finding.</p>" if self.synthetic else ""
+        with pd.option_context("display.max_colwidth", None):
+            return caption + self.to_frame().to_html(float_format="{:.3f}".format, na_rep="")

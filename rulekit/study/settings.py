@@ -1,0 +1,167 @@
+"""Everything that can be set, with its default. A recipe and a user's file share this shape."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from rulekit.study.forecast_settings import ForecastSettings
+from rulekit.study.graph_settings import GraphSettings
+from rulekit.study.section import Count, Criteria, Names, Section, Share, Years
+
+
+Metric = Literal["accuracy", "precision", "recall", "f1", "auc"]
+
+
+class Preparation(Section):
+    max_missing: Share = 0.5
+    min_differing: Count = 10
+    max_same: Share | None = None
+    imputer: Literal["mean", "median", "knn", "iterative", "forest"] = "mean"
+    rare_share: Share = 0.03
+    cramers_v: Share = 0.7
+    keep: Literal["outcome", "first"] = "outcome"
+
+
+class FeatureSelection(Section):
+    method: Literal["boruta", "none"] = "boruta"
+    trees: Annotated[int, Field(ge=1, le=10_000)] = 100
+    rounds: Annotated[int, Field(ge=10, le=1_000)] = 100
+    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    importance: Literal["oob", "gini"] = "oob"
+    reuse_baseline: bool = False
+
+
+class ForestSettings(Section):
+    n_trees: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    max_leaves: Annotated[int, Field(ge=2)] | Literal["unbounded"] | None = None
+
+
+class SvmSettings(Section):
+    C: Annotated[float, Field(gt=0)] | None = None
+    gamma: Annotated[float, Field(gt=0)] | Literal["scale"] | None = None
+    kernel: Literal["rbf", "linear"] | None = None
+
+
+class NeighbourSettings(Section):
+    n_neighbors: Count | None = None
+
+
+class AssociationSettings(Section):
+    """Unless they are set, a diagnosis is mined by confidence and progression by lift."""
+
+    min_support: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    min_confidence: Share | None = None
+    min_lift: Annotated[float, Field(ge=1)] | None = None
+    max_length: Count = 3
+    items: Literal["thresholds", "levels"] = "thresholds"
+    ranking: Literal["diverse", "lift"] = "diverse"
+    positive_only: bool = False
+
+
+class SirusSettings(Section):
+    n_trees: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    p0: Annotated[float, Field(gt=0, lt=1)] | Literal["cv"] | None = None
+    combine: Literal["logistic", "mean"] = "logistic"
+
+
+class TrialSettings(Section):
+    risk_reduction: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    power: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
+
+
+class Published(Section):
+    """Figures that a paper quotes for one model on one task."""
+
+    subset: str
+    horizon: Years = 0
+    model: str
+    figures: dict[Metric, Share]
+    caveat: str = ""
+
+
+class SummarySettings(Section):
+    """A table across the tasks of ``run``. ``published`` is shown on real ``cohort`` data only."""
+
+    title: str
+    when: Literal["now", "ahead", "any"] = "any"
+    features: Literal["all", "selected", "common"] = "selected"
+    external: bool = False
+    cohort: str | None = None
+    published: tuple[Published, ...] = ()
+
+
+class Settings(Section):
+    """One study. ``docs/settings.md`` explains each field."""
+
+    data: Path | None = None
+    map: Path | None = None
+    target: str | None = None
+    id: str | None = None
+    adni: Path | None = None
+    external: str | None = None
+    external_map: Path | None = None
+    builtin: Literal["nacc", "adni", "adnimerge", "tadpole"] = "nacc"
+    people: Annotated[int, Field(ge=1, le=500_000)] | None = None
+
+    subset: str | None = None
+    horizon: Years | None = None
+    subsets: Names = ("nc_ad", "nc_mci", "mci_ad", "nc_mci_ad", "mci_progression", "nc_progression")
+    horizons: tuple[Years, ...] = (0, 4)
+    predictors: Names | None = None
+    with_: Names = Field(default=(), alias="with")
+    without: Names = ()
+    where: Criteria = ()
+    dementia: Literal["ad", "any"] = "ad"
+    keep_prevalent: bool = False
+    positive: str | None = None
+
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    split: Literal["person", "latest", "centre"] = "person"
+    test_share: Annotated[float, Field(ge=0.05, le=0.5)] = 0.2
+    cv: Annotated[int, Field(ge=2, le=100)] | None = None
+    tune: bool = False
+
+    outliers: Literal["pool", "mode", "none"] = "pool"
+    prepare: Preparation = Preparation()
+    selection: FeatureSelection = FeatureSelection()
+    models: Annotated[Names, Field(min_length=1)] = ("rf", "svm", "knn", "nb")
+    rf: ForestSettings = ForestSettings()
+    svm: SvmSettings = SvmSettings()
+    knn: NeighbourSettings = NeighbourSettings()
+    gcn: GraphSettings = GraphSettings()
+
+    methods: Annotated[Names, Field(min_length=1)] | None = None
+    n_rules: Annotated[int, Field(ge=1, le=100)] = 10
+    car: AssociationSettings = AssociationSettings()
+    sirus: SirusSettings = SirusSettings()
+    rules: Path | None = None
+    resamples: Annotated[int, Field(ge=2, le=1_000)] = 10
+    explained_model: str = "rf"
+    explained_people: Annotated[int, Field(ge=20, le=10_000)] = 300
+    trial: TrialSettings = TrialSettings()
+
+    parts: Names = ()
+    forecast: ForecastSettings = ForecastSettings()
+
+    recipe: str | None = None
+    summaries: tuple[SummarySettings, ...] = (
+        SummarySettings(title="Models on the test people"),
+        SummarySettings(title="Models on the external cohort", external=True),
+    )
+    jobs: Count | None = None
+    out: Path = Path("reports")
+
+    def parameters(self, model: str) -> dict[str, Any]:
+        """Return the hyperparameters that were set for a classifier."""
+        section = getattr(self, model, None)
+        chosen = section.model_dump(exclude_none=True) if section else {}
+        return {key: None if value == "unbounded" else value for key, value in chosen.items()}
+
+    def recorded(self) -> dict[str, Any]:
+        """Return the settings that can change a result. Data are recorded by hash, not by path."""
+        left_out = {*PATHS, "external", "jobs", "summaries"}
+        return self.model_dump(mode="json", by_alias=True, exclude=left_out)
+
+
+PATHS = ("data", "map", "adni", "external_map", "rules", "out")

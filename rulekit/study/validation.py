@@ -1,0 +1,149 @@
+"""Models and frozen rules, measured on a cohort that played no part in fitting them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from rulekit.cohort.adni.crosswalk import tables_to_download
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.task import Task
+from rulekit.cohort.tasks import index_visits
+from rulekit.errors import InputError, NotEnoughData
+from rulekit.evaluate.calibration import shift_prevalence
+from rulekit.evaluate.replication import OVERLAP_CAVEAT, verdict
+from rulekit.evaluate.sample import class_shares
+from rulekit.evaluate.shift import VariableShift, cohort_shift
+from rulekit.prepare.filters import sparse_rows
+from rulekit.study.analysis import Analysis, make_task, probabilities
+from rulekit.study.findings import Finding, MethodResult, evidence
+from rulekit.study.overview import TaskOverview
+from rulekit.study.scoring import Score, Scorer, score_classifiers
+from rulekit.study.settings import Settings
+
+
+@dataclass(frozen=True)
+class Validation:
+    """One task in the external cohort.
+
+    Attributes:
+        lost: For each set of features, the variables that the external cohort lacks.
+        scores: The classifiers, refitted on training people without the lost variables.
+        rule_scores: The frozen rule models whose variables are all there.
+        shift: How the cohorts differ on each variable used.
+    """
+
+    task: TaskOverview
+    lost: dict[str, tuple[str, ...]]
+    notes: tuple[str, ...]
+    scores: tuple[Score, ...] = ()
+    rule_scores: tuple[Score, ...] = ()
+    baselines: tuple[Score, ...] = ()
+    shift: tuple[VariableShift, ...] = ()
+
+
+def validate_analysis(
+    analysis: Analysis, methods: Sequence[MethodResult], external: Cohort, internal: Scorer
+) -> tuple[Validation, Task]:
+    """Return the external scores of everything that ``analysis`` fits, and the external task."""
+    train, wanted = analysis.train, analysis.feature_sets()
+    task = external_task(external, wanted["all"], train.classes, analysis.settings)
+    shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
+    lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
+    scorer = Scorer.of(analysis, task)
+    shares = [class_shares(side.y, side.classes, weights=side.weights) for side in (train, task)]
+
+    scores = []
+    for score in score_classifiers(analysis, scorer, {k: v for k, v in shared.items() if v}):
+        model = analysis.classifier(score.model, shared[score.features])
+        corrected = shift_prevalence(probabilities(model, task), *shares)
+        held_out = internal.performance(probabilities(model, analysis.test))
+        scores.append(replace(score, held_out=held_out, recalibrated=scorer.calibration(corrected)))
+
+    rule_scores = tuple(
+        replace(
+            scorer.score(result.method, "selected", probabilities(result.model, task)),
+            held_out=result.score.performance,
+        )
+        for result in methods
+        if result.model and result.score and set(result.model.variables) <= set(task.X)
+    )
+    used = list(shared["all"])
+    validation = Validation(
+        TaskOverview.of(task, external),
+        lost,
+        external_notes(external, task, lost["selected"], shared["selected"]),
+        tuple(scores),
+        rule_scores,
+        scorer.baselines,
+        cohort_shift(train.X[used], train.y, task.X, task.y, train.classes, train.codebook),
+    )
+    return validation, task
+
+
+def external_task(
+    external: Cohort, variables: Collection[str], classes: tuple[str, ...], settings: Settings
+) -> Task:
+    """Return the same question in the external cohort, on those of ``variables`` that it holds."""
+    first = index_visits(external.visits)
+    held = [name for name in variables if name in external.codebook and first[name].notna().any()]
+    if not held:
+        remedy = _download_advice(external, variables) or "Match its columns with --external-map."
+        raise NotEnoughData(
+            f"{external.name} holds none of the variables needed, such as "
+            f"{', '.join(list(variables)[:5])}. {remedy}"
+        )
+    task = task_on(external, held, settings.model_copy(update={"positive": None}))
+    if not set(classes) & set(task.classes):
+        raise InputError(
+            f"{external.name} has the classes {', '.join(task.classes)}, not "
+            f"{', '.join(classes)}. Say which label means what in a map file."
+        )
+    task = task.with_classes(classes)
+    if task.y.empty:
+        reason = task.flow[-1].reason.lower()
+        raise NotEnoughData(f"Nobody in {external.name} is left for {task.title} ({reason}).")
+    return task
+
+
+def task_on(cohort: Cohort, variables: Sequence[str], settings: Settings) -> Task:
+    """Return the task with exactly these variables. Any may be measured, as none is fitted."""
+    admitted = {name: replace(cohort.codebook[name], role="optional") for name in variables}
+    return make_task(
+        replace(cohort, codebook={**cohort.codebook, **admitted}),
+        settings.model_copy(update={"predictors": tuple(variables), "with_": (), "without": ()}),
+    )
+
+
+def replicate(findings: Sequence[Finding], task: Task, seed: int) -> tuple[Finding, ...]:
+    """Return the findings with their external counts and verdicts."""
+    judged = []
+    for finding in findings:
+        rule, absent = finding.rule, [name for name in finding.rule.variables if name not in task.X]
+        found = None if absent else evidence(rule, task, seed)
+        ruling = verdict(finding.held_out, found)
+        judged.append(
+            replace(
+                finding,
+                external=None if absent else rule.count(task.X, task.y, task.weights),
+                external_evidence=found,
+                verdict=ruling.name,
+                verdict_reason=f"It needs {', '.join(absent)}." if absent else ruling.reason,
+            )
+        )
+    return tuple(judged)
+
+
+def external_notes(
+    external: Cohort, task: Task, lost: Collection[str], used: Sequence[str]
+) -> tuple[str, ...]:
+    notes = [OVERLAP_CAVEAT, _download_advice(external, lost)]
+    if used and (sparse := int(sparse_rows(task.X[list(used)]).sum())):
+        notes.append(
+            f"{sparse:,} people lack over half of the variables used, and are still scored."
+        )
+    return tuple(filter(None, notes))
+
+
+def _download_advice(external: Cohort, lost: Collection[str]) -> str:
+    tables = tables_to_download(lost) if external.name == "ADNI" else {}
+    needed = "; ".join(f"{table} (for {', '.join(names[:4])})" for table, names in tables.items())
+    return f"Download these ADNI tables too: {needed}." if tables else ""
