@@ -14,9 +14,9 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from rulekit.rules.mining import Limits, lift
+from rulekit.rules.mining import Limits, confidence_for, lift
 from rulekit.rules.mining_items import NO_ITEM, Bitsets, ItemTable
-from rulekit.rules.mining_kernels import Integers, ItemSets, Words, count_sets, intersect, overlap
+from rulekit.rules.mining_kernels import Integers, ItemSets, count_sets, intersect, overlap
 
 ALPHA = 0.05
 """Shared out among the comparisons of each kind."""
@@ -51,13 +51,14 @@ def find_candidates(
     longest = min(limits.max_length, len(np.unique(bitsets.slots)))
     work = max(n_items, 1) * (len(bitsets.everyone) + _WORK_PER_SET)
     most_extended = max(_WORK_PER_LENGTH // work, _FEWEST_EXTENDED)
+    least_confidence = max(min_confidence, confidence_for(limits.min_lift, table.totals)[label])
     parents = np.empty((1, 0), np.int32)
     found, narrowed, considered = [np.empty((0, max(longest, 1)), np.int32)], [], 0
     for length in range(1, longest + 1):
         is_last = length == longest
         # Every single item goes on, since two may matter only together.
         least_z = 0.0 if length == 1 else _margin(table, length - 1, 1) if is_last else PROMISING
-        floors = (min_hits, float(min_confidence if is_last else 0), least_z)
+        floors = (min_hits, float(least_confidence if is_last else 0), least_z)
         groups = bitsets.slots if is_last and length > 1 else np.arange(n_items)
         grown, counted = _extend(
             bitsets, parents, label, floors, groups, limits.max_length, table.people_per_unit
@@ -194,13 +195,6 @@ def _z_scores(cells: Integers, people_per_unit: float) -> NDArray[np.float64]:
 
 
 @njit(cache=True, nogil=True)
-def _weight_outside(bitsets: Bitsets, first: Words, second: Words, label: int) -> int:
-    starts, weights = bitsets.class_starts, bitsets.word_weights
-    before = overlap(first, second, weights, starts[0], starts[label])
-    return before + overlap(first, second, weights, starts[label + 1], starts[-1])
-
-
-@njit(cache=True, nogil=True)
 def _extend(
     bitsets: Bitsets,
     parents: ItemSets,
@@ -218,10 +212,11 @@ def _extend(
     grown = np.empty((len(parents) * len(bits), parents.shape[1] + 1), np.int32)
     rows, start, stop = np.empty(len(everyone), np.uint64), starts[label], starts[label + 1]
     n_grown, n_counted, least_bound = 0, 0, floors[2] ** 2 / people_per_unit
+    end, as_item = len(rows), rows.reshape(1, -1)
     for parent in parents:
         intersect(bits, parent, everyone, rows)
-        all_hits = overlap(rows, rows, weights, start, stop)
-        all_covered = all_hits + _weight_outside(bitsets, rows, rows, label)
+        all_hits = overlap(rows, as_item, np.int64(0), weights, start, stop)
+        all_covered = overlap(rows, as_item, np.int64(0), weights, starts[0], end)
         best_z, best_group = 0.0, -1
         for item in range(len(bits)):
             length = sizes[item]
@@ -230,10 +225,11 @@ def _extend(
             if length > max_length:
                 continue
             n_counted += 1
-            hits = overlap(rows, bits[item], weights, start, stop)
+            hits = overlap(rows, bits, item, weights, start, stop)
             if hits < floors[0]:
                 continue
-            covered = hits + _weight_outside(bitsets, rows, bits[item], label)
+            covered = hits + overlap(rows, bits, item, weights, starts[0], start)
+            covered += overlap(rows, bits, item, weights, stop, end)
             if hits / covered < floors[1]:
                 continue
             if _z_squared_bound(hits, covered, all_hits, all_covered) < least_bound:

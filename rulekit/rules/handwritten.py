@@ -42,17 +42,13 @@ class _Condition(_Table):
         if listed := _LEVELS.fullmatch(written.strip()):
             words = [word.strip().strip("'\"") for word in listed[2].split(",")]
             levels = [float(word) if re.fullmatch(_NUMBER, word) else word for word in words]
+            levels = [] if "" in levels else levels
             return {"variable": listed[1], "op": "in", "value": levels}
         raise ValueError(f"write {written!r} as one condition, like 'age >= 80' or 'sex in {{2}}'")
 
     @model_validator(mode="after")
     def _value_suits_op(self) -> Self:
-        if self.op == "in":
-            levels = self.value if isinstance(self.value, list) else []
-            if not levels or not all(_is_number(x) or (isinstance(x, str) and x) for x in levels):
-                raise ValueError("'in' needs a list of levels")
-        elif not _is_number(self.value):
-            raise ValueError(f"{self.op!r} needs a number")
+        check_value(self.op, self.value)
         return self
 
 
@@ -83,6 +79,16 @@ def read_written(document: dict[str, Any]) -> tuple[WrittenRule, ...]:
     """Return the ``[[rule]]`` tables of parsed TOML. A typo raises pydantic's ValidationError."""
     tables = _File.model_validate(document).rule
     return tuple(WrittenRule(table.as_rule(), table.name, table.source) for table in tables)
+
+
+def check_value(op: Any, value: Any) -> None:
+    """Refuse a condition's value, as read from a file, that does not suit its operator."""
+    if op == "in":
+        levels = value if isinstance(value, list) else []
+        if not levels or not all(isinstance(x, str | bool) or _is_number(x) for x in levels):
+            raise ValueError("'in' needs a list of levels")
+    elif not _is_number(value):
+        raise ValueError(f"{op!r} needs a number")
 
 
 def _is_number(value: Any) -> bool:

@@ -23,6 +23,8 @@ MOST_RULES = 10_000_000
 MOST_WORK = 10**11
 """In words counted. Work is bounded, not time, so that a busy machine gives the same answer."""
 _WORK_PER_SET = 64
+_FORECAST_AFTER = 0.03
+_PROBES = 200
 _CHUNK = 2**16
 _NEVER = np.iinfo(np.int64).max
 
@@ -151,6 +153,11 @@ def lift(hits: Any, covered: Any, class_total: Any, total: Any) -> NDArray[np.fl
     return np.multiply(hits, total, dtype=float) / np.multiply(covered, class_total, dtype=float)
 
 
+def confidence_for(least_lift: float, totals: Integers) -> NDArray[np.float64]:
+    """Return what each class needs, a shade low so that rounding loses no rule at the limit."""
+    return least_lift * totals / totals.sum() * (1 - 1e-12)
+
+
 class _Search:
     """Yields the rules chunk by chunk. Its limits may be tightened between chunks."""
 
@@ -164,7 +171,8 @@ class _Search:
     def __iter__(self) -> Iterator[Mined]:
         bitsets, walk = self.table.bitsets, self._start()
         capacity = _CHUNK + len(self.table.items) * len(self.min_hits)
-        work_per_set = len(bitsets.everyone) + _WORK_PER_SET
+        most_sets = MOST_WORK // (len(bitsets.everyone) + _WORK_PER_SET)
+        singles, forecast = walk.options[0].copy(), 0.0
         while walk.depth[0] >= 0:
             item_sets = np.full((capacity, len(walk.rows)), NO_ITEM, np.int32)
             figures = np.empty((capacity, 3), np.int64)
@@ -172,7 +180,9 @@ class _Search:
                 bitsets, walk, self.min_hits, self.min_confidence, item_sets, figures, 16 * _CHUNK
             )
             self.considered += n_counted
-            if self.considered * work_per_set > MOST_WORK * max(_progress(walk), 0.1):
+            if not forecast and self.considered > most_sets * _FORECAST_AFTER:
+                forecast = self._forecast(singles)
+            if walk.depth[0] >= 0 and max(self.considered, forecast) > most_sets:
                 raise self.too_large("is too large a search", "use fewer columns, ")
             chunk = Mined(item_sets[:n_rules], *figures[:n_rules].T)
             yield chunk.take(np.flatnonzero(chunk.lifts(self.table.totals) >= self.limits.min_lift))
@@ -193,9 +203,30 @@ class _Search:
         )
 
     def _raise_confidence(self, least_lift: float) -> None:
-        shares = self.table.totals / self.table.totals.sum()
-        # A shade low, so that rounding never loses a rule that is exactly at the limit.
-        self.min_confidence = np.maximum(self.min_confidence, least_lift * shares * (1 - 1e-12))
+        needed = confidence_for(least_lift, self.table.totals)
+        self.min_confidence = np.maximum(self.min_confidence, needed)
+
+    def _forecast(self, singles: ItemSets) -> float:
+        """Estimate how many sets the whole search counts, from random paths down it (Knuth)."""
+        bitsets, rng, total = self.table.bitsets, np.random.default_rng(0), 0.0
+        for _ in range(_PROBES):
+            prefix, options, paths = singles[:0], singles, 1.0
+            while len(options):
+                total += paths * len(options)
+                room = self.limits.max_length - bitsets.sizes[prefix].sum()
+                if room < 2:
+                    break
+                sets = np.column_stack([np.tile(prefix, (len(options), 1)), options])
+                counts = count_sets(bitsets, sets, bitsets.everyone)
+                options = options[(counts >= self.min_hits).any(axis=1)]
+                if not len(options):
+                    break
+                paths, taken = paths * len(options), rng.integers(len(options))
+                item, later = options[taken], options[taken + 1 :]
+                fits = bitsets.sizes[later] <= room - bitsets.sizes[item]
+                prefix = np.append(prefix, item)
+                options = later[fits & (bitsets.slots[later] != bitsets.slots[item])]
+        return total / _PROBES
 
     def _start(self) -> Walk:
         bitsets, max_length = self.table.bitsets, self.limits.max_length
@@ -212,13 +243,6 @@ class _Search:
             taken=np.full(depths, -1),
             room=np.full(depths, min(max_length, 2 * depths), np.int64),
         )
-
-
-def _progress(walk: Walk) -> float:
-    """Return the share of the search that would be behind us if every item set were frequent."""
-    if walk.depth[0] < 0:
-        return np.inf
-    return float(1 - (1 - walk.taken[0] / max(walk.n_options[0], 1)) ** len(walk.rows))
 
 
 def _joined(chunks: Sequence[Mined]) -> Mined:

@@ -102,7 +102,8 @@ def _whole_weights(weights: NDArray[np.float64]) -> NDArray[np.int64]:
     if np.ptp(weights) == 0:
         return np.ones(len(weights), np.int64)
     # Scaling by a power of two leaves whole-number weights exact.
-    return np.rint(np.ldexp(weights, _WEIGHT_BITS - np.frexp(weights.max())[1])).astype(np.int64)
+    scaled = np.ldexp(weights, _WEIGHT_BITS - np.frexp(weights.max())[1])
+    return np.rint(scaled).clip(min=1).astype(np.int64)
 
 
 def _lay_out(

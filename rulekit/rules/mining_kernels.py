@@ -33,17 +33,17 @@ class Walk(NamedTuple):
     room: Integers
 
 
-@njit(cache=True, nogil=True, inline="always")
-def overlap(first: Words, second: Words, word_weights: Integers, start: int, stop: int) -> int:
-    """Return the weight of the rows in both sets, within the words ``start:stop``."""
+@njit(cache=True, nogil=True, forceinline=True)
+def overlap(
+    rows: Words, bits: Words, item: int | np.int64, weights: Integers, start: int, stop: int
+) -> int:
+    """Return the weight of the ``rows`` that an item covers, within the words ``start:stop``."""
     total = 0
-    # Unsigned indices need no check for wrap-around, which lets the loops be vectorised.
-    if len(word_weights) == 0:
-        for word in range(np.uint64(start), np.uint64(stop)):
-            total += popcount(first[word] & second[word])
-    else:
-        for word in range(np.uint64(start), np.uint64(stop)):
-            total += popcount(first[word] & second[word]) * word_weights[word]
+    # Unsigned indices need no check for wrap-around, which lets the loop be vectorised.
+    # One inlined loop: with a branch around two, numba counts references on every call.
+    for word in range(np.uint64(start), np.uint64(stop)):
+        count = popcount(rows[word] & bits[item, word])
+        total += count * weights[word] if len(weights) else count
     return total
 
 
@@ -73,9 +73,9 @@ def count_sets(bitsets: Bitsets, item_sets: ItemSets, among: Words) -> Integers:
             same_prefix = same_prefix and item_sets[at, place] == item_sets[at - 1, place]
         if not same_prefix:
             intersect(bits, item_sets[at, :-1], among, rows)
-        last = bits[item_sets[at, -1]]
-        for label in range(len(starts) - 1):
-            counts[at, label] = overlap(rows, last, word_weights, starts[label], starts[label + 1])
+        last = np.int64(item_sets[at, -1])
+        for c in range(len(starts) - 1):
+            counts[at, c] = overlap(rows, bits, last, word_weights, starts[c], starts[c + 1])
     return counts
 
 
@@ -106,9 +106,9 @@ def advance(
             break
         rows, options, n_frequent = walk.rows[depth], walk.options[depth], 0
         for option in range(walk.n_options[depth]):
-            item, covered, is_frequent = options[option], 0, False
+            item, covered, is_frequent = np.int64(options[option]), 0, False
             for c in range(len(hits)):
-                hits[c] = overlap(rows, bits[item], word_weights, starts[c], starts[c + 1])
+                hits[c] = overlap(rows, bits, item, word_weights, starts[c], starts[c + 1])
                 covered += hits[c]
             for c in range(len(hits)):
                 is_frequent |= hits[c] >= min_hits[c]
@@ -130,7 +130,8 @@ def advance(
 def _step(bitsets: Bitsets, walk: Walk) -> None:
     """Extend the prefix by its next frequent option, or go back up if there is none."""
     depth = walk.depth[0]
-    if walk.taken[depth] >= walk.n_options[depth] - 1 or walk.room[depth] < 2:
+    is_full = walk.room[depth] < 2 or depth + 1 == len(walk.rows)
+    if is_full or walk.taken[depth] >= walk.n_options[depth] - 1:
         walk.depth[0] -= 1
         return
     item = walk.options[depth, walk.taken[depth]]

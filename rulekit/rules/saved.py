@@ -4,7 +4,7 @@ import json
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import isfinite
+from math import isclose
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,13 +13,14 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
 from rulekit.errors import InputError
 from rulekit.rules.furia_model import FuriaModel
-from rulekit.rules.handwritten import WrittenRule, read_written
+from rulekit.rules.handwritten import WrittenRule, check_value, read_written
 from rulekit.rules.model import RuleModel
-from rulekit.rules.rule import Condition, Counts, Rule
+from rulekit.rules.rule import Counts, Rule
 from rulekit.rules.saved_coding import Mismatch, mismatches
 
 FORMAT = "rulekit-rules"
 VERSION = 1
+_UNKNOWN_KEY = {"extra_forbidden", "unexpected_keyword_argument"}
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ class _File(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     format: str
-    version: int
+    version: Annotated[int, Field(ge=1)]
     synthetic: bool
     population: str
     about: dict[str, JsonValue]
@@ -142,10 +143,9 @@ class _File(BaseModel):
         if {len(numbers) for numbers in per_class} != {len(set(model.classes))}:
             raise ValueError("the model does not hold one number for each class")
         for number, rule in enumerate(model.rules, start=1):
-            if rule.label not in model.classes or not rule.conditions:
-                raise ValueError(f"rule {number} needs conditions, and one of the model's classes")
-            if not all(map(_is_sound, rule.conditions)):
-                raise ValueError(f"rule {number} has a condition that cannot be applied")
+            _check_rule(number, rule, model)
+        if model.link == "identity" and not _gives_probabilities(model):
+            raise ValueError("the model's scores are not probabilities")
         if isinstance(model, FuriaModel):
             stepped = [{step.condition for step in steps} for steps in model.steps]
             if stepped != [set(rule.conditions) for rule in model.rules]:
@@ -155,17 +155,31 @@ class _File(BaseModel):
         return self
 
 
-def _is_sound(condition: Condition) -> bool:
-    if condition.op == "in":
-        return bool(condition.value) and condition.edge is None
-    if condition.edge is None:
-        return isfinite(condition.value)
-    outwards = 1 if condition.op.startswith("<") else -1
-    return bool(outwards * (condition.edge - condition.value) > 0)
+def _check_rule(number: int, rule: Rule, model: RuleModel) -> None:
+    if rule.label not in model.classes or not rule.conditions:
+        raise ValueError(f"rule {number} needs conditions, and one of the model's classes")
+    for part in rule.conditions:
+        outwards = 1 if part.op.startswith("<") else -1
+        if part.edge is not None and (part.op == "in" or outwards * (part.edge - part.value) <= 0):
+            raise ValueError(f"rule {number} has a fuzzy edge that is not beyond its bound")
+
+
+def _gives_probabilities(model: RuleModel) -> bool:
+    """Tell whether the scores sum to one, whichever way each rule turns out."""
+    totals = [[sum(x) for x in (t.then, t.otherwise, t.undecided)] for t in model.terms]
+    extremes = [sum(model.intercept) + sum(map(extreme, totals)) for extreme in (min, max)]
+    return all(isclose(total, 1) for total in extremes)
+
+
+def _checked_object(fields: dict[str, Any]) -> dict[str, Any]:
+    """Check a condition before ``Condition`` tidies it, which would split "e3" into two levels."""
+    if fields.keys() >= {"variable", "op", "value"}:
+        check_value(fields["op"], fields["value"])
+    return fields
 
 
 def _from_json(text: str, path: Path) -> SavedRules:
-    document = json.loads(text)
+    document = json.loads(text, object_hook=_checked_object)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f'it has no "format": "{FORMAT}"')
     if isinstance(version := document.get("version"), int) and version > VERSION:
@@ -184,7 +198,7 @@ def _cause(error: Exception) -> str:
     if not isinstance(error, ValidationError):
         return str(error)
     # A mistyped key is both unknown and missing, and the unknown one points at the typo.
-    first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    first = min(error.errors(), key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
     place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-    problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
+    problem = "unknown key" if first["type"] in _UNKNOWN_KEY else first["msg"]
     return f"{place}: {problem.removeprefix('Value error, ')}".removeprefix(": ")
