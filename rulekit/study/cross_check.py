@@ -47,6 +47,7 @@ def cross_check(
     """Return the table of picks, and the findings with a verdict on each condition."""
     settings, columns = analysis.settings, list(analysis.selection.summary.selected)
     X, n = analysis.train.X[columns], min(settings.explained_people, len(analysis.train.y))
+    y = analysis.train.y
     with step("Explaining with SHAP and LIME"):
         model = analysis.classifier(settings.explained_model, columns)
         people = sample_people(X, [finding.rule for finding in findings], n, settings.seed)
@@ -55,7 +56,7 @@ def cross_check(
 
     checked = []
     for finding in findings:
-        by_shap, by_lime = (rule_agreement(finding.rule, values, X) for values in (shap, lime))
+        by_shap, by_lime = (rule_agreement(finding.rule, found, X, y) for found in (shap, lime))
         finding = replace(finding, shap=by_shap.verdict, shap_conditions=by_shap.conditions)
         checked.append(replace(finding, lime=by_lime.verdict, lime_conditions=by_lime.conditions))
 

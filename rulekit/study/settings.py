@@ -9,7 +9,6 @@ from rulekit.study.forecast_settings import ForecastSettings
 from rulekit.study.graph_settings import GraphSettings
 from rulekit.study.section import Count, Criteria, Names, Section, Share, Years
 
-
 Metric = Literal["accuracy", "precision", "recall", "f1", "auc"]
 
 
