@@ -90,12 +90,8 @@ def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:
     A cell may hold a level's words, such as "Female", in place of its code.
     """
     levels = coding.variable.levels
-    numbers = parse_numbers(cells)
-    if cells.dtype == pl.String and numbers.null_count() > cells.null_count():
-        by_words = {fold(words): code for code, words in levels.items()}
-        codes = {text: by_words.get(fold(text)) for text in cells.drop_nulls().unique()}
-        numbers = numbers.fill_null(cells.replace_strict(codes, return_dtype=pl.Float64))
-    written = numbers.to_numpy()
+    is_text = cells.dtype == pl.String
+    written = (_codes(cells, coding.variable) if is_text else cells.cast(pl.Float64)).to_numpy()
     values = written.copy() if coding.recodes else written
     for code, meaning in coding.recodes.items():
         values[written == code] = meaning
@@ -104,7 +100,7 @@ def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:
         valid = _is_among(values, tuple(map(float, levels)))
         expected = "among " + ", ".join(f"{code:g}" for code in levels)
     else:
-        valid = (values >= coding.low) & (values <= coding.high)
+        valid = np.isfinite(values) & (values >= coding.low) & (values <= coding.high)
         expected = f"numbers from {coding.low:g} to {coding.high:g}"
     _report(cells, pl.Series(~(valid | missing)), expected, OUTSIDE_CODEBOOK, notes)
     return np.where(valid & ~missing, values, np.nan)
@@ -162,6 +158,15 @@ def ambiguous_point(column: str) -> InputError:
         f"Column {column!r} has numbers like 1.234 beside decimal commas, so the point may mark "
         "decimals or thousands. Save it with one decimal mark and no thousands separator."
     )
+
+
+def _codes(cells: pl.Series, variable: Variable) -> pl.Series:
+    numbers = parse_numbers(cells)
+    if numbers.null_count() == cells.null_count():
+        return numbers
+    by_words = {fold(words): code for code, words in variable.levels.items()}
+    codes = {text: by_words.get(fold(text)) for text in cells.drop_nulls().unique()}
+    return numbers.fill_null(cells.replace_strict(codes, return_dtype=pl.Float64))
 
 
 def _is_among(values: Floats, codes: tuple[float, ...]) -> NDArray[np.bool_]:

@@ -9,11 +9,17 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
+import numpy as np
+from numpy.typing import NDArray
+
 from rulekit.errors import InputError
+
+Counts = NDArray[np.intp]
 
 SAMPLE_ROWS = 100
 _SAMPLE_BYTES = 1 << 20
-_LONGEST_ROW_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 18
+_MOST_LINES_IN_A_CELL = 10_000
 _SEPARATORS = ",;\t|"
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
 
@@ -30,7 +36,7 @@ class Dialect:
 
 def header_position(rows: Sequence[Sequence[str | None]]) -> int:
     """Return the first row that is over half as full as the fullest. Titles are emptier."""
-    filled = [sum(bool(cell and cell.strip()) for cell in row) for row in rows]
+    filled = [len([cell for cell in row if cell and not cell.isspace()]) for row in rows]
     return next((row for row, count in enumerate(filled) if 2 * count > max(filled)), 0)
 
 
@@ -64,32 +70,62 @@ def check_row_lengths(name: str, stream: IO[bytes], dialect: Dialect) -> None:
     """
     for _ in range(dialect.title_lines):
         stream.readline()
-    separator = dialect.separator.encode()
-    other_bytes = bytes(range(256)).translate(None, separator + b'"')
-    row, pending = dialect.title_lines, b""
-    for line in stream:
-        line = pending + line
-        # Only separators and quotes matter here, and two adjacent quotes cancel out.
-        if b'"' in line:
-            marks = line.translate(None, other_bytes).replace(b'""', b"").split(b'"')
-            if len(marks) % 2 == 0 and len(line) < _LONGEST_ROW_BYTES:
-                pending = line
-                continue
-            cells = sum(map(len, marks[::2])) + 1
-        else:
-            cells = line.count(separator) + 1
-        row, pending = row + 1, b""
-        if cells != len(dialect.header) and line.strip(separator + b' "\r\n\t\x1a'):
+    separator, width = dialect.separator.encode(), len(dialect.header)
+    rows_before = dialect.title_lines
+    while block := stream.read(_BLOCK_BYTES) + stream.readline():
+        starts, cells, unclosed = _row_lengths(block, separator)
+        if unclosed:
+            block += _rest_of_row(stream)
+            starts, cells, unclosed = _row_lengths(block, separator)
+        for row in np.flatnonzero(cells != width):
+            if block[starts[row] : starts[row + 1]].strip(separator + b' "\r\n\t\x1a'):
+                raise InputError(
+                    f"Row {rows_before + row + 1} of {name} has {cells[row]} cells but its header "
+                    f"has {width}. The file is cut off, or that row is a note or has a stray "
+                    "separator or quote. Mend the row or download the file again."
+                )
+        rows_before += len(cells)
+        if unclosed:
             raise InputError(
-                f"Row {row} of {name} has {cells} cells but its header has {len(dialect.header)}. "
-                "The file is cut off, or that row is a note or has a stray separator or quote. "
-                "Mend the row or download the file again."
+                f"Row {rows_before + 1} of {name} opens a quote that never closes. The file is "
+                "cut off or has a stray quote. Mend the row or download the file again."
             )
-    if pending:
-        raise InputError(
-            f"Row {row + 1} of {name} opens a quote that never closes. The file is cut off or "
-            "has a stray quote. Mend the row or download the file again."
-        )
+
+
+def _rest_of_row(stream: IO[bytes]) -> bytes:
+    """Return the lines up to the one that closes an open quote."""
+    lines = []
+    for line in islice(stream, _MOST_LINES_IN_A_CELL):
+        lines.append(line)
+        if line.count(b'"') % 2:
+            break
+    return b"".join(lines)
+
+
+def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, bool]:
+    """Return where rows start and end, each one's cells, and whether a quote is left open."""
+    text = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
+    quotes, line_ends = np.flatnonzero(text == ord('"')), np.flatnonzero(text == ord("\n"))
+    quotes_before = np.searchsorted(quotes, line_ends)
+    row_ends, pairs_before = (
+        line_ends[quotes_before % 2 == 0],
+        quotes_before[quotes_before % 2 == 0] // 2,
+    )
+    at_quotes, at_ends = _count_before(text == ord(separator), quotes, row_ends)
+    quoted = np.cumsum(np.append(0, np.diff(at_quotes)[::2]))
+    cells = np.diff(at_ends - quoted[pairs_before], prepend=0) + 1
+    return np.append(0, row_ends + 1), cells, len(quotes) % 2 == 1
+
+
+def _count_before(marks: NDArray[np.bool_], *positions: Counts) -> list[Counts]:
+    """Count the marks before each position, 64 at a time: a plain cumsum takes far longer."""
+    packed = np.packbits(marks, bitorder="little")
+    words = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+    totals = np.cumsum(np.bitwise_count(words), dtype=np.intp)
+    return [
+        totals[at // 64] - np.bitwise_count(words[at // 64] >> (at % 64).astype(np.uint64))
+        for at in positions
+    ]
 
 
 def _first_rows(sample: str, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -55,7 +55,8 @@ def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) 
     columns = _harmonised(columns, facts)
     values = pd.DataFrame({n: c.values for n, c in columns.items()}, index=facts.index, copy=False)
     facts = nacc_visits.timeline(facts, values, person, notes)
-    keys = facts[["person", "years"]].assign(**visits.outcome_columns(facts, table_map.target))
+    keys = facts[["person", "years"]].astype({"person": "str"})
+    keys = keys.assign(**visits.outcome_columns(facts, table_map.target))
     codebook = {name: column.variable for name, column in columns.items()}
     is_new = not header.keys().isdisjoint([*_NEW_NAMES, "VISITDATE"])
     return Cohort(

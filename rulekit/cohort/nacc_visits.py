@@ -59,7 +59,8 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
         {name: decode(cells[name], _coding(name), notes) for name in NUMERIC if name in cells},
         index=range(len(cells[person])),
     )
-    facts = pd.DataFrame({"person": as_text(to_labels(cells[person]).str.to_uppercase())})
+    people = as_text(to_labels(cells[person]).str.to_uppercase())
+    facts = pd.DataFrame({"person": people.astype("category")})  # which groups and sorts quickly
     cause = next((name for name in _CAUSES if name in numbers and numbers[name].count()), None)
     facts["outcome"] = _findings(numbers, cause, notes)
     if cause:
@@ -67,12 +68,11 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
     if "NACCADC" in cells:
         facts["site"] = as_text(to_labels(cells["NACCADC"]))
     if "PACKET" in cells:
-        packets = as_text(cells["PACKET"].str.to_uppercase())
-        facts["is_later"] = packets.notna() & ~packets.isin(_FIRST_PACKETS)
+        is_first = cells["PACKET"].str.to_uppercase().is_in(_FIRST_PACKETS)
+        facts["is_later"] = ~is_first.fill_null(True).to_numpy()
     if "FORMVER" in numbers:
-        facts["version"] = as_text(
-            to_labels(pl.Series(numbers["FORMVER"].to_numpy()).fill_nan(None))
-        )
+        versions = {version: f"{version:g}" for version in numbers["FORMVER"].dropna().unique()}
+        facts["version"] = numbers["FORMVER"].map(versions).astype("str")
     if "NACCVNUM" in numbers:
         facts["number"] = numbers["NACCVNUM"]
     if "VISITDATE" in cells:
@@ -130,7 +130,7 @@ def people(facts: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
         table["death_years"] = death.mask(died == 0).round(9)
     text = "people died at a time that cannot be worked out, and count as lost to follow-up"
     count_rows(notes, "NACCDIED", (died == 1) & death.isna(), text)
-    return table
+    return table.set_axis(table.index.astype("str"))
 
 
 def _coding(name: str) -> Coding:
