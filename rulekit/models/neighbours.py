@@ -27,32 +27,31 @@ class KnnClassifier(NumericClassifier):
     def _fit(self, patterns: Floats, weights: Floats) -> None:
         check_count("n_neighbors", self.n_neighbors, 1)
         self.patterns_, self.weights_ = patterns, weights
+        self.centre_ = patterns.mean(axis=0)
+        self.unit_ = float(np.ptp(patterns, axis=0).max()) or 1.0
+        rows, lengths = self._single_precision(patterns)
+        self.screen_ = np.column_stack([-2 * rows, lengths, np.ones_like(lengths)])
 
     def _probabilities(self, values: Floats) -> Floats:
-        patterns, weights = self.patterns_.copy(), self.weights_.copy()  # writable, for numba
-        centre = patterns.mean(axis=0)
-        unit = np.abs(patterns - centre).max() or 1.0
-        screen, lengths = _screening_rows((patterns - centre) / unit)
-        screen = np.column_stack([-2 * screen, lengths, np.ones_like(lengths)])
-        votes = np.empty((len(values), weights.shape[1]))
+        votes = np.empty((len(values), len(self.classes_)))
         for start in range(0, len(values), _ROWS_PER_BLOCK):
-            block = slice(start, start + _ROWS_PER_BLOCK)
-            queries, lengths = _screening_rows((values[block] - centre) / unit)
-            floors = np.column_stack([queries, np.ones_like(lengths), lengths]) @ screen.T
-            votes[block] = _votes(
-                values[block].copy(), patterns, weights, floors, unit**2, float(self.n_neighbors)
+            block = values[start : start + _ROWS_PER_BLOCK].copy()
+            rows, lengths = self._single_precision(block)
+            floors = np.column_stack([rows, np.ones_like(lengths), lengths]) @ self.screen_.T
+            votes[start : start + len(block)] = _votes(
+                block, self.patterns_, self.weights_, floors, self.unit_**2, float(self.n_neighbors)
             )
         return votes / votes.sum(axis=1, keepdims=True)
 
+    def _single_precision(self, values: Floats) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return rescaled rows and their squared lengths, less the most that rounding could add.
 
-def _screening_rows(rows: Floats) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Return rows and squared lengths, the latter cut by the most that rounding could add.
-
-    A squared distance that is built from them is never above the true one.
-    """
-    rounding = 2 * (rows.shape[1] + 4) * float(np.finfo(np.float32).eps)
-    lengths = np.einsum("ij,ij->i", rows, rows) * (1 - rounding)
-    return rows.astype(np.float32), lengths.astype(np.float32)
+        A squared distance that is built from them is never above the true one.
+        """
+        rows = (values - self.centre_) / self.unit_
+        rounding = 2 * (rows.shape[1] + 4) * float(np.finfo(np.float32).eps)
+        lengths = np.einsum("ij,ij->i", rows, rows) * (1 - rounding)
+        return rows.astype(np.float32), lengths.astype(np.float32)
 
 
 @njit(cache=True, nogil=True)

@@ -1,4 +1,4 @@
-"""What the classifiers of complete numeric tables share: weighted patterns in, probabilities out."""
+"""What the classifiers of complete numeric tables share."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self
@@ -19,6 +19,7 @@ class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier that sees only the distinct rows, and the weight of each class at each.
 
     So a weight of two is the same as a repeated row, and the order of the rows plays no part.
+    Weights that average under one are scaled up to average one.
     """
 
     @abstractmethod
@@ -59,4 +60,4 @@ def _patterns(values: Floats, labels: NDArray[np.intp], weights: Floats) -> tupl
     totals = np.zeros((len(first), labels.max() + 1))
     np.add.at(totals, (pattern, labels), weights)
     order = np.random.default_rng(0).permutation(len(first))
-    return values[first[order]], totals[order]
+    return values[first[order]], totals[order] / min(1, totals.sum() / len(totals))

@@ -1,22 +1,40 @@
 """A support vector machine with calibrated probabilities, quick on tens of thousands of rows."""
 
+from functools import cache
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_random_state
+from threadpoolctl import ThreadpoolController
 
 from rulekit.errors import InputError, unknown_name
 from rulekit.models.numeric import Floats, NumericClassifier
 from rulekit.models.svm_solvers import Kernel, fit_exact, fit_primal
 
 MOST_EXACT_ROWS = 2000
-N_LANDMARKS = 768
 
 
 class SvmClassifier(NumericClassifier):
-    """One machine for each pair of classes, on complete, scaled input."""
+    """One machine for each pair of classes, on complete, scaled input.
+
+    Up to 2,000 distinct rows, the machines are those of scikit-learn's ``SVC``. Beyond that they
+    minimise a squared hinge, and the radial kernel is approximated from 384 landmarks a class.
+    That is many times quicker and about as accurate on cohort data, but it can lose a few points
+    where the classes part only along a highly curved boundary in many dimensions.
+
+    Probabilities are a logistic fit to the margins of left-out rows (Platt scaling), and
+    ``predict`` gives the most probable class, which is not always the side of the margin.
+
+    Args:
+        C: The cost of a margin error, as in ``SVC``.
+        gamma: The radial kernel's inverse width. "scale" is 1 / (columns x variance of X).
+
+    Attributes:
+        solver_: "exact", "nystroem", or for a large table and the linear kernel "primal".
+        coef_: With the linear kernel, the slopes for each pair of classes.
+    """
 
     def __init__(
         self,
@@ -35,23 +53,27 @@ class SvmClassifier(NumericClassifier):
         order = check_random_state(self.random_state).permutation(len(patterns))
         patterns, weights = patterns[order], weights[order]
         sizes = weights.sum(axis=1)
-        self.centre_ = sizes @ patterns / sizes.sum()
+        self.centre_ = np.average(patterns, axis=0, weights=sizes)
         patterns -= self.centre_
-        kernel = self._kernel(patterns, sizes)
-        if len(patterns) <= MOST_EXACT_ROWS:
-            self.solver_ = "exact"
-            self.machines_, margins = fit_exact(patterns, weights, kernel, self.C)
-        else:
-            is_linear = self.kernel == "linear"
-            self.solver_ = "primal" if is_linear else "nystroem"
-            landmarks = np.eye(patterns.shape[1]) if is_linear else patterns[:N_LANDMARKS].copy()
-            self.machines_, margins = fit_primal(patterns, weights, kernel, self.C, landmarks)
-        row, label = np.nonzero(weights)
-        self.calibration_ = LogisticRegression(C=10, solver="newton-cholesky")
-        self.calibration_.fit(margins[row], label, weights[row, label])
+        approximation = "primal" if self.kernel == "linear" else "nystroem"
+        self.solver_ = "exact" if len(patterns) <= MOST_EXACT_ROWS else approximation
+        solve = fit_exact if self.solver_ == "exact" else fit_primal
+        with _one_thread():
+            solution = solve(patterns, weights, self._kernel(patterns, sizes), self.C)
+            row, label = np.nonzero(solution.weights)
+            self.calibration_ = LogisticRegression(C=10, solver="newton-cholesky")
+            self.calibration_.fit(solution.margins[row], label, solution.weights[row, label])
+        self.machines_ = solution.machines
 
     def _probabilities(self, values: Floats) -> Floats:
-        return self.calibration_.predict_proba(self.machines_.margins(values - self.centre_))
+        with _one_thread():
+            return self.calibration_.predict_proba(self.machines_.margins(values - self.centre_))
+
+    @property
+    def coef_(self) -> Floats:
+        if self.kernel != "linear":
+            raise AttributeError("Only an SVM with the linear kernel has coef_.")
+        return self.machines_.coefficients.T @ self.machines_.basis
 
     def _check_settings(self) -> None:
         if self.kernel not in ("rbf", "linear"):
@@ -73,3 +95,13 @@ class SvmClassifier(NumericClassifier):
 
 def _is_positive(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) < np.inf
+
+
+def _one_thread() -> Any:
+    """The sums of a threaded BLAS depend on the number of threads."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

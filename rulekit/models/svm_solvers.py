@@ -1,21 +1,25 @@
 """Two ways to fit a support vector machine for each pair of classes.
 
-Both take distinct rows, and the weight of each class at each, and return the ``Machines`` and each
-row's margins as if it had been left out of the fit, from which probabilities are calibrated.
+Both take distinct, centred rows in a random order, and the weight of each class at each.
 """
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.linalg.blas import strmm
+from scipy.linalg.lapack import dtrtri
+from scipy.sparse import csr_array
 from sklearn.svm import SVC
 
 from rulekit.models.numeric import Floats
 
+_LANDMARKS_PER_CLASS = 384
+_LLOYD_STEPS = 4
+_LANDMARK_REACH = 0.7  # drawn in towards the mean, a landmark is similar to more of the rows
 _FOLDS = 5
 _COMMON_WEIGHT = 10  # a pattern this common would still be there if one person were left out
 _ROWS_PER_BLOCK = 1024
@@ -57,13 +61,20 @@ class Machines:
         return np.concatenate(sums) + self.intercepts
 
 
-def fit_exact(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> tuple[Machines, Floats]:
+class Solution(NamedTuple):
+    """The machines, and to calibrate them, some rows' margins as if left out, and their weights."""
+
+    machines: Machines
+    margins: Floats
+    weights: Floats
+
+
+def fit_exact(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Solution:
     """Fit libsvm's machines on one shared kernel matrix, and cross-validate their margins."""
     gram = kernel(rows, rows)
     coefficients, intercepts = _libsvm(gram, weights, C)
     margins = gram @ coefficients + intercepts
-    by_class = np.argsort(weights.argmax(axis=1), kind="stable")
-    rare = by_class[weights.sum(axis=1)[by_class] < _COMMON_WEIGHT]
+    rare = _rare_rows(weights)
     for fold in range(min(_FOLDS, len(rare))):
         left_out, rest = rare[fold::_FOLDS], weights.copy()
         rest[left_out] = 0
@@ -71,27 +82,43 @@ def fit_exact(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> tuple[
             fold_coefficients, fold_intercepts = _libsvm(gram, rest, C)
             margins[left_out] = gram[left_out] @ fold_coefficients + fold_intercepts
     support = coefficients.any(axis=1)
-    return Machines(kernel, rows[support], coefficients[support], intercepts), margins
+    machines = Machines(kernel, rows[support], coefficients[support], intercepts)
+    return Solution(machines, margins, weights)
 
 
-def fit_primal(
-    rows: Floats, weights: Floats, kernel: Kernel, C: float, landmarks: Floats
-) -> tuple[Machines, Floats]:
-    """Fit squared-hinge machines in the span of the ``landmarks`` (Nyström's approximation)."""
-    gram = kernel(landmarks, landmarks) + _JITTER * np.eye(len(landmarks))
-    whitening = solve_triangular(cholesky(gram, lower=True), np.eye(len(gram)), lower=True)
-    features = _features(rows, kernel, landmarks, whitening)
-    solutions, margins = [], []
-    for pair in _pairs(weights):
-        solution, hessian_root = _newton(features, C * pair)
-        solutions.append(solution)
-        margins.append(_left_out_margins(features, pair, C, solution, hessian_root))
-    *slopes, intercepts = np.column_stack(solutions)
-    return Machines(kernel, landmarks, whitening.T @ slopes, intercepts), np.column_stack(margins)
+def fit_primal(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Solution:
+    """Fit squared-hinge machines in the span of a few landmarks (Nyström's approximation)."""
+    # Landmarks follow the labels, so the rows that calibrate take no part in placing them.
+    rare = _rare_rows(weights)
+    calibrates, placing = np.ones(len(rows), dtype=bool), weights.copy()
+    calibrates[rare[1::3]] = calibrates[rare[2::3]] = False
+    calibrates[weights.argmax(axis=0)] = True  # however rare a class is
+    placing[rare[::3]] = 0
+    basis, owned = _landmarks(rows, placing, kernel)
+    pairs = _pairs(weights)
+    coefficients, intercepts = np.zeros((len(basis), len(pairs))), np.zeros(len(pairs))
+    optimism = np.zeros((len(rows), len(pairs)))
+    for index, (pair, owners) in enumerate(zip(pairs, _pairs(owned), strict=True)):
+        used, present = owners.any(axis=1), pair.any(axis=1)
+        features, whitening = _features(rows[present], kernel, basis[used])
+        solution, hessian_root = _newton(features, C * pair[present])
+        coefficients[used, index], intercepts[index] = solution[:-1] @ whitening, solution[-1]
+        own = calibrates & present & (weights.sum(axis=1) < _COMMON_WEIGHT)
+        own_features = features[own[present]]
+        optimism[own, index] = _own_pull(own_features, C * pair[own], solution, hessian_root)
+    machines = Machines(kernel, basis, coefficients, intercepts)
+    margins = machines.margins(rows[calibrates]) - optimism[calibrates]
+    return Solution(machines, margins, weights[calibrates])
 
 
-def _pairs(weights: Floats) -> list[Floats]:
-    return [weights[:, pair] for pair in combinations(range(weights.shape[1]), 2)]
+def _rare_rows(weights: Floats) -> NDArray[np.intp]:
+    """Return the rows that can be left out, class by class, so that every n-th is stratified."""
+    by_class = np.argsort(weights.argmax(axis=1), kind="stable")
+    return by_class[weights.sum(axis=1)[by_class] < _COMMON_WEIGHT]
+
+
+def _pairs(by_class: NDArray[Any]) -> list[NDArray[Any]]:
+    return [by_class[:, pair] for pair in combinations(range(by_class.shape[1]), 2)]
 
 
 def _libsvm(gram: Floats, weights: Floats, C: float) -> tuple[Floats, Floats]:
@@ -105,15 +132,46 @@ def _libsvm(gram: Floats, weights: Floats, C: float) -> tuple[Floats, Floats]:
     return coefficients, intercepts
 
 
-def _features(rows: Floats, kernel: Kernel, landmarks: Floats, whitening: Floats) -> Singles:
-    """Return coordinates whose dot products approximate the kernel, then a column of ones."""
+def _landmarks(rows: Floats, weights: Floats, kernel: Kernel) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return the landmarks, and the classes that each serves. A linear kernel's are the axes."""
+    n_columns, n_classes = rows.shape[1], weights.shape[1]
+    if kernel.gamma is None:
+        return np.eye(n_columns), np.ones((n_columns, n_classes), dtype=bool)
+    centres = [_cluster_centres(rows[sizes > 0], sizes[sizes > 0]) for sizes in weights.T]
+    owned = np.repeat(np.eye(n_classes, dtype=bool), [len(found) for found in centres], axis=0)
+    # The mean serves every class, so that no pair is left without a landmark.
+    basis = np.vstack([np.zeros(n_columns), *centres]) * _LANDMARK_REACH
+    return basis, np.vstack([np.ones(n_classes, dtype=bool), owned])
+
+
+def _cluster_centres(rows: Floats, sizes: Floats) -> Singles:
+    """Take a few steps of k-means. Its centres make far better landmarks than rows do."""
+    members = rows.astype(np.float32)
+    centres = members[:_LANDMARKS_PER_CLASS]
+    for _ in range(_LLOYD_STEPS if len(members) > len(centres) else 0):
+        closeness = members @ centres.T
+        closeness -= np.einsum("ij,ij->i", centres, centres) / 2
+        places = closeness.argmax(axis=1), np.arange(len(members))
+        membership = csr_array((sizes.astype(np.float32), places))
+        totals = membership.sum(axis=1)
+        centres = (membership @ members)[totals > 0] / totals[totals > 0, None]
+    return centres
+
+
+def _features(rows: Floats, kernel: Kernel, landmarks: Floats) -> tuple[Singles, Floats]:
+    """Return features whose dot products approximate the kernel, and the map that makes them.
+
+    The map applies to a row's similarities to the landmarks. A last feature is always one.
+    """
+    gram = kernel(landmarks, landmarks) + _JITTER * np.eye(len(landmarks))
+    whitening, _ = dtrtri(cholesky(gram, lower=True), lower=1)
     features = np.ones((len(rows), len(landmarks) + 1), dtype=np.float32)
     basis, triangle = landmarks.astype(np.float32), whitening.astype(np.float32, order="F")
     for start in range(0, len(rows), _ROWS_PER_BLOCK):
         block = slice(start, start + _ROWS_PER_BLOCK)
         similarities = kernel(rows[block].astype(np.float32), basis)
         features[block, :-1] = strmm(1.0, triangle, similarities.T, lower=1, overwrite_b=1).T
-    return features
+    return features, whitening
 
 
 def _shortfalls(margins: Floats) -> Floats:
@@ -136,9 +194,9 @@ def _newton(features: Singles, costs: Floats) -> tuple[Floats, Floats]:
     for _ in range(_MOST_STEPS):
         pulls = costs * _shortfalls(margins)
         # Only the rows that crossed their margin since the last step change the Hessian.
-        change = (costs * (pulls > 0)).sum(axis=1) - curvature
-        hessian += _scatter(features, change) - _scatter(features, -change)
-        curvature = (costs * (pulls > 0)).sum(axis=1)
+        previous, curvature = curvature, (costs * (pulls > 0)).sum(axis=1)
+        hessian += _scatter(features, curvature - previous)
+        hessian -= _scatter(features, previous - curvature)
         root = cholesky(hessian, lower=True, check_finite=False)
         descent = (pulls[:, 1] - pulls[:, 0]).astype(np.float32) @ features - penalty * solution
         step = cho_solve((root, True), descent, check_finite=False)
@@ -164,21 +222,10 @@ def _scatter(features: Singles, amounts: Floats) -> Floats:
     return total
 
 
-def _left_out_margins(
-    features: Singles, pair: Floats, C: float, solution: Floats, hessian_root: Floats
-) -> Floats:
-    """Take each row's own pull out of its margin: the leave-one-out formula of ridge regression."""
-    margins = (features @ solution.astype(np.float32)).astype(np.float64)
-    pulls = C * pair * _shortfalls(margins)
-    rows = np.flatnonzero(pulls.any(axis=1) & (pair.sum(axis=1) < _COMMON_WEIGHT))
-    whitened = solve_triangular(
-        hessian_root.astype(np.float32),
-        features[rows].T,
-        lower=True,
-        overwrite_b=True,
-        check_finite=False,
-    )
+def _own_pull(features: Singles, costs: Floats, solution: Floats, hessian_root: Floats) -> Floats:
+    """Return how far each row moved its own margin, by ridge regression's leave-one-out formula."""
+    pulls = costs * _shortfalls(features @ solution.astype(np.float32))
+    whitened = solve_triangular(hessian_root.astype(np.float32), features.T, lower=True)
     influence = np.einsum("ij,ij->j", whitened, whitened)
-    leverage = influence * (C * pair * (pulls > 0)).sum(axis=1)[rows]
-    margins[rows] -= influence * (pulls[rows, 1] - pulls[rows, 0]) / np.maximum(1 - leverage, 0.01)
-    return margins
+    leverage = influence * (costs * (pulls > 0)).sum(axis=1)
+    return influence * (pulls[:, 1] - pulls[:, 0]) / np.maximum(1 - leverage, 0.01)

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.svm import SVC, LinearSVC
+
+from rulekit.errors import InputError
+from rulekit.evaluate.calibration import calibration
+from rulekit.models.svm import SvmClassifier
+
+
+def curved(n, columns=6, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, columns))
+    return X, (rng.random(n) < expit(2 * X[:, 0] + 2 * X[:, 1] * X[:, 2] - 1)).astype(int)
+
+
+def margins(model, X):
+    return model.machines_.margins(X - model.centre_)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_small_table_with_repeated_rows_gives_the_margins_of_svc(kernel):
+    X, y = curved(400, columns=3)
+    X, y = X.round() + np.array([0, 3, 1]), y + (X[:, 2] > 1)
+    model = SvmClassifier(C=2, kernel=kernel).fit(X, y)
+    peer = SVC(C=2, kernel=kernel, decision_function_shape="ovo").fit(X, y)
+    assert model.solver_ == "exact"
+    # SVC's pairwise margins favour the first class, and libsvm stops at a tolerance of 1e-3.
+    assert margins(model, X) == pytest.approx(-peer.decision_function(X), abs=0.02)
+
+
+def test_large_linear_table_gives_the_slopes_of_linear_svc():
+    X, y = curved(3000)
+    weights = np.linspace(1, 3, 3000)
+    model = SvmClassifier(C=0.1, kernel="linear").fit(X, y, weights)
+    peer = LinearSVC(C=0.05, intercept_scaling=100, tol=1e-8).fit(X, y, weights)
+    assert model.solver_ == "primal"
+    assert model.coef_ == pytest.approx(peer.coef_, abs=1e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_approximation_is_as_accurate_as_svc(n_classes):
+    X, y = curved(9000)
+    y = np.where(X[:, 3] > 1, n_classes - 1, y)
+    model, peer = SvmClassifier().fit(X[:3000], y[:3000]), SVC().fit(X[:3000], y[:3000])
+    assert model.solver_ == "nystroem"
+    assert not hasattr(model, "coef_")
+    assert model.score(X[3000:], y[3000:]) > peer.score(X[3000:], y[3000:]) - 0.003
+
+
+@pytest.mark.parametrize("n", [1000, 3000])
+def test_probabilities_are_calibrated_on_new_people(n):
+    model, (X, y) = SvmClassifier().fit(*curved(n, columns=20)), curved(5000, columns=20, seed=1)
+    found = calibration(y, model.predict_proba(X), [0, 1])
+    # About three standard errors of a slope and an intercept fitted to 1,000 people.
+    assert found.slope.value == pytest.approx(1, abs=0.2)
+    assert found.intercept.value == pytest.approx(0, abs=0.25)
+
+
+@pytest.mark.parametrize("n", [1000, 2500])
+def test_noise_gives_risks_near_the_base_rate(n):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(n + 500, 50)), rng.integers(2, size=n)
+    assert SvmClassifier().fit(X[:n], y).predict_proba(X[n:])[:, 1].std() < 0.05
+
+
+def test_few_distinct_rows_give_their_own_risks():
+    X, y = [[0], [0], [1], [1]], [0, 1, 0, 1]
+    model = SvmClassifier().fit(X, y, [900, 100, 200, 800])
+    assert model.predict_proba([[0], [1]])[:, 1] == pytest.approx([0.1, 0.8], abs=0.01)
+
+
+@pytest.mark.parametrize("n", [50, 2100])
+def test_classes_of_one_person_keep_their_columns(n):
+    X, y = curved(n)
+    y[:2] = 2, 3
+    assert SvmClassifier().fit(X, y).predict_proba(X[:5]).shape == (5, 4)
+
+
+@pytest.mark.parametrize("setting", [{"C": 0}, {"gamma": "auto"}, {"kernel": "poly"}])
+def test_bad_setting_is_named(setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        SvmClassifier(**setting).fit(*curved(20))
