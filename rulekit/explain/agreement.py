@@ -6,16 +6,20 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rulekit.explain.attributions import Attributions
+from rulekit.explain.chance import noise_p_value
 from rulekit.rules.rule import Condition, Rule
 
 Verdict = Literal["agree", "disagree", "unclear"]
 
 _PER_SIDE = 20
 _FEWEST = 5
-_STANDARD_ERRORS = 2.0
+_STANDARD_ERRORS = 3.0
+_NOISE_LEVEL = 2e-4  # strict, because a rule's conditions are the best of thousands tried
 _PICKED_WITHOUT_RULES = 10
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class ConditionAgreement:
         failing: The explained people for whom this condition is false.
         push: The variable's mean attribution toward the rule's label, among the covered.
         contrast: ``push``, less the same mean among the failing.
-        chance: The contrast that a variable of pure noise could reach.
+        margin: How far the choice of people, and LIME's draws, could move the contrast.
+        p_value: The chance of so strong a tie to the label in training, if it were pure noise.
     """
 
     condition: Condition
@@ -38,7 +43,8 @@ class ConditionAgreement:
     failing: int
     push: float | None = None
     contrast: float | None = None
-    chance: float | None = None
+    margin: float | None = None
+    p_value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -78,15 +84,21 @@ def sample_people(
     return shuffled[chosen]
 
 
-def rule_agreement(rule: Rule, attributions: Attributions, training: pd.DataFrame) -> RuleAgreement:
+def rule_agreement(
+    rule: Rule, attributions: Attributions, X: pd.DataFrame, y: ArrayLike
+) -> RuleAgreement:
     """Judge each condition: does its variable push the covered people toward the rule's label?
 
-    A model learns a little from any noise that it sees, and attributions report that faithfully,
-    so a consistent sign proves nothing. A condition agrees only if the covered are pushed toward
-    the label, and further than those who fail it by more than the model could have learned by
-    chance from ``training``, the table it was fitted on. It disagrees if they fall as far short.
+    A condition agrees if the covered are pushed toward the label, and clearly further than those
+    who fail it; it disagrees if they fall clearly short. But a model learns a little from any noise
+    that it sees, and attributions report that faithfully. So neither verdict is given if chance
+    could explain the condition's tie to the label in ``X`` and ``y``, the training people.
     """
-    conditions = tuple(_judge(part, rule, attributions, training) for part in rule.conditions)
+    if unknown := [name for name in rule.variables if name not in attributions.variables]:
+        reason = f"the model lacks {unknown[0]}"
+        parts = (ConditionAgreement(part, "unclear", reason, 0, 0) for part in rule.conditions)
+        return RuleAgreement("unclear", tuple(parts))
+    conditions = tuple(_judge(part, rule, attributions, X, y) for part in rule.conditions)
     verdicts = {condition.verdict for condition in conditions}
     if "disagree" in verdicts:
         return RuleAgreement("disagree", conditions)
@@ -103,7 +115,7 @@ def feature_agreement(
     }
     n_picked = max(map(len, features.values()), default=0) or _PICKED_WITHOUT_RULES
     for method, attributions in (("shap", shap), ("lime", lime)):
-        used = [name for name, size in attributions.importance().items() if size > 1e-12]
+        used = [name for name, size in attributions.importance().items() if size > _ROUNDING]
         features[method] = tuple(used[:n_picked])
     picks = [names for names in features.values() if names]
     common = tuple(name for name in features["shap"] if all(name in names for names in picks))
@@ -111,49 +123,35 @@ def feature_agreement(
 
 
 def _judge(
-    condition: Condition, rule: Rule, attributions: Attributions, training: pd.DataFrame
+    condition: Condition, rule: Rule, attributions: Attributions, X: pd.DataFrame, y: ArrayLike
 ) -> ConditionAgreement:
-    unknown = [name for name in rule.variables if name not in attributions.variables]
-    if unknown:
-        return ConditionAgreement(condition, "unclear", f"the model lacks {unknown[0]}", 0, 0)
     pushes = attributions.to_frame(rule.label)[condition.variable].to_numpy()
-    covered = pushes[rule.covers(attributions.rows)]
-    failing = pushes[condition.truth(attributions.rows) == 0]
+    sides = rule.covers(attributions.rows), condition.truth(attributions.rows) == 0
+    covered, failing = (pushes[side] for side in sides)
     sizes = len(covered), len(failing)
-    trained = int(rule.covers(training).sum()), int((condition.truth(training) == 0).sum())
-    if min(*sizes, *trained) < _FEWEST:
+    if min(sizes) < _FEWEST:
         reason = f"under {_FEWEST} people are covered, or fail the condition"
         return ConditionAgreement(condition, "unclear", reason, *sizes)
     push, contrast = float(covered.mean()), float(covered.mean() - failing.mean())
-    variance = _noise_variance(attributions, rule, len(training)) * sum(1 / n for n in trained)
-    variance += sum(side.var(ddof=1) / len(side) for side in (covered, failing))
-    chance = _STANDARD_ERRORS * float(np.sqrt(variance))
-    verdict, reason = _verdict(push, contrast, chance)
-    return ConditionAgreement(condition, verdict, reason, *sizes, push, contrast, chance)
-
-
-def _noise_variance(attributions: Attributions, rule: Rule, n_training: int) -> float:
-    """Return the variance that one training person adds to a difference between two groups."""
-    place = attributions.place_of(rule.label)
-    risk = pd.Series(attributions.probabilities[:, place])
-    if attributions.scale == "log-odds":
-        return 1 / max(float(np.mean(risk * (1 - risk))), 1 / n_training)
-    # Averaged over people who meet the same conditions, since a model that has memorised its
-    # training people gives each a risk of 0 or 1, as if outcomes held no chance at all.
-    risk = risk.groupby([part.truth(attributions.rows) == 1 for part in rule.conditions]).transform(
-        "mean"
-    )
-    variance = max(float(np.mean(risk * (1 - risk))), 1 / n_training)
+    variance = sum(side.var(ddof=1) / len(side) for side in (covered, failing))
     if attributions.fit:
-        variance += n_training * float(attributions.fit.noise[:, place].mean())
-    return variance
+        # Everyone shares LIME's draws, so their error does not average out over people.
+        truth = condition.truth(X)
+        noise = attributions.fit.noise[:, attributions.place_of(rule.label)].mean()
+        variance += noise * sum(1 / max(np.mean(truth == side), 1 / len(X)) for side in (0, 1))
+    margin = max(_STANDARD_ERRORS * float(np.sqrt(variance)), _ROUNDING)
+    p_value = noise_p_value(condition, rule, X, y)
+    verdict, reason = _verdict(push, contrast, margin, p_value)
+    return ConditionAgreement(condition, verdict, reason, *sizes, push, contrast, margin, p_value)
 
 
-def _verdict(push: float, contrast: float, chance: float) -> tuple[Verdict, str]:
-    if contrast < -chance:
+def _verdict(push: float, contrast: float, margin: float, p_value: float) -> tuple[Verdict, str]:
+    if abs(contrast) <= margin:
+        return "unclear", "it has no clear push either way"
+    if p_value > _NOISE_LEVEL:
+        return "unclear", "the model could have learned its push by chance"
+    if contrast < 0:
         return "disagree", "it pushes away from the label"
-    if contrast <= chance:
-        return "unclear", "its push is no larger than noise could give"
     if push <= 0:
         return "unclear", "it helps, but the covered are still pushed away from the label"
     return "agree", "it pushes toward the label"

@@ -40,13 +40,13 @@ def explained(model, X, rules):
 
 @pytest.fixture(scope="module", params=[0, 1])
 def study(request):
-    X, y = planted(6000, request.param, n_noise=9)
+    X, y = planted(3000, request.param, n_noise=9)
     model = fitted(ForestClassifier(n_trees=50, random_state=0), X, y)
-    return X, explained(model, X, TRUE + DECOYS)
+    return (X, y), explained(model, X, TRUE + DECOYS)
 
 
-def verdicts(rules, X, methods):
-    return [rule_agreement(rule, method, X).verdict for rule in rules for method in methods]
+def verdicts(rules, training, methods):
+    return [rule_agreement(rule, method, *training).verdict for rule in rules for method in methods]
 
 
 def test_no_rule_padded_with_noise_that_the_forest_has_seen_passes(study):
@@ -61,7 +61,7 @@ def test_true_conditions_pass_even_if_weak_or_true_for_most(study):
 def test_a_condition_against_the_label_disagrees(study):
     rule = Rule((MEMORY, Condition("site", "in", (1.0, 5.0))), "AD")
     for method in study[1]:
-        found = rule_agreement(rule, method, study[0])
+        found = rule_agreement(rule, method, *study[0])
         assert found.verdict == "disagree"
         assert [part.verdict for part in found.conditions] == ["agree", "disagree"]
         assert json.loads(json.dumps(asdict(found), allow_nan=False))["verdict"] == "disagree"
@@ -71,37 +71,46 @@ def test_an_idle_bound_on_a_real_variable_does_not_pass(study):
     assert "agree" not in verdicts([Rule((MEMORY, Condition("memory", "<", 2)), "AD")], *study)
 
 
-def test_a_model_that_memorises_its_training_people_passes_almost_no_decoy():
+def test_a_model_that_memorises_its_training_people_passes_no_decoy():
     X, y = planted(1000, n_noise=9)
     methods = explained(fitted(DecisionTreeClassifier(random_state=0), X, y), X, DECOYS)
-    assert verdicts(DECOYS, X, methods).count("agree") <= 2  # of 144; a bare tree shrinks nothing
+    assert "agree" not in verdicts(DECOYS, (X, y), methods)
 
 
-def test_a_variable_that_the_model_never_uses_is_unclear_however_large_the_cohort():
-    X, _ = planted(60_000, n_noise=9)
-    model = Formula(lambda X: 0.05 + 0.9 * (X.memory >= 1) * (X.apathy + X.older) / 2)
-    assert set(verdicts(DECOYS, X, explained(model, X, DECOYS))) == {"unclear"}
+def test_a_variable_that_the_model_never_uses_is_unclear_even_if_it_matters():
+    X, y = planted(60_000, n_noise=9)
+    model = Formula(lambda X: 0.05 + 0.9 * (X.memory >= 1) * (X.noise1 + X.noise4) / 2)
+    assert set(verdicts(TRUE, (X, y), explained(model, X, TRUE))) == {"unclear"}
+
+
+def test_known_markers_pass_in_a_small_wide_study(open_data):
+    X = pd.read_csv(open_data / "ad_csf.csv")
+    y = X.pop("Class")
+    model = fitted(ForestClassifier(random_state=0), X, y)
+    markers = Condition("tau", ">=", X.tau.median()), Condition("Ab_42", "<", X.Ab_42.median())
+    rules = [Rule(markers, "Impaired")]
+    assert verdicts(rules, (X, y), explained(model, X, rules)) == ["agree", "agree"]
 
 
 def test_figures_worked_by_hand():
     rows = pd.DataFrame({"a": [1.0] * 10 + [0.0] * 10 + [np.nan] * 5})
-    method = attributions_of(rows, {"a": [0.1] * 10 + [-0.2] * 10 + [9] * 5})
-    rule = Rule((Condition("a", ">=", 1),), "AD")
-    (found,) = rule_agreement(rule, method, pd.concat([rows] * 5)).conditions
+    method = attributions_of(rows, {"a": [0.07, 0.13] * 5 + [-0.2] * 10 + [9] * 5})
+    rule, y = Rule((Condition("a", ">=", 1),), "AD"), np.where(rows.a == 1, "AD", "NC")
+    (found,) = rule_agreement(rule, method, rows, y).conditions
     assert (found.verdict, found.covered, found.failing) == ("agree", 10, 10)
-    chance = 2 * (0.25 * (1 / 50 + 1 / 50)) ** 0.5
-    assert (found.push, found.contrast, found.chance) == pytest.approx((0.1, 0.3, chance))
-    assert rule_agreement(rule, method, rows).verdict == "unclear"  # chance is then 0.45
+    assert (found.push, found.contrast, found.margin) == pytest.approx((0.1, 0.3, 0.03))
+    (found,) = rule_agreement(rule, method, rows, np.roll(y, 3)).conditions
+    assert (found.verdict, found.reason[-9:]) == ("unclear", "by chance")
 
 
 def test_what_cannot_be_judged_is_unclear_with_its_reason(study):
-    X, (shap, _) = study
+    training, (shap, _) = study
     for condition, reason in [
         (Condition("tau", ">=", 1), "lacks tau"),
         (Condition("age", ">=", 200), "under 5 people"),
         (Condition("age", ">=", 0), "under 5 people"),
     ]:
-        (found,) = rule_agreement(Rule((condition,), "AD"), shap, X).conditions
+        (found,) = rule_agreement(Rule((condition,), "AD"), shap, *training).conditions
         assert (found.verdict, found.push) == ("unclear", None)
         assert reason in found.reason
 
