@@ -17,7 +17,7 @@ from rulekit.rules.base import RuleClassifier, check_count, draw_seed
 from rulekit.rules.combine import Floats, Outcome, per_class
 from rulekit.rules.model import RuleModel, truth_table
 from rulekit.rules.rule import Rule
-from rulekit.rules.score_search import choose_points, choose_rules
+from rulekit.rules.score_search import choose_points, choose_rules, log_prior
 from rulekit.rules.sirus_forest import RuleForest
 
 _N_TREES = 5000
@@ -60,7 +60,7 @@ class RuleScoreClassifier(RuleClassifier):
         frequencies = self._candidates(X, y, outcome, outcome.classes[positive])
         rules, features = _risky(list(frequencies), X, outcome, positive)
         mass = outcome.mass[:, [1 - positive, positive]]
-        priors = np.array([frequencies[rule] for rule in rules])
+        priors = np.array([log_prior(frequencies[rule], len(rule.conditions)) for rule in rules])
         chosen = choose_rules(features, mass, priors, self.n_rules)
         points, fit = choose_points(features[:, chosen], mass)
         worths = {rules[place]: int(worth) for place, worth in zip(chosen, points, strict=True)}
@@ -81,7 +81,7 @@ class RuleScoreClassifier(RuleClassifier):
     def _positive_place(self, classes: tuple[Hashable, ...]) -> int:
         if len(classes) > 2:
             raise InputError(
-                f"Only binary classification is supported. A score gives the risk of one class "
+                "Only binary classification is supported. A score gives the risk of one class "
                 f"against another, and here there are {len(classes)}. Choose two, or use SIRUS."
             )
         if self.positive is None:

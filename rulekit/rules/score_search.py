@@ -1,17 +1,21 @@
 """A score's two choices: which candidate rules, and how many points for each."""
 
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from rulekit.rules.combine import RIDGE, Floats, merge_patterns, signed_ridge
+from rulekit.rules.combine import Floats, merge_patterns, signed_ridge
 
 MOST_POINTS = 5
 _PRIOR_WEIGHT = 2.0
 """The log likelihood that a rule must gain over one that trees hold e times as often."""
-_COST_OF_A_POINT = 0.1
+_COST_OF_A_CONDITION, _COST_OF_A_POINT = 3.0, 0.1
+"""The same for one more condition in a rule, and for one more point at the top of the scale."""
+_RIDGE = 8.0
+"""Stiffer than for other rule sets, since these rules were picked for their fit."""
 _ROUNDING_ERROR = 1e-6
 
 
@@ -24,7 +28,7 @@ class Fit:
     loss: float
 
 
-def fit_rising(features: Floats, mass: Floats, ridge: float = RIDGE) -> Fit:
+def fit_rising(features: Floats, mass: Floats, ridge: float = _RIDGE) -> Fit:
     """Fit the second class's risk to (rows, features), none of which may lower it."""
     patterns, merged = merge_patterns(features, mass)
     fitted = signed_ridge(patterns, merged, np.tile([-1.0, 1.0], (features.shape[1], 1)), ridge)
@@ -34,14 +38,19 @@ def fit_rising(features: Floats, mass: Floats, ridge: float = RIDGE) -> Fit:
     return Fit(odds[0], odds[1:], loss + ridge / 4 * odds[1:] @ odds[1:])
 
 
-def choose_rules(features: Floats, mass: Floats, frequencies: Floats, n_rules: int) -> list[int]:
+def log_prior(frequency: float, n_conditions: int) -> float:
+    """Return a rule's standing before its fit is seen: higher if frequent, and if short."""
+    return _PRIOR_WEIGHT * log(frequency) - _COST_OF_A_CONDITION * n_conditions
+
+
+def choose_rules(features: Floats, mass: Floats, priors: Floats, n_rules: int) -> list[int]:
     """Return which columns of (people, candidates) ``features`` make the score.
 
     Rules are added one by one, then each may be swapped once. A candidate is judged by the
-    likelihood it adds plus a prior from its frequency in the forest. Likelihood grows with the
-    table and the prior does not, so the choice is greedy only where the data can bear it.
+    likelihood it adds plus its ``log_prior``. Likelihood grows with the table and the prior does
+    not, so the choice is greedy only where the data can bear it.
     """
-    search = _Search(features, mass, _PRIOR_WEIGHT * np.log(frequencies))
+    search = _Search(features, mass, priors)
     chosen: list[int] = []
     while len(chosen) < n_rules and (best := search.best_addition(chosen)) is not None:
         chosen.append(best)
@@ -69,7 +78,7 @@ def choose_points(features: Floats, mass: Floats) -> tuple[NDArray[np.int64], Fi
     rounded = np.minimum(np.floor(scaled + 0.5 + _ROUNDING_ERROR), MOST_POINTS).astype(np.int64)
     options = np.unique(rounded // np.gcd.reduce(rounded, axis=1, keepdims=True), axis=0)
     fits = [
-        fit_rising((patterns @ points)[:, None], merged, RIDGE * (points @ points))
+        fit_rising((patterns @ points)[:, None], merged, _RIDGE * (points @ points))
         for points in options
     ]
     best = np.argmin([fit.loss for fit in fits] + _COST_OF_A_POINT * options.max(axis=1))
@@ -104,5 +113,5 @@ class _Search:
         if not is_useful.any():
             return None
         # Two classes share one log odds, which halves the ridge.
-        merits = gradients**2 / unexplained(RIDGE / 2) / 2 + self._priors
+        merits = gradients**2 / unexplained(_RIDGE / 2) / 2 + self._priors
         return int(np.argmax(is_useful & (merits >= merits[is_useful].max() - _ROUNDING_ERROR)))

@@ -1,0 +1,161 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict, cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+from rulekit.errors import InputError
+from rulekit.rules import sirus_paths
+from rulekit.rules.base import draw_seed
+from rulekit.rules.rule import Condition, Rule
+from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.sirus_tuning import best_p0
+
+TABLES = [
+    "ad_csf",
+    "paquid_first_visit",
+    "adrc_neuropsych",
+    "darwin",
+    "haberman",
+    "pima",
+    "titanic",
+    "spambase",
+]
+
+
+def planted(n=1500, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.integers(4, size=(n, 6)), columns=list("abcdef"))
+    return X, rng.random(n) < np.where((X["a"] >= 2) & (X["d"] < 2), 0.9, 0.1)
+
+
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(("n_trees", "seed"), [(None, 0), (10_000, 1)])
+def test_rules_frequencies_and_outputs_are_those_of_r(open_data, name, n_trees, seed):
+    reference = json.loads((open_data / "sirus/reference.json").read_text())["datasets"][name]
+    X = pd.read_csv(open_data / "sirus" / reference["file"]).drop(columns="fold")
+    y = X.pop("y")
+    model = SirusClassifier(n_trees=n_trees, combine="mean", random_state=seed).fit(X, y).model_
+    ours = {term.rule.covers(X).tobytes(): term for term in model.terms}
+    shared = 0
+    for theirs in reference["rules"]:
+        rule = Rule(tuple(Condition(*condition) for condition in theirs["conditions"]), None)
+        if term := ours.get(rule.covers(X).tobytes()):
+            shared += 1
+            assert term.frequency == pytest.approx(theirs["frequency"], abs=0.03)  # two forests
+            assert 10 * term.then[1] == pytest.approx(theirs["then"])
+            assert 10 * term.otherwise[1] == pytest.approx(theirs["else"])
+            assert (term.when_true.n, term.when_false.n) == (theirs["n_then"], theirs["n_else"])
+    assert shared >= 8
+
+
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_a_planted_rule_is_recovered_and_carries_the_weight(missing):
+    X, y = planted()
+    X = X.mask(np.random.default_rng(1).random(X.shape) < missing)
+    heaviest = max(SirusClassifier().fit(X, y).model_.terms, key=lambda term: abs(term.then[1]))
+    assert (str(heaviest.rule), heaviest.rule.label) == ("a >= 2 and d < 2", True)
+
+
+def test_logistic_risks_are_calibrated_and_the_mean_is_not():
+    (X, y), (new, truth) = planted(), planted(5000, seed=1)
+    logistic, mean = (
+        SirusClassifier(combine=how).fit(X, y).predict_proba(new)[:, 1]
+        for how in ("logistic", "mean")
+    )
+    for group in (logistic > 0.5, logistic <= 0.5):
+        assert logistic[group].mean() == pytest.approx(truth[group].mean(), abs=0.04)
+    assert brier_score_loss(truth, logistic) < brier_score_loss(truth, mean) - 0.02
+
+
+def test_three_classes_are_told_apart_better_than_by_one_tree_of_the_same_depth():
+    X, y = load_wine(return_X_y=True)
+    ours, tree = (
+        cross_val_score(model, X, y, scoring="roc_auc_ovr").mean()
+        for model in (SirusClassifier(), DecisionTreeClassifier(max_depth=2, random_state=0))
+    )
+    assert ours > tree + 0.03
+
+
+def test_levels_are_grouped_by_their_three_class_shares():
+    X = pd.DataFrame({"site": list("abcdef") * 50})
+    y = X["site"].map(dict(zip("abcdef", ["NC", "MCI", "AD"] * 2, strict=True)))
+    fitted = SirusClassifier().fit(X[:-1], y[:-1])
+    assert fitted.score(X, y) == 1
+    assert all(len(rule.conditions[0].value) in (2, 4) for rule in fitted.rules_)
+
+
+def test_five_rows_give_no_rule():
+    assert SirusClassifier().fit(np.arange(5.0)[:, None], [0, 0, 0, 1, 1]).rules_ == []
+
+
+def test_trees_stop_at_the_first_batch_that_is_enough_on_any_number_of_threads():
+    X, y = planted(200)
+    fitted = SirusClassifier().fit(X, y)
+    fewer = SirusClassifier(n_trees=fitted.n_trees_ - 1000).fit(X, y)
+    assert fewer.overlap_ < 0.95 <= fitted.overlap_
+    assert SirusClassifier(n_jobs=3).fit(X, y).model_ == fitted.model_
+
+
+def test_reaching_the_cap_on_trees_is_reported(monkeypatch):
+    monkeypatch.setattr(sirus_paths, "MOST_TREES", 1000)
+    with pytest.warns(ConvergenceWarning, match="cap of 1,000 trees"):
+        SirusClassifier().fit(*planted(200))
+
+
+def test_p0_keeps_the_rules_strictly_above_it():
+    X, y = planted()
+    terms = SirusClassifier(n_rules=25, n_trees=2000).fit(X, y).model_.terms
+    p0 = terms[14].frequency
+    above = [term.rule for term in terms if term.frequency > p0]
+    assert SirusClassifier(n_trees=2000, p0=p0).fit(X, y).rules_ == above
+    assert SirusClassifier(n_trees=2000, p0=p0, max_rules=12).fit(X, y).rules_ == above[:12]
+    assert SirusClassifier(n_trees=2000, p0=0.9).fit(X, y).rules_ == []
+
+
+@pytest.mark.parametrize("combine", ["logistic", "mean"])
+def test_the_errors_behind_the_choice_of_p0_are_those_of_plain_cross_validation(combine):
+    X, y = planted(300)
+    X = X.mask(np.random.default_rng(1).random(X.shape) < 0.1)
+    settings = {"n_trees": 500, "combine": combine, "max_rules": 8}
+    fitted = SirusClassifier(p0="cv", cv_repeats=1, **settings).fit(X, y)
+    assert {"a", "d"} <= set(fitted.model_.variables)
+    folds = RepeatedStratifiedKFold(n_splits=10, n_repeats=1, random_state=draw_seed(0))
+    plain = SirusClassifier(p0=fitted.p0_, random_state=draw_seed(0), **settings)
+    risks = cross_val_predict(plain, X, y, cv=folds, method="predict_proba")[:, 1]
+    error = fitted.cv_results_.set_index("p0").loc[fitted.p0_, "error"]
+    assert error == pytest.approx(1 - roc_auc_score(y, risks), abs=1e-4)  # rounding breaks ties
+
+
+def test_the_largest_p0_within_two_standard_errors_is_chosen():
+    results = pd.DataFrame(
+        {
+            "p0": [0.5, 0.4, 0.3, 0.2, 0.1],
+            "size": [0, 1, 2, 5, 9],
+            "error": [0.1, 0.3, 0.215, 0.2, 0.21],
+            "error_se": 0.01,
+        }
+    )
+    assert best_p0(results) == 0.3
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"n_rules": 0}, "n_rules must be"),
+        ({"n_trees": 2.5}, "n_trees must be"),
+        ({"mtry": 7}, "only 6 columns"),
+        ({"combine": "logistc"}, "Did you mean 'logistic'"),
+        ({"p0": 10}, "share of the trees"),
+        ({"p0": "auto"}, "share of the trees"),
+        ({"p0": "cv"}, r"rarest class has \d rows"),
+    ],
+)
+def test_a_bad_setting_is_refused(setting, message):
+    with pytest.raises(InputError, match=message):
+        SirusClassifier(**setting).fit(*planted(18))
