@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from rulekit.explain.attributions import Scale
 from rulekit.explain.treeshap import Floats, Integers, Tree
 from rulekit.models.forest import ForestClassifier
+from rulekit.models.xgb import XgbClassifier
 
 _SKLEARN_TREES = (DecisionTreeClassifier, ExtraTreesClassifier, RandomForestClassifier)
 
@@ -40,6 +41,8 @@ class Ensemble:
 def read_ensemble(pipeline: Any, people: pd.DataFrame) -> Ensemble | None:
     """Return None unless the classifier is made of trees and each column has one source."""
     *transformers, classifier = _steps(pipeline)
+    if isinstance(classifier, XgbClassifier):
+        classifier = classifier.model_
     if isinstance(classifier, ForestClassifier):
         read = _from_forest
     elif isinstance(classifier, _SKLEARN_TREES):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -13,6 +15,7 @@ from rulekit.models.bayes import NaiveBayesClassifier
 from rulekit.models.forest import ForestClassifier
 from rulekit.models.neighbours import KnnClassifier
 from rulekit.models.svm import SvmClassifier
+from rulekit.models.xgb import XgbClassifier, xgboost
 from rulekit.prepare.encode import Encoder
 from rulekit.prepare.impute import Imputer
 from rulekit.prepare.outliers import OutlierHandler
@@ -28,11 +31,49 @@ class Model:
     grid: Mapping[str, Sequence[Any]]
 
 
+def _imported(module: str, name: str, **parameters: Any) -> Callable[[], Any]:
+    """Return a builder that imports its class only when it is called."""
+    return lambda: getattr(import_module(module), name)(**parameters)
+
+
+def _xgb() -> XgbClassifier:
+    xgboost()  # refuses now, not after a long selection
+    return XgbClassifier()
+
+
 MODELS = {
     "rf": Model("random forest", ForestClassifier, False, {"max_leaves": [16, 64, 256, 1024]}),
     "svm": Model("support vector machine", SvmClassifier, True, {"C": [0.1, 0.3, 1, 3, 10]}),
     "knn": Model("nearest neighbours", KnnClassifier, True, {"n_neighbors": [5, 15, 31, 61]}),
     "nb": Model("naive Bayes", NaiveBayesClassifier, False, {}),
+    "xgb": Model("XGBoost", _xgb, False, {"max_depth": [2, 4], "learning_rate": [0.05, 0.15]}),
+    "gb": Model(
+        "gradient boosting",
+        _imported("sklearn.ensemble", "GradientBoostingClassifier", max_features="sqrt"),
+        False,
+        {"max_depth": [2, 3, 4]},
+    ),
+    "tree": Model(
+        "decision tree",
+        _imported("sklearn.tree", "DecisionTreeClassifier", max_depth=4, min_samples_leaf=10),
+        False,
+        {"max_depth": [2, 3, 4, 6]},
+    ),
+    "logistic": Model(
+        "logistic regression",
+        _imported("sklearn.linear_model", "LogisticRegression", max_iter=1000),
+        True,
+        {"C": [0.01, 0.1, 1, 10]},
+    ),
+    "linear_svm": Model(
+        "linear support vector machine",
+        partial(SvmClassifier, kernel="linear"),
+        True,
+        {"C": [0.01, 0.1, 1]},
+    ),
+    "gcn": Model(
+        "graph convolutional network", _imported("rulekit.models.gcn", "GcnClassifier"), False, {}
+    ),
 }
 
 
@@ -40,6 +81,15 @@ def find_model(name: str) -> Model:
     if name not in MODELS:
         raise unknown_name("model", name, MODELS)
     return MODELS[name]
+
+
+def bare_classifier(name: str, **shared: Any) -> Any:
+    """Return the classifier alone, given those of ``shared`` that it takes."""
+    classifier = find_model(name).build()
+    taken = classifier.get_params().keys() & shared.keys()
+    if name == "logistic":  # scikit-learn warns of its n_jobs, which does nothing
+        taken.discard("n_jobs")
+    return classifier.set_params(**{key: shared[key] for key in taken})
 
 
 def make_classifier(
@@ -54,16 +104,13 @@ def make_classifier(
     n_jobs: int | None = None,
 ) -> Pipeline:
     """Return an unfitted pipeline whose last step, ``classifier``, is set to ``parameters``."""
-    model = find_model(name)
-    classifier = model.build()
-    shared = {"random_state": seed, "n_jobs": n_jobs}
-    taken = {key: value for key, value in shared.items() if key in classifier.get_params()}
+    classifier = bare_classifier(name, random_state=seed, n_jobs=n_jobs, codebook=codebook)
     return Pipeline(
         [
             ("outliers", OutlierHandler(codebook, outliers, rare_share)),
             ("impute", Imputer(imputer, codebook, seed)),
             ("encode", Encoder(codebook)),
-            *([("scale", StandardScaler())] if model.scaled else []),
-            ("classifier", classifier.set_params(**taken, **(parameters or {}))),
+            *([("scale", StandardScaler())] if find_model(name).scaled else []),
+            ("classifier", classifier.set_params(**(parameters or {}))),
         ]
     )
