@@ -120,7 +120,7 @@ def hand_till_auc(y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]) -
     for case, other in permutations(range(len(classes)), 2):
         in_pair = Sample.of(len(codes), np.isin(codes, (case, other)), None)
         areas.append(Weighting(in_pair).auc(chances[:, case], codes == case))
-    return defined(np.mean(areas))
+    return defined(float(np.mean(areas)))
 
 
 def balanced_classification_accuracy(

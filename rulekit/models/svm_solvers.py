@@ -24,6 +24,7 @@ _FOLDS = 5
 _COMMON_WEIGHT = 10  # a pattern this common would still be there if one person were left out
 _ROWS_PER_BLOCK = 1024
 _JITTER = 1e-4  # keeps the whitening of near-equal landmarks within single precision
+_DAMPING = 1e-5  # outweighs single precision's error in the Hessian, and leaves the optimum alone
 _MOST_STEPS = 50
 _TOLERANCE = 1e-4
 
@@ -174,7 +175,7 @@ def _features(rows: Floats, kernel: Kernel, landmarks: Floats) -> tuple[Singles,
     return features, whitening
 
 
-def _shortfalls(margins: Floats) -> Floats:
+def _shortfalls(margins: NDArray[np.floating]) -> Floats:
     """Return how far each margin is from -1, for the first class, and from 1, for the second."""
     return np.maximum(0, 1 - margins[:, None] * [-1, 1])
 
@@ -184,9 +185,10 @@ def _newton(features: Singles, costs: Floats) -> tuple[Floats, Floats]:
 
     Return the solution and the Cholesky factor of the last Hessian.
     """
-    penalty = np.r_[np.ones(features.shape[1] - 1), _JITTER]
+    penalty = np.r_[np.ones(features.shape[1] - 1), 0]
     hessian, curvature = np.diag(penalty), np.zeros(len(features))
     solution, margins = np.zeros(len(penalty)), np.zeros(len(features))
+    largest = np.zeros(len(penalty))
 
     def objective(solution: Floats, margins: Floats) -> float:
         return float(penalty @ solution**2 + (costs * _shortfalls(margins) ** 2).sum())
@@ -197,7 +199,8 @@ def _newton(features: Singles, costs: Floats) -> tuple[Floats, Floats]:
         previous, curvature = curvature, (costs * (pulls > 0)).sum(axis=1)
         hessian += _scatter(features, curvature - previous)
         hessian -= _scatter(features, previous - curvature)
-        root = cholesky(hessian, lower=True, check_finite=False)
+        largest = np.maximum(largest, hessian.diagonal())
+        root = cholesky(hessian + np.diag(_DAMPING * largest), lower=True, check_finite=False)
         descent = (pulls[:, 1] - pulls[:, 0]).astype(np.float32) @ features - penalty * solution
         step = cho_solve((root, True), descent, check_finite=False)
         moves, before = features @ step.astype(np.float32), objective(solution, margins)
@@ -224,7 +227,7 @@ def _scatter(features: Singles, amounts: Floats) -> Floats:
 
 def _own_pull(features: Singles, costs: Floats, solution: Floats, hessian_root: Floats) -> Floats:
     """Return how far each row moved its own margin, by ridge regression's leave-one-out formula."""
-    pulls = costs * _shortfalls(features @ solution.astype(np.float32))
+    pulls = costs * _shortfalls(features @ solution)
     whitened = solve_triangular(hessian_root.astype(np.float32), features.T, lower=True)
     influence = np.einsum("ij,ij->j", whitened, whitened)
     leverage = influence * (costs * (pulls > 0)).sum(axis=1)

@@ -77,6 +77,14 @@ def test_classes_of_one_person_keep_their_columns(n):
     assert SvmClassifier().fit(X, y).predict_proba(X[:5]).shape == (5, 4)
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_large_cost_and_a_repeated_column_do_not_break_the_solver(kernel):
+    X, _ = curved(2500, columns=3)
+    y = X[:, 0] > 0
+    X = np.column_stack([X + 4 * y[:, None], X[:, 1], X[:, 1]])
+    assert SvmClassifier(C=1e5, kernel=kernel).fit(X, y).score(X, y) == 1
+
+
 @pytest.mark.parametrize("setting", [{"C": 0}, {"gamma": "auto"}, {"kernel": "poly"}])
 def test_bad_setting_is_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
