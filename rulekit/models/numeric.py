@@ -31,15 +31,8 @@ class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         values = validate_data(self, X, dtype=np.float64)
-        classes, labels, weights = checked_labels(
-            self, pd.DataFrame(values, copy=False), y, sample_weight
-        )
-        kept = weights > 0
-        present, labels = np.unique(labels[kept], return_inverse=True)
-        if len(present) < 2:
-            raise InputError("The outcome has only one class. A classifier needs two or more.")
-        self.classes_ = classes[present]
-        self._fit(*_patterns(values[kept], labels, weights[kept]))
+        self.classes_, patterns, weights = labelled_patterns(self, values, y, sample_weight)
+        self._fit(patterns, weights)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -51,6 +44,20 @@ class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return the most probable class, or the first of those that tie."""
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
+
+
+def labelled_patterns(
+    estimator: BaseEstimator, values: Floats, y: Any, sample_weight: Any
+) -> tuple[NDArray[Any], Floats, Floats]:
+    """Return the classes that have weight, the distinct rows, and each class's weight at each."""
+    classes, labels, weights = checked_labels(
+        estimator, pd.DataFrame(values, copy=False), y, sample_weight
+    )
+    kept = weights > 0
+    present, labels = np.unique(labels[kept], return_inverse=True)
+    if len(present) < 2:
+        raise InputError("The outcome has only one class. A classifier needs two or more.")
+    return classes[present], *_patterns(values[kept], labels, weights[kept])
 
 
 def _patterns(values: Floats, labels: NDArray[np.intp], weights: Floats) -> tuple[Floats, Floats]:
