@@ -80,6 +80,7 @@ def main():
     results = pd.DataFrame(
         [measure(folder, reference) for reference in references.values()],
         index=[f"{name} ({table['n']} x {table['p']})" for name, table in references.items()],
+        dtype=float,
     )
     results.loc["Mean"] = results.mean()
     print("| Table | " + " | ".join(results.columns) + " |")

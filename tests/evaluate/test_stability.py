@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 
 from rulekit.errors import InputError
 from rulekit.evaluate.stability import Stability, rule_stability
@@ -71,3 +72,11 @@ def test_settings_that_cannot_measure_anything_are_refused(options):
     X, y = planted(50)
     with pytest.raises(InputError, match="Stability needs"):
         rule_stability(SirusClassifier(n_trees=100).fit(X, y), X, y, **options)
+
+
+def test_a_process_backend_chosen_by_the_user_gives_the_same_answer():
+    X, y = planted(200)
+    fitted = SirusClassifier(n_trees=500).fit(X, y)
+    with parallel_config(backend="loky", n_jobs=2):
+        in_processes = rule_stability(fitted, X, y, n_resamples=2)
+    assert in_processes == rule_stability(fitted, X, y, n_resamples=2)

@@ -47,7 +47,7 @@ def test_rules_frequencies_and_outputs_are_those_of_r(open_data, name, n_trees, 
         rule = Rule(tuple(Condition(*condition) for condition in theirs["conditions"]), None)
         if term := ours.get(rule.covers(X).tobytes()):
             shared += 1
-            assert term.frequency == pytest.approx(theirs["frequency"], abs=0.03)  # two forests
+            assert term.frequency == pytest.approx(theirs["frequency"], abs=0.02)
             assert 10 * term.then[1] == pytest.approx(theirs["then"])
             assert 10 * term.otherwise[1] == pytest.approx(theirs["else"])
             assert (term.when_true.n, term.when_false.n) == (theirs["n_then"], theirs["n_else"])
