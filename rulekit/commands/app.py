@@ -68,6 +68,21 @@ def run(**options: Any) -> None:
 
 
 @app.command()
+@takes(*STUDY, "methods", "explained_model", "tune", "parts")
+def explain(
+    person: Annotated[str, typer.Option(metavar="ID", help="An identifier, or else a row number.")],
+    **options: Any,
+) -> None:
+    """Show why one person got their prediction. It is saved under private/."""
+    with refusals():
+        settings = settings_of(options)
+        from rulekit.report.person_outline import explanation_outline
+        from rulekit.study.person import explain_person
+
+        answer(lambda: explain_person(person, settings), explanation_outline, settings, options)
+
+
+@app.command()
 @takes(*READING, "out")
 def predict(
     file: Annotated[Path, typer.Argument(help="A model that `rulekit rules` saved.")],
@@ -77,7 +92,7 @@ def predict(
     """Apply saved rules to --data. Each person's risk is written under private/."""
     with refusals():
         settings = settings_of(options)
-        from rulekit.report.outline import prediction_outline
+        from rulekit.report.person_outline import prediction_outline
         from rulekit.study.prediction import predict
 
         answer(

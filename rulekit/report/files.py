@@ -1,37 +1,48 @@
 """Which files a result becomes, and what they are called."""
 
+import re
 from pathlib import Path
 
 from rulekit.report.documents import csv_text, json_text
 from rulekit.report.saving import PRIVATE, Files, save
 from rulekit.study.frozen import saved_rules
 from rulekit.study.overview import TaskOverview
+from rulekit.study.person import Explanation
 from rulekit.study.prediction import Predictions
 from rulekit.study.results import Result
 
 
-def save_result(result: Result | Predictions, out: str | Path) -> list[Path]:
+def save_result(result: Result | Predictions | Explanation, out: str | Path) -> list[Path]:
     """Save a result in the folder ``out``, and return the paths written. The first is its JSON."""
     name = result_name(result)
-    files = {f"{name}.json": json_text(result), **_other_files(result, name)}
+    files: dict[str, str | bytes] = {f"{name}.json": json_text(result)}
+    if not isinstance(result, Explanation):
+        files |= _other_files(result, name)
     save(Path(out), name, files)
     return [Path(out, path) for path in files]
 
 
-def result_name(result: Result | Predictions) -> str:
+def result_name(result: Result | Predictions | Explanation) -> str:
     """Name a result so that another task's, or a synthetic one, does not replace it."""
     parts = ["synthetic"] * result.synthetic + [result.command]
     if isinstance(result, Predictions):
-        parts.append(result.method)
+        parts += [result.method, _slug(result.data.name)]
+    elif isinstance(result, Explanation):
+        return f"{PRIVATE}/" + "-".join([*parts, task_name(result.task), _slug(result.person)])
     elif result.command == "run":
         parts += filter(None, [result.settings.recipe])
     else:
-        parts.append(task_name(result.tasks[0].task))
+        task = result.tasks[0].task
+        parts.append(_slug(result.data.name) if task.subset == "target" else task_name(task))
     return "-".join(parts)
 
 
 def task_name(task: TaskOverview) -> str:
     return f"{task.subset}-{task.horizon:g}y" if task.horizon else task.subset
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", text)[:60]
 
 
 def _other_files(result: Result | Predictions, name: str) -> Files:

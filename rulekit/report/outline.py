@@ -7,10 +7,8 @@ from rulekit.report import cohort_tables, rule_tables, score_tables
 from rulekit.report.exhibit_tables import exhibit_table
 from rulekit.report.table import Table
 from rulekit.report.terminal import Block, Heading
-from rulekit.report.wording import counted, decimal, model_name, percent
+from rulekit.report.wording import decimal, percent, read_lines
 from rulekit.study.findings import Finding
-from rulekit.study.overview import CohortOverview
-from rulekit.study.prediction import Predictions
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.scoring import Score
 
@@ -25,7 +23,7 @@ _KEY = (
 def study_outline(result: Result) -> Iterator[Block]:
     cohorts = {found.digest: found for found in (result.data, result.external_data) if found}
     for cohort in cohorts.values():
-        yield from _cohort(cohort)
+        yield from read_lines(cohort)
     if result.command == "run" and len(result.tasks) > 1:
         yield from _whole_study(result)
         return
@@ -44,22 +42,6 @@ def study_outline(result: Result) -> Iterator[Block]:
     if found.cross_validation:
         yield from score_tables.cross_validation_tables(found.cross_validation, found.task)
     yield from _validation(result, found)
-
-
-def prediction_outline(result: Predictions) -> Iterator[Block]:
-    yield from _cohort(result.data)
-    yield Heading(
-        f"{model_name(result.method)}, applied to {result.n:,} rows ({result.visits} visits)"
-    )
-    yield f"The risks hold among {result.population}."
-    yield f"Called: {counted(result.calls)}."
-    yield f"Withheld, because most rules are undecided: {result.withheld:,}."
-    rows = [
-        (str(n), f"{r.text} \N{RIGHTWARDS ARROW} {r.label}", f"{r.covered:,}", f"{r.undecided:,}")
-        for n, r in enumerate(result.rules, start=1)
-    ]
-    notes = ["This is a research tool, not a diagnostic device."]
-    yield Table("Rules", ("#", "Rule", "True", "Undecided"), rows, notes, words=(1,))
 
 
 def inspection_outline(found: Inspection) -> Iterator[Block]:
@@ -105,11 +87,6 @@ def _variables(found: Inspection) -> Table:
 
 def _first_few(names: list[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + ", ..." * (len(names) > most)
-
-
-def _cohort(cohort: CohortOverview) -> Iterator[Block]:
-    yield f"{cohort.name} ({cohort.layout}): {cohort.people:,} people, {cohort.visits:,} visits."
-    yield from (f"  {note.subject}: {note.count:,} {note.text}" for note in cohort.notes)
 
 
 def _opening(found: TaskResult) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Estimate
 from rulekit.study.methods import METHOD_TITLES, WRITTEN
+from rulekit.study.overview import CohortOverview
 
 UNDEFINED = "undefined"
 SYNTHETIC = "Synthetic data: made up to try rulekit on. Nothing here is a finding."
@@ -63,3 +64,11 @@ def counted(counts: dict[str, int]) -> str:
 def model_name(model: str) -> str:
     titles = {**BASELINE_TITLES, **METHOD_TITLES, WRITTEN: "Rules written by hand"}
     return titles.get(model, model.upper())
+
+
+def read_lines(cohort: CohortOverview) -> list[str]:
+    """Say what was read, and what reading it dropped or changed."""
+    return [
+        f"{cohort.name} ({cohort.layout}): {cohort.people:,} people, {cohort.visits:,} visits.",
+        *(f"  {note.subject}: {note.count:,} {note.text}" for note in cohort.notes),
+    ]

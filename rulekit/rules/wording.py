@@ -5,7 +5,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from rulekit.cohort.codebook import Codebook, Variable
+from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.rules.rule import Condition, Rule, exact_text
 
 _BOUND_WORDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
@@ -28,6 +28,13 @@ def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
 def formula(rule: Rule | Condition) -> str:
     """Return the conditions over names and codes, such as ``age >= 80 and site in {1, 4}``."""
     return str(rule)
+
+
+def answer_text(variable: Variable, value: Level) -> str:
+    """Return one person's value in the codebook's words."""
+    if pd.isna(value):
+        return "missing"
+    return variable.levels.get(value) or (value if isinstance(value, str) else f"{value:.6g}")
 
 
 def has_words(variable: Variable) -> bool:

@@ -9,19 +9,15 @@ from rulekit import __version__
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.subsets import find_subset
 from rulekit.errors import InputError, NotEnoughData
-from rulekit.models.registry import find_model
 from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study import cohorts, frozen
-from rulekit.study.methods import method_names
+from rulekit.study.methods import DEFAULT_METHODS, method_names
 from rulekit.study.one_task import Plan, study_task
-from rulekit.study.optional import check_part
 from rulekit.study.overview import CohortOverview
 from rulekit.study.progress import silenced, track
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.settings import Settings
 from rulekit.study.summaries import summarise
-
-_RULE_METHODS = ("car", "sirus")
 
 
 def select(settings: Settings, cohort: Cohort | None = None) -> Result:
@@ -29,23 +25,29 @@ def select(settings: Settings, cohort: Cohort | None = None) -> Result:
 
     Here and below, a ``cohort`` that is given stands in for the one that the settings name.
     """
-    return _single("select", settings, _development(settings, cohort), None, Plan())
+    return _single("select", settings, cohorts.checked_development(settings, cohort), None, Plan())
 
 
 def train(settings: Settings, cohort: Cohort | None = None) -> Result:
     """Return each classifier's scores on all and on selected features, beside the baselines."""
-    return _single("train", settings, _development(settings, cohort), None, Plan(classifiers=True))
+    return _single(
+        "train",
+        settings,
+        cohorts.checked_development(settings, cohort),
+        None,
+        Plan(classifiers=True),
+    )
 
 
 def find_rules(settings: Settings, cohort: Cohort | None = None) -> Result:
     """Return rules with their held-out evidence, stability and agreement with SHAP and LIME."""
-    plan = Plan(methods=method_names(settings.methods or _RULE_METHODS), check_rules=True)
+    plan = Plan(methods=method_names(settings.methods or DEFAULT_METHODS), check_rules=True)
     if settings.rules is None:
-        return _single("rules", settings, _development(settings, cohort), None, plan)
+        return _single("rules", settings, cohorts.checked_development(settings, cohort), None, plan)
     written = load_rules(settings.rules)
     if written.model is not None:
         raise InputError(f"{settings.rules} is a fitted model. Measure it with validate --rules.")
-    cohort = _development(settings, cohort)
+    cohort = cohorts.checked_development(settings, cohort)
     found = frozen.measure_written(written, cohort, None, settings)
     return _result("rules", settings, cohort, None, [found])
 
@@ -54,11 +56,11 @@ def validate(
     settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None
 ) -> Result:
     """Return classifiers and frozen rules measured on the external cohort, with verdicts."""
-    plan = Plan(methods=method_names(settings.methods or _RULE_METHODS), must_validate=True)
+    plan = Plan(methods=method_names(settings.methods or DEFAULT_METHODS), must_validate=True)
     saved = None if settings.rules is None else load_rules(settings.rules)
     if saved is not None and saved.model is not None:
         return _validate_saved(saved, settings, cohort, external)
-    cohort = _development(settings, cohort)
+    cohort = cohorts.checked_development(settings, cohort)
     external = cohorts.external_cohort(settings, cohort, external)
     if external is None:
         raise cohorts.no_external(cohort)
@@ -70,8 +72,10 @@ def validate(
 
 def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None) -> Result:
     """Return the whole study. A task that the data cannot answer is skipped, with the reason."""
-    plan = Plan(True, method_names(settings.methods or (*_RULE_METHODS, "score")), check_rules=True)
-    cohort = _development(settings, cohort)
+    plan = Plan(
+        True, method_names(settings.methods or (*DEFAULT_METHODS, "score")), check_rules=True
+    )
+    cohort = cohorts.checked_development(settings, cohort)
     external = cohorts.external_cohort(settings, cohort, external)
     if external is None and settings.external is not None:
         raise cohorts.no_external(cohort)
@@ -90,17 +94,6 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     if not found:
         raise NotEnoughData(skipped[0])
     return _result("run", settings, cohort, external, found, skipped)
-
-
-def _development(settings: Settings, cohort: Cohort | None) -> Cohort:
-    """Check the names in the settings first, since reading a large file takes seconds."""
-    for model in (*settings.models, settings.explained_model):
-        find_model(model)
-    for subset in filter(None, (*settings.subsets, settings.subset)):
-        find_subset(subset)
-    for part in settings.parts:
-        check_part(part)
-    return cohort or cohorts.development_cohort(settings)
 
 
 def _questions(settings: Settings, cohort: Cohort) -> list[Settings]:
@@ -135,7 +128,7 @@ def _validate_saved(
     is_plain = saved.about.get("subset") is None
     external = external or cohorts.named_external(settings, settings.target if is_plain else None)
     if external is None:
-        cohort = _development(settings, cohort)
+        cohort = cohorts.checked_development(settings, cohort)
         is_new = cohort.digest != saved.about.get("digest") and settings.external is None
         external = cohort if is_new else cohorts.external_cohort(settings, cohort, None)
         if external is None:

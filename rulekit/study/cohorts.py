@@ -4,11 +4,25 @@ from typing import cast
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.read import read_cohort
+from rulekit.cohort.subsets import find_subset
 from rulekit.cohort.synthetic.demo import Name, synthetic_cohort
 from rulekit.errors import InputError
+from rulekit.models.registry import find_model
 from rulekit.study.config import COHORT_WORDS
+from rulekit.study.optional import check_part
 from rulekit.study.progress import step
 from rulekit.study.settings import Settings
+
+
+def checked_development(settings: Settings, cohort: Cohort | None) -> Cohort:
+    """Check the names in the settings first, since reading a large file takes seconds."""
+    for model in (*settings.models, settings.explained_model):
+        find_model(model)
+    for subset in filter(None, (*settings.subsets, settings.subset)):
+        find_subset(subset)
+    for part in settings.parts:
+        check_part(part)
+    return cohort or development_cohort(settings)
 
 
 def development_cohort(settings: Settings, *, unlabelled: bool = False) -> Cohort:

@@ -22,6 +22,7 @@ METHOD_TITLES = {
     "skope": "SkopeRules",
     "furia": "FURIA",
 }
+DEFAULT_METHODS = ("car", "sirus")
 WRITTEN = "written"
 """The method of rules that a researcher wrote by hand."""
 

@@ -3,6 +3,8 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
+import pandas as pd
+
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData, unknown_name
 from rulekit.study import parts
@@ -29,3 +31,10 @@ def run_parts(
         except NotEnoughData as shortfall:
             notes.append(f"The part {name} was left out. {shortfall}")
     return exhibits, notes
+
+
+def part_sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[str]:
+    """Return what the chosen parts have to say about one person."""
+    modules = [import_module(f"{parts.__name__}.{name}") for name in analysis.settings.parts]
+    speakers = [module.sentences for module in modules if hasattr(module, "sentences")]
+    return [sentence for speak in speakers for sentence in speak(cohort, analysis, person)]

@@ -20,7 +20,6 @@ from rulekit.study.overview import CohortOverview
 from rulekit.study.settings import Settings
 
 _VISITS = ("first", "last", "all")
-_STATES = ("false", "true", "undecided")
 
 
 @dataclass(frozen=True)
@@ -94,6 +93,12 @@ def predict(
     )
 
 
+def rule_states(truth: np.ndarray) -> pd.Categorical:
+    """Return a rule's truth for each person as "false", "true" or "undecided"."""
+    codes = np.nan_to_num(truth, nan=2).astype(int)
+    return pd.Categorical.from_codes(codes, ["false", "true", "undecided"])
+
+
 def _rows(cohort: Cohort, visits: str, variables: tuple[str, ...]) -> pd.DataFrame:
     table = cohort.visits[["person", "years", *variables]]
     if visits == "all":
@@ -117,6 +122,6 @@ def _outputs(model: RuleModel, rows: pd.DataFrame, truths: np.ndarray) -> dict[s
     columns["withheld"] = withheld
     if model.positive is not None:
         columns["points_low"], columns["points_high"] = model.point_range(rows).T
-    for number, states in enumerate(np.nan_to_num(truths.T, nan=2).astype(int), start=1):
-        columns[f"rule_{number}"] = pd.Categorical.from_codes(states, _STATES)
+    for number, truth in enumerate(truths.T, start=1):
+        columns[f"rule_{number}"] = rule_states(truth)
     return columns

@@ -17,13 +17,18 @@ class Preparation(Section):
     min_differing: Count = 10
     max_same: Share | None = None
     imputer: Literal["mean", "median", "knn", "iterative", "forest"] = "mean"
+    resampler: Literal[
+        "none", "undersample", "oversample", "smote", "borderline", "adasyn", "smote_tomek"
+    ] = "none"
     rare_share: Share = 0.03
     cramers_v: Share = 0.7
     keep: Literal["outcome", "first"] = "outcome"
 
 
 class FeatureSelection(Section):
-    method: Literal["boruta", "none"] = "boruta"
+    method: Literal["boruta", "rfe", "none"] = "boruta"
+    ranker: Literal["rf", "svm", "gb"] = "rf"
+    n_features: Count | None = None
     trees: Annotated[int, Field(ge=1, le=10_000)] = 100
     rounds: Annotated[int, Field(ge=10, le=1_000)] = 100
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
@@ -44,6 +49,12 @@ class SvmSettings(Section):
 
 class NeighbourSettings(Section):
     n_neighbors: Count | None = None
+
+
+class XgbSettings(Section):
+    n_estimators: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    max_depth: Annotated[int, Field(ge=1, le=30)] | None = None
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
 class AssociationSettings(Section):
@@ -76,7 +87,6 @@ class Published(Section):
     horizon: Years = 0
     model: str
     figures: dict[Metric, Share]
-    caveat: str = ""
 
 
 class SummarySettings(Section):
@@ -88,6 +98,7 @@ class SummarySettings(Section):
     external: bool = False
     cohort: str | None = None
     published: tuple[Published, ...] = ()
+    caveat: str = ""
 
 
 class Settings(Section):
@@ -120,6 +131,7 @@ class Settings(Section):
     test_share: Annotated[float, Field(ge=0.05, le=0.5)] = 0.2
     cv: Annotated[int, Field(ge=2, le=100)] | None = None
     tune: bool = False
+    inner_folds: Annotated[int, Field(ge=2, le=10)] = 3
 
     outliers: Literal["pool", "mode", "none"] = "pool"
     prepare: Preparation = Preparation()
@@ -128,6 +140,7 @@ class Settings(Section):
     rf: ForestSettings = ForestSettings()
     svm: SvmSettings = SvmSettings()
     knn: NeighbourSettings = NeighbourSettings()
+    xgb: XgbSettings = XgbSettings()
     gcn: GraphSettings = GraphSettings()
 
     methods: Annotated[Names, Field(min_length=1)] | None = None
@@ -141,6 +154,7 @@ class Settings(Section):
     trial: TrialSettings = TrialSettings()
 
     parts: Names = ()
+    top_features: Count = 6
     forecast: ForecastSettings = ForecastSettings()
 
     recipe: str | None = None

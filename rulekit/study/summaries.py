@@ -69,7 +69,7 @@ def _rows(table: SummarySettings, result: TaskResult, comparable: bool) -> Itera
                 best.model,
                 best.performance.accuracy,
                 paper.figures if paper else {},
-                paper.caveat if paper else "",
+                table.caveat if paper else "",
             )
 
 
