@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import Any
 
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import unknown_name
@@ -19,6 +18,9 @@ from rulekit.models.xgb import XgbClassifier, xgboost
 from rulekit.prepare.encode import Encoder
 from rulekit.prepare.impute import Imputer
 from rulekit.prepare.outliers import OutlierHandler
+from rulekit.prepare.scale import BalancedScaler
+
+Steps = list[tuple[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -104,13 +106,29 @@ def make_classifier(
     n_jobs: int | None = None,
 ) -> Pipeline:
     """Return an unfitted pipeline whose last step, ``classifier``, is set to ``parameters``."""
+    preparation = preparation_steps(codebook, seed, outliers, rare_share, imputer)
+    return Pipeline(preparation + classifier_steps(name, codebook, seed, parameters or {}, n_jobs))
+
+
+def preparation_steps(
+    codebook: Codebook | None, seed: int, outliers: str, rare_share: float, imputer: str
+) -> Steps:
+    """Return the steps from raw columns to a complete numeric table."""
+    return [
+        ("outliers", OutlierHandler(codebook, outliers, rare_share)),
+        ("impute", Imputer(imputer, codebook, seed)),
+        ("encode", Encoder(codebook)),
+    ]
+
+
+def classifier_steps(
+    name: str,
+    codebook: Codebook | None,
+    seed: int,
+    parameters: Mapping[str, Any],
+    n_jobs: int | None,
+) -> Steps:
+    """Return the steps from that table to a prediction."""
     classifier = bare_classifier(name, random_state=seed, n_jobs=n_jobs, codebook=codebook)
-    return Pipeline(
-        [
-            ("outliers", OutlierHandler(codebook, outliers, rare_share)),
-            ("impute", Imputer(imputer, codebook, seed)),
-            ("encode", Encoder(codebook)),
-            *([("scale", StandardScaler())] if find_model(name).scaled else []),
-            ("classifier", classifier.set_params(**(parameters or {}))),
-        ]
-    )
+    scaling = [("scale", BalancedScaler())] if find_model(name).scaled else []
+    return [*scaling, ("classifier", classifier.set_params(**parameters))]

@@ -59,7 +59,7 @@ def selected_table(selection: Selection, task: TaskOverview) -> Table:
     title = f"Selected: {len(selection.selected)} of {len(task.codebook)} variables"
     if not ranked:
         names = [(name, task.codebook[name].label) for name in selection.selected]
-        return Table(title, ("Variable", "Meaning"), names, words=(0, 1))
+        return Table(title, ("Variable", "Meaning"), names, _eliminated(selection), words=(0, 1))
     rows = [
         (
             row.variable,
@@ -75,6 +75,16 @@ def selected_table(selection: Selection, task: TaskOverview) -> Table:
     ]
     columns = ("Variable", "Meaning", "Importance", "Rounds won", "Boruta")
     return Table(title, columns, rows, notes + fallback_notes(selection), words=(0, 1, 4))
+
+
+def _eliminated(selection: Selection) -> list[str]:
+    if (found := selection.elimination) is None:
+        return []
+    aucs = ", ".join(
+        f"{n}: {decimal(auc, 3)}" for n, auc in zip(found.sizes, found.aucs, strict=True)
+    )
+    by_size = [f"Mean AUC in training folds, by number of variables: {aucs}."] if aucs else []
+    return [f"Chosen by recursive elimination, ranked by {found.ranker}.", *by_size]
 
 
 def fallback_notes(selection: Selection | None) -> list[str]:

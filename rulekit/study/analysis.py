@@ -1,28 +1,29 @@
 """Everything fitted for one task. Only training people reach a ``fit``."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.task import Task
 from rulekit.errors import NotEnoughData
-from rulekit.models.registry import find_model, make_classifier
+from rulekit.evaluate.sample import class_shares
+from rulekit.models.registry import find_model
+from rulekit.models.resampling import RESAMPLERS
 from rulekit.rules.base import RuleClassifier
 from rulekit.rules.model import RuleModel
+from rulekit.study.fitting import Choice, Trainer
 from rulekit.study.methods import make_learner
 from rulekit.study.selection import Selected, select_features
 from rulekit.study.settings import Settings
 
 FEWEST_IN_CLASS = 10
 _FEWEST_TESTED = 5
-_TUNING_FOLDS = 3
 
 
 class Analysis:
@@ -38,6 +39,7 @@ class Analysis:
         self.test, self.settings = test, settings
         self.n_jobs = settings.jobs or cpu_count()
         self._unfiltered, self._selecting = train, selecting
+        self._choices: dict[tuple[str, tuple[str, ...]], Choice] = {}
         self._classifiers: dict[tuple[str, tuple[str, ...]], Pipeline] = {}
         self._learners: dict[str, RuleClassifier] = {}
 
@@ -52,20 +54,45 @@ class Analysis:
         """The training people, without those who are mostly missing."""
         return self.selection.train
 
+    @cached_property
+    def trainer(self) -> Trainer:
+        return Trainer(self.train, self.settings, self.n_jobs)
+
     def feature_sets(self) -> dict[str, tuple[str, ...]]:
         summary = self.selection.summary
         return {"all": summary.candidates, "selected": summary.selected}
 
+    def choice(self, model: str, columns: Sequence[str]) -> Choice:
+        """Return how a classifier is set up, after any tuning on folds of the training people."""
+        key = (model, tuple(columns))
+        if key not in self._choices:
+            untuned = Choice.of(model, columns, self.settings)
+            self._choices[key] = self.trainer.tuned(untuned, self._grid(model))
+        return self._choices[key]
+
     def classifier(self, model: str, columns: Sequence[str]) -> Pipeline:
         key = (model, tuple(columns))
         if key not in self._classifiers:
-            self._classifiers[key] = self._fit_classifier(model, list(columns))
+            self._classifiers[key] = self.trainer.fit(self.choice(model, columns))
         return self._classifiers[key]
 
     def tuned(self, model: str, columns: Sequence[str]) -> dict[str, Any]:
         """Return the hyperparameters that tuning chose, if it ran."""
-        fitted = self.classifier(model, columns)[-1].get_params()
-        return {name: fitted[name] for name in self._grid(model)}
+        return {name: self.choice(model, columns).parameters[name] for name in self._grid(model)}
+
+    def fitted_shares(self, model: str, columns: Sequence[str]) -> tuple[float, ...]:
+        """Return the class shares that a classifier saw, which resampling changes."""
+        rows = self.trainer.rows(self.choice(model, columns))
+        return class_shares(rows.y, self.train.classes, weights=rows.weights)
+
+    def resampling_notes(self) -> tuple[str, ...]:
+        if (resampler := self.settings.prepare.resampler) == "none":
+            return ()
+        return (
+            f"The classifiers' training rows were evened out by {RESAMPLERS[resampler]}, so their "
+            "probabilities overstate the rarer classes and are not risks. Rules, baselines and "
+            "test people are never resampled.",
+        )
 
     def learner(self, method: str) -> RuleClassifier:
         if method not in self._learners:
@@ -77,27 +104,6 @@ class Analysis:
     def _grid(self, model: str) -> dict[str, Sequence[Any]]:
         grid = find_model(model).grid if self.settings.tune else {}
         return {name: grid[name] for name in grid if name not in self.settings.parameters(model)}
-
-    def _fit_classifier(self, model: str, columns: list[str]) -> Pipeline:
-        settings, train = self.settings, self.train
-        pipeline = make_classifier(
-            model,
-            train.codebook,
-            settings.seed,
-            outliers=settings.outliers,
-            rare_share=settings.prepare.rare_share,
-            imputer=settings.prepare.imputer,
-            parameters=settings.parameters(model),
-            n_jobs=self.n_jobs,
-        )
-        weights = {} if train.weights is None else {"classifier__sample_weight": train.weights}
-        if grid := {f"classifier__{name}": tried for name, tried in self._grid(model).items()}:
-            folds = list(_fold_rows(train, settings.seed))
-            search = GridSearchCV(
-                pipeline, grid, scoring="roc_auc_ovr", cv=folds, error_score="raise"
-            )
-            return search.fit(train.X[columns], train.y, **weights).best_estimator_
-        return pipeline.fit(train.X[columns], train.y, **weights)
 
 
 def make_task(cohort: Cohort, settings: Settings) -> Task:
@@ -137,12 +143,6 @@ def probabilities(model: Any, task: Task) -> NDArray[np.float64]:
     else:
         classes, X = list(model.classes_), task.X[list(model.feature_names_in_)]
     return model.predict_proba(X)[:, [classes.index(label) for label in task.classes]]
-
-
-def _fold_rows(task: Task, seed: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    for _, test in task.folds(_TUNING_FOLDS, seed):
-        held_out = task.y.index.isin(test.y.index)
-        yield np.flatnonzero(~held_out), np.flatnonzero(held_out)
 
 
 def _check_size(train: Task, test: Task) -> None:

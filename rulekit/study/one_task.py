@@ -75,6 +75,7 @@ def _with_models(
         result,
         scores=scores,
         baselines=scorer.baselines,
+        notes=(*result.notes, *analysis.resampling_notes()),
         methods=methods,
         rules=findings,
         agreement=agreement,

@@ -1,18 +1,24 @@
-"""Filters, then pruning, then Boruta: which variables are kept, and why each other one is not."""
+"""Filters, then pruning, then Boruta or elimination: what is kept, and why the rest is not."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from rulekit.cohort.task import Task
 from rulekit.errors import NotEnoughData
+from rulekit.models.registry import bare_classifier, find_model
 from rulekit.prepare.boruta import BorutaSelector
 from rulekit.prepare.cramers import CramersVPruner
 from rulekit.prepare.filters import ColumnFilter, sparse_rows
+from rulekit.prepare.rfe import RfeSelector
+from rulekit.study.fitting import inner_folds
 from rulekit.study.progress import step
 from rulekit.study.settings import Settings
 
+RANKERS = {"rf": "rf", "svm": "linear_svm", "gb": "gb"}
+"""The model behind each ranker of recursive elimination."""
 _MOST_IN_MATRIX = 30
 
 
@@ -38,6 +44,15 @@ class Redundancy:
 
 
 @dataclass(frozen=True)
+class Elimination:
+    """The ``ranker``'s mean AUC in training folds at each size. Empty if the size was set."""
+
+    ranker: str
+    sizes: tuple[int, ...]
+    aucs: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class Selection:
     """``candidates`` passed the filters and pruning, and are what "all features" means.
 
@@ -51,6 +66,7 @@ class Selection:
     importances: tuple[Importance, ...] = ()
     shadow_threshold: float | None = None
     fell_back: bool = False
+    elimination: Elimination | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,16 +95,50 @@ def select_features(
         return Selected(_choose(source, kept, columns.dropped_, settings, n_jobs), train)
 
 
+def eliminate(
+    train: Task, candidates: Sequence[str], ranker: str, settings: Settings, n_jobs: int
+) -> tuple[RfeSelector, Elimination]:
+    """Eliminate recursively, down to the size that is set or else that does best in the folds."""
+    size = settings.selection.n_features
+    held_out = [] if size else [test for _, test in inner_folds(train, settings)]
+    masks = [train.y.index.isin(test.y.index) for test in held_out]
+    selector = RfeSelector(
+        bare_classifier(RANKERS[ranker], random_state=settings.seed),
+        size,
+        cv=[(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks],
+        scoring="roc_auc_ovr",
+        n_jobs=n_jobs,
+        codebook=train.codebook,
+    ).fit(train.X[list(candidates)], train.y, train.weights)
+    title, scores = find_model(RANKERS[ranker]).title, selector.scores_
+    return selector, Elimination(title, tuple(scores), tuple(scores.values()))
+
+
 def _choose(
     train: Task, kept: list[str], filtered: dict[str, str], settings: Settings, n_jobs: int
 ) -> Selection:
     pruner = CramersVPruner(settings.prepare.cramers_v, settings.prepare.keep, train.codebook)
     candidates = tuple(pruner.fit(train.X[kept], train.y).selected_)
     dropped = filtered | pruner.dropped_
+    if settings.selection.method == "boruta":
+        return _by_boruta(train, pruner, dropped, settings, n_jobs)
+    everything = Selection(candidates, dropped, candidates, _redundancy(pruner, list(candidates)))
     if settings.selection.method == "none":
-        return Selection(candidates, dropped, candidates, _redundancy(pruner, list(candidates)))
+        return everything
+    selector, found = eliminate(train, candidates, settings.selection.ranker, settings, n_jobs)
+    return replace(
+        everything,
+        selected=tuple(selector.selected_),
+        dropped=dropped | selector.dropped_,
+        cramers_v=_redundancy(pruner, [*selector.selected_, *selector.dropped_]),
+        elimination=found,
+    )
 
-    chosen = settings.selection
+
+def _by_boruta(
+    train: Task, pruner: CramersVPruner, dropped: dict[str, str], settings: Settings, n_jobs: int
+) -> Selection:
+    chosen, candidates = settings.selection, tuple(pruner.selected_)
     boruta = BorutaSelector(
         chosen.trees, chosen.rounds, chosen.alpha, chosen.importance, settings.seed, n_jobs
     ).set_params(codebook=train.codebook)

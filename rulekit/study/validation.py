@@ -49,12 +49,13 @@ def validate_analysis(
     shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
     lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
     scorer = Scorer.of(analysis, task)
-    shares = [class_shares(side.y, side.classes, weights=side.weights) for side in (train, task)]
+    shares = class_shares(task.y, task.classes, weights=task.weights)
 
     scores = []
     for score in score_classifiers(analysis, scorer, {k: v for k, v in shared.items() if v}):
         model = analysis.classifier(score.model, shared[score.features])
-        corrected = shift_prevalence(probabilities(model, task), *shares)
+        fitted = analysis.fitted_shares(score.model, shared[score.features])
+        corrected = shift_prevalence(probabilities(model, task), fitted, shares)
         held_out = internal.performance(probabilities(model, analysis.test))
         scores.append(replace(score, held_out=held_out, recalibrated=scorer.calibration(corrected)))
 

@@ -1,0 +1,111 @@
+"""Training rows evened out between the classes, by imbalanced-learn's samplers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from rulekit.errors import NotEnoughData, unknown_name
+from rulekit.models.extras import studies_module
+from rulekit.models.numeric import Floats
+
+RESAMPLERS = {
+    "none": "no resampling",
+    "undersample": "random undersampling",
+    "oversample": "random oversampling",
+    "smote": "SMOTE",
+    "borderline": "borderline SMOTE",
+    "adasyn": "ADASYN",
+    "smote_tomek": "SMOTE with Tomek links",
+}
+_NEIGHBOURS = 5
+_NEGLIGIBLE = 2.0**-40
+
+
+class Rows(NamedTuple):
+    """What a classifier is fitted on."""
+
+    X: pd.DataFrame
+    y: NDArray[Any]
+    weights: Floats | None
+
+
+def resample(
+    method: str,
+    X: pd.DataFrame,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    sources: Sequence[str] | None = None,
+    seed: int = 0,
+) -> Rows:
+    """Return training rows with about as many in each class. ``X`` is complete and numeric.
+
+    Neighbours are found on standardised columns. Each made-up value is then moved to the nearest
+    one in training, so it is a valid level, and no tree can spot a made-up row by its decimals.
+    A made-up row's weight is drawn between its two parents' in the same way.
+
+    Args:
+        sources: The variable behind each column. Of one variable's indicators, one stays set.
+    """
+    if method not in RESAMPLERS:
+        raise unknown_name("resampler", method, RESAMPLERS)
+    labels, sizes = np.asarray(y), None if weights is None else np.asarray(weights, dtype=float)
+    if method == "none":
+        return Rows(X, labels, sizes)
+    codes, classes = pd.factorize(labels, sort=True)
+    values = np.column_stack([X, np.ones(len(X)) if sizes is None else sizes])
+    factors = 1 / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+    factors[-1] *= _NEGLIGIBLE  # the weight rides along, and plays no part in any distance
+    drawn, codes = _drawn(method, values * factors, codes, seed)
+    drawn = _one_level_each(drawn / factors, np.asarray(X.columns if sources is None else sources))
+    valid = np.column_stack([_nearest(*pair) for pair in zip(drawn.T, values.T, strict=True)])
+    frame = pd.DataFrame(valid[:, :-1], columns=X.columns)
+    return Rows(frame, classes[codes], None if sizes is None else valid[:, -1])
+
+
+def _drawn(
+    method: str, values: Floats, codes: NDArray[np.intp], seed: int
+) -> tuple[Floats, NDArray[np.intp]]:
+    sampler = _sampler(method, min(_NEIGHBOURS, np.bincount(codes).min() - 1))
+    try:
+        return sampler.set_params(**dict.fromkeys(_seeds(sampler), seed)).fit_resample(
+            values, codes
+        )
+    except (ValueError, RuntimeError) as refusal:
+        raise NotEnoughData(
+            f"{RESAMPLERS[method]} cannot resample these classes ({str(refusal).rstrip('.')}). "
+            "Choose another prepare.resampler, or none."
+        ) from None
+
+
+def _seeds(sampler: Any) -> list[str]:
+    return [name for name in sampler.get_params() if name.endswith("random_state")]
+
+
+def _sampler(method: str, neighbours: int) -> Any:
+    imblearn = studies_module("imblearn", "Resampling")
+    over = imblearn.over_sampling
+    return {
+        "undersample": imblearn.under_sampling.RandomUnderSampler(),
+        "oversample": over.RandomOverSampler(),
+        "smote": over.SMOTE(k_neighbors=neighbours),
+        "borderline": over.BorderlineSMOTE(k_neighbors=neighbours),
+        "adasyn": over.ADASYN(n_neighbors=neighbours),
+        "smote_tomek": imblearn.combine.SMOTETomek(smote=over.SMOTE(k_neighbors=neighbours)),
+    }[method]
+
+
+def _one_level_each(values: Floats, sources: NDArray[Any]) -> Floats:
+    for source in pd.unique(sources):
+        columns = np.flatnonzero(sources == source)
+        if len(columns) > 1:
+            values[:, columns] = np.eye(len(columns))[values[:, columns].argmax(axis=1)]
+    return values
+
+
+def _nearest(values: Floats, observed: Floats) -> Floats:
+    seen = np.unique(observed)
+    return seen[np.searchsorted(seen[:-1] / 2 + seen[1:] / 2, values)]
