@@ -4,6 +4,10 @@ import re
 from pathlib import Path
 
 from rulekit.report.documents import csv_text, json_text
+from rulekit.report.figures.raster import pngs
+from rulekit.report.figures.sketch import Figure
+from rulekit.report.figures.waterfalls import exhibit_waterfalls, person_waterfall
+from rulekit.report.page.document import page_html, task_view
 from rulekit.report.saving import PRIVATE, Files, save
 from rulekit.study.frozen import saved_rules
 from rulekit.study.overview import TaskOverview
@@ -16,8 +20,12 @@ def save_result(result: Result | Predictions | Explanation, out: str | Path) -> 
     """Save a result in the folder ``out``, and return the paths written. The first is its JSON."""
     name = result_name(result)
     files: dict[str, str | bytes] = {f"{name}.json": json_text(result)}
-    if not isinstance(result, Explanation):
+    if isinstance(result, Explanation):
+        files |= _pictures({name: person_waterfall(result)}, result)
+    else:
         files |= _other_files(result, name)
+    if isinstance(result, Result):
+        files |= _report_files(result, name)
     save(Path(out), name, files)
     return [Path(out, path) for path in files]
 
@@ -54,7 +62,31 @@ def _other_files(result: Result | Predictions, name: str) -> Files:
             frame = exhibit.to_frame().assign(synthetic=result.synthetic)
             files[f"{PRIVATE}/{name}/{task_name(found.task)}-{exhibit.name}.csv"] = csv_text(frame)
     for found in result.tasks if result.command in {"rules", "run"} else ():
-        folder = f"{name}/{task_name(found.task)}" if result.command == "run" else name
         for method, saved in saved_rules(result, found).items():
-            files[f"{folder}/{method}.json"] = saved.to_json()
+            files[f"{_folder(result, name, found.task)}/{method}.json"] = saved.to_json()
     return files
+
+
+def _report_files(result: Result, name: str) -> Files:
+    views, figures = [], {}
+    for found in result.tasks:
+        views.append(task_view(result, found, task_name(found.task)))
+        for figure in views[-1].figures:
+            figures[f"{_folder(result, name, found.task)}/{figure.name}"] = figure
+        for exhibit in found.private:
+            drawn = exhibit_waterfalls(exhibit) if exhibit.name == "waterfalls" else []
+            for number, figure in enumerate(drawn, start=1):
+                figures[f"{PRIVATE}/{name}/{task_name(found.task)}-waterfall-{number}"] = figure
+    return {f"{name}.html": page_html(result, views), **_pictures(figures, result)}
+
+
+def _pictures(figures: dict[str, Figure], result: Result | Explanation) -> Files:
+    svgs = [f.sketch.svg(f.title, synthetic=result.synthetic) for f in figures.values()]
+    files: dict[str, str | bytes] = {}
+    for path, svg, png in zip(figures, svgs, pngs(svgs, result.settings.jobs), strict=True):
+        files |= {f"{path}.svg": svg, f"{path}.png": png}
+    return files
+
+
+def _folder(result: Result, name: str, task: TaskOverview) -> str:
+    return f"{name}/{task_name(task)}" if result.command == "run" else name

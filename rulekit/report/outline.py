@@ -35,7 +35,7 @@ def study_outline(result: Result) -> Iterator[Block]:
         yield cohort_tables.selected_table(found.selection, found.task)
         yield cohort_tables.dropped_table(found.selection)
     if found.scores:
-        yield from _scores("On the test people", found.scores, found.baselines, found)
+        yield from score_blocks("On the test people", found.scores, found.baselines, found)
     if result.command in {"rules", "run"}:
         yield from _rules(found)
     yield from map(exhibit_table, found.exhibits)
@@ -95,7 +95,7 @@ def _opening(found: TaskResult) -> Iterator[Block]:
     yield from (*found.notes, *cohort_tables.fallback_notes(found.selection))
 
 
-def _scores(
+def score_blocks(
     title: str, scores: Sequence[Score], baselines: Sequence[Score], found: TaskResult
 ) -> Iterator[Block]:
     selected = [score for score in scores if score.features == "selected"]
@@ -108,14 +108,14 @@ def _scores(
     yield from map(score_tables.subgroup_table, selected[:1])
 
 
-def _by_method(found: TaskResult) -> dict[str, list[Finding]]:
+def by_method(found: TaskResult) -> dict[str, list[Finding]]:
     names = [m.method for m in found.methods if not m.refused] or [r.method for r in found.rules]
     return {name: [rule for rule in found.rules if rule.method == name] for name in names}
 
 
 def _rules(found: TaskResult) -> Iterator[Block]:
     fitted = {result.method: result for result in found.methods}
-    for method, findings in _by_method(found).items():
+    for method, findings in by_method(found).items():
         result = fitted.get(method)
         table = rule_tables.rules_table(method, findings, result.search if result else None)
         yield from [table] if findings else [Heading(f"{table.title}: none"), *table.notes]
@@ -145,10 +145,10 @@ def _validation(result: Result, found: TaskResult) -> Iterator[Block]:
     yield from cohort_tables.lost_notes(validation, other)
     yield cohort_tables.flow_table(validation.task, None, other)
     if scores := (*validation.scores, *validation.rule_scores):
-        yield from _scores(f"On {other}", scores, validation.baselines, found)
+        yield from score_blocks(f"On {other}", scores, validation.baselines, found)
     used = found.selection.selected if found.selection else tuple(found.task.codebook)
     yield cohort_tables.shift_table(validation, home, other, used)
-    for method, findings in _by_method(found).items():
+    for method, findings in by_method(found).items():
         yield rule_tables.replication_table(method, findings, home, other)
 
 
@@ -160,7 +160,7 @@ def _whole_study(result: Result) -> Iterator[Block]:
             yield "No rule met the limits."
             continue
         method = found.rules[0].method
-        yield rule_tables.rules_table(method, _by_method(found)[method][:_RULES_IN_BRIEF], None)
+        yield rule_tables.rules_table(method, by_method(found)[method][:_RULES_IN_BRIEF], None)
     yield f"\n{_KEY} The report has every rule."
     yield from map(score_tables.summary_table, result.summaries)
     if result.external_data is None:

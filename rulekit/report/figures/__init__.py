@@ -1,0 +1,1 @@
+"""Figures, drawn once as SVG and rasterised from that."""

@@ -1,0 +1,186 @@
+"""Figures of rules: what they use, how well they hold, and what follows them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
+
+from rulekit.evaluate.incidence import Incidence
+from rulekit.evaluate.rule_evidence import RuleEvidence
+from rulekit.report.figures.axes import (
+    ROW,
+    Axis,
+    Panel,
+    Plot,
+    label_room,
+    label_rows,
+    line_key,
+    shade_key,
+)
+from rulekit.report.figures.sketch import (
+    BLUE,
+    FAINT,
+    GREY,
+    INK,
+    ORANGE,
+    PAPER,
+    WIDTH,
+    Figure,
+    Sketch,
+    fitted,
+    shade,
+    text_width,
+    wrapped,
+)
+from rulekit.report.wording import decimal, model_name
+from rulekit.study.findings import Finding
+from rulekit.study.overview import TaskOverview
+
+ByMethod = Mapping[str, Sequence[Finding]]
+
+_COLUMN = 15
+_MOST_CURVES, _FEWEST_IN_CURVE = 6, 10
+
+
+def graph_figure(by_method: ByMethod, task: TaskOverview) -> Figure | None:
+    findings = list(chain(*by_method.values()))
+    lifts = [lift for finding in findings if (lift := _lift(finding)) is not None]
+    if not lifts:
+        return None
+    used = [name for finding in findings for name in finding.rule.variables]
+    names = sorted(dict.fromkeys(used), key=used.count, reverse=True)
+    labels = [task.codebook[name].label for name in names]
+    left, foot = label_room(labels), 40 + ROW * len(names)
+    rooms = [max(_COLUMN * len(f), text_width(model_name(m))) + 12 for m, f in by_method.items()]
+    outcomes = min(max(text_width(str(f.rule.label), 10) for f in findings), 90)
+    sketch = Sketch(foot + outcomes + 38, max(left + sum(rooms), 460))
+    rows = dict(zip(names, label_rows(sketch, labels, left, 40), strict=True))
+    for y in rows.values():
+        sketch.line([(left, y), (left + sum(rooms) - 12, y)], FAINT)
+    top = max(*lifts, 1.1)
+    for (method, found), room in zip(by_method.items(), rooms, strict=True):
+        sketch.text(left + 2, 11, model_name(method))
+        for place, finding in enumerate(found):
+            _rule_column(sketch, finding, left + _COLUMN * (place + 0.5), rows, top)
+        left += room
+    shade_key(
+        sketch, "Test lift", ("1 or less", decimal(top, 1)), sketch.width - 10, sketch.height - 10
+    )
+    caption = (
+        "Each column is a rule, which joins the variables that it uses and ends in the class that "
+        "it points to. Darker rules raise the chance of their class more. A white one covered no "
+        "test people."
+    )
+    return Figure("rule-graph", "Which variables each rule uses", caption, sketch)
+
+
+def forest_figure(by_method: ByMethod, home: str, other: str | None) -> Figure | None:
+    findings = list(chain(*by_method.values()))
+    evidence = [found for f in findings for found in (f.held_out, f.external_evidence) if found]
+    ratios = [value for found in evidence if (value := found.likelihood_ratio.value) is not None]
+    if not ratios:
+        return None
+    texts = [[wrapped(_rule_line(f), 430, 10) for f in found] for found in by_method.values()]
+    height = sum(24 + sum(12 * len(lines) + 9 for lines in method) for method in texts)
+    sketch = Sketch(height + 48)
+    panel = Panel(sketch, 452, 4, WIDTH - 476, height, _ratio_axis(ratios))
+    panel.grid()
+    panel.upright(0, INK)
+    y = 4.0
+    for (method, found), wordings in zip(by_method.items(), texts, strict=True):
+        sketch.text(6, y + 13, model_name(method), size=12)
+        y += 24
+        for finding, lines in zip(found, wordings, strict=True):
+            sketch.line([(6, y), (WIDTH - 24, y)], FAINT, 0.5)
+            for place, line in enumerate(lines):
+                sketch.text(6 + 14 * bool(place), y + 10.5 + 12 * place, line, size=10)
+            middle = y + 4.5 + 6 * len(lines)
+            _ratio(panel, finding.held_out, middle - 3.5 * bool(other), BLUE)
+            _ratio(panel, finding.external_evidence, middle + 3.5, ORANGE)
+            y += 12 * len(lines) + 9
+    key = [(f"{home}, test people" + " (upper)" * bool(other), BLUE, None)]
+    line_key(sketch, key + [(f"{other} (lower)", ORANGE, None)] * bool(other), 6)
+    caption = (
+        "How many times more often the rule is true of people in its class than of the others, "
+        "with 95% intervals cut at the edges. At 1 a rule tells nothing. A hollow dot stands in "
+        "for an infinite ratio: nobody outside the class was covered."
+    )
+    return Figure("rule-forest", "How strongly each rule points to its class", caption, sketch)
+
+
+def incidence_figure(by_method: ByMethod, task: TaskOverview) -> Figure | None:
+    risky = [[f for f in found if f.rule.label == task.positive] for found in by_method.values()]
+    shown = [
+        (finding, found)
+        for finding in chain(*zip_longest(*risky))
+        if finding and (found := finding.prognosis)
+        if min(found.covered.n, found.not_covered.n) >= _FEWEST_IN_CURVE
+    ][:_MOST_CURVES]
+    if not shown:
+        return None
+    points = [p for _, found in shown for p in (*found.covered.points, *found.not_covered.points)]
+    across = Axis.over("Years from the first visit", [0, *(p.years for p in points)])
+    up = Axis.over("With dementia", [0, *(p.risk.high or 0 for p in points)], percent=True)
+    sketch = Sketch(216 * math.ceil(len(shown) / 3))
+    for place, (finding, found) in enumerate(shown):
+        plot = Plot(sketch, 60 + 252 * (place % 3), 26 + 216 * (place // 3), 182, 146, across, up)
+        plot.grid(f"{model_name(finding.method)} {finding.number}")
+        _incidence(plot, found.not_covered, BLUE, "5 3")
+        _incidence(plot, found.covered, ORANGE, None)
+        sketch.text(plot.left + 5, plot.top + 9, f"{found.covered.n:,} covered", size=10)
+    line_key(sketch, [("The rule is true", ORANGE, None), ("Everyone else", BLUE, "5 3")], 60)
+    caption = (
+        "The leading high-risk rules, among all test people at risk, with death as a competing "
+        "risk. Bands are 95% intervals. A curve ends where follow-up does."
+    )
+    return Figure("incidence", "Dementia over the years that follow", caption, sketch)
+
+
+def _lift(finding: Finding) -> float | None:
+    return finding.test.lift if finding.test else None
+
+
+def _rule_column(
+    sketch: Sketch, finding: Finding, x: float, rows: Mapping[str, float], top_lift: float
+) -> None:
+    lift, ys = _lift(finding), [rows[name] for name in finding.rule.variables]
+    fill = PAPER if lift is None else shade((lift - 1) / (top_lift - 1))
+    sketch.text(x, 30, str(finding.number), "middle", GREY, size=9)
+    sketch.line([(x, min(ys)), (x, max(ys))], GREY, 1.2)
+    for y in ys:
+        sketch.dot(x, y, fill, 5, GREY)
+    label = fitted(str(finding.rule.label), 90, 10)
+    sketch.text(x, max(rows.values()) + 14, label, "end", GREY, size=10, upright=True)
+
+
+def _rule_line(finding: Finding) -> str:
+    return f"{finding.number}. {finding.text} \N{RIGHTWARDS ARROW} {finding.rule.label}"
+
+
+def _ratio_axis(ratios: Sequence[float]) -> Axis:
+    """Return an axis in powers of ten, with a little room on the far side of 1."""
+    low = -1 if min(ratios) < 0.5 else math.log10(0.5)
+    high = math.ceil(math.log10(max(*ratios, 2) * 1.2))
+    steps = (1, 2, 5) if high <= 1 else (1, 3) if high == 2 else (1,)
+    values = [step * 10.0**power for power in range(-1, high + 1) for step in steps]
+    ticks = {f"{v:,g}": math.log10(v) for v in values if low <= math.log10(v) <= high}
+    return Axis("Likelihood ratio", low, high, ticks)
+
+
+def _ratio(panel: Panel, found: RuleEvidence | None, y: float, colour: str) -> None:
+    def place(ratio: float) -> float:
+        return min(math.log10(max(ratio, 10**panel.across.low)), panel.across.high)
+
+    if found is None or (ratio := found.likelihood_ratio).value is None:
+        return
+    if ratio.interval:
+        panel.span(place(ratio.interval[0]), place(ratio.interval[1]), y, colour)
+    fill = PAPER if found.ratio_is_corrected else colour
+    panel.sketch.dot(panel.x(place(ratio.value)), y, fill, 2.6, colour)
+
+
+def _incidence(plot: Plot, curve: Incidence, colour: str, dash: str | None) -> None:
+    known = [(p.years, p.risk.value, p.risk) for p in curve.points if p.risk.value is not None]
+    lows = [plot.at(years, risk.low or 0) for years, _, risk in known]
+    highs = [plot.at(years, risk.high or 0) for years, _, risk in known]
+    plot.sketch.area([plot.at(0, 0), *highs, *reversed(lows)], colour, 0.15)
+    plot.curve([(0, 0), *((years, value) for years, value, _ in known)], colour, dash=dash)

@@ -1,0 +1,164 @@
+"""What the page shows of one task, in order. A section with nothing to show is left out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rulekit.report import cohort_tables, rule_tables, score_tables
+from rulekit.report.exhibit_tables import exhibit_table
+from rulekit.report.figures import cohort, curves, explanations, rules
+from rulekit.report.figures.sketch import Figure
+from rulekit.report.outline import by_method, score_blocks
+from rulekit.report.page.rule_lists import (
+    RuleLists,
+    ScoreCard,
+    reading_key,
+    rule_lists,
+    score_cards,
+)
+from rulekit.report.table import Table
+from rulekit.report.wording import model_name
+from rulekit.study.overview import SplitOverview, TaskOverview
+from rulekit.study.results import Result, TaskResult
+from rulekit.study.scoring import Score
+
+Block = str | Table | Figure | RuleLists | ScoreCard
+Blocks = Iterator[Block | None]
+
+_OPENS_WITH = {"select": "variables", "train": "models"}
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    blocks: Sequence[Block]
+
+
+def section(name: str, title: str, blocks: Iterable[Block | None]) -> Section:
+    kept = [block for block in blocks if block and (not isinstance(block, Table) or block.rows)]
+    return Section(name, title, kept)
+
+
+def task_sections(result: Result, found: TaskResult) -> list[Section]:
+    other = result.external_data.name if result.external_data and found.validation else None
+    home = result.data.name if found.split else "Development"
+    folds = found.cross_validation
+    sections = [
+        section("rules", "The rules", _rules(found, other)),
+        section("card", "Score card", score_cards(found)),
+        section("people", "Who was studied", _people(found, home, other)),
+        section("variables", "Variables selected", _variables(found)),
+        section("models", "Models and baselines", _models(found, other)),
+        section("checks", "A closer look at the rules", _checks(found, home, other)),
+        section("explanations", "SHAP and LIME", _explanations(found)),
+        section("external", f"Validation on {other}", _external(found, home, other)),
+        section(
+            "folds",
+            "Cross-validation",
+            score_tables.cross_validation_tables(folds, found.task) if folds else (),
+        ),
+        section("further", "Further analyses", map(exhibit_table, found.exhibits)),
+    ]
+    first = _OPENS_WITH.get(result.command)
+    return sorted((s for s in sections if s.blocks), key=lambda s: s.name != first)
+
+
+def _rules(found: TaskResult, other: str | None) -> Blocks:
+    if by_method(found):
+        yield rule_lists(found, other)
+        yield reading_key(found, other)
+    for result in found.methods:
+        if result.refused:
+            yield f"{model_name(result.method)} cannot take this task. {result.refused}"
+
+
+def _people(found: TaskResult, home: str, other: str | None) -> Blocks:
+    if found.split:
+        yield from _cohort("flow", found.task, found.split, home)
+    if found.validation and other:
+        yield from _cohort("flow-external", found.validation.task, None, other)
+
+
+def _cohort(name: str, task: TaskOverview, split: SplitOverview | None, title: str) -> Blocks:
+    yield cohort.flow_figure(name, task, split, title)
+    if task.weighted or (split and split.by != "person"):
+        yield " ".join(cohort_tables.flow_table(task, split, title).notes)
+    yield cohort_tables.characteristics_table(task, title)
+
+
+def _variables(found: TaskResult) -> Blocks:
+    if selection := found.selection:
+        yield cohort_tables.selected_table(selection, found.task)
+        yield cohort.boruta_figure(selection, found.task.codebook)
+        yield cohort.cramers_figure(selection, found.task.codebook)
+        yield cohort_tables.dropped_table(selection)
+
+
+def _models(found: TaskResult, other: str | None) -> Blocks:
+    rule_scores = [result.score for result in found.methods if result.score]
+    groups = {}
+    if scores := (*found.scores, *rule_scores):
+        groups["Test people"] = _drawn(found.scores, rule_scores, found.baselines)
+    if other and (there := found.validation) and (there.scores or there.rule_scores):
+        groups[other] = _drawn(there.scores, there.rule_scores, there.baselines)
+    tables = list(score_blocks("On the test people", scores, found.baselines, found))
+    if scores:
+        yield (
+            "A model is worth using only if it beats the baselines: what one would know without "
+            "it. Accuracy is the share of people called rightly. AUC runs from 0.5, a coin toss, "
+            "to 1, a perfect ranking. A classifier uses all variables, or the selected ones."
+        )
+        yield from tables[:2]
+    for draw in (curves.roc_figure, curves.calibration_figure, curves.decision_figure):
+        yield draw(groups, found.task.positive)
+    yield from tables[2:] if scores else ()
+
+
+def _drawn(
+    classifiers: Sequence[Score], rule_models: Sequence[Score], baselines: Sequence[Score]
+) -> list[Score]:
+    """Beside rule models only the first classifier is drawn, and constant baselines never are."""
+    selected = [score for score in classifiers if score.features == "selected"]
+    varying = [score for score in baselines if len(score.calibration.bins) > 1]
+    return [*rule_models, *(selected[:1] if rule_models else selected), *varying]
+
+
+def _checks(found: TaskResult, home: str, other: str | None) -> Blocks:
+    findings = {method: listed for method, listed in by_method(found).items() if listed}
+    if not findings:
+        return
+    if found.methods:
+        yield rule_tables.methods_table(found.methods, found.baselines)
+    yield rules.graph_figure(findings, found.task)
+    yield rules.forest_figure(findings, home, other)
+    yield rules.incidence_figure(findings, found.task)
+    yield rule_tables.trial_table(found.rules, found.task)
+
+
+def _explanations(found: TaskResult) -> Blocks:
+    if (agreement := found.agreement) is None:
+        return
+    yield explanations.agreement_figure(agreement, found.task)
+    if common := agreement.common_score:
+        title = "An SVM on the variables that all methods pick, on the test people"
+        yield score_tables.scores_table(title, (common, *found.baselines), found.task)
+    yield explanations.summary_figure(agreement, found.task)
+    yield explanations.dependence_figure(agreement, found.task)
+    yield rule_tables.conditions_table(found.rules, found.task)
+
+
+def _external(found: TaskResult, home: str, other: str | None) -> Blocks:
+    if (validation := found.validation) is None or other is None:
+        return
+    yield from cohort_tables.lost_notes(validation, other)
+    if scores := (*validation.scores, *validation.rule_scores):
+        yield from score_blocks(f"On {other}", scores, validation.baselines, found)
+    used = found.selection.selected if found.selection else tuple(found.task.codebook)
+    yield cohort_tables.shift_table(validation, home, other, used)
+    if found.rules:
+        yield (
+            "Each rule follows, in both cohorts. Sens is the share of its class that it covers, "
+            "spec the share of the others that it does not, and LR its likelihood ratio."
+        )
+    for method, findings in by_method(found).items():
+        yield rule_tables.replication_table(method, findings, home, other)
