@@ -25,12 +25,16 @@ Steps = list[tuple[str, Any]]
 
 @dataclass(frozen=True)
 class Model:
-    """A kind of classifier, whether it needs scaled columns, and the values that tuning tries."""
+    """A kind of classifier, whether it needs scaled columns, and the values that tuning tries.
+
+    ``exact_shap`` means that its trees can be read, so SHAP values need no sampling.
+    """
 
     title: str
     build: Callable[[], Any]
     scaled: bool
     grid: Mapping[str, Sequence[Any]]
+    exact_shap: bool = False
 
 
 def _imported(module: str, name: str, **parameters: Any) -> Callable[[], Any]:
@@ -44,11 +48,23 @@ def _xgb() -> XgbClassifier:
 
 
 MODELS = {
-    "rf": Model("random forest", ForestClassifier, False, {"max_leaves": [16, 64, 256, 1024]}),
+    "rf": Model(
+        "random forest",
+        ForestClassifier,
+        False,
+        {"max_leaves": [16, 64, 256, 1024]},
+        exact_shap=True,
+    ),
     "svm": Model("support vector machine", SvmClassifier, True, {"C": [0.1, 0.3, 1, 3, 10]}),
     "knn": Model("nearest neighbours", KnnClassifier, True, {"n_neighbors": [5, 15, 31, 61]}),
     "nb": Model("naive Bayes", NaiveBayesClassifier, False, {}),
-    "xgb": Model("XGBoost", _xgb, False, {"max_depth": [2, 4], "learning_rate": [0.05, 0.15]}),
+    "xgb": Model(
+        "XGBoost",
+        _xgb,
+        False,
+        {"max_depth": [2, 4], "learning_rate": [0.05, 0.15]},
+        exact_shap=True,
+    ),
     "gb": Model(
         "gradient boosting",
         _imported("sklearn.ensemble", "GradientBoostingClassifier", max_features="sqrt"),
@@ -60,6 +76,7 @@ MODELS = {
         _imported("sklearn.tree", "DecisionTreeClassifier", max_depth=4, min_samples_leaf=10),
         False,
         {"max_depth": [2, 3, 4, 6]},
+        exact_shap=True,
     ),
     "logistic": Model(
         "logistic regression",
