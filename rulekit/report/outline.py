@@ -97,7 +97,7 @@ def _opening(found: TaskResult) -> Iterator[Block]:
 
 def score_blocks(
     title: str, scores: Sequence[Score], baselines: Sequence[Score], found: TaskResult
-) -> Iterator[Block]:
+) -> Iterator[Table]:
     selected = [score for score in scores if score.features == "selected"]
     yield score_tables.scores_table(title, (*scores, *baselines), found.task)
     yield score_tables.gain_table(scores)

@@ -34,7 +34,7 @@ def flow_figure(name: str, task: TaskOverview, split: SplitOverview | None, coho
     sketch, (first, *steps) = Sketch(0), task.flow
     lost = [f"{step.reason}: {step.removed:,}" for step in steps if step.removed]
     stages = [([], [f"{cohort}: {first.remaining:,} people"])]
-    stages.append((lost, [f"Eligible: {task.flow[-1].remaining:,} people", counted(task.counts)]))
+    stages.append((lost, [f"Included: {task.flow[-1].remaining:,} people", counted(task.counts)]))
     if split and split.mostly_missing:
         left = task.flow[-1].remaining - split.mostly_missing
         sparse = f"In training, with most values missing: {split.mostly_missing:,}"

@@ -13,7 +13,7 @@ Groups = Mapping[str, Sequence[Score]]
 Look = tuple[str, str | None]
 
 _DASHES = ("6 3", "2 3", "8 3 2 3")
-_EVERYONE = ("Treat everyone", INK, "1 2")
+_EVERYONE = ("Act on everyone", INK, "1 2")
 
 
 def roc_figure(groups: Groups, positive: str) -> Figure | None:
@@ -39,6 +39,7 @@ def calibration_figure(groups: Groups, positive: str) -> Figure | None:
         for point in points:
             plot.sketch.dot(*plot.at(*point), look[0], 2.5)
 
+    groups = {k: [s for s in scores if s.features != "baseline"] for k, scores in groups.items()}
     sketch = _panels(groups, _whole("Predicted risk"), _whole("Observed share"), draw)
     caption = (
         f"Each dot is a group of people with a similar predicted risk of {positive}. On the "

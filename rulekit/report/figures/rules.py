@@ -67,8 +67,8 @@ def graph_figure(by_method: ByMethod, task: TaskOverview) -> Figure | None:
     )
     caption = (
         "Each column is a rule, which joins the variables that it uses and ends in the class that "
-        "it points to. Darker rules raise the chance of their class more. A white one covered no "
-        "test people."
+        "it points to. Darker rules raise the chance of their class more. A white one has no test "
+        "lift, as it covered nobody."
     )
     return Figure("rule-graph", "Which variables each rule uses", caption, sketch)
 
@@ -109,21 +109,26 @@ def forest_figure(by_method: ByMethod, home: str, other: str | None) -> Figure |
 
 def incidence_figure(by_method: ByMethod, task: TaskOverview) -> Figure | None:
     risky = [[f for f in found if f.rule.label == task.positive] for found in by_method.values()]
-    shown = [
-        (finding, found)
+    curves = {
+        finding.text: found
         for finding in chain(*zip_longest(*risky))
         if finding and (found := finding.prognosis)
         if min(found.covered.n, found.not_covered.n) >= _FEWEST_IN_CURVE
-    ][:_MOST_CURVES]
+    }
+    shown = [(wrapped(text, 228, 10), found) for text, found in curves.items()][:_MOST_CURVES]
     if not shown:
         return None
     points = [p for _, found in shown for p in (*found.covered.points, *found.not_covered.points)]
     across = Axis.over("Years from the first visit", [0, *(p.years for p in points)])
     up = Axis.over("With dementia", [0, *(p.risk.high or 0 for p in points)], percent=True)
-    sketch = Sketch(216 * math.ceil(len(shown) / 3))
-    for place, (finding, found) in enumerate(shown):
-        plot = Plot(sketch, 60 + 252 * (place % 3), 26 + 216 * (place // 3), 182, 146, across, up)
-        plot.grid(f"{model_name(finding.method)} {finding.number}")
+    head = 14 + 12 * max(len(lines) for lines, _ in shown)
+    sketch = Sketch((head + 190) * math.ceil(len(shown) / 3))
+    for place, (lines, found) in enumerate(shown):
+        left, top = 60 + 252 * (place % 3), head + (head + 190) * (place // 3)
+        plot = Plot(sketch, left, top, 182, 146, across, up)
+        plot.grid()
+        for above, line in enumerate(reversed(lines)):
+            sketch.text(left - 36, top - 16 - 12 * above, line, size=10)
         _incidence(plot, found.not_covered, BLUE, "5 3")
         _incidence(plot, found.covered, ORANGE, None)
         sketch.text(plot.left + 5, plot.top + 9, f"{found.covered.n:,} covered", size=10)

@@ -80,10 +80,10 @@ def page_html(result: Result, tasks: Sequence[View]) -> str:
 
 def _study_sections(result: Result) -> list[Section]:
     cohorts = {found.digest: found for found in (result.data, result.external_data) if found}
-    data: list[str | Table] = []
-    for found in cohorts.values():
-        data.append(f"{found.name} ({found.layout}) has the fingerprint {found.digest}.")
-        data.append(cohort_tables.notes_table(found.name, found.notes))
+    rows = [(found.name, found.layout, found.digest[:16]) for found in cohorts.values()]
+    note = "The fingerprint is the start of a hash of the cleaned data."
+    data = [Table("Cohorts", ("Name", "Read as", "Fingerprint"), rows, [note], words=(0, 1))]
+    data += [cohort_tables.notes_table(found.name, found.notes) for found in cohorts.values()]
     return [
         section(
             "methods", "Methods", [*methods_paragraphs(result), settings_table(result.settings)]

@@ -48,8 +48,8 @@ def settings_table(settings: Settings) -> Table:
 def _data(result: Result) -> Iterator[str]:
     cohorts = {found.digest: found for found in (result.data, result.external_data) if found}
     for found in cohorts.values():
-        kind = "Synthetic data" if found.synthetic else "Data"
-        yield f"{kind} from {found.name} held {found.people:,} people and {found.visits:,} visits."
+        kind = "Made-up data in the format of" if found.synthetic else "Data from"
+        yield f"{kind} {found.name} held {found.people:,} people and {found.visits:,} visits."
     yield f"They were analysed with rulekit {result.version}, with the seed {result.seed}."
     if result.settings.where:
         yield f"People were eligible if {' and '.join(result.settings.where)}."
@@ -195,6 +195,8 @@ def _measures(result: Result) -> Iterator[str]:
             "A rule's confidence has Wilson's interval. Its p-value is from Fisher's one-sided "
             "test on the test people, with Holm's correction within its method."
         )
+    if any(found.exhibits for found in result.tasks):
+        yield "Further analyses are described beside their tables."
     if any(rule.prognosis for found in result.tasks for rule in found.rules):
         yield "Cumulative incidence is the Aalen-Johansen estimate, with death competing."
 

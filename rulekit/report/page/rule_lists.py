@@ -97,8 +97,8 @@ def score_cards(found: TaskResult) -> list[ScoreCard]:
 def reading_key(found: TaskResult, other: str | None) -> Table:
     """Explain the columns that these rules have."""
     meanings = {
-        "Held up": "Among test people for whom the rule is true, the share in its class (its "
-        "confidence). They played no part in finding it. Brackets hold a 95% interval.",
+        "Test people": "People set aside before the rules were found. Of those for whom the rule "
+        "is true, this share is in its class (its confidence). Brackets hold a 95% interval.",
         "Lift": "That share, divided by the class's share among all test people. At 1 the rule "
         "tells nothing. The p-value allows for the number of rules in the list.",
         "Stability": "How often the rule came back when the search was repeated on random halves "
@@ -111,8 +111,6 @@ def reading_key(found: TaskResult, other: str | None) -> Table:
     }
     headings = [cell.heading for rule in found.rules[:1] for cell in _evidence(rule, other)]
     notes = ["A rule is undecided for someone whose missing answers leave it open."]
-    if found.task.weighted:
-        notes.append("Shares are weighted for people who were lost or died. Counts are not.")
     rows = [(heading, meanings[heading]) for heading in headings]
     return Table("How to read the evidence", ("Column", "Meaning"), rows, notes, words=(0, 1))
 
@@ -123,20 +121,20 @@ def _then(finding: Finding) -> str:
     if not train.covered:
         return "True of nobody in training."
     share = f"{percent(train.confidence)} {finding.rule.label}"
-    return f"In training: {share} ({train.hits:,} of {train.covered:,})."
+    return f"If true, {share}: {train.hits:,} of {train.covered:,} in training."
 
 
 def _otherwise(finding: Finding) -> str:
     if finding.otherwise is None:
         return ""
-    return f"If false: {percent(finding.otherwise)} of {finding.n_otherwise:,}."
+    return f"If false, {percent(finding.otherwise)} of {finding.n_otherwise:,}."
 
 
 def _evidence(finding: Finding, other: str | None) -> list[Evidence]:
     cells = []
     if (test := finding.test) and (found := finding.held_out):
         share, _, limits = percent_range(found.confidence, between="\n").partition("\n")
-        cells.append(Evidence("Held up", share, f"{limits}\n{test.hits:,} of {test.covered:,}"))
+        cells.append(Evidence("Test people", share, f"{limits}\n{test.hits:,} of {test.covered:,}"))
         lift, _, limits = decimal_range(found.lift, 1, "\n").partition("\n")
         cells.append(Evidence("Lift", lift, f"{limits}\np {p_value(finding.p_corrected)}"))
     if finding.stability is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from rulekit.models.registry import MODELS
 from rulekit.report import cohort_tables, rule_tables, score_tables
 from rulekit.report.exhibit_tables import exhibit_table
 from rulekit.report.figures import cohort, curves, explanations, rules
@@ -21,10 +22,15 @@ from rulekit.study.overview import SplitOverview, TaskOverview
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.scoring import Score
 
+_OPENS_WITH = {"select": "variables", "train": "models"}
+
+
+class Folded(Table):
+    """A table of detail, which shows only its title until it is opened."""
+
+
 Block = str | Table | Figure | RuleLists | ScoreCard
 Blocks = Iterator[Block | None]
-
-_OPENS_WITH = {"select": "variables", "train": "models"}
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,7 @@ def _variables(found: TaskResult) -> Blocks:
         yield cohort_tables.selected_table(selection, found.task)
         yield cohort.boruta_figure(selection, found.task.codebook)
         yield cohort.cramers_figure(selection, found.task.codebook)
-        yield cohort_tables.dropped_table(selection)
+        yield _folded(cohort_tables.dropped_table(selection))
 
 
 def _models(found: TaskResult, other: str | None) -> Blocks:
@@ -101,17 +107,24 @@ def _models(found: TaskResult, other: str | None) -> Blocks:
         groups["Test people"] = _drawn(found.scores, rule_scores, found.baselines)
     if other and (there := found.validation) and (there.scores or there.rule_scores):
         groups[other] = _drawn(there.scores, there.rule_scores, there.baselines)
-    tables = list(score_blocks("On the test people", scores, found.baselines, found))
+    details = []
     if scores:
+        main, gain, *details = score_blocks("On the test people", scores, found.baselines, found)
         yield (
             "A model is worth using only if it beats the baselines: what one would know without "
             "it. Accuracy is the share of people called rightly. AUC runs from 0.5, a coin toss, "
-            "to 1, a perfect ranking. A classifier uses all variables, or the selected ones."
+            "to 1, a perfect ranking."
         )
-        yield from tables[:2]
+        yield _model_names((*scores, *(found.validation.scores if found.validation else ())))
+        yield from (main, gain)
     for draw in (curves.roc_figure, curves.calibration_figure, curves.decision_figure):
         yield draw(groups, found.task.positive)
-    yield from tables[2:] if scores else ()
+    yield from map(_folded, details)
+
+
+def _model_names(scores: Sequence[Score]) -> str:
+    names = dict.fromkeys(score.model for score in scores if score.model in MODELS)
+    return " ".join(f"{model_name(name)}: {MODELS[name].title}." for name in names)
 
 
 def _drawn(
@@ -132,7 +145,7 @@ def _checks(found: TaskResult, home: str, other: str | None) -> Blocks:
     yield rules.graph_figure(findings, found.task)
     yield rules.forest_figure(findings, home, other)
     yield rules.incidence_figure(findings, found.task)
-    yield rule_tables.trial_table(found.rules, found.task)
+    yield _folded(rule_tables.trial_table(found.rules, found.task))
 
 
 def _explanations(found: TaskResult) -> Blocks:
@@ -144,21 +157,27 @@ def _explanations(found: TaskResult) -> Blocks:
         yield score_tables.scores_table(title, (common, *found.baselines), found.task)
     yield explanations.summary_figure(agreement, found.task)
     yield explanations.dependence_figure(agreement, found.task)
-    yield rule_tables.conditions_table(found.rules, found.task)
+    yield _folded(rule_tables.conditions_table(found.rules, found.task))
 
 
 def _external(found: TaskResult, home: str, other: str | None) -> Blocks:
     if (validation := found.validation) is None or other is None:
         return
-    yield from cohort_tables.lost_notes(validation, other)
     if scores := (*validation.scores, *validation.rule_scores):
-        yield from score_blocks(f"On {other}", scores, validation.baselines, found)
+        main, gain, *details = score_blocks(f"On {other}", scores, validation.baselines, found)
+        yield from (main, gain, *map(_folded, details))
+    yield from cohort_tables.lost_notes(validation, other)
     used = found.selection.selected if found.selection else tuple(found.task.codebook)
-    yield cohort_tables.shift_table(validation, home, other, used)
+    shifts = cohort_tables.shift_table(validation, home, other, used)
+    yield shifts if any(shift.flags for shift in validation.shift) else _folded(shifts)
     if found.rules:
         yield (
             "Each rule follows, in both cohorts. Sens is the share of its class that it covers, "
             "spec the share of the others that it does not, and LR its likelihood ratio."
         )
     for method, findings in by_method(found).items():
-        yield rule_tables.replication_table(method, findings, home, other)
+        yield _folded(rule_tables.replication_table(method, findings, home, other))
+
+
+def _folded(table: Table) -> Folded:
+    return Folded(**vars(table))
