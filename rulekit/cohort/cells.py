@@ -30,8 +30,9 @@ _COMMA_DECIMALS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*),\d+([eE][-+]?\d+)?$"
 _COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _SPACED_THOUSANDS = r"^[-+]?[1-9]\d{0,2}([\s'\u2019]\d{3})+([.,]\d+)?$"
 _TIME_OF_DAY = r"(?i)[T\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[-+]\d\d:?\d\d)?$"
+_ISO_DATE = r"^\d{4}-\d\d?-\d\d?$"
 _DATE_FORMATS = {
-    r"^\d{4}-\d\d?-\d\d?$": "%Y-%m-%d",
+    _ISO_DATE: "%Y-%m-%d",
     r"^(19|20)\d{6}$": "%Y%m%d",
     r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
     r"^\d\d?-[A-Za-z]+-\d\d$": "%d-%B-%y",
@@ -113,6 +114,9 @@ def to_labels(cells: pl.Series) -> pl.Series:
 
 def parse_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return Dates, null where unreadable, taking 01/02/2024 day first and then month first."""
+    if cells.dtype == pl.String and cells.str.contains(_ISO_DATE).all():  # usual, and far quicker
+        dates = cells.str.to_date("%Y-%m-%d", strict=False)
+        return dates, dates
     text = to_labels(cells).str.replace(_TIME_OF_DAY, "").str.replace_all(r"[\s,./-]+", "-")
 
     def read(formats: Mapping[str, str]) -> pl.Series:
@@ -200,10 +204,11 @@ def _plainly_spelled(cells: pl.Series) -> pl.Series:
 
 
 def _report(cells: pl.Series, failed: pl.Series, wanted: str, text: str, notes: list[Note]) -> None:
+    failed = failed & cells.is_not_null()
     if not failed.any():
         return
     bad = cells.filter(failed)
-    bad = (bad.fill_nan(None) if bad.dtype.is_float() else bad).drop_nulls()
+    bad = bad.drop_nans() if bad.dtype.is_float() else bad
     if is_largely(len(bad), cells.count()):
         problem = f"In column {cells.name!r}, {len(bad):,} of {cells.count():,} values are not"
         if wanted == _DATES:  # no example is quoted, since a date can identify a person

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from rulekit.errors import InputError
 
 Counts = NDArray[np.intp]
+Words = NDArray[np.uint64]
 
 SAMPLE_ROWS = 100
 _SAMPLE_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 19
 _MOST_LINES_IN_A_CELL = 10_000
 _SEPARATORS = ",;\t|"
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
@@ -103,29 +104,38 @@ def _rest_of_row(stream: IO[bytes]) -> bytes:
 
 
 def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, bool]:
-    """Return where rows start and end, each one's cells, and whether a quote is left open."""
-    text = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
-    quotes, line_ends = np.flatnonzero(text == ord('"')), np.flatnonzero(text == ord("\n"))
-    quotes_before = np.searchsorted(quotes, line_ends)
-    row_ends, pairs_before = (
-        line_ends[quotes_before % 2 == 0],
-        quotes_before[quotes_before % 2 == 0] // 2,
-    )
-    at_quotes, at_ends = _count_before(text == ord(separator), quotes, row_ends)
-    quoted = np.cumsum(np.append(0, np.diff(at_quotes)[::2]))
-    cells = np.diff(at_ends - quoted[pairs_before], prepend=0) + 1
-    return np.append(0, row_ends + 1), cells, len(quotes) % 2 == 1
+    """Return where rows start and end, each one's cells, and whether a quote is left open.
+
+    Bytes are handled as bits, 64 at a time, so that quoting every cell costs nothing.
+    """
+    ended = block if block.endswith(b"\n") else block + b"\n"
+    text = np.frombuffer(ended + bytes(-len(ended) % 64), np.uint8)
+    quoted = _running_parity(_bits(text == ord('"')))
+    line_ends = np.flatnonzero(text == ord("\n"))
+    is_open = _from_bit(quoted, line_ends) & 1 == 1
+    row_ends = line_ends[~is_open]
+    separators = _bits(text == ord(separator)) & ~quoted
+    through_word = np.cumsum(np.bitwise_count(separators), dtype=np.intp)[row_ends // 64]
+    before_end = through_word - np.bitwise_count(_from_bit(separators, row_ends))
+    return np.append(0, row_ends + 1), np.diff(before_end, prepend=0) + 1, bool(is_open[-1])
 
 
-def _count_before(marks: NDArray[np.bool_], *positions: Counts) -> list[Counts]:
-    """Count the marks before each position, 64 at a time: a plain cumsum takes far longer."""
-    packed = np.packbits(marks, bitorder="little")
-    words = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
-    totals = np.cumsum(np.bitwise_count(words), dtype=np.intp)
-    return [
-        totals[at // 64] - np.bitwise_count(words[at // 64] >> (at % 64).astype(np.uint64))
-        for at in positions
-    ]
+def _bits(marks: NDArray[np.bool_]) -> Words:
+    return np.packbits(marks, bitorder="little").view("<u8")
+
+
+def _from_bit(words: Words, positions: Counts) -> Words:
+    """Return the rest of the word from each position on, with that position as its lowest bit."""
+    return words[positions // 64] >> (positions % 64).astype(np.uint64)
+
+
+def _running_parity(words: Words) -> Words:
+    """Set each bit up to which, inclusive, an odd number of bits are set."""
+    for shift in (1, 2, 4, 8, 16, 32):
+        words = words ^ (words << np.uint64(shift))
+    odd = words >> 63
+    odd_before = np.bitwise_xor.accumulate(odd) ^ odd
+    return words ^ -odd_before  # minus one has every bit set
 
 
 def _first_rows(sample: str, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -53,8 +53,7 @@ def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) 
         facts["outcome"] = visits.as_text(labels)
     columns = _variables({name: cells.pop(name) for name in names}, overrides, notes)
     columns = _harmonised(columns, facts)
-    values = pd.DataFrame({n: c.values for n, c in columns.items()}, index=facts.index, copy=False)
-    facts = nacc_visits.timeline(facts, values, person, notes)
+    facts = nacc_visits.timeline(facts, _in_file_order(columns, facts.index), person, notes)
     keys = facts[["person", "years"]].astype({"person": "str"})
     keys = keys.assign(**visits.outcome_columns(facts, table_map.target))
     codebook = {name: column.variable for name, column in columns.items()}
@@ -62,7 +61,7 @@ def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) 
     return Cohort(
         name=table_map.name or "NACC",
         layout=f"NACC investigator file, {'new' if is_new else 'legacy'} layout",
-        visits=pd.concat([keys, values.loc[facts.index]], axis=1).reset_index(drop=True),
+        visits=pd.concat([keys, _reordered(columns, facts.index)], axis=1).reset_index(drop=True),
         people=nacc_visits.people(facts, notes),
         codebook=codebook,
         set_aside=_set_aside(header.keys() - names, refused, codebook, target),
@@ -197,6 +196,17 @@ def _harmonised(read: Mapping[str, Column], facts: pd.DataFrame) -> dict[str, Co
         columns["FAQTOTAL"] = Column(nacc_codings()["FAQTOTAL"].variable, total)
     order = [name for name in nacc_codings() if name in columns]
     return {name: columns[name] for name in order + sorted(columns.keys() - order)}
+
+
+def _in_file_order(columns: Mapping[str, Column], rows: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame({name: column.values for name, column in columns.items()}, rows, copy=False)
+
+
+def _reordered(columns: dict[str, Column], rows: pd.Index) -> pd.DataFrame:
+    """Take ``rows`` and empty ``columns``, so that each column reuses the last one's memory."""
+    places = rows.to_numpy()
+    taken = {name: columns.pop(name).values.take(places) for name in list(columns)}
+    return pd.DataFrame(taken, rows, copy=False)
 
 
 def _filled(column: Column, stand_in: Floats) -> Column:

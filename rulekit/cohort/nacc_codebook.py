@@ -1,10 +1,8 @@
 """NACC's variables and their codes, which ADNI and mapped tables share."""
 
-import csv
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
-from importlib.resources import files
 from typing import cast
 
 import numpy as np
@@ -12,6 +10,7 @@ import numpy as np
 from rulekit.cohort.cells import Coding, Floats
 from rulekit.cohort.codebook import Kind, Role, Variable
 from rulekit.cohort.cohort import Landmark
+from rulekit.cohort.map_files import map_rows
 
 LANDMARKS: Mapping[Landmark, str] = {
     "age": "NACCAGE",
@@ -29,7 +28,7 @@ _FEWEST_FAQ_ANSWERS = 7
 @cache
 def nacc_codings() -> Mapping[str, Coding]:
     """Return the allow-list: each variable's coding by its legacy name, in the forms' order."""
-    return {row["name"]: _coding(row) for row in _rows("nacc_codebook.csv")}
+    return {row["name"]: _coding(row) for row in map_rows("nacc_codebook")}
 
 
 def is_nacc_table(columns: Iterable[str]) -> bool:
@@ -62,18 +61,13 @@ def faq_total(values: Mapping[str, Floats]) -> Floats | None:
 
 @cache
 def _reasons() -> dict[str, str]:
-    rows = _rows("nacc_set_aside.csv")
+    rows = map_rows("nacc_set_aside")
     return {name: row["reason"] for row in rows for name in row["columns"].split()}
 
 
 @cache
 def _patterns() -> list[str]:
     return [name for name in _reasons() if "*" in name]
-
-
-def _rows(file: str) -> list[dict[str, str]]:
-    text = files("rulekit.data_maps").joinpath(file).read_text(encoding="utf-8")
-    return list(csv.DictReader(text.splitlines()))
 
 
 def _coding(row: Mapping[str, str]) -> Coding:

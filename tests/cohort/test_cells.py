@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rulekit.cohort.cells import UNREADABLE, decode, to_dates, to_numbers
+from rulekit.cohort.cells import UNREADABLE, decode, parse_dates, to_dates, to_numbers
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.nacc_codebook import nacc_codings
 from rulekit.errors import InputError
@@ -69,3 +69,11 @@ def test_nan_among_numbers_is_blank():
     decoded = decode(pl.Series("SEX", [1.0, np.nan]), nacc_codings()["SEX"], notes)
     np.testing.assert_equal(decoded, [1, np.nan])
     assert notes == []
+
+
+def test_iso_dates_read_the_same_alone_as_beside_another_spelling():
+    cells = ["2024-02-29", "2023-02-29", "1999-1-5", None, "2024-13-01"]
+    expected = [date(2024, 2, 29), None, date(1999, 1, 5), None, None]
+    for others in ([], ["5 May 2020"]):
+        for dates in parse_dates(pl.Series("seen", cells + others)):
+            assert dates.to_list()[: len(cells)] == expected

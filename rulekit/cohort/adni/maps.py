@@ -1,17 +1,6 @@
-"""The plain files in data_maps that say what comes from where."""
-
-import csv
-from functools import cache
-from importlib.resources import files
+"""The spellings under which a header's names are matched with the maps'."""
 
 from rulekit.cohort.cells import fold
-
-
-@cache
-def map_rows(name: str) -> tuple[dict[str, str], ...]:
-    """Return the rows of a map, in its order."""
-    text = files("rulekit.data_maps").joinpath(f"{name}.csv").read_text(encoding="utf-8")
-    return tuple(csv.DictReader(text.splitlines()))
 
 
 def column_key(name: str) -> str:

@@ -11,7 +11,7 @@ from rulekit.cohort.adni import derivations as status
 from rulekit.cohort.adni.crosswalk import mapped_variables, tables_to_download
 from rulekit.cohort.adni.duplicates import drop_duplicates
 from rulekit.cohort.adni.joining import join_values
-from rulekit.cohort.adni.maps import bare_key, map_rows
+from rulekit.cohort.adni.maps import bare_key
 from rulekit.cohort.adni.records import Records, read_records
 from rulekit.cohort.adni.tables import recognise
 from rulekit.cohort.adni.timeline import assign_visits, date_visits, drop_rows
@@ -20,6 +20,7 @@ from rulekit.cohort.cells import Floats, decimal_years
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
 from rulekit.cohort.files import Source
+from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.nacc_codebook import LANDMARKS
 from rulekit.cohort.visits import as_text, outcome_columns, years_since_first
 from rulekit.errors import InputError

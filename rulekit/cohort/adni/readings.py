@@ -10,7 +10,6 @@ from functools import cache, lru_cache
 import numpy as np
 import polars as pl
 
-from rulekit.cohort.adni.maps import map_rows
 from rulekit.cohort.adni.variables import MISSING_CODES, ranged
 from rulekit.cohort.cells import (
     UNREADABLE,
@@ -23,6 +22,7 @@ from rulekit.cohort.cells import (
 )
 from rulekit.cohort.codebook import Level, Variable
 from rulekit.cohort.cohort import Note
+from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.visits import count_rows
 from rulekit.errors import InputError
 
@@ -74,10 +74,7 @@ def read_cells(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
 
 def read_days(cells: pl.Series, notes: list[Note]) -> pl.Series:
     """Return dates as days since 1970."""
-    cells = cells.set(cells.is_in(_MISSING_TEXT), None)
-    dates = cells.str.to_date("%Y-%m-%d", strict=False)  # ADNI's own spelling, and far quicker
-    if (cells.is_not_null() & (dates.is_null() | (cells.str.len_bytes() != 10))).any():
-        dates = to_dates(cells, notes)
+    dates = to_dates(cells.set(cells.is_in(_MISSING_TEXT), None), notes)
     absurd = (~dates.dt.year().is_between(1990, 2100)).fill_null(False)
     count_rows(notes, cells.name, absurd.to_numpy(), "impossible dates were made missing")
     return dates.cast(pl.Int32).set(absurd, None)

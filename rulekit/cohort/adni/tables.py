@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from rulekit.cohort.adni.maps import bare_key, map_rows
+from rulekit.cohort.adni.maps import bare_key
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.files import Source
+from rulekit.cohort.map_files import map_rows
 from rulekit.errors import InputError
 
 
@@ -32,6 +33,11 @@ class Table:
 def is_adni_table(columns: Sequence[str]) -> bool:
     """Tell whether a header is that of an ADNI or TADPOLE table that can be read."""
     return bool(_tables_in(columns))
+
+
+def holds(source: Source, name: str) -> bool:
+    """Tell whether a file holds the table of this name."""
+    return any(table.name == name for table in _tables_in(_header(source)))
 
 
 def recognise(sources: Sequence[Source], notes: list[Note]) -> dict[Table, list[Source]]:

@@ -7,9 +7,9 @@ from typing import cast
 
 import numpy as np
 
-from rulekit.cohort.adni.maps import map_rows
 from rulekit.cohort.cells import Coding
 from rulekit.cohort.codebook import Role, Variable
+from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.nacc_codebook import nacc_codings
 
 MISSING_CODES = (-4.0, -1.0)
@@ -42,9 +42,9 @@ def appended_codings(columns: Iterable[str]) -> dict[str, Coding]:
         measure, stem = _split_stem(column)
         if stem and not _reason(measure):
             label = f"{measure} ({stem['label']})"
-            variable = Variable(
-                column, label, "continuous", stem["group"], "optional", reason=_REASON
-            )
+            role: Role = "refused" if stem["refusal"] else "optional"
+            reason = stem["refusal"] or _REASON
+            variable = Variable(column, label, "continuous", stem["group"], role, reason=reason)
             codings[column] = Coding(variable, -np.inf, np.inf, MISSING_CODES)
     return codings
 
