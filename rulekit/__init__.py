@@ -31,6 +31,7 @@ _MODULES = {
     "models.registry": ("make_classifier",),
     "study.api": ("find_rules", "run", "select", "train", "validate"),
     "study.config": ("load_settings",),
+    "study.forecast": ("forecast",),
     "study.person": ("explain_person",),
     "study.prediction": ("predict",),
     "report.files": ("save_result",),

@@ -62,7 +62,7 @@ def build_task(
     names = choose_predictors(
         cohort, prognostic=question.is_progression, only=predictors, with_=with_, without=without
     )
-    visits = cohort.visits.assign(diagnosis=_diagnoses(cohort, dementia))
+    visits = cohort.visits.assign(diagnosis=visit_diagnoses(cohort, dementia))
     first = index_visits(visits)
 
     flow, follow_up = _Flow(first), None
@@ -168,7 +168,7 @@ def _check(cohort: Cohort, question: Subset, horizon: float, dementia: str) -> N
         )
 
 
-def _diagnoses(cohort: Cohort, dementia: Dementia) -> pd.Series:
+def visit_diagnoses(cohort: Cohort, dementia: Dementia) -> pd.Series:
     """Return each visit's diagnosis, with "other" spelled out for the flow."""
     diagnosis = cohort.visits["diagnosis"].astype("str")
     if cohort.target is not None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rulekit import __version__
+from rulekit.commands.forecast import forecast
 from rulekit.commands.options import EXTERNAL, READING, STUDY, takes
 from rulekit.commands.running import answer, settings_of, study
 from rulekit.commands.watching import progress_bars, refusals
@@ -98,6 +99,9 @@ def predict(
         answer(
             lambda: predict(file, settings, visits=visits), prediction_outline, settings, options
         )
+
+
+app.command()(forecast)
 
 
 @app.command()

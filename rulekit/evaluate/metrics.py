@@ -1,6 +1,7 @@
 """How well predicted probabilities match the labels."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
@@ -115,12 +116,7 @@ def hand_till_auc(y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]) -
 
     Ties count one half, where TADPOLE's own script ranks them by row order.
     """
-    codes, chances = checked_predictions(y, proba, classes)
-    areas = []
-    for case, other in permutations(range(len(classes)), 2):
-        in_pair = Sample.of(len(codes), np.isin(codes, (case, other)), None)
-        areas.append(Weighting(in_pair).auc(chances[:, case], codes == case))
-    return defined(float(np.mean(areas)))
+    return defined(_observed(y, proba, classes)["mauc"].item())
 
 
 def balanced_classification_accuracy(
@@ -130,9 +126,26 @@ def balanced_classification_accuracy(
 
     An undefined term counts one half. With three classes it is not ``balanced_accuracy``.
     """
+    return _observed(y, proba, classes)["bca"].item()
+
+
+def challenge_figures(
+    weighting: Weighting, codes: NDArray[np.intp], chances: Floats
+) -> dict[str, Floats]:
+    """Return ``mauc`` and ``bca`` under each replicate of a weighting."""
+    areas, sample = [], weighting.sample
+    for case, other in permutations(range(chances.shape[1]), 2):
+        in_pair = copy(weighting)  # the same draws, with the other classes at no weight
+        in_pair.sample = Sample(sample.weight * np.isin(codes, (case, other)), sample.person)
+        areas.append(in_pair.auc(chances[:, case], codes == case))
+    rates = _rates(_confusion(weighting, codes, chances))
+    halves = np.nan_to_num([rates["sensitivity"], rates["specificity"]], nan=0.5)
+    return {"mauc": np.mean(areas, axis=0), "bca": halves.mean(axis=(0, 1))}
+
+
+def _observed(y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]) -> dict[str, Floats]:
     codes, chances = checked_predictions(y, proba, classes)
-    rates = _rates(_confusion(Weighting(Sample.of(len(codes), None, None)), codes, chances))
-    return float(np.nan_to_num([rates["sensitivity"], rates["specificity"]], nan=0.5).mean())
+    return challenge_figures(Weighting(Sample.of(len(codes), None, None)), codes, chances)
 
 
 def _figures(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> dict[Any, Floats]:

@@ -47,8 +47,34 @@ class Decomposition:
                 _strongest_first(explained.variables, explained.values[person, :, place]),
                 _strongest_first(self.groups, self.by_group[person, :, place]),
             )
-            for place in np.argsort(-probabilities, kind="stable")[:2]
+            for place in leading_classes(explained.probabilities)[person]
         ]
+
+
+class CountedModel:
+    """Stands in for a fitted classifier, and counts the rows that it is asked to predict."""
+
+    def __init__(self, model: Any) -> None:
+        self.classes_, self._model = model.classes_, model
+        self._batches: list[int] = []  # appending is safe across threads, and adding is not
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        self._batches.append(len(X))
+        return self._model.predict_proba(X)
+
+    @property
+    def n_predictions(self) -> int:
+        return sum(self._batches)
+
+
+def leading_classes(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Return (people, 2): the places of the predicted class and of the runner-up."""
+    return np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
+
+
+def on_leading(effects: NDArray[np.float64], probabilities: NDArray[np.float64]) -> NDArray[Any]:
+    """Cut ``effects`` (people, things, classes) down to those two classes."""
+    return np.take_along_axis(effects, leading_classes(probabilities)[:, None, :], axis=2)
 
 
 def decompose(

@@ -12,7 +12,7 @@ def exhibit_table(exhibit: Exhibit) -> Table:
     words = [
         i for i, name in enumerate(columns) if any(isinstance(r[name], str) for r in exhibit.rows)
     ]
-    headings = [name[0].upper() + name[1:] for name in columns]
+    headings = [name if name[1:2].isupper() else name[0].upper() + name[1:] for name in columns]
     return Table(exhibit.title, headings, rows, exhibit.notes, words)
 
 

@@ -9,14 +9,17 @@ from rulekit.report.figures.sketch import Figure
 from rulekit.report.figures.waterfalls import exhibit_waterfalls, person_waterfall
 from rulekit.report.page.document import page_html, task_view
 from rulekit.report.saving import PRIVATE, Files, save
+from rulekit.study.forecast import Forecast
 from rulekit.study.frozen import saved_rules
 from rulekit.study.overview import TaskOverview
 from rulekit.study.person import Explanation
 from rulekit.study.prediction import Predictions
 from rulekit.study.results import Result
 
+Saved = Result | Predictions | Forecast | Explanation
 
-def save_result(result: Result | Predictions | Explanation, out: str | Path) -> list[Path]:
+
+def save_result(result: Saved, out: str | Path) -> list[Path]:
     """Save a result in the folder ``out``, and return the paths written. The first is its JSON."""
     name = result_name(result)
     files: dict[str, str | bytes] = {f"{name}.json": json_text(result)}
@@ -30,10 +33,10 @@ def save_result(result: Result | Predictions | Explanation, out: str | Path) -> 
     return [Path(out, path) for path in files]
 
 
-def result_name(result: Result | Predictions | Explanation) -> str:
+def result_name(result: Saved) -> str:
     """Name a result so that another task's, or a synthetic one, does not replace it."""
     parts = ["synthetic"] * result.synthetic + [result.command]
-    if isinstance(result, Predictions):
+    if isinstance(result, Predictions | Forecast):
         parts += [result.method, _slug(result.data.name)]
     elif isinstance(result, Explanation):
         return f"{PRIVATE}/" + "-".join([*parts, task_name(result.task), _slug(result.person)])
@@ -53,8 +56,8 @@ def _slug(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text)[:60]
 
 
-def _other_files(result: Result | Predictions, name: str) -> Files:
-    if isinstance(result, Predictions):
+def _other_files(result: Result | Predictions | Forecast, name: str) -> Files:
+    if isinstance(result, Predictions | Forecast):
         return {f"{PRIVATE}/{name}.csv": csv_text(result.people)}
     files = {f"{name}/{table}.csv": csv_text(frame) for table, frame in result.frames().items()}
     for found in result.tasks:

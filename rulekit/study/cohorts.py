@@ -63,7 +63,7 @@ def external_cohort(settings: Settings, development: Cohort, given: Cohort | Non
     external = given or named_external(settings, development.target)
     word = (settings.external or "adni").lower()
     can_stand_in = development.synthetic and development.target is None and word in COHORT_WORDS
-    if external is None and can_stand_in and word != development.name.lower():
+    if external is None and can_stand_in and word != _study(development):
         external = _built_in(cast(Name, word), settings)
     if external is not None:
         check_pairing(development.name, development.synthetic, external)
@@ -93,8 +93,13 @@ def _built_in(name: Name, settings: Settings) -> Cohort:
         return synthetic_cohort(name, people=settings.people)
 
 
+def _study(cohort: Cohort) -> str:
+    """TADPOLE's people are ADNI's, so neither is external to the other."""
+    return "adni" if cohort.name == "TADPOLE" else cohort.name.lower()
+
+
 def _check_distinct(development: Cohort, external: Cohort) -> None:
-    same_study = development.name == external.name and development.name.lower() in COHORT_WORDS
+    same_study = _study(development) == _study(external) and _study(development) in COHORT_WORDS
     shared = development.people.index.intersection(external.people.index)
     if development.digest == external.digest or (same_study and len(shared)):
         raise InputError(

@@ -81,11 +81,22 @@ def synthetic_cohort(name: Name, *, people: int | None = None, seed: int = 0) ->
         raise unknown_name("synthetic cohort", name, get_args(Name))
     people = DEFAULT_PEOPLE if people is None else people
     _check_settings(people, seed)
-    tables = _built_in_tables(name, people, seed)
+    return _read_back(_built_in_tables(name, people, seed))
+
+
+def synthetic_outcomes(*, people: int | None = None, seed: int = 0) -> Cohort:
+    """Return D4: the later visits of the built-in TADPOLE cohort of the same size and seed."""
+    people = DEFAULT_PEOPLE if people is None else people
+    _check_settings(people, seed)
+    tables = tadpole_tables(_adni_study(people, seed), seed, wide=False)
+    return _read_back({"TADPOLE_D4.csv": tables["TADPOLE_D4.csv"]})
+
+
+def _read_back(tables: dict[str, Table]) -> Cohort:
     with TemporaryDirectory(prefix="rulekit-") as folder:
         for file_name, table in tables.items():
             replace(table, quoted=False).write(Path(folder, file_name))  # Quotes slow the reading.
-        return read_cohort(Path(folder) if name == "adni" else Path(folder, *tables))
+        return read_cohort(Path(folder) if len(tables) > 1 else Path(folder, *tables))
 
 
 def _built_in_tables(name: Name, people: int, seed: int) -> dict[str, Table]:
