@@ -44,7 +44,7 @@ def _from_one_value(train: Task, scored: Task, landmark: str) -> Floats:
         return np.column_stack([above_least, np.sqrt(above_least)])
 
     codes = class_codes(train.y, train.classes)
-    fitted = LogisticRegression(C=100, solver="newton-cholesky")
+    fitted = LogisticRegression(C=100, max_iter=1000)
     fitted.fit(design(known), codes, sample_weight=train.weights)
     return fitted.predict_proba(design(scored.context[landmark]))
 

@@ -83,6 +83,8 @@ def _fit_column(values: pd.Series, quantiles: int, discrete_limit: int) -> Colum
         return ColumnBins(name, tuple(distinct[1:].tolist()), every_rank, discrete=True)
     # The first value at or above each linearly interpolated quantile, by exact index arithmetic.
     firsts = ordered[-(-(len(ordered) - 1) * np.arange(1, quantiles) // quantiles)]
+    if firsts[0] == firsts[-1] < distinct[-1]:  # or a marker that is 95% zero would have no cut
+        firsts = np.append(firsts, distinct[distinct > firsts[-1]][0])
     ranks, lowest_quantile = np.unique(np.searchsorted(distinct, firsts), return_index=True)
     cuts = [shortest_decimal(distinct[rank - 1], distinct[rank]) for rank in ranks[ranks > 0]]
     return ColumnBins(name, tuple(cuts), tuple((lowest_quantile[ranks > 0] + 1).tolist()))

@@ -30,6 +30,6 @@ def checked_labels(
     return classes.astype(y.dtype), labels, weights
 
 
-def check_count(setting: str, value: Any, least: int) -> None:
+def check_count(setting: str, value: Any, least: int = 1) -> None:
     if not isinstance(value, Integral) or value < least:
         raise InputError(f"{setting} is {value!r}. Give a whole number, {least} or more.")

@@ -1,7 +1,7 @@
 """A random forest with a bounded number of leaves, which keeps exact TreeSHAP quick."""
 
 from math import isqrt
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -54,7 +54,8 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     The fit depends neither on the order of the rows nor on ``n_jobs``.
 
     Args:
-        max_leaves: The most leaves in a tree. None grows it until its leaves are pure.
+        max_leaves: The most leaves in a tree. ``auto`` allows one for every 20 rows, from 16 to
+            256, since smaller leaves only fit noise. None grows it until its leaves are pure.
 
     Attributes:
         trees_: A ``Trees``: flat arrays of all the nodes.
@@ -64,7 +65,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         n_trees: int = 100,
-        max_leaves: int | None = 256,
+        max_leaves: int | Literal["auto"] | None = "auto",
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -75,7 +76,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_count("n_trees", self.n_trees, 1)
-        if self.max_leaves is not None:
+        if self.max_leaves not in {None, "auto"}:
             check_count("max_leaves", self.max_leaves, 2)
         _refuse_nominal(X)
         frame = as_frame(validate_data(self, X, dtype=np.float64))
@@ -83,12 +84,18 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         frame, codes, weights = distinct_rows(frame, labels, weights)
         table, thresholds = _binned(frame.to_numpy(), codes, weights, len(self.classes_))
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_trees)
+        n_leaves = self._leaf_limit(len(frame), weights.sum())
         grown = Parallel(self.n_jobs, prefer="threads")(
-            delayed(_bagged_tree)(table, self.max_leaves or len(frame), int(seed)) for seed in seeds
+            delayed(_bagged_tree)(table, n_leaves, int(seed)) for seed in seeds
         )
         self.trees_, gains = _joined(grown, thresholds)
         self.feature_importances_ = gains / (gains.sum() or 1)
         return self
+
+    def _leaf_limit(self, n_distinct: int, total_weight: float) -> int:
+        if self.max_leaves == "auto":
+            return int(np.clip(max(n_distinct, total_weight) // 20, 16, 256))
+        return self.max_leaves or n_distinct
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)

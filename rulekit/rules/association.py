@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulekit.errors import InputError, unknown_name
+from rulekit.forest.checks import check_count
 from rulekit.rules.association_choice import choose_diverse
 from rulekit.rules.association_search import Candidates, find_candidates
-from rulekit.rules.base import RuleClassifier, check_count
+from rulekit.rules.base import RuleClassifier
 from rulekit.rules.combine import fit_logistic
 from rulekit.rules.mining import Limits, best_by_lift
 from rulekit.rules.mining_items import ItemKind, ItemTable, item_table

@@ -1,7 +1,6 @@
 """What every rule learner shares as a scikit-learn classifier."""
 
 from abc import ABC, abstractmethod
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -9,16 +8,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
-    _check_sample_weight,
-    check_consistent_length,
     check_is_fitted,
-    column_or_1d,
 )
 
 from rulekit.errors import InputError
 from rulekit.forest.binning import fit_bins
+from rulekit.forest.checks import checked_labels
 from rulekit.frames import checked_frame
 from rulekit.rules.model import RuleModel
 
@@ -47,14 +43,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         Any other weights are relative, so their scale does not matter.
         """
-        frame, labels = checked_frame(self, X, reset=True), _checked_labels(y)
-        check_consistent_length(frame, labels)
-        weights = _check_sample_weight(
-            sample_weight, labels, dtype=np.float64, ensure_non_negative=True
-        )
+        frame = checked_frame(self, X, reset=True)
+        classes, places, weights = checked_labels(self, frame, y, sample_weight)
         present = weights > 0
-        frame, labels = frame.loc[present, sorted(frame.columns)], labels[present]
-        self.classes_ = np.sort(pd.unique(labels)).astype(labels.dtype)
+        frame, labels = frame.loc[present, sorted(frame.columns)], classes[places[present]]
+        self.classes_ = classes[np.unique(places[present])]
         if len(self.classes_) < 2:
             raise InputError(
                 "The outcome has only one class. Rules need two or more to tell apart."
@@ -106,20 +99,6 @@ def as_repeats(weights: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[
     return rows, weights / weights.mean()
 
 
-def check_count(name: str, value: Any) -> None:
-    """Refuse a setting that is not a whole number of at least one."""
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
-
-
 def draw_seed(random_state: Any) -> int:
     """Return one seed from scikit-learn's ``random_state``: None, a number or a generator."""
     return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def _checked_labels(y: ArrayLike) -> NDArray[Any]:
-    labels = column_or_1d(y, warn=True)
-    if missing := int(pd.isna(labels).sum()):
-        raise InputError(f"The outcome y is missing (NaN) in {missing} rows. Leave them out.")
-    check_classification_targets(labels)
-    return labels

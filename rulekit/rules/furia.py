@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.rules.base import RuleClassifier, check_count, draw_seed
+from rulekit.forest.checks import check_count
+from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, per_class
 from rulekit.rules.furia_covering import RuleList
 from rulekit.rules.furia_growing import AT_MOST, EQUAL, Test

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from rulekit.errors import InputError
-from rulekit.rules.base import RuleClassifier, check_count, draw_seed
+from rulekit.forest.checks import check_count
+from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic
 from rulekit.rules.model import RuleModel
 from rulekit.rules.ranks import NO_RANK, RankedTable, Scale

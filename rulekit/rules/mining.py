@@ -13,8 +13,9 @@ from sklearn.utils.validation import _check_sample_weight
 
 from rulekit.errors import InputError, unknown_name
 from rulekit.forest.binning import fit_bins
+from rulekit.forest.checks import check_count
 from rulekit.frames import as_frame
-from rulekit.rules.base import as_repeats, check_count
+from rulekit.rules.base import as_repeats
 from rulekit.rules.mining_items import NO_ITEM, ItemKind, ItemTable, item_table
 from rulekit.rules.mining_kernels import Integers, ItemSets, Walk, advance, count_sets
 

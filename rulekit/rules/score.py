@@ -12,8 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from rulekit.errors import InputError
+from rulekit.forest.checks import check_count
 from rulekit.rules.association import AssociationRuleClassifier
-from rulekit.rules.base import RuleClassifier, check_count, draw_seed
+from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Floats, Outcome, per_class
 from rulekit.rules.model import RuleModel, truth_table
 from rulekit.rules.rule import Rule

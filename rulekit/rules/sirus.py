@@ -13,7 +13,8 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from rulekit.errors import InputError, unknown_name
-from rulekit.rules.base import RuleClassifier, check_count, draw_seed
+from rulekit.forest.checks import check_count
+from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic, fit_mean
 from rulekit.rules.model import RuleModel
 from rulekit.rules.sirus_forest import RuleForest, default_mtry

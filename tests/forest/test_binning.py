@@ -71,3 +71,8 @@ def test_an_unseen_level_is_binned_as_missing():
 def test_too_many_levels_are_refused():
     with pytest.raises(InputError, match="'x' has 300 levels"):
         bins_of([f"site {number}" for number in range(300)])
+
+
+def test_a_marker_that_is_zero_in_nearly_everyone_is_still_cut():
+    (bins,) = fit_bins(pd.DataFrame({"marker": [0.0] * 285 + list(range(3, 18))}))
+    assert bins.cuts == (3.0,)

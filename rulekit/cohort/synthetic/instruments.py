@@ -86,7 +86,10 @@ def draw_items(rng: Generator, visits: Visits, domains: Columns) -> Columns:
     """
     items: Columns = {}
     for row in parameter_rows("items"):
-        response = float(row["loading"]) * domains[row["domain"]] + visits.noise(rng, 0.4)
+        signal = float(row["loading"]) * domains[row["domain"]]
+        # The boxes agree about who is normal, but much less about the stage of dementia.
+        scatter = np.clip(0.22 * signal, 1, 2.2) if row["name"] in CDR_BOXES else 1
+        response = signal + scatter * visits.noise(rng, 0.4)
         cuts = numbers(row["cuts"])
         grade = (response > cuts[:, None]).sum(axis=0, dtype=np.int16)
         items[row["name"]] = _CDR_LEVELS[grade] if len(cuts) == len(_CDR_LEVELS) - 1 else grade

@@ -1,0 +1,24 @@
+import pandas as pd
+import pytest
+
+from rulekit.evaluate.estimate import Estimate
+from rulekit.report.documents import csv_text
+from rulekit.report.wording import decimal_range, difference, percent
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(0, "0%"), (0.004, "<1%"), (0.97, "97%"), (0.996, ">99%"), (1, "100%"), (None, "undefined")],
+)
+def test_rounding_never_claims_nobody_or_everybody(share, text):
+    assert percent(share) == text
+
+
+def test_negative_limits_are_joined_by_a_word():
+    assert decimal_range(Estimate(0.1, -0.25, 0.5)) == "0.10 (-0.25 to 0.50)"
+    assert difference(Estimate(0.012, -0.003, 0.027), 100, 1) == "+1.2 (-0.3 to +2.7)"
+
+
+def test_csv_keeps_formulas_as_text_and_numbers_as_numbers():
+    frame = pd.DataFrame({"=a": ["=1+1", "@x", "-1", None], "n": [-1.5, 2, None, 4]})
+    assert csv_text(frame) == "'=a,n\n'=1+1,-1.5\n'@x,2.0\n-1,\n,4.0\n"
