@@ -33,7 +33,7 @@ _LINE, _BOX, _SPINE = 15, 330, 185
 def flow_figure(name: str, task: TaskOverview, split: SplitOverview | None, cohort: str) -> Figure:
     sketch, (first, *steps) = Sketch(0), task.flow
     lost = [f"{step.reason}: {step.removed:,}" for step in steps if step.removed]
-    stages = [([], [f"{cohort}: {first.remaining:,} people"])]
+    stages: list[tuple[list[str], list[str]]] = [([], [f"{cohort}: {first.remaining:,} people"])]
     stages.append((lost, [f"Included: {task.flow[-1].remaining:,} people", counted(task.counts)]))
     if split and split.mostly_missing:
         left = task.flow[-1].remaining - split.mostly_missing

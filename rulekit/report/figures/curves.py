@@ -16,7 +16,7 @@ _DASHES = ("6 3", "2 3", "8 3 2 3")
 _EVERYONE = ("Act on everyone", INK, "1 2")
 
 
-def roc_figure(groups: Groups, positive: str) -> Figure | None:
+def roc_figure(groups: Groups, positive: str) -> Figure:
     def draw(plot: Plot, score: Score, look: Look) -> None:
         if roc := score.roc:
             points = zip(roc.false_positive_rate, roc.sensitivity, strict=True)
@@ -27,10 +27,10 @@ def roc_figure(groups: Groups, positive: str) -> Figure | None:
         f"For {positive} against the rest. A curve nearer the top left separates people better, "
         "and the diagonal is chance. Dashed grey curves are the baselines."
     )
-    return sketch and Figure("roc", "ROC curves", caption, sketch)
+    return Figure("roc", "ROC curves", caption, sketch)
 
 
-def calibration_figure(groups: Groups, positive: str) -> Figure | None:
+def calibration_figure(groups: Groups, positive: str) -> Figure:
     def draw(plot: Plot, score: Score, look: Look) -> None:
         bins = [(b.predicted, b.observed.value) for b in score.calibration.bins]
         points = [(risk, share) for risk, share in bins if share is not None]
@@ -45,7 +45,7 @@ def calibration_figure(groups: Groups, positive: str) -> Figure | None:
         f"Each dot is a group of people with a similar predicted risk of {positive}. On the "
         "diagonal the risk is right; above it, too low; below it, too high."
     )
-    return sketch and Figure("calibration", "Calibration curves", caption, sketch)
+    return Figure("calibration", "Calibration curves", caption, sketch)
 
 
 def decision_figure(groups: Groups, positive: str) -> Figure | None:
@@ -72,7 +72,7 @@ def decision_figure(groups: Groups, positive: str) -> Figure | None:
         "cases found per person, less a cost for false alarms. Higher is better. Acting on nobody "
         "scores zero, and a curve that falls below zero is drawn along it."
     )
-    return sketch and Figure("decision", "Decision curves", caption, sketch)
+    return Figure("decision", "Decision curves", caption, sketch)
 
 
 def above_zero(points: Sequence[Point]) -> list[Point]:
@@ -96,9 +96,7 @@ def _panels(
     draw: Callable[[Plot, Score, Look], None],
     *,
     diagonal: bool = True,
-) -> Sketch | None:
-    if not groups:
-        return None
+) -> Sketch:
     sketch, looks = Sketch(336, 380 * len(groups) + 60 * (len(groups) == 1)), _looks(groups)
     for place, (title, scores) in enumerate(groups.items()):
         plot = Plot(sketch, 62 + 380 * place, 26, 296, 266, across, up)

@@ -17,8 +17,7 @@ from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.wording import describe
 from rulekit.study.overview import TaskOverview
-
-_STATES = ("false", "true", "undecided")
+from rulekit.study.prediction import rule_states
 
 
 @dataclass(frozen=True)
@@ -61,9 +60,9 @@ def calculator(model: RuleModel, task: TaskOverview) -> Calculator | None:
         if name in model.variables
     ]
     person = pd.DataFrame({question.name: [question.answer] for question in questions})
-    states, risks = model.truths(person)[0].astype(int), model.predict_proba(person)[0]
+    truths, risks = model.truths(person)[0], model.predict_proba(person)[0]
     columns, start, shown, recipe = _arithmetic(model, task)
-    added = shown[np.arange(len(states)), states]
+    added = shown[np.arange(len(truths)), truths.astype(int)]
     digits = 3 if model.positive is None else 0
 
     def cells(values: NDArray[np.float64]) -> list[str]:
@@ -74,8 +73,8 @@ def calculator(model: RuleModel, task: TaskOverview) -> Calculator | None:
         columns,
         cells(start) if model.positive is None else [],
         [
-            (describe(rule, task.codebook), _STATES[state], cells(values))
-            for rule, state, values in zip(model.rules, states, added, strict=True)
+            (describe(rule, task.codebook), state, cells(values))
+            for rule, state, values in zip(model.rules, rule_states(truths), added, strict=True)
         ],
         cells(start + added.sum(axis=0)),
         {label: percent(risks[model.classes.index(label)]) for label in task.classes},
@@ -144,7 +143,7 @@ def _question(variable: Variable, model: RuleModel, lead: Rule) -> Question:
 
 def _numbers_near(conditions: Sequence[Condition]) -> list[Level]:
     """Return the middle cut point, then values on each side of every cut."""
-    cuts = sorted({condition.value for condition in conditions})
+    cuts = sorted({cut for c in conditions for cut in (c.value if c.op == "in" else [c.value])})
     near: list[Level] = [median_low(cuts), *cuts]
     for cut in map(Decimal, map(exact_text, cuts)):
         step = Decimal(1).scaleb(int(cut.as_tuple().exponent))

@@ -7,10 +7,12 @@ from rulekit.cohort.tasks import WINDOW_YEARS
 from rulekit.evaluate.bootstrap import N_REPLICATES
 from rulekit.evaluate.replication import FEWEST
 from rulekit.models.registry import MODELS
+from rulekit.models.resampling import RESAMPLERS
 from rulekit.report.table import Table
 from rulekit.report.wording import model_name
 from rulekit.study.methods import WRITTEN
 from rulekit.study.results import Result
+from rulekit.study.selection import RANKERS
 from rulekit.study.settings import Settings
 
 _SPLITS = {
@@ -117,6 +119,11 @@ def _selection(result: Result) -> Iterator[str]:
             f"Boruta then selected variables, with {chosen.trees:,} trees, up to {chosen.rounds} "
             f"rounds, {importance} importance and an alpha of {chosen.alpha:g}."
         )
+    if chosen.method == "rfe":
+        folds = result.settings.inner_folds
+        size = chosen.n_features or f"the number with the best AUC in {folds} training folds"
+        ranker = MODELS[RANKERS[chosen.ranker]].title
+        yield f"Recursive elimination, ranked by {ranker}, then cut the variables to {size}."
     if chosen.reuse_baseline and any(t.task.horizon and not t.task.weighted for t in result.tasks):
         yield "Later diagnoses reused the selection made for the first visit's diagnosis."
 
@@ -133,8 +140,14 @@ def _classifiers(result: Result) -> Iterator[str]:
     yield _OUTLIERS[settings.outliers].format(_share(settings.prepare.rare_share))
     yield f"Missing values were replaced by {_IMPUTERS[settings.prepare.imputer]}."
     if any(score.tuned for score in scores):
-        yield "Hyperparameters were tuned for AUC by cross-validation among the training people."
-    yield "No class was over- or under-sampled."
+        yield f"Hyperparameters were tuned for AUC in {settings.inner_folds} training folds."
+    if (resampler := settings.prepare.resampler) == "none":
+        yield "No class was over- or under-sampled."
+    else:
+        yield (
+            f"The classifiers' training rows were evened out by {RESAMPLERS[resampler]}. Rules, "
+            "baselines and test people were not."
+        )
 
 
 def _classifier(name: str, settings: Settings) -> str:

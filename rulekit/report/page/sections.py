@@ -102,11 +102,11 @@ def _variables(found: TaskResult) -> Blocks:
 
 def _models(found: TaskResult, other: str | None) -> Blocks:
     rule_scores = [result.score for result in found.methods if result.score]
-    groups = {}
+    groups, most = {}, 1 if rule_scores else None  # more curves could not be told apart
     if scores := (*found.scores, *rule_scores):
-        groups["Test people"] = _drawn(found.scores, rule_scores, found.baselines)
+        groups["Test people"] = _drawn(rule_scores, found.scores, found.baselines, most)
     if other and (there := found.validation) and (there.scores or there.rule_scores):
-        groups[other] = _drawn(there.scores, there.rule_scores, there.baselines)
+        groups[other] = _drawn(there.rule_scores, there.scores, there.baselines, most)
     details = []
     if scores:
         main, gain, *details = score_blocks("On the test people", scores, found.baselines, found)
@@ -117,8 +117,9 @@ def _models(found: TaskResult, other: str | None) -> Blocks:
         )
         yield _model_names((*scores, *(found.validation.scores if found.validation else ())))
         yield from (main, gain)
-    for draw in (curves.roc_figure, curves.calibration_figure, curves.decision_figure):
-        yield draw(groups, found.task.positive)
+    if groups:
+        for draw in (curves.roc_figure, curves.calibration_figure, curves.decision_figure):
+            yield draw(groups, found.task.positive)
     yield from map(_folded, details)
 
 
@@ -128,12 +129,15 @@ def _model_names(scores: Sequence[Score]) -> str:
 
 
 def _drawn(
-    classifiers: Sequence[Score], rule_models: Sequence[Score], baselines: Sequence[Score]
+    rule_models: Sequence[Score],
+    classifiers: Sequence[Score],
+    baselines: Sequence[Score],
+    most: int | None,
 ) -> list[Score]:
-    """Beside rule models only the first classifier is drawn, and constant baselines never are."""
+    """Return the rule models, at ``most`` so many classifiers, and the baselines that vary."""
     selected = [score for score in classifiers if score.features == "selected"]
     varying = [score for score in baselines if len(score.calibration.bins) > 1]
-    return [*rule_models, *(selected[:1] if rule_models else selected), *varying]
+    return [*rule_models, *selected[:most], *varying]
 
 
 def _checks(found: TaskResult, home: str, other: str | None) -> Blocks:
@@ -166,6 +170,11 @@ def _external(found: TaskResult, home: str, other: str | None) -> Blocks:
     if scores := (*validation.scores, *validation.rule_scores):
         main, gain, *details = score_blocks(f"On {other}", scores, validation.baselines, found)
         yield from (main, gain, *map(_folded, details))
+    scored = {score.model for score in validation.rule_scores}
+    if unscored := [
+        model_name(m.method) for m in found.methods if m.score and m.method not in scored
+    ]:
+        yield f"Not scored as a whole, since {other} lacks a variable: {', '.join(unscored)}."
     yield from cohort_tables.lost_notes(validation, other)
     used = found.selection.selected if found.selection else tuple(found.task.codebook)
     shifts = cohort_tables.shift_table(validation, home, other, used)
