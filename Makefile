@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test bench
 
 demo: .venv/installed
 	$(BIN)/rulekit run
@@ -13,6 +13,9 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
 
+bench: .venv/installed-bench
+	@$(BIN)/python -m benchmarks.speed $(if $(ONLY),--only $(ONLY)) $(if $(SCALE),--scale $(SCALE)) $(if $(FULL),--full)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -22,4 +25,8 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[studies,dev]"
+	touch $@ .venv/installed
+
+.venv/installed-bench: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	touch $@ .venv/installed

@@ -1,0 +1,1 @@
+"""rulekit's speed beside its peers'. docs/benchmarks.md gives the method."""

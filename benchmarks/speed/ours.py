@@ -1,0 +1,142 @@
+"""rulekit through its Python API."""
+
+from contextlib import nullcontext
+from functools import wraps
+
+import numpy as np
+
+from benchmarks.speed import answers
+from benchmarks.speed.commands import NACC_FILE
+from benchmarks.speed.inputs import N_INFORMATIVE, load
+from benchmarks.speed.peers import lime_forest
+from rulekit.cohort.read import read_cohort
+from rulekit.evaluate.metrics import measure
+from rulekit.evaluate.stability import rule_stability
+from rulekit.explain.local import lime_values
+from rulekit.explain.shapley import shap_values
+from rulekit.models.forest import ForestClassifier
+from rulekit.models.gcn import GcnClassifier
+from rulekit.models.svm import SvmClassifier
+from rulekit.prepare.boruta import BorutaSelector
+from rulekit.rules.association import AssociationRuleClassifier
+from rulekit.rules.furia import FuriaClassifier
+from rulekit.rules.mining import mine_rules
+from rulekit.rules.sirus import SirusClassifier
+
+_WARM_UP_ROWS = 200
+_LEARNERS = {"car": AssociationRuleClassifier, "furia": FuriaClassifier, "gcn": GcnClassifier}
+
+
+def warm(step):
+    """Hand ``step`` the table, after an untimed call on a few rows has loaded its kernels."""
+
+    @wraps(step)
+    def warmed(folder, watch, **options):
+        table = load(folder)
+        step(table.head(_WARM_UP_ROWS), nullcontext(), **options)
+        return step(table, watch, **options)
+
+    return warmed
+
+
+def read(folder, watch):
+    with watch:
+        visits = read_cohort(folder / NACC_FILE).visits
+    return answers.visits(visits["person"], visits["NACCAGE"])
+
+
+def read_adni(folder, watch):
+    with watch:
+        cohort = read_cohort(folder / "adni")
+    return {"summary": f"{len(cohort.visits):,} visits"}
+
+
+@warm
+def boruta(table, watch):
+    with watch:
+        kept = BorutaSelector(random_state=0, n_jobs=-1).fit(table.X, table.y).selected_
+    return answers.selection(table.X.columns.get_indexer(kept), N_INFORMATIVE)
+
+
+@warm
+def class_rules(table, watch, support, confidence):
+    with watch:
+        rules = mine_rules(table.X, table.y, support, confidence, 3, "levels")
+    return answers.rule_set(
+        (label, [f"{each.variable}={each.value[0]:g}" for each in conditions])
+        for conditions, (label,) in zip(rules["antecedents"], rules["consequents"], strict=True)
+    )
+
+
+@warm
+def sirus(table, watch):
+    with watch:
+        model = SirusClassifier(n_trees=10_000, random_state=0, n_jobs=-1).fit(table.X, table.y)
+    variables = [{each.variable for each in rule.conditions} for rule in model.rules_]
+    return answers.rule_list(variables, table.accuracy(model))
+
+
+@warm
+def svm(table, watch):
+    table = table.standardised()
+    with watch:
+        model = SvmClassifier().fit(table.X, table.y)
+    return {"accuracy": table.accuracy(model)}
+
+
+@warm
+def shap(table, watch, people):
+    forest = ForestClassifier(random_state=0, n_jobs=-1).fit(table.X, table.y)
+    with watch:
+        found = shap_values(forest, table.X_test[:people], table.X, n_jobs=-1)
+    return answers.attributions(found.values[:, :, 1], table.accuracy(forest))
+
+
+@warm
+def lime(table, watch, people):
+    forest = lime_forest(table)
+    with watch:
+        found = lime_values(forest, table.X_test[:people], table.X, n_jobs=-1)
+    return answers.attributions(found.fit.coefficients[:, :, 1], table.accuracy(forest))
+
+
+@warm
+def fit(table, watch, learner):
+    with watch:
+        model = _LEARNERS[learner]().fit(table.X, table.y)
+    return {"accuracy": table.accuracy(model)}
+
+
+@warm
+def bootstrap(table, watch):
+    risks = table.X.mean(axis=1).rank(pct=True)
+    with watch:
+        scores = measure(table.y, np.column_stack([1 - risks, risks]), (0, 1))
+    return {"summary": "AUC {:.3f} to {:.3f}".format(*scores.intervals["auc"])}
+
+
+@warm
+def stability(table, watch):
+    model = SirusClassifier(random_state=0).fit(table.X, table.y)
+    with watch:
+        found = rule_stability(model, table.X, table.y, n_jobs=-1)
+    return {"summary": f"Dice {found.dice:.2f}"}
+
+
+def predict(folder, watch):
+    table = load(folder)
+    model = SirusClassifier(random_state=0).fit(table.X_test, table.y_test)
+    with watch:
+        calls = model.predict(table.X)
+    return {"accuracy": float(np.mean(calls == table.y))}
+
+
+def report(folder, watch):
+    from rulekit.report.files import save_result
+    from rulekit.study.api import run
+    from rulekit.study.settings import Settings
+
+    result = run(Settings(data=folder / NACC_FILE, subset="nc_ad", horizon=0))
+    with watch:
+        paths = save_result(result, folder / "report")
+    return {"summary": f"{len(paths)} files"}
