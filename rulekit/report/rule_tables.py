@@ -210,8 +210,9 @@ def _checks(finding: Finding) -> str:
 def _accuracy(counts: Counts | None, found: RuleEvidence | None) -> str:
     if counts is None or found is None:
         return ""
+    undecided = f"{counts.undecided:,} undecided\n" if counts.undecided else ""
     return (
-        f"{counts.hits:,} of {counts.covered:,}\n"
+        f"{counts.hits:,} of {counts.covered:,}\n{undecided}"
         f"sens {percent_range(found.sensitivity)}\n"
         f"spec {percent_range(found.specificity)}\n"
         f"LR {decimal_range(found.likelihood_ratio, 1)}{'*' * found.ratio_is_corrected}"

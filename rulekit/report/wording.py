@@ -68,7 +68,8 @@ def model_name(model: str) -> str:
 
 def read_lines(cohort: CohortOverview) -> list[str]:
     """Say what was read, and what reading it dropped or changed."""
+    layout = f"Read as: {cohort.layout}"
     return [
-        f"{cohort.name} ({cohort.layout}): {cohort.people:,} people, {cohort.visits:,} visits.",
+        f"{cohort.name}: {cohort.people:,} people, {cohort.visits:,} visits. {layout}.",
         *(f"  {note.subject}: {note.count:,} {note.text}" for note in cohort.notes),
     ]
