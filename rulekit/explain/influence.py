@@ -1,12 +1,17 @@
 """Which values of which variable speak for or against each class (Bogdanovic et al. 2022)."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+import numpy as np
+import pandas as pd
 
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.summaries import ValueBin, binned_summary
+from rulekit.forest.binning import shortest_decimal
+from rulekit.frames import is_nominal
 from rulekit.rules.rule import Condition
 
 Sign = Literal["+", "-", "undefined"]
@@ -38,9 +43,10 @@ def influence_table(by_model: Mapping[str, Attributions]) -> list[Influence]:
     if not all(o.rows.equals(first.rows) and set(o.classes) == set(first.classes) for o in others):
         raise InputError("To merge models, explain the same people, variables and classes in each.")
     cells: dict[tuple[str, tuple[Condition, ...], int, Hashable], dict[str, Sign]] = {}
+    banded = first.rows.assign(**{name: _banded(values) for name, values in first.rows.items()})
     for label in first.classes:
         for model, attributions in by_model.items():
-            summaries = binned_summary(attributions, label, _BANDS)
+            summaries = binned_summary(replace(attributions, rows=banded), label, _BANDS)
             for summary in summaries:
                 for band in summary.bins:
                     if band.conditions:
@@ -51,6 +57,20 @@ def influence_table(by_model: Mapping[str, Attributions]) -> list[Influence]:
     ranks = {name: rank for rank, name in enumerate(first.importance())}
     table = [Influence(*cell, signs, _merged(signs)) for cell, signs in cells.items()]
     return sorted(table, key=lambda influence: ranks[influence.variable])
+
+
+def _banded(values: pd.Series) -> pd.Series:
+    """Replace each number by where its band starts. Bands are as near to thirds as ties allow.
+
+    Plain quantiles would give no band of its own to a score of zero that 40% of people share.
+    """
+    if is_nominal(values) or values.nunique() <= _BANDS:
+        return values
+    distinct, counts = np.unique(values.dropna(), return_counts=True)
+    shares = np.cumsum(counts)[:-1] / counts.sum()
+    lasts = sorted({np.abs(shares - band / _BANDS).argmin() for band in range(1, _BANDS)})
+    starts = np.array([distinct[0], *(shortest_decimal(*distinct[i : i + 2]) for i in lasts)])
+    return values.where(values.isna(), starts[np.searchsorted(starts, values, side="right") - 1])
 
 
 def _sign(band: ValueBin, least: float) -> Sign:

@@ -67,7 +67,13 @@ MODELS = {
     ),
     "gb": Model(
         "gradient boosting",
-        _imported("sklearn.ensemble", "GradientBoostingClassifier", max_features="sqrt"),
+        _imported(
+            "sklearn.ensemble",
+            "GradientBoostingClassifier",
+            n_estimators=50,
+            learning_rate=0.2,
+            max_features="sqrt",
+        ),
         False,
         {"max_depth": [2, 3, 4]},
     ),

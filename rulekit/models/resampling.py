@@ -69,7 +69,7 @@ def resample(
 def _drawn(
     method: str, values: Floats, codes: NDArray[np.intp], seed: int
 ) -> tuple[Floats, NDArray[np.intp]]:
-    sampler = _sampler(method, min(_NEIGHBOURS, np.bincount(codes).min() - 1))
+    sampler = _sampler(method, np.bincount(codes))
     try:
         return sampler.set_params(**dict.fromkeys(_seeds(sampler), seed)).fit_resample(
             values, codes
@@ -85,15 +85,17 @@ def _seeds(sampler: Any) -> list[str]:
     return [name for name in sampler.get_params() if name.endswith("random_state")]
 
 
-def _sampler(method: str, neighbours: int) -> Any:
+def _sampler(method: str, counts: NDArray[np.intp]) -> Any:
     imblearn = studies_module("imblearn", "Resampling")
-    over = imblearn.over_sampling
+    over, neighbours = imblearn.over_sampling, min(_NEIGHBOURS, counts.min() - 1)
+    # ADASYN rounds each row's quota, and fails if all are zero, as for a class nearly full.
+    far_short = dict.fromkeys(np.flatnonzero(3 * counts < 2 * counts.max()), counts.max())
     return {
         "undersample": imblearn.under_sampling.RandomUnderSampler(),
         "oversample": over.RandomOverSampler(),
         "smote": over.SMOTE(k_neighbors=neighbours),
         "borderline": over.BorderlineSMOTE(k_neighbors=neighbours),
-        "adasyn": over.ADASYN(n_neighbors=neighbours),
+        "adasyn": over.ADASYN(sampling_strategy=far_short, n_neighbors=neighbours),
         "smote_tomek": imblearn.combine.SMOTETomek(smote=over.SMOTE(k_neighbors=neighbours)),
     }[method]
 

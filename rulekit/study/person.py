@@ -118,7 +118,8 @@ def explain_person(person: str, settings: Settings, cohort: Cohort | None = None
         with step("Explaining"):
             shap, label, contributions, lime_fit = _attribute(analysis, row)
             traces = [_trace(analysis.learner(name).model_, row, cohort) for name in methods]
-            sentences = (*_sentences(analysis, shap, label), *part_sentences(cohort, analysis, row))
+            said = (*_sentences(analysis, shap, label), *analysis.resampling_notes())
+            sentences = (*said, *part_sentences(cohort, analysis, row))
     sides = {"test": analysis.test.y.index, "train": task.y.index, "outside": [key]}
     return Explanation(
         synthetic=cohort.synthetic,

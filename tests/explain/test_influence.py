@@ -24,6 +24,18 @@ def test_signs_merge_as_in_the_paper():
     assert len(table) == 5 * 2 * 2
 
 
+def test_a_common_floor_is_a_band_of_its_own():
+    rows = pd.DataFrame({"cdr": np.repeat([0, 0.5, 1, 2, 4, np.nan], [40, 10, 15, 15, 20, 9])})
+    pushes = {"cdr": np.where(rows["cdr"] == 0, -1.0, 1.0)}
+    table = influence_table({"rf": attributions_of(rows, pushes)})
+    found = [(" & ".join(map(str, c.conditions)), c.n, c.merged) for c in table if c.label == "AD"]
+    assert found == [
+        ("cdr < 0.5", 40, "-"),
+        ("cdr >= 0.5 & cdr < 2", 25, "+"),
+        ("cdr >= 2", 35, "+"),
+    ]
+
+
 def test_models_that_explain_different_people_are_refused():
     whole = attributions_of(ROWS, dict.fromkeys(ROWS, UP))
     with pytest.raises(InputError, match="same people"):

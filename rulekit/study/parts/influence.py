@@ -11,6 +11,8 @@ from rulekit.study.exhibit import Cell, Exhibit
 from rulekit.study.parts._explaining import selected_model, shap_of_sample
 from rulekit.study.scoring import Scorer
 
+_RELATIVE = "A push in log-odds is relative: what speaks against one class counts for the others."
+
 
 def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
     settings, train = analysis.settings, analysis.train
@@ -22,9 +24,12 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
     bands: dict[tuple[tuple[Condition, ...], int], dict[str, Cell]] = {}
     for cell in influence_table(by_model):
         bands.setdefault((cell.conditions, cell.n), {})[str(cell.label)] = cell.merged
-    rows = tuple(
-        {"values": describe(Rule(conditions, None), train.codebook), "people": n}
-        | {f"on {label}": signs[label] for label in train.classes}
+    rows: tuple[dict[str, Cell], ...] = tuple(
+        {
+            "values": describe(Rule(conditions, None), train.codebook),
+            "people": n,
+            **{f"on {label}": signs[label] for label in train.classes},
+        }
         for (conditions, n), signs in bands.items()
         if set(signs.values()) != {"undefined"}
     )
@@ -35,6 +40,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         f"{', '.join(find_model(name).title for name in by_model)}. A band has + or - if three in "
         "four of its people are pushed that way, by a tenth of the leading variable's push or "
         "more. One model's sign fills another's gap, and opposite signs are undefined.",
+        *[_RELATIVE] * any(found.scale == "log-odds" for found in by_model.values()),
         f"Bands that are undefined for every class, and not shown: {len(bands) - len(rows)}.",
     )
     return [Exhibit("influence", "Influence on each class", rows, notes=notes)]

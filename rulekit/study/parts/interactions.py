@@ -5,7 +5,7 @@ from rulekit.errors import NotEnoughData
 from rulekit.explain.interactions import strongest_pairs
 from rulekit.models.registry import find_model
 from rulekit.study.analysis import Analysis
-from rulekit.study.exhibit import Exhibit
+from rulekit.study.exhibit import Cell, Exhibit
 from rulekit.study.parts._explaining import selected_model, shap_of_sample
 from rulekit.study.scoring import Scorer
 
@@ -20,7 +20,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
     if not found.pairs:
         raise NotEnoughData(f"The {kind.title} uses no two variables together.")
     importance = shap.importance(label)
-    rows = tuple(
+    rows: tuple[dict[str, Cell], ...] = tuple(
         {
             "first": pair.first,
             "second": pair.second,

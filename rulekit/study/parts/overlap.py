@@ -6,7 +6,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.explain.attributions import Attributions
 from rulekit.models.registry import find_model
 from rulekit.study.analysis import Analysis
-from rulekit.study.exhibit import Exhibit
+from rulekit.study.exhibit import Cell, Exhibit
 from rulekit.study.parts._explaining import shap_of_sample
 from rulekit.study.scoring import Scorer
 
@@ -23,8 +23,8 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
     ranks["test"] = _ranks(shap_of_sample(analysis, final, scorer.task, analysis.train))
     counts = Counter(name for ranked in ranks.values() for name in list(ranked)[:top])
     heading = f"times in top {top}"
-    rows = tuple(
-        {"variable": name, heading: n} | {side: ranked.get(name) for side, ranked in ranks.items()}
+    rows: tuple[dict[str, Cell], ...] = tuple(
+        {"variable": name, heading: n, **{side: order.get(name) for side, order in ranks.items()}}
         for name, n in counts.most_common()
     )
     n_always = sum(n == len(ranks) for n in counts.values())

@@ -1,6 +1,6 @@
 """A decision tree and a FURIA model for each modality, as readable second opinions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from rulekit.models.registry import find_model
 from rulekit.rules.furia import FuriaClassifier
 from rulekit.study.analysis import Analysis, probabilities
 from rulekit.study.exhibit import Exhibit
+from rulekit.study.fitting import Choice
 from rulekit.study.parts import _comparing as comparing
 from rulekit.study.parts._explaining import by_modality, selected_model
 from rulekit.study.parts._reasons import in_words, path_variables, rule_variables
@@ -47,12 +48,16 @@ class Explainer:
 
 
 def explainers(analysis: Analysis) -> list[Explainer]:
-    """Fit on all features: those that selection drops can still mean something to a reader."""
+    """Fit on all features, as those that selection drops can still mean something to a reader.
+
+    The tree is not tuned, so that it stays short, and like any rules it is not resampled.
+    """
     train, panel = analysis.train, []
     for modality, columns in by_modality(train, analysis.selection.summary.candidates).items():
         furia = FuriaClassifier(random_state=analysis.settings.seed)
         furia.fit(train.X[list(columns)], train.y, train.weights)
-        panel += [Explainer(modality, m) for m in (analysis.classifier("tree", columns), furia)]
+        tree = replace(Choice.of("tree", columns, analysis.settings), resampler="none")
+        panel += [Explainer(modality, analysis.trainer.fit(tree)), Explainer(modality, furia)]
     return panel
 
 
@@ -64,9 +69,12 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
     for explainer in explainers(analysis):
         proba = probabilities(explainer.model, test)
         rows.append(
-            {"explainer": explainer.title, "rules": explainer.n_rules}
-            | comparing.on_test(scorer.performance(proba))
-            | {"agreement": rate(proba.argmax(axis=1) == explained.argmax(axis=1), everyone)}
+            {
+                "explainer": explainer.title,
+                "rules": explainer.n_rules,
+                **comparing.on_test(scorer.performance(proba)),
+                "agreement": rate(proba.argmax(axis=1) == explained.argmax(axis=1), everyone),
+            }
         )
     baselines = {f"The {title}": comparing.on_test(scorer.performance(explained))}
     notes = (

@@ -1,0 +1,40 @@
+"""The two-layer and five-stage recipes, on small cohorts."""
+
+import pytest
+
+from rulekit.cohort.predictors import absent
+from rulekit.cohort.synthetic.demo import synthetic_cohort
+from rulekit.study import api
+from rulekit.study.config import load_settings
+from rulekit.study.person import explain_person
+
+pytest.importorskip("imblearn")
+pytest.importorskip("xgboost")
+QUICK = {"tune": False, "inner_folds": 2, "jobs": 1, "explained_people": 60, "rf": {"n_trees": 10}}
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    return synthetic_cohort("adnimerge", people=1200)
+
+
+@pytest.mark.parametrize("recipe", ["two-layer", "five-stage"])
+def test_adnimerge_holds_every_predictor(cohort, recipe):
+    assert absent(cohort, load_settings(recipe=recipe).predictors) == []
+
+
+@pytest.mark.parametrize(
+    ("recipe", "subset"), [("two-layer", "mci_progression"), ("five-stage", "five_stage")]
+)
+def test_every_part_answers(cohort, recipe, subset):
+    settings = load_settings(recipe=recipe, subset=subset, xgb={"n_estimators": 10}, **QUICK)
+    (found,) = api.train(settings.model_copy(update={"cv": None}), cohort).tasks
+    assert {exhibit.name for exhibit in (*found.exhibits, *found.private)} >= set(settings.parts)
+    assert any("not risks" in note for note in found.notes)
+
+
+def test_explain_gives_the_panels_sentences_and_the_warning_about_resampling(cohort):
+    settings = load_settings(recipe="two-layer", subset="nc_mci_ad", **QUICK)
+    found = explain_person(cohort.people.index[0], settings, cohort)
+    assert any(f"also say {found.prediction}" in sentence for sentence in found.sentences)
+    assert any("not risks" in sentence for sentence in found.sentences)
