@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from rulekit.report.figures.axes import ROW, Axis, Panel, label_room, label_rows
-from rulekit.report.figures.sketch import BLUE, GREY, INK, ORANGE, WIDTH, Figure, Sketch, fitted
+from rulekit.report.figures.sketch import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    WIDTH,
+    Figure,
+    Sketch,
+    fitted,
+    wrapped,
+)
 from rulekit.report.wording import model_name
 from rulekit.study.exhibit import Exhibit
 from rulekit.study.person import Explanation
@@ -12,7 +22,9 @@ from rulekit.study.person import Explanation
 _MOST_STEPS = 14
 
 
-def waterfall_figure(steps: Sequence[tuple[str, float]], base: float, title: str) -> Figure:
+def waterfall_figure(
+    steps: Sequence[tuple[str, float]], base: float, title: str, note: str = ""
+) -> Figure:
     """Draw how (label, contribution) pairs lead from ``base`` to one person's prediction.
 
     The largest come first, and the smallest of many are summed.
@@ -36,6 +48,9 @@ def waterfall_figure(steps: Sequence[tuple[str, float]], base: float, title: str
     for total, y in ((base, first), (totals[-1], last)):
         sketch.dot(panel.x(total), y, INK, 4)
         sketch.text(WIDTH - 10, y, f"{total:z.3f}", "end")
+    for line in wrapped(note, WIDTH - 40, 10):
+        sketch.text(8, sketch.height + 4, line, colour=GREY, size=10)
+        sketch.height += 13
     return Figure("waterfall", title, "", sketch)
 
 
@@ -55,6 +70,7 @@ def exhibit_waterfalls(exhibit: Exhibit) -> list[Figure]:
             [(f"{row.variable}: {row.answer}", row.contribution) for row in rows.itertuples()],
             rows["base"].iloc[0],
             f"{person}: called {called}, and truly {outcome}",
+            " ".join(exhibit.notes),
         )
         for (person, outcome, called), rows in people
     ]

@@ -109,10 +109,11 @@ def _selection(result: Result) -> Iterator[str]:
     if prepare.max_same is not None:
         yield f"So were variables with one value in {_share(prepare.max_same)} of people or more."
     kept = "more associated with the outcome" if prepare.keep == "outcome" else "listed first"
-    yield (
-        f"Of two variables with a bias-corrected Cramér's V over {prepare.cramers_v:g}, the one "
-        f"{kept} was kept."
-    )
+    if prepare.cramers_v < 1:
+        yield (
+            f"Of two variables with a bias-corrected Cramér's V over {prepare.cramers_v:g}, the "
+            f"one {kept} was kept."
+        )
     if chosen.method == "boruta":
         importance = "out-of-bag" if chosen.importance == "oob" else "Gini"
         yield (
