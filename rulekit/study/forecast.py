@@ -108,7 +108,9 @@ def _cohorts(
     settings: Settings, cohort: Cohort | None, later: Cohort | str | Path | None
 ) -> tuple[Cohort, Cohort | None]:
     if isinstance(later, str | Path):
-        later = read_cohort(later, target=settings.target, id=settings.id, map=settings.map)
+        later = find_outcomes(Path(later)) or read_cohort(
+            later, target=settings.target, id=settings.id, map=settings.map
+        )
     if cohort is None:
         if "builtin" not in settings.model_fields_set:
             settings = settings.model_copy(update={"builtin": "tadpole"})

@@ -133,7 +133,7 @@ class Learner:
             found = ", ".join(f"{n:,} {label}" for label, n in counts.items()) or "nobody"
             raise NotEnoughData(
                 f"Too few people to learn a forecast from: {found} at a later visit. It needs "
-                f"{FEWEST_IN_CLASS} in each class, and two classes. Use more data, or widen --where."
+                f"{FEWEST_IN_CLASS} in each of two classes or more. Use more data."
             )
 
     @classmethod

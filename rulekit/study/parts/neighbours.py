@@ -67,10 +67,12 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Exhibit:
         for label, place in places.items()
         if called.any()
     ]
+    linking = model[-1].linked_by_
+    is_all = len(linking) == model[-1].n_features_in_
     notes = (
         "The mean fall in a class's probability when a test person's links to one class of "
         "training people are cut. Their other neighbours then count for more.",
-        f"People are linked by {', '.join(model[-1].linked_by_)}.",
+        f"People are linked by {'all variables' if is_all else ', '.join(linking)}.",
     )
     title = "Decomposition of the graph network by neighbouring class"
     return Exhibit("neighbour_classes", title, tuple(rows), (_LINKS,), notes)

@@ -107,6 +107,18 @@ def test_synthetic_tables_are_marked_and_never_joined_to_real_ones(tmp_path):
         read(tmp_path)
 
 
+def test_measures_from_a_template_of_later_scans_are_never_predictors(tmp_path):
+    leaking, safe = "ST29SV_UCSFFSL_02_01_16_UCSFFSL51ALL_08_01_16", f"ST29SV_{FREESURFER}"
+    rows = [row(2, "bl", "2010-01-01", D2=1, DX="NL", **{leaking: 3400, safe: 3500})]
+    path = write(tmp_path / "D1_D2.csv", [*HEADERS["TADPOLE_D1_D2"], leaking, safe], rows)
+    cohort = read(path)
+    chosen = set(cohort.task(predictors=["mri"]).X)
+    assert safe in chosen
+    assert leaking not in chosen
+    with pytest.raises(InputError, match="later ones included"):
+        cohort.task(with_=[leaking])
+
+
 @pytest.fixture
 def d1_d2(tmp_path):
     appended = {
