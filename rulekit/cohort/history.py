@@ -74,12 +74,11 @@ class History:
         parts = [self.latest(names, visits)]
         if summarised:
             parts += [part.iloc[visits] for part in self._summaries(list(summarised))]
-        table = pd.concat([part.set_axis(origins.index) for part in parts], axis=1).copy()
-        table[DIAGNOSIS.name] = origins["latest"].array
+        parts.append(origins["latest"].to_frame(DIAGNOSIS.name))
+        table = pd.concat([part.set_axis(origins.index) for part in parts], axis=1)
         codebook = self.codebook(names, summarised)
-        return table.astype(
-            {name: "category" for name in table if codebook[name].kind == "nominal"}
-        )
+        nominal = [name for name in table if codebook[name].kind == "nominal"]
+        return table.astype(dict.fromkeys(nominal, "category")).copy()  # joins pandas' blocks
 
     def codebook(self, names: Sequence[str], summarised: Sequence[str] = ()) -> dict[str, Variable]:
         """Describe the columns of ``features``, and the years ahead."""

@@ -129,8 +129,11 @@ def test_each_month_is_the_models_answer_for_the_time_since_the_last_visit(tadpo
     assert row[HEADINGS].tolist() == pytest.approx(expected, abs=1e-3)  # to within a day
 
 
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
 def test_another_cohort_is_forecast_for_its_living_people_after_its_last_visit(nacc):
-    result = forecast(load_settings(**QUICK, forecast={"months": 2, "max_pairs": 1000}), nacc)
+    result = forecast(
+        load_settings(**QUICK, forecast={"months": 2, "max_pairs": 1000, "history": True}), nacc
+    )
     assert set(result.people["RID"]) == set(nacc.people.index[nacc.people["death_years"].isna()])
     dates = nacc.visits["person"].map(nacc.people["entry_year"]) + nacc.visits["years"]
     start = pd.Timestamp(result.first_month)
