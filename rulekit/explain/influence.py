@@ -43,7 +43,7 @@ def influence_table(by_model: Mapping[str, Attributions]) -> list[Influence]:
     if not all(o.rows.equals(first.rows) and set(o.classes) == set(first.classes) for o in others):
         raise InputError("To merge models, explain the same people, variables and classes in each.")
     cells: dict[tuple[str, tuple[Condition, ...], int, Hashable], dict[str, Sign]] = {}
-    banded = first.rows.assign(**{name: _banded(values) for name, values in first.rows.items()})
+    banded = first.rows.apply(_banded)
     for label in first.classes:
         for model, attributions in by_model.items():
             summaries = binned_summary(replace(attributions, rows=banded), label, _BANDS)

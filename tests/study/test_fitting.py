@@ -6,6 +6,7 @@ from sklearn.model_selection import GridSearchCV
 from rulekit.cohort.synthetic.demo import synthetic_cohort
 from rulekit.errors import NotEnoughData
 from rulekit.models.registry import MODELS, make_classifier
+from rulekit.study import api
 from rulekit.study.analysis import probabilities
 from rulekit.study.fitting import Choice, inner_folds
 from tests.study.planted import analysis_of, planted_cohort, with_other_test_people
@@ -52,6 +53,16 @@ def test_resampling_cannot_make_noise_look_predictable():
     assert analysis.trainer.auc(choice) == pytest.approx(0.5, abs=0.07)  # copies across folds: 0.9
     assert analysis.fitted_shares("rf", ["noise"]) == (0.5, 0.5)
     assert "not risks" in analysis.resampling_notes()[0]
+
+
+def test_external_risks_are_corrected_from_the_resampled_shares():
+    pytest.importorskip("imblearn")
+    home, other = planted_cohort(n=1500), planted_cohort(n=3000, seed=1)
+    chosen = {"models": ["logistic"], "methods": ["car"], "prepare": {"resampler": "oversample"}}
+    (found,) = api.validate(analysis_of(home, **chosen).settings, home, other).tasks
+    score = found.validation.scores[0]
+    assert score.calibration.intercept.value < -0.5  # the log-odds of 31% ill are -0.8
+    assert score.recalibrated.intercept.value == pytest.approx(0, abs=0.25)
 
 
 def test_folds_are_scored_with_censoring_weights():

@@ -58,7 +58,8 @@ def hidden_errors(fold: Fold, choice: Choice, seed: int) -> Floats:
         return np.empty(0)
     truth = known[spreads.index]
     hidden = _one_in_each_row(truth, seed)
-    filled = preparation["impute"].transform(known.assign(**truth.mask(hidden)))
+    known[spreads.index] = truth.mask(hidden)
+    filled = preparation["impute"].transform(known)
     return ((filled[spreads.index] - truth) / spreads).to_numpy()[hidden]
 
 

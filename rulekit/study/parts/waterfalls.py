@@ -35,6 +35,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
             "answer": answer_text(test.codebook[name], people[name].iloc[row]),
             "contribution": float(push),
             "base": float(shap.base[row, shap.place_of(called)]),
+            "scale": shap.scale,
         }
         for row, (person, outcome, called, _) in enumerate(mistakes.itertuples(index=False))
         for name, push in shap.to_frame(called)
@@ -45,7 +46,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
     notes = (
         f"SHAP values toward the class that was called ({shap.scale}), for the "
         f"{find_model(analysis.settings.explained_model).title}. With the base they add up to its "
-        f"output. These are its most confident mistakes, each of another kind: not typical ones.",
+        "output. These are its most confident mistakes, each of another kind: not typical ones.",
     )
     return [Exhibit("waterfalls", "Misclassified test people", rows, notes=notes, private=True)]
 

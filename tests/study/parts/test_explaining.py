@@ -72,6 +72,14 @@ def test_waterfalls_are_private_and_add_up_to_the_most_confident_mistakes(analys
         assert total == pytest.approx(proba.loc[test.y == outcome, called].max())
 
 
+def test_test_people_change_no_rank_in_the_folds(analysis):
+    first, second = (
+        exhibits_of("overlap", side)[0].to_frame().set_index("variable").filter(like="fold")
+        for side in (analysis, with_other_test_people(analysis))
+    )
+    assert first.equals(second.loc[first.index])
+
+
 @pytest.mark.parametrize("part", ["interactions", "influence"])
 def test_test_people_change_no_table_of_training_people(analysis, part):
     assert exhibits_of(part, analysis) == exhibits_of(part, with_other_test_people(analysis))
