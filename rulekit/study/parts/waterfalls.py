@@ -38,10 +38,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
             "scale": shap.scale,
         }
         for row, (person, outcome, called, _) in enumerate(mistakes.itertuples(index=False))
-        for name, push in shap.to_frame(called)
-        .iloc[row]
-        .sort_values(key=lambda v: -v.abs())
-        .items()
+        for name, push in _largest_first(shap.to_frame(called).iloc[row]).items()
     )
     notes = (
         f"SHAP values toward the class that was called ({shap.scale}), for the "
@@ -49,6 +46,10 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         "output. These are its most confident mistakes, each of another kind: not typical ones.",
     )
     return [Exhibit("waterfalls", "Misclassified test people", rows, notes=notes, private=True)]
+
+
+def _largest_first(pushes: pd.Series) -> pd.Series:
+    return pushes.sort_values(key=abs, ascending=False)
 
 
 def _worst_mistakes(test: Task, proba: Floats) -> pd.DataFrame:
