@@ -40,7 +40,7 @@ class Benchmark:
     def _step(self, step):
         options, measured = step.options or {}, {}
         for given in step.inputs:
-            size = max(FEWEST, round(given.size * self.scale))
+            size = max(FEWEST, round(given.size * self.scale)) if given.scalable else given.size
             folder = self._folder(given.writer, size)
             ours = measured[size, given.unit] = self._measure(Call(step.function, options), folder)
             row = rows.our_row(step, ours, given.judged, measured.get((size / 10, given.unit)))

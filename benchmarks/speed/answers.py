@@ -20,9 +20,9 @@ def rule_set(rules):
     return {"value": digest, "summary": f"{len(lines):,} rules"}
 
 
-def selection(kept, n_informative):
+def selection(kept, n_informative, rounds):
     found = sum(column < n_informative for column in kept)
-    summary = f"{found} of {n_informative} true columns, {len(kept) - found} false"
+    summary = f"{found} of {n_informative} true columns, {len(kept) - found} false, {rounds} rounds"
     return {"chosen": [int(column) for column in kept], "summary": summary}
 
 

@@ -16,6 +16,7 @@ class Input:
     unit: str
     writer: Call
     judged: bool = False
+    scalable: bool = True
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def peer(name, function, environment="stock", target=None, fraction=1.0, **optio
 
 
 SMALL, NACC = cohort(4_600), replace(cohort(46_000), judged=True)
-BUILT_IN = (Input(4_000, "people, built in", Call("inputs.built_in"), judged=True),)
+BUILT_IN = (Input(4_000, "people, built in", Call("inputs.built_in"), judged=True, scalable=False),)
 TO_PREDICT = tuple(Input(n, "rows", Call("inputs.rules_and_people")) for n in (10**5, 10**6))
 TWO_SIZES = sizes(24)[:2]
 CONFIDENCE = 0.80001  # no rule ties with this, so rounding cannot part the miners

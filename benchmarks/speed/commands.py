@@ -27,7 +27,7 @@ def study(folder, watch):
     command(folder, watch, line)
     result = json.loads(next(folder.glob("study/*.json")).read_text())
     accuracies = {
-        found["task"]["subset"]: score["performance"]["accuracy"]
+        found["task"]["subset"]: score["accuracy"]
         for found in result["tasks"]
         for score in found["scores"]
         if (score["model"], score["features"]) == ("rf", "all")

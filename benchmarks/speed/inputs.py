@@ -38,13 +38,14 @@ def load(folder):
 def table(folder, _, size, columns, continuous=False):
     """Write ``size`` training rows. The first 24 columns measure three traits; the rest are noise.
 
+    They run from strong to barely detectable, which keeps Boruta undecided, as a cohort does.
     The label depends on the traits, on the product of two of them, and on chance.
     """
     random, n = np.random.default_rng(0), size + N_TEST
     traits = 0.7 * random.normal(size=(n, 1)) + 0.7 * random.normal(size=(n, 3))
     risk = traits.sum(axis=1) + 0.5 * traits[:, 0] * traits[:, 1] + 1.5 * random.normal(size=n)
     X = random.normal(size=(n, columns))
-    for column, loading in enumerate(np.linspace(1.5, 0.5, N_INFORMATIVE)):
+    for column, loading in enumerate(np.geomspace(1.5, 0.02, N_INFORMATIVE)):
         X[:, column] = (X[:, column] + loading * traits[:, column % 3]) / np.hypot(1, loading)
     for column in () if continuous else range(columns):
         X[:, column] = np.digitize(X[:, column], _CUTS[column % len(_CUTS)])

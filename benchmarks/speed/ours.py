@@ -54,8 +54,9 @@ def read_adni(folder, watch):
 @warm
 def boruta(table, watch):
     with watch:
-        kept = BorutaSelector(random_state=0, n_jobs=-1).fit(table.X, table.y).selected_
-    return answers.selection(table.X.columns.get_indexer(kept), N_INFORMATIVE)
+        selector = BorutaSelector(max_rounds=99, random_state=0, n_jobs=-1).fit(table.X, table.y)
+    kept = table.X.columns.get_indexer(selector.selected_)
+    return answers.selection(kept, N_INFORMATIVE, selector.n_rounds_)
 
 
 @warm

@@ -14,7 +14,7 @@ _LABELS = {"y=0": 0, "y=1": 1}
 
 def read_pandas(folder, watch):
     with watch:
-        visits = pd.read_csv(folder / NACC_FILE, low_memory=False)
+        visits = pd.read_csv(folder / NACC_FILE)
     return answers.visits(visits["NACCID"], visits["NACCAGE"])
 
 
@@ -29,7 +29,7 @@ def read_polars(folder, watch):
 
 
 def fit_boruta_py(X, y, watch, trees, rounds):
-    """Return the columns confirmed. Only the growing of trees is cut short and scaled up."""
+    """Return the fitted selector. Only the growing of trees is cut short and scaled up."""
     from boruta import BorutaPy
     from sklearn.ensemble import RandomForestClassifier
 
@@ -40,15 +40,16 @@ def fit_boruta_py(X, y, watch, trees, rounds):
 
     forest = Forest(max_depth=5, n_jobs=-1)
     selector = BorutaPy(forest, n_estimators=watch.part_of(trees), max_iter=rounds, random_state=0)
-    return np.flatnonzero(selector.fit(X.to_numpy(), y).ranking_ == 1)
+    return selector.fit(X.to_numpy(), y)
 
 
 def boruta_py(folder, watch):
     import_module("boruta"), import_module("sklearn.ensemble")  # so that importing is not timed
     table = load(folder)
     with watch:
-        kept = fit_boruta_py(table.X, table.y, watch, trees=100, rounds=100)
-    return answers.selection(kept, N_INFORMATIVE)
+        selector = fit_boruta_py(table.X, table.y, watch, trees=100, rounds=100)
+    rounds = len(selector.importance_history_) - 1
+    return answers.selection(_kept(selector), N_INFORMATIVE, rounds)
 
 
 def bankai(folder, watch):
@@ -62,7 +63,7 @@ def bankai(folder, watch):
     selector = BankaiBoruta(forest, n_estimators=100, max_iter=100, random_state=0)
     with watch:
         selector.fit(table.X.astype("float32"), table.y)
-    return answers.selection(np.flatnonzero(selector.support_), N_INFORMATIVE)
+    return answers.selection(_kept(selector), N_INFORMATIVE, selector.n_iter_)
 
 
 def mlxtend(folder, watch, support, confidence):
@@ -157,6 +158,11 @@ def lime(folder, watch, people):
             ]
     values = np.array([[weight for _, weight in sorted(each.as_map()[1])] for each in found])
     return answers.attributions(values, table.accuracy(forest))
+
+
+def _kept(selector):
+    """Like rulekit, keep the confirmed columns and the better of the undecided ones."""
+    return np.flatnonzero(selector.support_ | selector.support_weak_)
 
 
 def _items(folder):

@@ -58,7 +58,7 @@ def one_subset(X, y, watch):
     X, X_test = prepared(X, X_test)
     accuracy = classify(X, y, X_test, y_test, watch)[1]["rf"]
     trees, rounds = RECIPE["selection"]["trees"], RECIPE["selection"]["rounds"]
-    kept = X.columns[fit_boruta_py(X, y, watch, trees, rounds)]
+    kept = X.columns[fit_boruta_py(X, y, watch, trees, rounds).ranking_ == 1]
     X, X_test = X[kept], X_test[kept]
     forest = classify(X, y, X_test, y_test, watch)[0]
     top_rules(X, y == y.max())

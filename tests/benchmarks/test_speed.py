@@ -18,9 +18,9 @@ VALUES = np.arange(12.0).reshape(3, 4)
         ),
         (
             answers.mostly_shared,
-            answers.selection([0, 1, 2, 3], 4),
-            answers.selection([0, 1, 2], 4),
-            answers.selection([0, 1, 8, 9], 4),
+            answers.selection([0, 1, 2, 3], 4, rounds=9),
+            answers.selection([0, 1, 2], 4, rounds=9),
+            answers.selection([0, 1, 8, 9], 4, rounds=9),
         ),
         (answers.as_accurate, {"accuracy": 0.8}, {"accuracy": 0.802}, {"accuracy": 0.804}),
         (
