@@ -14,15 +14,17 @@ def copies_outcome(values: pd.Series, kind: Kind, outcome: pd.Series) -> bool:
     """Tell whether ``values`` give the outcome away, where the outcome is known.
 
     Levels do so if they remove 90% of the errors of guessing the commonest class; a missing
-    value is one more level. A measurement does so if merely having it does that, or if the
-    classes account for 95% of its variance. A strong marker with a clean cut-off is no copy.
+    value is one more level. A measurement, or a scale with more steps than there are classes,
+    does so if merely having it does that, or if the classes account for 95% of its variance. A
+    strong marker with a clean cut-off is no copy.
     """
     classes = pd.factorize(outcome)[0]
     known = classes >= 0
     values, classes = values[known], classes[known]
     if len(classes) < _FEWEST_ROWS or classes.max() == 0:
         return False
-    if kind != "continuous":
+    is_scale = kind == "ordinal" and values.nunique() > classes.max() + 1
+    if kind != "continuous" and not is_scale:
         return _tells_class(pd.factorize(values, use_na_sentinel=False)[0], classes)
     numbers = values.to_numpy()
     measured = ~np.isnan(numbers)

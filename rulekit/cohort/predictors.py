@@ -36,8 +36,8 @@ def choose_predictors(
 
 
 def absent(cohort: Cohort, names: Iterable[str]) -> list[str]:
-    """Return those of ``names`` that mean nothing in this cohort."""
-    return [name for name in names if not _matches(cohort, name) and not _refusal(cohort, name)]
+    """Return those of ``names`` that are neither a variable nor a group in this cohort."""
+    return [name for name in names if not _matches(cohort, name)]
 
 
 def find_variable(cohort: Cohort, name: str) -> str:

@@ -22,6 +22,11 @@ class LevelCount:
     n: int
     share: float | None
 
+    @property
+    def text(self) -> str:
+        share = "<1%" if 0 < (self.share or 0) < 0.005 else f"{self.share or 0:.0%}"
+        return f"{self.label}{':' * self.label[-1:].isdigit()} {share}"
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -45,7 +50,7 @@ class Summary:
     def text(self) -> str:
         """The summary as one cell: "72.4 (7.7)", or "No 40%, Yes 60%"."""
         if self.n and self.levels:
-            return ", ".join(f"{level.label} {level.share:.0%}" for level in self.levels if level.n)
+            return ", ".join(level.text for level in self.levels if level.n)
         if self.mean is None:
             return "no values"
         return _figure(self.mean) + ("" if self.sd is None else f" ({_figure(self.sd)})")
@@ -116,4 +121,4 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
 
 
 def _figure(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:#.3g}".removesuffix(".")

@@ -88,6 +88,8 @@ def measure(
     sample = Sample.of(len(codes), weights, people)
     found = bootstrap(lambda weighting: _figures(weighting, codes, chances), sample, seed)
     overall = {name: estimate for name, estimate in found.items() if isinstance(name, str)}
+    if overall["auc"].value is not None and not np.ptp(chances, axis=0).any():
+        overall["auc"] = Estimate(0.5, 0.5, 0.5)  # the same risk for all: a half in any sample
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (codes, chances.argmax(axis=1)), 1)
     per_class = tuple(

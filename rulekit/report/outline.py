@@ -103,7 +103,7 @@ def score_blocks(
     yield score_tables.gain_table(scores)
     yield score_tables.confusion_table(scores, found.task)
     yield score_tables.changed_table((*scores, *baselines))
-    yield score_tables.clinical_table(selected)
+    yield score_tables.clinical_table((*selected, *baselines))
     yield score_tables.calibration_table(selected, found.task)
     yield from map(score_tables.subgroup_table, selected[:1])
 
@@ -156,6 +156,8 @@ def _whole_study(result: Result) -> Iterator[Block]:
     for found in result.tasks:
         yield from _opening(found)
         yield from map(exhibit_table, found.exhibits)
+        if found.cross_validation:
+            yield score_tables.cross_validation_tables(found.cross_validation, found.task)[0]
         if not found.rules:
             yield "No rule met the limits."
             continue

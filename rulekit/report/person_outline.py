@@ -33,7 +33,7 @@ def prediction_outline(result: Predictions) -> Iterator[Block]:
 
 def explanation_outline(found: Explanation) -> Iterator[Block]:
     yield Heading(f"Person {found.person}: {found.task.title}")
-    yield f"The risks hold among {found.task.population}. {_SIDES[found.side]}"
+    yield f"Among {found.task.population}. {_SIDES[found.side]}"
     recorded = f" The recorded outcome is {found.outcome}." if found.outcome else ""
     yield f"\n{model_name(found.model)} calls {found.prediction} ({_risks(found.risks)}).{recorded}"
     yield from found.sentences

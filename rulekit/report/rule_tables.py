@@ -119,7 +119,7 @@ def conditions_table(findings: Sequence[Finding], task: TaskOverview) -> Table:
     ]
     rows = [
         (
-            f"{finding.method} {finding.number}",
+            f"{model_name(finding.method)} {finding.number}",
             describe(by_shap.condition, task.codebook),
             *(
                 f"{v.verdict}" + f": {v.reason}" * (v.verdict != "agree")
@@ -143,9 +143,7 @@ def replication_table(method: str, findings: Sequence[Finding], home: str, other
             rule_text(finding),
             _accuracy(finding.test, finding.held_out),
             _accuracy(finding.external, finding.external_evidence),
-            f"{finding.verdict}\n{finding.verdict_reason}"
-            if not finding.external
-            else str(finding.verdict),
+            f"{finding.verdict}\n{finding.verdict_caveat}".strip(),
         )
         for finding in findings
     ]
@@ -161,7 +159,7 @@ def trial_table(findings: Sequence[Finding], task: TaskOverview) -> Table:
     plans = [(f, f.prognosis) for f in findings if f.prognosis and f.rule.label == task.positive]
     rows = [
         (
-            f"{finding.method} {finding.number}",
+            f"{model_name(finding.method)} {finding.number}",
             *(
                 percent_range(c.at(task.horizon), 0, "\n")
                 for c in (found.covered, found.not_covered)
@@ -204,7 +202,7 @@ def _checks(finding: Finding) -> str:
         lines.append("SHAP, LIME agree")
     elif finding.shap:
         lines += [f"SHAP {finding.shap}", f"LIME {finding.lime}"]
-    return "\n".join([*lines, *filter(None, [finding.verdict])])
+    return "\n".join([*lines, *filter(None, [finding.verdict, finding.verdict_caveat])])
 
 
 def _accuracy(counts: Counts | None, found: RuleEvidence | None) -> str:

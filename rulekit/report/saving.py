@@ -46,14 +46,16 @@ def save(out: Path, name: str, files: Files) -> None:
 def _replace(out: Path, name: str, staged: Mapping[str, Path]) -> None:
     for path, written in staged.items():
         written.replace(out / path)
-    own = sorted(path for path in staged if path.startswith(f"{name}/"))
+    folders = (f"{name}/", f"{PRIVATE}/{name}/")
+    own = sorted(path for path in staged if path.startswith(folders))
     listing = out / name / ".files"
     if listing.exists():  # a figure or model left from other settings would pass for a current one
         stale = set(listing.read_text(encoding="utf-8").splitlines()) - set(own)
-        for file in (out / name).rglob("*"):
+        for file in [file for folder in folders for file in (out / folder).rglob("*")]:
             if file.relative_to(out).as_posix() in stale:
                 file.unlink()
     if own:
+        listing.parent.mkdir(exist_ok=True)
         listing.write_text("\n".join(own), encoding="utf-8")
 
 

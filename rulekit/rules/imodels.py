@@ -27,6 +27,9 @@ Floats = NDArray[np.float64]
 _GLOBAL_STATE = threading.Lock()
 
 
+_FEWEST_COVERED = 5  # a smaller rule is no evidence, and could describe one participant
+
+
 class Split(NamedTuple):
     """``design[:, column] > threshold`` if ``is_above``, else ``<=``."""
 
@@ -84,10 +87,10 @@ class _ImodelsClassifier(RuleClassifier):
         self._check_task(design)
         with _seeded_and_quiet(seed):
             paths = self._paths(design, seed) if design.sources else []
-        rules = []
+        rules, fewest = [], min(_FEWEST_COVERED, weights.sum() / 4)
         for path in filter(None, paths):
             unlabelled = Rule(tuple(map(design.condition, path)), None)
-            if (covered := unlabelled.covers(X)).any():
+            if weights[covered := unlabelled.covers(X)].sum() >= fewest:
                 label = outcome.classes[outcome.most_enriched(covered)]
                 rules.append(Rule(unlabelled.conditions, label))
         distinct = list(dict.fromkeys(rules))[: self.n_rules]

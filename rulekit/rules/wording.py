@@ -34,7 +34,8 @@ def answer_text(variable: Variable, value: Level) -> str:
     """Return one person's value in the codebook's words."""
     if pd.isna(value):
         return "missing"
-    return variable.levels.get(value) or (value if isinstance(value, str) else f"{value:.6g}")
+    shown = value if isinstance(value, str) else float(f"{value:.7g}")
+    return variable.levels.get(value) or exact_text(shown)
 
 
 def has_words(variable: Variable) -> bool:

@@ -60,6 +60,8 @@ class Analysis:
 
     def feature_sets(self) -> dict[str, tuple[str, ...]]:
         summary = self.selection.summary
+        if self.settings.selection.method == "none":
+            return {"selected": summary.selected}
         return {"all": summary.candidates, "selected": summary.selected}
 
     def choice(self, model: str, columns: Sequence[str]) -> Choice:

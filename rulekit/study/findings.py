@@ -58,6 +58,13 @@ class Finding:
     verdict: str | None = None
     verdict_reason: str | None = None
 
+    @property
+    def verdict_caveat(self) -> str:
+        """The verdict's reason, if the bare word would mislead or leave a reader asking why."""
+        ratio = self.held_out.likelihood_ratio.value if self.held_out else None
+        never_held = self.verdict == "replicated" and (ratio is None or ratio <= 1)
+        return (self.verdict_reason or "") if never_held or self.external is None else ""
+
 
 @dataclass(frozen=True)
 class MethodResult:
@@ -124,6 +131,15 @@ def listed(method: str, rules: Sequence[Rule], codebook: Codebook) -> list[Findi
     ]
 
 
+def with_terms(findings: Sequence[Finding], model: RuleModel) -> list[Finding]:
+    """Add what the model knows of each rule: its points, and the risk where it is false."""
+    added = []
+    for finding, term in zip(findings, model.terms, strict=True):
+        otherwise, n = model.share_and_count(term.when_false, term.rule.label)
+        added.append(replace(finding, otherwise=otherwise, n_otherwise=n, points=term.points))
+    return added
+
+
 def evidence(rule: Rule, task: Task, seed: int) -> RuleEvidence:
     return rule_evidence(
         rule.covers(task.X),
@@ -167,16 +183,8 @@ def _findings_of(analysis: Analysis, result: MethodResult) -> list[Finding]:
     measured = measure_rules(
         result.method, model.rules, analysis.train, analysis.test, analysis.settings
     )
-    findings = []
-    for place, (finding, term) in enumerate(zip(measured, model.terms, strict=True)):
-        otherwise, n_otherwise = model.share_and_count(term.when_false, term.rule.label)
-        findings.append(
-            replace(
-                finding,
-                otherwise=otherwise,
-                n_otherwise=n_otherwise,
-                points=term.points,
-                stability=result.stability.shares[place] if result.stability else None,
-            )
-        )
-    return findings
+    shares = result.stability.shares if result.stability else [None] * len(measured)
+    return [
+        replace(finding, stability=share)
+        for finding, share in zip(with_terms(measured, model), shares, strict=True)
+    ]

@@ -13,7 +13,7 @@ from rulekit.evaluate.shift import cohort_shift
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import Development, SavedRules, check_coding
 from rulekit.study.analysis import probabilities, split_task
-from rulekit.study.findings import Finding, listed, measure_rules
+from rulekit.study.findings import Finding, listed, measure_rules, with_terms
 from rulekit.study.methods import WRITTEN
 from rulekit.study.overview import SplitOverview, TaskOverview
 from rulekit.study.results import Result, TaskResult
@@ -140,7 +140,7 @@ def _validation(cohort: Cohort, task: Task, variables: tuple[str, ...]) -> Valid
 
 
 def _saved_findings(saved: SavedRules, model: RuleModel) -> list[Finding]:
-    findings = listed(model.method, model.rules, saved.codebook)
+    findings = with_terms(listed(model.method, model.rules, saved.codebook), model)
     if not saved.development:
         return findings
     held_out = [

@@ -46,7 +46,9 @@ def study_task(
             task=TaskOverview.of(task, cohort),
             split=SplitOverview.of(settings.split, task, analysis.train, analysis.test),
             selection=analysis.selection.summary,
-            notes=(f"{cohort.name} lacks: {', '.join(lacking)}.",) if lacking else (),
+            notes=(f"Not among the variables of {cohort.name}: {', '.join(lacking)}.",)
+            if lacking
+            else (),
         )
         scorer = Scorer.of(analysis, analysis.test)
         if plan.classifiers or plan.methods:

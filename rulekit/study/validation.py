@@ -45,7 +45,8 @@ def validate_analysis(
 ) -> tuple[Validation, Task]:
     """Return the external scores of everything that ``analysis`` fits, and the external task."""
     train, wanted = analysis.train, analysis.feature_sets()
-    task = external_task(external, wanted["all"], train.classes, analysis.settings)
+    candidates = analysis.selection.summary.candidates
+    task = external_task(external, candidates, train.classes, analysis.settings)
     shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
     lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
     scorer = Scorer.of(analysis, task)
@@ -67,7 +68,7 @@ def validate_analysis(
         for result in methods
         if result.model and result.score and set(result.model.variables) <= set(task.X)
     )
-    used = list(shared["all"])
+    used = list(task.X)
     validation = Validation(
         TaskOverview.of(task, external),
         lost,

@@ -162,3 +162,9 @@ def test_open_tables(open_data, name, target, classes, variables):
 def test_one_person_to_predict_on_keeps_their_unknown_values():
     cohort = read_cohort(pd.DataFrame({"tau": [np.nan], "age": [70]}), unlabelled=True)
     assert values(cohort, "tau") == [None]
+
+
+def test_a_scale_with_a_clean_cut_off_is_a_marker_and_not_a_copy():
+    table = pd.DataFrame({"box": [0, 1, 2, 3] * 10})
+    cohort = read_cohort(table.assign(ill=table["box"] >= 2), target="ill")
+    assert cohort.codebook["box"].role == "predictor"

@@ -24,7 +24,7 @@ def test_table_worked_by_hand():
     table = describe(X, ["NC", "NC", "NC", "AD", "AD"], ["NC", "MCI", "AD"], codebook)
     assert table.n_by_class == (3, 0, 2)
     assert [[one.text for one in (row.overall, *row.by_class)] for row in table.rows] == [
-        ["75 (12.9)", "70 (10)", "no values", "90"],
+        ["75.0 (12.9)", "70.0 (10.0)", "no values", "90.0"],
         ["male 25%, female 75%", "male 33%, female 67%", "no values", "female 100%"],
         ["a 67%, b 33%", "a 67%, b 33%", "no values", "no values"],
     ]
@@ -36,4 +36,4 @@ def test_table_worked_by_hand():
 
 def test_long_scale_is_summarised_by_its_mean():
     X, codebook = pd.DataFrame({"gds": np.arange(15.0)}), {"gds": Variable("gds", "GDS", "ordinal")}
-    assert describe(X, ["NC"] * 15, ["NC"], codebook).rows[0].overall.text == "7 (4.47)"
+    assert describe(X, ["NC"] * 15, ["NC"], codebook).rows[0].overall.text == "7.00 (4.47)"

@@ -33,7 +33,11 @@ def test_a_save_that_stops_half_way_leaves_the_earlier_result_whole(
 
 
 def test_stale_results_go_and_the_users_own_files_stay(tmp_path):
-    save(tmp_path, "run", {"run/car.json": "old", "run/score.json": "old"})
+    save(tmp_path, "run", {"run/car.json": "old", "run/score.json": "old", "private/run/a": ""})
     (tmp_path / "run" / "notes.txt").write_text("mine")
     save(tmp_path, "run", {"run/car.json": "new"})
-    assert contents(tmp_path) == {"run/car.json": "new", "run/notes.txt": "mine"}
+    assert contents(tmp_path) == {
+        "private/.gitignore": "*\n",
+        "run/car.json": "new",
+        "run/notes.txt": "mine",
+    }

@@ -144,10 +144,11 @@ def _evidence(finding: Finding, other: str | None) -> list[Evidence]:
     elif finding.shap:
         cells.append(Evidence("SHAP, LIME", "mixed", f"SHAP {finding.shap}\nLIME {finding.lime}"))
     if finding.verdict:
-        there, small = finding.external, finding.verdict_reason or ""
+        there, small = finding.external, ""
         if there:
             small = f"{percent(there.confidence)}\n" * bool(there.covered)
-            small += f"{there.hits:,} of {there.covered:,}"
+            small += f"{there.hits:,} of {there.covered:,}\n"
+        small = (small + finding.verdict_caveat).strip()
         cells.append(Evidence(f"In {other}", finding.verdict, small))
     return cells
 
