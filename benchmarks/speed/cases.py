@@ -74,7 +74,7 @@ def peer(name, function, environment="stock", target=None, fraction=1.0, **optio
 SMALL, NACC = cohort(4_600), replace(cohort(46_000), judged=True)
 BUILT_IN = (Input(4_000, "people, built in", Call("inputs.built_in"), judged=True, scalable=False),)
 TO_PREDICT = tuple(Input(n, "rows", Call("inputs.rules_and_people")) for n in (10**5, 10**6))
-TWO_SIZES = sizes(24)[:2]
+TWO_SIZES, TWO_COHORTS = sizes(24)[:2], (cohort(1_500), cohort(15_000))
 CONFIDENCE = 0.80001  # no rule ties with this, so rounding cannot part the miners
 
 READ = (
@@ -99,7 +99,8 @@ BORUTA = (
             peer("bankai-boruta", "bankai", "bankai", target=3),
         ),
         checks=(answers.mostly_shared,),
-        note="rulekit grows smaller trees, on binned values, and measures gain out of bag.",
+        note="rulekit grows trees of 16 leaves on at most 4,096 binned rows, and measures gain out "
+        "of bag. Each stops once every column is decided, so read the time beside the rounds.",
     ),
 )
 RULES = (
@@ -186,27 +187,36 @@ STUDY = (
         "The paper's study, four subsets",
         "commands.study",
         (NACC,),
-        peers=(Peer("stock packages", Call("stock_study.study", {}, "stock"), 20, 1 / 16),),
+        peers=(Peer("stock packages", Call("stock_study.study", {}, "stock"), 20, 1 / 25),),
         checks=(answers.alike_in_every_subset,),
         note="rulekit also starts up, and adds intervals, stability and the report. Accuracy is "
         "the forest's mean over the subsets.",
     ),
 )
-_SINGLE = ("select", "train", "rules", "validate", "explain --person 1", "predict rules.json")
+_SINGLE = (
+    "select",
+    "train",
+    "rules",
+    "validate",
+    "explain --person NACC000097",
+    "predict rules.json",
+    "inspect",
+    "demo-data demo",
+)
 COMMANDS = (
     command("--help", BUILT_IN, seconds=0.5),
-    *(command(line, BUILT_IN, seconds=15) for line in (*_SINGLE, "inspect", "demo-data demo")),
+    *(command(line, BUILT_IN, seconds=15) for line in _SINGLE),
     command("run", BUILT_IN),
     command("rules", BUILT_IN, cold=True),
 )
 HEADLINE = (command(f"run --data {NACC_FILE} --adni adni", (NACC,), seconds=180, gigabytes=3),)
 GROWTH = (
-    command(f"train --cv 5 --data {NACC_FILE}", (SMALL, NACC)),
+    command(f"train --cv 5 --data {NACC_FILE}", TWO_COHORTS),
     Step("Bootstrap intervals", "ours.bootstrap", sizes(24)[1:]),
     Step("Stability of SIRUS", "ours.stability", TWO_SIZES),
     Step("FURIA", "ours.fit", TWO_SIZES, {"learner": "furia"}),
     Step("Graph network", "ours.fit", TWO_SIZES, {"learner": "gcn"}),
-    Step("Drawing and saving one task's report", "ours.report", (SMALL, NACC)),
+    Step("Drawing and saving one task's report", "ours.report", TWO_COHORTS),
     Step("A rule model's `predict`", "ours.predict", TO_PREDICT),
     command("predict rules.json --data people.csv", TO_PREDICT),
 )
