@@ -43,12 +43,23 @@ def as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame({name: _typed(values) for name, values in X.items()}, index=X.index)
 
 
+def named_frame(X: Any) -> pd.DataFrame:
+    """Return ``X`` with the column names that ``as_frame`` gives. A DataFrame keeps its types."""
+    if not isinstance(X, pd.DataFrame):
+        return as_frame(X)
+    return X if X.columns.inferred_type == "string" else X.rename(columns=str)
+
+
 def checked_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFrame:
     """Return ``as_frame(X)``, recording its columns (``reset``) or checking them against fit's."""
     frame = as_frame(X)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     if reset:
         estimator.columns_ = list(frame.columns)
+    elif isinstance(X, pd.DataFrame) and set(frame.columns) == set(estimator.columns_):
+        return frame[
+            estimator.columns_
+        ]  # scikit-learn checks the order only of names that are text
     return frame.set_axis(estimator.columns_, axis="columns")
 
 

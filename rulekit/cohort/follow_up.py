@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rulekit.cohort.splitting import draw_lots
+
 CENSORED, EVENT, DIED = 0, 1, 2
 
 GRACE_YEARS = 0.25
 """The visit nearest the horizon stands for the horizon if it is this close."""
 _DEATH_WINDOW_YEARS = 1.5  # a later death follows a missed visit, when dementia could go unseen
 _SMALLEST_STRATUM = 30
+_ONSET_SEED = -1  # no split's seed, so that the two lots are independent
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +47,22 @@ def event_times(
 ) -> pd.DataFrame:
     """Return a row per person, from visits that all have a cognitive status.
 
-    Columns: ``fate`` by the horizon (progressed, stable, died or lost); ``watched``, the years
-    for which an event would have been recorded; ``years`` and ``status`` (CENSORED, EVENT or
-    DIED) for cumulative incidence.
+    Columns: ``fate`` by the horizon (progressed, stable, unclear, died or lost); ``watched``, the
+    years for which an event would have been recorded; ``years`` and ``status`` (CENSORED, EVENT
+    or DIED) for cumulative incidence.
+
+    A fate is unclear if the event came between visits on either side of the horizon. So that
+    rates are unbiased, such an event is dated at the horizon with the chance that it came by then.
     """
-    years = _snap_to_horizon(visits, horizon)
+    years = visits["years"] if exact_onset else _snap_to_horizon(visits, horizon)
     last_seen = years.groupby(visits["person"]).max()
     onset = years.where(visits["cognitive_status"].isin(events)).groupby(visits["person"]).min()
     death = death_years.reindex(last_seen.index)
+
+    last_well = years.where(years < visits["person"].map(onset)).groupby(visits["person"]).max()
+    unclear = (last_well < horizon) & (onset > horizon) & (not exact_onset)
+    lot = draw_lots(onset.index, _ONSET_SEED) / 2.0**64
+    onset = onset.mask(unclear & (last_well + lot * (onset - last_well) <= horizon), horizon)
 
     # Events are only seen at visits, so a person leaves the risk set between two of them.
     # Censoring at the last visit itself would thin the very round of visits that they attended.
@@ -62,8 +73,8 @@ def event_times(
     watched = onset.fillna(unseen)
     died = onset.isna() & (death <= last_seen + _DEATH_WINDOW_YEARS)
     fate = np.select(
-        [onset <= horizon, last_seen >= horizon, death < horizon],
-        ["progressed", "stable", "died"],
+        [unclear, onset <= horizon, last_seen >= horizon, death < horizon],
+        ["unclear", "progressed", "stable", "died"],
         "lost",
     )
     return pd.DataFrame(
@@ -81,11 +92,21 @@ def censoring_weights(follow_up: FollowUp, horizon: float) -> pd.Series:
 
     Death is treated like loss, so a weighted rate is the risk had everyone lived to the horizon.
     """
-    outcome = follow_up.outcome
-    known = outcome["fate"].isin(["progressed", "stable"])
+    outcome, strata = follow_up.outcome, _strata(follow_up)
+    followed = ~outcome["fate"].isin(["died", "lost"])
     weights = pd.Series(0.0, index=outcome.index)
-    for _, times in outcome["watched"].groupby(_strata(follow_up)):
-        weights[times.index] = 1 / _chance_of_staying(times.clip(upper=horizon), known[times.index])
+    for _, times in outcome["watched"].clip(upper=horizon).groupby(strata):
+        weights[times.index] = followed[times.index] / _chance_of_staying(
+            times, followed[times.index]
+        )
+
+    # The weight of the unclear passes to those like them whose outcome is known.
+    known = followed & (outcome["fate"] != "unclear")
+    progressed = (outcome["status"] == EVENT) & (outcome["watched"] <= horizon)
+    for alike in ([strata, progressed], [progressed]):  # the second, if a stratum has nobody known
+        held = weights.where(known, 0).groupby(alike).transform("sum")
+        passed_on = weights.where(known, 0) * weights.groupby(alike).transform("sum") / held
+        weights = passed_on.where(held > 0, weights)
     return weights[known] / weights[known].mean()
 
 

@@ -1,6 +1,6 @@
 """One question put to a cohort: predictors, outcome, and how these people came to be here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -8,9 +8,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from rulekit.cohort.codebook import Codebook
+from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.cohort.follow_up import FollowUp, censoring_weights
 from rulekit.cohort.splitting import SplitBy, fold_numbers, held_out_people
+from rulekit.errors import NotEnoughData
+
+_FEWEST_STABLE = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Task:
         context: Never predictors: ``baseline`` (the first diagnosis), and those of ``severity``,
             ``age``, ``sex``, ``education``, ``race``, ``apoe``, ``site`` and ``follow_up`` (years)
             that the cohort records.
+        landmarks: The variable behind ``severity``, ``age`` and the like.
         classes: From mild to severe. The last is the positive class.
         population: Whom a risk from this task is about, to follow the word "among".
         flow: From everyone in the cohort to the whole task, before any split.
@@ -49,6 +53,7 @@ class Task:
     y: pd.Series = field(repr=False)
     context: pd.DataFrame = field(repr=False)
     codebook: Codebook = field(repr=False)
+    landmarks: Mapping[str, Variable] = field(repr=False)
     flow: tuple[FlowStep, ...] = field(repr=False)
     roster: pd.DataFrame = field(repr=False)
     follow_up: FollowUp | None = field(default=None, repr=False)
@@ -68,6 +73,16 @@ class Task:
     def class_counts(self) -> dict[str, int]:
         """Count the people in each class."""
         return {label: self.y.index[self.y == label].nunique() for label in self.classes}
+
+    def check_followed(self, who: str) -> None:
+        """Refuse a progression task in which too few were followed for the weights to work."""
+        if self.follow_up is None or (n := int((self.y == "stable").sum())) >= _FEWEST_STABLE:
+            return
+        raise NotEnoughData(
+            f"Only {n} {who} stayed stable for {self.horizon:g} years, which is too few to stand "
+            f"for those who were lost: {self.title} needs {_FEWEST_STABLE}. Use a shorter "
+            "--horizon, more data, or --split person."
+        )
 
     def split(
         self, seed: int = 0, *, by: SplitBy = "person", test_share: float = 0.2

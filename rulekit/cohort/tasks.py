@@ -94,6 +94,7 @@ def build_task(
         context=_context(cohort, flow.rows),
         codebook={name: cohort.codebook[name] for name in names},
         flow=tuple(flow.steps),
+        landmarks={key: cohort.codebook[name] for key, name in cohort.landmarks.items()},
         roster=_roster(cohort),
         follow_up=follow_up,
     )
@@ -214,9 +215,14 @@ def _follow(
         event_times(visits, events, horizon, deaths, exact_onset=cohort.exact_onset)
         for events in (question.events, ["dementia"])
     )
-    for fate, reason in (("died", "Died"), ("lost", "Lost to follow-up")):
-        leaving = outcome["fate"].loc[flow.rows.index] == fate
-        flow.drop(f"{reason} before {_years(horizon)} (weighted for)", leaving)
+    when = _years(horizon)
+    reasons = {
+        "died": f"Died before {when}",
+        "lost": f"Lost to follow-up before {when}",
+        "unclear": f"Progressed between visits either side of {when}",
+    }
+    for fate, reason in reasons.items():
+        flow.drop(f"{reason} (weighted for)", outcome["fate"].loc[flow.rows.index] == fate)
     risk_factors = _context(cohort, at_risk).filter(["severity", "age"]).select_dtypes("number")
     return FollowUp(predictor_table(cohort, at_risk, names), outcome, dementia, risk_factors)
 

@@ -14,6 +14,7 @@ BASELINE_TITLES = {
     "majority": "majority class",
     "age": "age alone",
     "severity": "CDR sum alone",
+    "scale": "severity scale alone",
     "unchanged": "diagnosis unchanged",
 }
 
@@ -22,9 +23,13 @@ def baseline_predictions(train: Task, scored: Task) -> dict[str, Floats]:
     """Return (people, classes) for each baseline that both tasks record, fitted on ``train``."""
     shares = np.array(class_shares(train.y, train.classes, weights=train.weights))
     predictions = {"majority": np.tile(shares, (len(scored.y), 1))}
-    for landmark in ("age", "severity"):
-        if all(_is_measured(task, landmark) for task in (train, scored)):
-            predictions[landmark] = _from_one_value(train, scored, landmark)
+    if all(_is_measured(task, "age") for task in (train, scored)):
+        predictions["age"] = _from_one_value(train, scored, "age")
+    if all(_is_measured(task, "severity") for task in (train, scored)):
+        scale, other = train.landmarks["severity"], scored.landmarks["severity"]
+        if scale.name == other.name:  # a curve fitted on one scale means nothing on another
+            name = "severity" if scale.group == "cdr" else "scale"
+            predictions[name] = _from_one_value(train, scored, "severity")
     if train.horizon:
         predictions["unchanged"] = _unchanged(train, scored, shares)
     return predictions

@@ -23,20 +23,26 @@ class Verdict:
     reason: str
 
 
-def verdict(held_out: RuleEvidence | None, external: RuleEvidence | None) -> Verdict:
+def verdict(
+    held_out: RuleEvidence | None,
+    external: RuleEvidence | None,
+    people: tuple[int, int, int] | None = None,
+) -> Verdict:
     """Judge a rule's external evidence against its held-out evidence.
 
     Args:
         held_out: From the development cohort's test people; None if there are none.
         external: None if the external cohort lacks one of the rule's variables.
+        people: Where rows repeat, the people who are covered, have the label, and lack it.
     """
     if external is None:
         return Verdict("not measurable", "The external cohort lacks a variable of this rule.")
-    in_classes = external.hits + external.misses, external.false_alarms + external.rejections
+    with_label = external.hits + external.misses
+    covered, *in_classes = people or (external.covered, with_label, external.n - with_label)
     if min(in_classes) < FEWEST:
         return Verdict("too few", f"Under {FEWEST} external people have the label, or lack it.")
     ratio, low = external.likelihood_ratio.value, external.likelihood_ratio.low
-    if external.covered < FEWEST or ratio is None or low is None:
+    if covered < FEWEST or ratio is None or low is None:
         return Verdict("too few", f"The rule covers under {FEWEST} external people.")
     if low <= 1:
         return Verdict("failed", "The external likelihood ratio's interval reaches down to 1.")

@@ -20,7 +20,7 @@ def check_folder(out: Path) -> None:
     """Refuse a folder that cannot be written, before any work is done."""
     nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"Cannot save in {out}: {nearest} is not a writable folder. Change --out.")
+        raise InputError(f"Cannot save in {out}: {nearest} is not a writable folder. Name another.")
 
 
 def save(out: Path, name: str, files: Files) -> None:
@@ -40,7 +40,7 @@ def save(out: Path, name: str, files: Files) -> None:
             with _uninterrupted():
                 _replace(out, name, staged)
     except OSError as error:
-        raise InputError(f"Cannot save in {out}: {error.strerror}. Change --out.") from None
+        raise InputError(f"Cannot save in {out}: {error.strerror}. Name another place.") from None
 
 
 def _replace(out: Path, name: str, staged: Mapping[str, Path]) -> None:

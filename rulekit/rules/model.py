@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from rulekit.errors import InputError
-from rulekit.frames import as_frame
+from rulekit.frames import named_frame
 from rulekit.rules.rule import Rule
 
 PerClass = tuple[float, ...]
@@ -88,7 +88,7 @@ class RuleModel:
 
         Columns are found by name. One that is absent is an error, never read as false.
         """
-        frame = X.rename(columns=str) if isinstance(X, pd.DataFrame) else as_frame(X)
+        frame = named_frame(X)
         self.require(frame.columns)
         return truth_table(self.rules, frame)
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from rulekit.errors import InputError
-from rulekit.frames import as_numbers, is_nominal
+from rulekit.frames import as_numbers, is_nominal, named_frame
 
 Op = Literal["<", "<=", ">", ">=", "in"]
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -116,7 +116,8 @@ class Rule:
 
     def truth(self, X: pd.DataFrame) -> NDArray[np.float64]:
         """Return 1 where all conditions hold, 0 where any fails, and NaN (undecided) otherwise."""
-        truths = np.array([condition.truth(X) for condition in self.conditions])
+        frame = named_frame(X)
+        truths = np.array([condition.truth(frame) for condition in self.conditions])
         return np.where((truths == 0).any(axis=0), 0.0, truths.min(axis=0))
 
     def covers(self, X: pd.DataFrame) -> NDArray[np.bool_]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rulekit.cohort.codebook import Codebook, Level, Variable
+from rulekit.errors import InputError
 from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.wording import has_words
 
@@ -37,6 +38,22 @@ def mismatches(rules: Sequence[Rule], learned: Codebook, here: Codebook) -> list
     return found
 
 
+def refuse_recoded(learned: Codebook, here: Codebook, cohort: str) -> None:
+    """Refuse a cohort in which a model would misread one of the ``learned`` variables."""
+    for name, before in learned.items():
+        now = here[name]
+        problem = _recoded(before, now)
+        if before.kind == "nominal" and before.levels.keys().isdisjoint(now.levels):
+            problem = f"has none of the levels {_listed(before.levels)}"
+        elif before.kind != "nominal" and now.kind == "nominal":
+            problem = "holds categories, not numbers"
+        if problem:
+            raise InputError(
+                f"In {cohort}, {name} {problem}. Recode it with --external-map, or leave it out "
+                "with --without."
+            )
+
+
 def _unfit(uses: Sequence[Condition], before: Variable, now: Variable) -> str:
     """Say why the conditions cannot be asked of this variable, or return ""."""
     has_text = any(isinstance(code, str) for code in now.levels)
@@ -57,11 +74,11 @@ def _recoded(before: Variable, now: Variable) -> str:
     if has_words(before) and has_words(now):
         for code, words in before.levels.items():
             if (other := now.levels.get(code, words)).casefold() != words.casefold():
-                return f"has {exact_text(code)} for {other!r} here, but for {words!r} in the rules"
+                return f"has {exact_text(code)} for {other!r} here, but for {words!r} in training"
     is_closed_scale = before.kind == "binary" or (before.kind == "ordinal" and has_words(before))
     unknown = [code for code in now.levels if code not in before.levels]
     if is_closed_scale and before.levels and unknown:
-        return f"holds {_listed(unknown)} here, but only {_listed(before.levels)} in the rules"
+        return f"holds {_listed(unknown)} here, but only {_listed(before.levels)} in training"
     return ""
 
 

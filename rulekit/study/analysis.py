@@ -158,3 +158,4 @@ def _check_size(train: Task, test: Task) -> None:
             f"Too few people for {train.title}: {found} in training, and {n_test:,} to test on. "
             f"It needs {FEWEST_IN_CLASS} in each class, and {_FEWEST_TESTED} to test on. {remedy}"
         )
+    test.check_followed("test people")

@@ -127,6 +127,8 @@ def _validate_saved(
     settings = frozen.with_saved_question(settings, saved)
     is_plain = saved.about.get("subset") is None
     external = external or cohorts.named_external(settings, settings.target if is_plain else None)
+    if external is not None and (cohort or settings.data):
+        cohorts.check_distinct(cohorts.checked_development(settings, cohort), external)
     if external is None:
         cohort = cohorts.checked_development(settings, cohort)
         is_new = cohort.digest != saved.about.get("digest") and settings.external is None

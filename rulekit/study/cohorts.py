@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from rulekit.cohort.alignment import people_in_both, study_of
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.subsets import find_subset
@@ -48,6 +49,11 @@ def named_external(settings: Settings, target: str | None) -> Cohort | None:
     path = {"adni": settings.adni, "nacc": None}.get(word, settings.external)
     if path is None:
         return None
+    if target is not None and word == "adni":
+        raise InputError(
+            f"ADNI has diagnoses, but no {target!r}. In place of --target, say which labels mean "
+            "NC, MCI and AD under [diagnosis] in a --map file."
+        )
     is_plain = target is not None and settings.external_map is None
     with step("Reading the external cohort"):
         return read_cohort(
@@ -63,11 +69,11 @@ def external_cohort(settings: Settings, development: Cohort, given: Cohort | Non
     external = given or named_external(settings, development.target)
     word = (settings.external or "adni").lower()
     can_stand_in = development.synthetic and development.target is None and word in COHORT_WORDS
-    if external is None and can_stand_in and word != _study(development):
+    if external is None and can_stand_in and word.upper() != study_of(development.name):
         external = _built_in(cast(Name, word), settings)
     if external is not None:
         check_pairing(development.name, development.synthetic, external)
-        _check_distinct(development, external)
+        check_distinct(development, external)
     return external
 
 
@@ -93,16 +99,9 @@ def _built_in(name: Name, settings: Settings) -> Cohort:
         return synthetic_cohort(name, people=settings.people)
 
 
-def _study(cohort: Cohort) -> str:
-    """TADPOLE's people are ADNI's, so neither is external to the other."""
-    return "adni" if cohort.name == "TADPOLE" else cohort.name.lower()
-
-
-def _check_distinct(development: Cohort, external: Cohort) -> None:
-    same_study = _study(development) == _study(external) and _study(development) in COHORT_WORDS
-    shared = development.people.index.intersection(external.people.index)
-    if development.digest == external.digest or (same_study and len(shared)):
+def check_distinct(development: Cohort, external: Cohort) -> None:
+    if shared := people_in_both(development, external):
         raise InputError(
-            f"The external cohort holds {len(shared):,} of the development cohort's own people. "
-            "Name a different cohort with --external PATH."
+            f"The external cohort holds {shared:,} of the development cohort's own people. "
+            "Take them out, or name a different cohort with --external PATH."
         )

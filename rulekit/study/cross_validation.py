@@ -92,6 +92,8 @@ def cross_validate(
 
     pooled = _pooled(task, tests, folds)
     baselines = {model: proba for (model, kind), proba in pooled.items() if kind == "baseline"}
+    # Pooled, the folds' slightly different class shares would rank people, and wrongly.
+    baselines["majority"] = np.tile(baselines["majority"].mean(axis=0), (len(task.y), 1))
     scorer = Scorer(task, baselines, settings.seed)
     chosen = Counter(name for fold in folds for name in fold.selected)
     return CrossValidation(

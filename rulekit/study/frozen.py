@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
+from rulekit.cohort.alignment import aligned, study_of
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.task import Task
 from rulekit.errors import InputError, unknown_name
@@ -15,7 +16,7 @@ from rulekit.rules.saved import Development, SavedRules, check_coding
 from rulekit.study.analysis import probabilities, split_task
 from rulekit.study.findings import Finding, listed, measure_rules, with_terms
 from rulekit.study.methods import WRITTEN
-from rulekit.study.overview import SplitOverview, TaskOverview
+from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.scoring import Scorer
 from rulekit.study.settings import Settings
@@ -75,10 +76,17 @@ def measure_saved(
     saved: SavedRules, model: RuleModel, cohort: Cohort, settings: Settings
 ) -> TaskResult:
     """Measure a saved model on another cohort, beside the held-out evidence that it carries."""
-    refuse_other_coding(saved, cohort)
+    cohort = as_learned(saved, cohort)
     classes = tuple(saved.about.get("classes", model.classes))
-    task = external_task(cohort, model.variables or list(cohort.codebook), classes, settings)
+    needed = {name: saved.codebook[name] for name in model.variables}
+    task = external_task(cohort, needed or cohort.codebook, classes, settings)
     validation = _validation(cohort, task, model.variables)
+    if (study := study_of(cohort.name)) and study == study_of(saved.about.get("cohort", "")):
+        warning = (
+            f"These rules were learned on {study} too, and their file holds no identifiers to "
+            "check. If anyone here trained them, this is NOT external validation."
+        )
+        validation = replace(validation, notes=(warning, *validation.notes[1:]))
     if set(model.variables) <= set(task.X) and min(task.class_counts().values()) > 0:
         scorer = Scorer(task, baseline_predictions(task, task), settings.seed)
         validation = replace(
@@ -115,10 +123,12 @@ def measure_written(
         )
     )
     split = SplitOverview.of(settings.split, task, train, test)
-    result = TaskResult(task=TaskOverview.of(task, cohort), split=split, rules=findings)
+    result = TaskResult(
+        task=TaskOverview.of(task, cohort), split=split, rules=findings, notes=repeat_notes(task)
+    )
     if external is None:
         return result
-    other = external_task(external, variables, task.classes, settings)
+    other = external_task(external, task.codebook, task.classes, settings)
     shift = cohort_shift(
         task.X[list(other.X)], task.y, other.X, other.y, task.classes, task.codebook
     )
@@ -126,11 +136,13 @@ def measure_written(
     return replace(result, rules=replicate(findings, other, settings.seed), validation=validation)
 
 
-def refuse_other_coding(saved: SavedRules, cohort: Cohort) -> None:
-    """Refuse a cohort that holds a variable of the rules under another coding."""
+def as_learned(saved: SavedRules, cohort: Cohort) -> Cohort:
+    """Return the cohort with levels spelled as the rules spell them, refusing another coding."""
+    cohort = aligned(cohort, saved.codebook)
     mismatches = check_coding(saved, cohort.codebook)
     if differing := [found for found in mismatches if found.variable in cohort.codebook]:
         raise InputError(f"{' '.join(map(str, differing))} Recode it in a --map file.")
+    return cohort
 
 
 def _validation(cohort: Cohort, task: Task, variables: tuple[str, ...]) -> Validation:

@@ -12,7 +12,7 @@ from rulekit.study.cross_check import cross_check
 from rulekit.study.cross_validation import cross_validate
 from rulekit.study.findings import learn_rules
 from rulekit.study.optional import run_parts
-from rulekit.study.overview import SplitOverview, TaskOverview
+from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
 from rulekit.study.scoring import Scorer, score_classifiers
 from rulekit.study.settings import Settings
@@ -41,14 +41,11 @@ def study_task(
         task = make_task(cohort, settings)
         selecting = selecting_task(cohort, task, settings)
         analysis = held_out_analysis(task, settings, selecting)
-        lacking = absent(cohort, settings.predictors or ())
         result = TaskResult(
             task=TaskOverview.of(task, cohort),
             split=SplitOverview.of(settings.split, task, analysis.train, analysis.test),
             selection=analysis.selection.summary,
-            notes=(f"Not among the variables of {cohort.name}: {', '.join(lacking)}.",)
-            if lacking
-            else (),
+            notes=(*_absent_notes(cohort, settings), *repeat_notes(task)),
         )
         scorer = Scorer.of(analysis, analysis.test)
         if plan.classifiers or plan.methods:
@@ -61,6 +58,11 @@ def study_task(
             folds = cross_validate(task, selecting, settings, settings.cv, models, methods)
             result = replace(result, cross_validation=folds)
         return result
+
+
+def _absent_notes(cohort: Cohort, settings: Settings) -> list[str]:
+    lacking = absent(cohort, settings.predictors or ())
+    return [f"Not among the variables of {cohort.name}: {', '.join(lacking)}."] if lacking else []
 
 
 def _with_models(

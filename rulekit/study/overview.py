@@ -91,3 +91,15 @@ class SplitOverview:
     def of(cls, by: str, whole: Task, train: Task, test: Task) -> "SplitOverview":
         everyone, trained, tested = (task.y.index.nunique() for task in (whole, train, test))
         return cls(by, train.class_counts(), test.class_counts(), everyone - trained - tested)
+
+
+def repeat_notes(task: Task) -> tuple[str, ...]:
+    """Say what is counted, in a task where people have several rows."""
+    if task.repeated_people is None:
+        return ()
+    mixed = int((task.y.groupby(level=0).nunique() > 1).sum())
+    return (
+        f"{task.y.index.nunique():,} people have {len(task.y):,} rows, and {mixed:,} of them are "
+        "in more than one class. The flow counts people. Every other count is of rows, and the "
+        "split and the intervals keep each person's rows together.",
+    )

@@ -15,7 +15,7 @@ from rulekit.rules.saved import load_rules
 from rulekit.rules.wording import describe
 from rulekit.study.cohorts import development_cohort
 from rulekit.study.fields import OMITTED
-from rulekit.study.frozen import refuse_other_coding
+from rulekit.study.frozen import as_learned
 from rulekit.study.overview import CohortOverview
 from rulekit.study.settings import Settings
 
@@ -65,9 +65,8 @@ def predict(
         raise InputError(f"Rules written by hand give no risk. Measure {rules} with rules --rules.")
     cohort = cohort or development_cohort(settings, unlabelled=True)
     model.require(cohort.codebook)
-    refuse_other_coding(saved, cohort)
 
-    rows = _rows(cohort, visits, model.variables)
+    rows = _rows(as_learned(saved, cohort), visits, model.variables)
     truths = model.truths(rows)
     people = _identities(cohort, rows).assign(**_outputs(model, rows, truths))
     people = people.assign(synthetic=saved.synthetic or cohort.synthetic)

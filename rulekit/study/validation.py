@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from rulekit.cohort.adni.crosswalk import tables_to_download
+from rulekit.cohort.alignment import aligned
+from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.task import Task
 from rulekit.cohort.tasks import index_visits
@@ -13,9 +15,11 @@ from rulekit.evaluate.replication import OVERLAP_CAVEAT, verdict
 from rulekit.evaluate.sample import class_shares
 from rulekit.evaluate.shift import VariableShift, cohort_shift
 from rulekit.prepare.filters import sparse_rows
+from rulekit.rules.rule import Rule
+from rulekit.rules.saved_coding import refuse_recoded
 from rulekit.study.analysis import Analysis, make_task, probabilities
 from rulekit.study.findings import Finding, MethodResult, evidence
-from rulekit.study.overview import TaskOverview
+from rulekit.study.overview import TaskOverview, repeat_notes
 from rulekit.study.scoring import Score, Scorer, score_classifiers
 from rulekit.study.settings import Settings
 
@@ -45,7 +49,7 @@ def validate_analysis(
 ) -> tuple[Validation, Task]:
     """Return the external scores of everything that ``analysis`` fits, and the external task."""
     train, wanted = analysis.train, analysis.feature_sets()
-    candidates = analysis.selection.summary.candidates
+    candidates = {name: train.codebook[name] for name in analysis.selection.summary.candidates}
     task = external_task(external, candidates, train.classes, analysis.settings)
     shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
     lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
@@ -82,9 +86,10 @@ def validate_analysis(
 
 
 def external_task(
-    external: Cohort, variables: Collection[str], classes: tuple[str, ...], settings: Settings
+    external: Cohort, variables: Codebook, classes: tuple[str, ...], settings: Settings
 ) -> Task:
     """Return the same question in the external cohort, on those of ``variables`` that it holds."""
+    external = aligned(external, variables, classes)
     first = index_visits(external.visits)
     held = [name for name in variables if name in external.codebook and first[name].notna().any()]
     if not held:
@@ -93,6 +98,7 @@ def external_task(
             f"{external.name} holds none of the variables needed, such as "
             f"{', '.join(list(variables)[:5])}. {remedy}"
         )
+    refuse_recoded({name: variables[name] for name in held}, external.codebook, external.name)
     task = task_on(external, held, settings.model_copy(update={"positive": None}))
     if not set(classes) & set(task.classes):
         raise InputError(
@@ -103,6 +109,7 @@ def external_task(
     if task.y.empty:
         reason = task.flow[-1].reason.lower()
         raise NotEnoughData(f"Nobody in {external.name} is left for {task.title} ({reason}).")
+    task.check_followed(f"people in {external.name}")
     return task
 
 
@@ -121,7 +128,7 @@ def replicate(findings: Sequence[Finding], task: Task, seed: int) -> tuple[Findi
     for finding in findings:
         rule, absent = finding.rule, [name for name in finding.rule.variables if name not in task.X]
         found = None if absent else evidence(rule, task, seed)
-        ruling = verdict(finding.held_out, found)
+        ruling = verdict(finding.held_out, found, None if absent else _people(rule, task))
         judged.append(
             replace(
                 finding,
@@ -134,10 +141,19 @@ def replicate(findings: Sequence[Finding], task: Task, seed: int) -> tuple[Findi
     return tuple(judged)
 
 
+def _people(rule: Rule, task: Task) -> tuple[int, int, int]:
+    people, has_label = task.y.index, task.y == rule.label
+    return (
+        people[rule.covers(task.X)].nunique(),
+        people[has_label].nunique(),
+        people[~has_label].nunique(),
+    )
+
+
 def external_notes(
     external: Cohort, task: Task, lost: Collection[str], used: Sequence[str]
 ) -> tuple[str, ...]:
-    notes = [OVERLAP_CAVEAT, _download_advice(external, lost)]
+    notes = [OVERLAP_CAVEAT, _download_advice(external, lost), *repeat_notes(task)]
     if used and (sparse := int(sparse_rows(task.X[list(used)]).sum())):
         notes.append(
             f"{sparse:,} people lack over half of the variables used, and are still scored."

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -73,3 +75,25 @@ def test_training_weights_do_not_depend_on_test_people():
     changed = histories | {person: {0: "MCI"} for person in test.follow_up.X.index}
     other_train, _ = cohort_of(changed).task("mci_progression").split()
     assert train.weights.equals(other_train.weights)
+
+
+def test_an_event_between_visits_either_side_of_the_horizon_is_in_neither_class():
+    task = cohort_of({"a": {0: "MCI", 6: "AD"}, "b": {0: "MCI", 3: "MCI"}}).task("mci_progression")
+    assert task.y.to_dict() == {"b": "stable"}
+    assert "either side" in task.flow[-1].reason
+
+
+@pytest.mark.parametrize("gap", [1.12, 2.0])
+def test_risk_is_recovered_when_the_horizon_falls_between_visits(gap):
+    rng, histories = np.random.default_rng(3), {}
+    for person, onset in enumerate(rng.exponential(1 / 0.135, 12_000)):
+        times = np.r_[0, rng.normal(gap, 0.12, min(rng.geometric(0.12) - 1, 4)).cumsum()]
+        histories[f"p{person:05}"] = {t: "AD" if t >= onset else "MCI" for t in times}
+    task = cohort_of(histories).task("mci_progression")
+    assert _rate(task) == pytest.approx(1 - np.exp(-3 * 0.135), abs=0.015)
+
+
+def test_an_exact_onset_just_after_the_horizon_is_not_within_it():
+    cohort = cohort_of({"a": {0: "MCI", 3.1: "AD"}, "b": {0: "MCI", 2.9: "AD"}})
+    task = replace(cohort, exact_onset=True).task("mci_progression")
+    assert task.y.to_dict() == {"a": "stable", "b": "progressed"}

@@ -1,0 +1,65 @@
+"""Two tables, made comparable: the same spelling of levels, and no people in common."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from rulekit.cohort.codebook import Codebook, Level
+from rulekit.cohort.cohort import Cohort
+
+_STUDIES = {"NACC": "NACC", "ADNI": "ADNI", "TADPOLE": "ADNI"}
+_RARELY_ALIKE = 0.01
+_BEYOND_CHANCE = 0.05
+
+
+def aligned(cohort: Cohort, learned: Codebook, classes: Iterable[str] = ()) -> Cohort:
+    """Return the cohort with text levels and classes spelled as they were in ``learned``.
+
+    Only case and spacing are mended. A column with no value takes the learned variable.
+    """
+    codebook, columns = dict(cohort.codebook), {}
+    for name in learned.keys() & codebook.keys():
+        here = codebook[name]
+        if cohort.visits[name].isna().all():
+            codebook[name] = learned[name]
+        elif spelling := _respellings(here.levels, learned[name].levels):
+            columns[name] = cohort.visits[name].replace(spelling)
+            levels = {spelling.get(code, code): words for code, words in here.levels.items()}
+            codebook[name] = replace(here, levels=levels)
+    if spelling := _respellings(cohort.visits["diagnosis"].dropna().unique(), classes):
+        columns["diagnosis"] = cohort.visits["diagnosis"].replace(spelling)
+    return replace(cohort, visits=cohort.visits.assign(**columns), codebook=codebook)
+
+
+def study_of(name: str) -> str | None:
+    """Return the study whose identifiers a cohort of this name uses. TADPOLE's are ADNI's."""
+    return _STUDIES.get(name)
+
+
+def people_in_both(first: Cohort, second: Cohort) -> int:
+    """Count shared people: by identifier within a study, else by rows too alike for chance."""
+    if first.digest == second.digest:
+        return len(first.people)
+    if study_of(first.name) and study_of(second.name):
+        same_study = study_of(first.name) == study_of(second.name)
+        return len(first.people.index.intersection(second.people.index)) if same_study else 0
+    names = [name for name in first.codebook if name in second.codebook]
+    if not names:
+        return 0
+    ours, theirs = (
+        pd.util.hash_pandas_object(cohort.visits[names], index=False) for cohort in (first, second)
+    )
+    matched = theirs.isin(ours)
+    if ours.duplicated().mean() > _RARELY_ALIKE or matched.mean() < _BEYOND_CHANCE:
+        return 0
+    return second.visits.loc[matched, "person"].nunique()
+
+
+def _respellings(found: Iterable[Level], wanted: Iterable[Level]) -> Mapping[Level, str]:
+    def folded(text: str) -> str:
+        return " ".join(text.casefold().split())
+
+    spellings = {folded(level): level for level in wanted if isinstance(level, str)}
+    texts = [level for level in found if isinstance(level, str)]
+    return {text: right for text in texts if (right := spellings.get(folded(text), text)) != text}
