@@ -156,10 +156,10 @@ def decimal_years(dates: pl.Series) -> Floats:
     return 1970 + dates.cast(pl.Int32).cast(pl.Float64).to_numpy() / DAYS_PER_YEAR
 
 
-def ambiguous_point(column: str) -> InputError:
-    """Return the error for 1.234 beside numbers that have decimal commas."""
+def ambiguous_point(column: str, beside: str = "decimal commas") -> InputError:
+    """Return the error for 1.234 beside numbers that suggest it means 1234."""
     return InputError(
-        f"Column {column!r} has numbers like 1.234 beside decimal commas, so the point may mark "
+        f"Column {column!r} has numbers like 1.234 beside {beside}, so the point may mark "
         "decimals or thousands. Save it with one decimal mark and no thousands separator."
     )
 

@@ -18,15 +18,25 @@ from rulekit.cohort.visits import as_text, count_rows
 from rulekit.errors import InputError, unknown_name
 
 DATE = "a date"
+IDENTIFIER = "an identifier"
+FREE_TEXT = "free text or an identifier"
+ROW_NUMBERS = "row numbers, or a column with no name"
 
-_ROW_NUMBERS = "row numbers, or a column with no name"
+_EMPTY = "empty"
 _R_ROW_NAMES = ("X", "X.1", "V1")
 _MOST_ORDINAL_LEVELS = 10
 _MOST_TEXT_LEVELS = 50
 _FEWEST_TO_JUDGE = 8
 _SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999)
-_PERSON = r"(subj(ect)?|participant|pat(ient)?|person|pt|case|record|study|nacc)"
-_PERSON_ID = re.compile(rf"{_PERSON}?(id|identifier)|{_PERSON}(no|nr|num|number|code)|[prse]id|mrn")
+_NEGATIVE_CODES = (-9999, -999, -888, -99, -98, -88, -77, -9, -8, -7, -4, -1)
+_PERSON = r"(u?subj(ect)?|participant|pat(ient)?|person|pt|case|record|study|nacc)"
+_ID_STEM = r"(proj(ect)?|oasis|adni|adr?c|aibl|sub|part|ind(iv(idual)?)?|client|donor|anon|unique)"
+_NUMBER = r"(no|nr|num|number|code)"
+# Stems are listed, since lipid, amyloid and Chlorid also end in "id".
+_PERSON_ID = re.compile(
+    rf"({_PERSON}|{_ID_STEM})?(id{_NUMBER}?|identifier)|({_PERSON}|nhs|chart|medicalrecord){_NUMBER}"
+    rf"|id{_PERSON}|[prse]id|mrn"
+)
 _ROW_NUMBER = re.compile(r"unnamed:\d+(\.\d+)?|\.\.\.\d+|index|level0|row(names?|id|no|number)?")
 _NUMBER_LIKE = r"^[(<>≤≥]?=?\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*([-+)%]| [a-zµ][a-zA-Z/]*)?$"
 _IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "ssn", "surname", "zipcode", "postcode"}
@@ -59,7 +69,7 @@ def names_people(cells: pl.Series) -> bool:
     """Tell whether a column is named as a person's identifier is, and is as varied as one."""
     name = re.sub(r"\W", "", fold(cells.name))
     is_varied = cells.n_unique() > min(_MOST_ORDINAL_LEVELS, max(2, len(cells) / 4))
-    is_named_so = bool(_PERSON_ID.fullmatch(name) or re.fullmatch(_PERSON, name))
+    is_named_so = bool(_PERSON_ID.fullmatch(name) or re.fullmatch(f"{_PERSON}|pin", name))
     return is_named_so and is_varied and not _has_fractions(cells)
 
 
@@ -67,11 +77,11 @@ def why_not_a_variable(cells: pl.Series) -> str | None:
     """Return what a column of text cells is, if it is an identifier, a date or free text."""
     filled, words = cells.drop_nulls(), _words(cells.name)
     if filled.is_empty():
-        return "empty"
+        return _EMPTY
     if _ROW_NUMBER.fullmatch(fold(cells.name)) and not _has_fractions(filled):
-        return _ROW_NUMBERS
+        return ROW_NUMBERS
     if names_people(cells) or _PERSON_ID.fullmatch(fold(cells.name)) or words & _IDENTIFIER_WORDS:
-        return "an identifier"
+        return IDENTIFIER
     numbers = filled.cast(pl.Float64, strict=False)
     if words & {"date", "dob"} or (_is_mostly(numbers.is_null()) and _holds_dates(filled)):
         return DATE
@@ -83,7 +93,14 @@ def why_not_a_variable(cells: pl.Series) -> str | None:
     distinct = filled.n_unique()
     all_differ = distinct == len(filled) >= _FEWEST_TO_JUDGE
     varied = distinct > _MOST_TEXT_LEVELS or distinct > max(20, len(filled) / 2)
-    return "free text or an identifier" if all_differ or varied or words & _TEXT_WORDS else None
+    return FREE_TEXT if all_differ or varied or words & _TEXT_WORDS else None
+
+
+def could_be_a_variable(cells: pl.Series) -> bool:
+    """Tell whether a column may seem empty, serial or free text just for want of more rows."""
+    if len(cells) > 2 * _MOST_TEXT_LEVELS or cells.n_unique() > _MOST_TEXT_LEVELS:
+        return not cells.count()
+    return why_not_a_variable(cells.drop_nulls().sort().head(1)) in (None, _EMPTY)
 
 
 def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column:
@@ -218,11 +235,15 @@ def _kind(name: str, distinct: Floats) -> Kind:
 
 
 def _note_sentinels(name: str, values: Floats, distinct: Floats, notes: list[Note]) -> None:
-    """Point out a 999 or the like that lies further from the rest than they span."""
-    is_sentinel = np.isin(distinct, _SENTINELS)
+    """Point out a 999 or the like that lies further from the rest than they span.
+
+    So too a -1 or the like, where nothing else is negative.
+    """
+    is_sentinel = np.isin(distinct, _SENTINELS + _NEGATIVE_CODES)
     rest = distinct[~is_sentinel]
     for code in distinct[is_sentinel] if len(rest) > 1 else ():
-        if max(rest[0] - code, code - rest[-1]) > rest[-1] - rest[0]:
+        is_far = code in _SENTINELS and max(rest[0] - code, code - rest[-1]) > rest[-1] - rest[0]
+        if is_far or code < 0 <= rest[0]:
             text = f"values of {code:g} were kept; if that means unknown, list it in a map"
             count_rows(notes, name, values == code, text)
 
@@ -235,7 +256,7 @@ def _why_not_a_measurement(numbers: pl.Series) -> str | None:
             distinct[0] in (0, 1) or len(distinct) > 100
         )
         if is_serial or numbers.name in _R_ROW_NAMES:
-            return _ROW_NUMBERS
+            return ROW_NUMBERS
     eight_digits = distinct[0] >= 19000101 and distinct[-1] < 21000101
     return DATE if eight_digits and _holds_dates(numbers) else None
 

@@ -22,17 +22,22 @@ _SAMPLE_BYTES = 1 << 20
 _BLOCK_BYTES = 1 << 19
 _MOST_LINES_IN_A_CELL = 10_000
 _SEPARATORS = ",;\t|"
+_SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n')  # R's write.table
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """How one file is laid out. ``title_lines`` lie above the header."""
+    """How one file is laid out. ``title_lines`` lie above the header.
+
+    With ``row_names``, rows start with a cell that the header line lacks, as R writes them.
+    """
 
     separator: str
     title_lines: int
     header: list[str]
     decimal_comma: bool
+    row_names: bool = False
 
 
 def header_position(rows: Sequence[Sequence[str | None]]) -> int:
@@ -43,7 +48,10 @@ def header_position(rows: Sequence[Sequence[str | None]]) -> int:
 
 def not_utf8(where: str) -> InputError:
     """Return the error for text in another encoding, whose letters would be garbled."""
-    return InputError(f"{where} is not UTF-8 text. Save the file as 'CSV UTF-8' or as Excel.")
+    return InputError(
+        f"{where} is not UTF-8 text. The file may be in Windows-1252 or UTF-16, as Excel's plain "
+        "'CSV' and 'Unicode Text' are. Save it as 'CSV UTF-8' or as an Excel workbook."
+    )
 
 
 def find_dialect(name: str, stream: IO[bytes]) -> Dialect:
@@ -51,16 +59,19 @@ def find_dialect(name: str, stream: IO[bytes]) -> Dialect:
     sample = stream.read(_SAMPLE_BYTES).decode("utf-8-sig", errors="replace")
     if not sample.strip():
         raise InputError(f"{name} is empty. Download or export it again.")
-    if "\0" in sample:
+    if "\0" in sample.partition("\n")[0]:
         raise not_utf8(name)
     if "\r" in sample and "\n" not in sample:
         raise InputError(f"{name} has old Macintosh line endings. Save it as 'CSV UTF-8'.")
-    parses = {separator: _first_rows(sample, separator) for separator in _SEPARATORS}
+    separators = " " if _SPACED_HEADER.match(sample) else _SEPARATORS
+    parses = {separator: _first_rows(sample, separator) for separator in separators}
     separator = max(parses, key=lambda candidate: _regularity(parses[candidate][0]))
     rows, first_lines = parses[separator]
     position = header_position(rows)
     cells = (cell.strip() for row in rows[position + 1 :] for cell in row)
     decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, cells))
+    if _has_row_names(sample, rows):
+        return Dialect(separator, 0, ["", *rows[0]], decimal_comma, row_names=True)
     return Dialect(separator, first_lines[position], rows[position], decimal_comma)
 
 
@@ -69,10 +80,10 @@ def check_row_lengths(name: str, stream: IO[bytes], dialect: Dialect) -> None:
 
     polars pads short rows, and does not look past the last column that it was asked for.
     """
-    for _ in range(dialect.title_lines):
+    rows_before = dialect.title_lines + dialect.row_names
+    for _ in range(rows_before):
         stream.readline()
     separator, width = dialect.separator.encode(), len(dialect.header)
-    rows_before = dialect.title_lines
     while block := stream.read(_BLOCK_BYTES) + stream.readline():
         starts, cells, unclosed = _row_lengths(block, separator)
         if unclosed:
@@ -83,7 +94,8 @@ def check_row_lengths(name: str, stream: IO[bytes], dialect: Dialect) -> None:
                 raise InputError(
                     f"Row {rows_before + row + 1} of {name} has {cells[row]} cells but its header "
                     f"has {width}. The file is cut off, or that row is a note or has a stray "
-                    "separator or quote. Mend the row or download the file again."
+                    "separator or quote, or a column has no heading (in R, set row.names = FALSE). "
+                    "Mend the row or download the file again."
                 )
         rows_before += len(cells)
         if unclosed:
@@ -91,6 +103,18 @@ def check_row_lengths(name: str, stream: IO[bytes], dialect: Dialect) -> None:
                 f"Row {rows_before + 1} of {name} opens a quote that never closes. The file is "
                 "cut off or has a stray quote. Mend the row or download the file again."
             )
+
+
+def _has_row_names(sample: str, rows: list[list[str]]) -> bool:
+    """Ask for R's quotes too, since an unquoted decimal comma also adds a cell to every row."""
+    body = rows[1:-1] or rows[1:]  # the sample may end within a row
+    return (
+        all(line.startswith('"') for line in sample.split("\n", 2)[:2])
+        and all(len(row) == len(rows[0]) + 1 for row in body)
+        and len(rows[0]) > 1
+        and len({row[0] for row in body}) == len(body)
+        and any(row[-1] for row in body)
+    )
 
 
 def _rest_of_row(stream: IO[bytes]) -> bytes:

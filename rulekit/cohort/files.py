@@ -25,6 +25,8 @@ MAX_BYTES = 16 * 10**9
 MAX_COLUMNS = 20_000
 
 ValueLabels = Mapping[str, Mapping[float, str]]
+SheetChooser = Callable[[str, Mapping[str, list[str]]], str | None]
+"""Given a workbook's name and each sheet's header, returns the sheet to read, if it can tell."""
 _Loaded = tuple[list[str], pl.DataFrame, ValueLabels]
 
 _TEXT = {".csv", ".tsv", ".tab", ".txt", ".gz"}
@@ -135,6 +137,8 @@ class _DelimitedSource(Source):
             delimited.check_row_lengths(self.name, stream, self._dialect)
         if self._dialect.decimal_comma:
             return self._with_decimal_points(self._parse(content, keys, set()))
+        if self._dialect.separator == ";":
+            return self._without_point_thousands(self._parse(content, keys, set()))
         try:
             return self._parse(content, keys, numbers)
         except pl.exceptions.ComputeError:  # some cell is not a number: text lets it be counted
@@ -156,7 +160,8 @@ class _DelimitedSource(Source):
         table = pl.scan_csv(
             content,
             separator=self._dialect.separator,
-            skip_lines=self._dialect.title_lines,
+            skip_lines=self._dialect.title_lines + self._dialect.row_names,
+            has_header=not self._dialect.row_names,
             new_columns=every_key,
             schema_overrides=[pl.Float64 if key in numbers else pl.String for key in every_key],
             infer_schema=False,
@@ -166,6 +171,17 @@ class _DelimitedSource(Source):
             glob=False,
         )
         return table.select(key if key in numbers else _tidy(key) for key in keys).collect()
+
+    def _without_point_thousands(self, cells: pl.DataFrame) -> pl.DataFrame:
+        for column in cells:
+            pointed = column.filter(column.str.contains(r"^[-+]?\d*\.\d+$"))
+            if (
+                len(pointed)
+                and pointed.str.contains(POINT_THOUSANDS).all()
+                and column.str.contains(r"^[-+]?[1-9]\d\d$").any()
+            ):
+                raise ambiguous_point(self.columns[int(column.name)], "whole numbers like 650")
+        return cells
 
     def _with_decimal_points(self, cells: pl.DataFrame) -> pl.DataFrame:
         for column in cells:
@@ -205,7 +221,9 @@ class _LoadedSource(Source):
         )
 
 
-def find_sources(source: str | Path | pd.DataFrame) -> list[Source]:
+def find_sources(
+    source: str | Path | pd.DataFrame, choose: SheetChooser | None = None
+) -> list[Source]:
     """Return the table in a file or DataFrame, or every table in a folder or zip, by name."""
     if isinstance(source, pd.DataFrame):
         return [_LoadedSource("the DataFrame", partial(_load_pandas, source))]
@@ -213,12 +231,12 @@ def find_sources(source: str | Path | pd.DataFrame) -> list[Source]:
     if not path.exists():
         raise InputError(f"There is no file or folder at {path}. Check the path.")
     if not path.is_dir():
-        return _in_file(path, path.name)
+        return _in_file(path, path.name, choose)
     found = []
     for file in sorted(path.rglob("*")):
         name = file.relative_to(path)
         if file.is_file() and _is_listed(name, _TABLES | {".zip"}):
-            found += _in_file(file, name.as_posix())
+            found += _in_file(file, name.as_posix(), choose)
     return found
 
 
@@ -227,16 +245,16 @@ def _is_listed(name: PurePath, suffixes: set[str]) -> bool:
     return name.suffix.lower() in suffixes and not hidden
 
 
-def _in_file(path: Path, name: str) -> list[Source]:
+def _in_file(path: Path, name: str, choose: SheetChooser | None) -> list[Source]:
     if path.suffix.lower() != ".zip":
         _check_size(name, path.stat().st_size)
-        return [_source(name, lambda: path.open("rb", buffering=1 << 20), path)]
+        return [_source(name, lambda: path.open("rb", buffering=1 << 20), path, choose)]
     with _damage_reported(name), zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if _is_listed(PurePath(m.filename), _TABLES)]
     for member in members:
         _check_size(member.filename, member.file_size)
     return [
-        _source(f"{name}/{member}", partial(_open_member, path, member), None)
+        _source(f"{name}/{member}", partial(_open_member, path, member), None, choose)
         for member in sorted(member.filename for member in members)
     ]
 
@@ -249,24 +267,28 @@ def _open_member(path: Path, member: str) -> IO[bytes]:
             raise InputError(f"{member} in {path.name} cannot be unpacked. Unzip it.") from error
 
 
-def _source(name: str, open_bytes: Callable[[], IO[bytes]], path: Path | None) -> Source:
+def _source(
+    name: str, open_bytes: Callable[[], IO[bytes]], path: Path | None, choose: SheetChooser | None
+) -> Source:
     suffix = PurePath(name).suffix.lower()
     if suffix in _TABLES - _TEXT:
-        return _LoadedSource(name, partial(_load_file, name, open_bytes, suffix))
+        return _LoadedSource(name, partial(_load_file, name, open_bytes, suffix, choose))
     return _DelimitedSource(name, open_bytes, path)
 
 
-def _load_file(name: str, open_bytes: Callable[[], IO[bytes]], suffix: str) -> _Loaded:
+def _load_file(
+    name: str, open_bytes: Callable[[], IO[bytes]], suffix: str, choose: SheetChooser | None
+) -> _Loaded:
     with open_bytes() as stream:
         if suffix in _EXCEL:
-            return _load_excel(name, stream)
+            return _load_excel(name, stream, choose)
         if suffix in _STATISTICAL:
             return _load_statistical(name, stream, suffix)
         table = pl.read_parquet(stream)
         return table.columns, table, {}
 
 
-def _load_excel(name: str, stream: IO[bytes]) -> _Loaded:
+def _load_excel(name: str, stream: IO[bytes], choose: SheetChooser | None) -> _Loaded:
     import fastexcel
 
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
@@ -277,15 +299,18 @@ def _load_excel(name: str, stream: IO[bytes]) -> _Loaded:
             load(sheet, skip_rows=0, n_rows=delimited.SAMPLE_ROWS, dtypes="string")
             for sheet in book.sheet_names
         ]
-        filled = [top for top in tops if top.height > 1 and top.width > 1]
-        if len(filled) != 1:
-            names = ", ".join(top.name for top in filled) or "none"
-            raise InputError(f"{name} needs exactly one sheet with a table on it. It has: {names}.")
-        rows = filled[0].to_polars().rows()
-        position = delimited.header_position(rows)
+        rows = {top.name: top.to_polars().rows() for top in tops if min(top.height, top.width) > 1}
+        starts = {sheet: delimited.header_position(rows[sheet]) for sheet in rows}
+        headers = {sheet: [cell or "" for cell in rows[sheet][starts[sheet]]] for sheet in rows}
+        chosen = next(iter(rows)) if len(rows) == 1 else choose and choose(name, headers)
+        if chosen is None:
+            raise InputError(
+                f"{name} needs one sheet of data. It has: {', '.join(rows) or 'none'}. Name a "
+                "--target that only one sheet holds, or save that sheet as a file of its own."
+            )
         # The body is loaded with its own types, since numbers read as text lose decimals.
-        body = load(filled[0].name, skip_rows=position + 1).to_polars()
-    return [cell or "" for cell in rows[position]], body, {}
+        body = load(chosen, skip_rows=starts[chosen] + 1).to_polars()
+    return headers[chosen], body, {}
 
 
 def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> _Loaded:

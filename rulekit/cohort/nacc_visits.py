@@ -75,8 +75,8 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
         facts["version"] = numbers["FORMVER"].map(versions).astype("str")
     if "NACCVNUM" in numbers:
         facts["number"] = numbers["NACCVNUM"]
-    if "VISITDATE" in cells:
-        facts["date"] = decimal_years(to_dates(cells["VISITDATE"], notes))
+    if "VISITDATE" in cells and (dates := _written_dates(cells, numbers, notes)) is not None:
+        facts["date"] = dates
     elif "VISITYR" in numbers:
         facts["date"] = _dates(numbers, "VISITYR", "VISITMO", "VISITDAY", notes)
     if "NACCFDYS" in numbers:
@@ -151,6 +151,23 @@ def _findings(numbers: pd.DataFrame, column: str | None, notes: list[Note]) -> p
         text = "visits have dementia with another main cause; add NACCALZD to see if AD contributes"
         count_rows(notes, "NACCETPR", demented & (cause > 1), text)
     return findings.mask(demented & cause.isin(_CAUSES[column]), "AD")
+
+
+def _written_dates(
+    cells: Mapping[str, pl.Series], numbers: pd.DataFrame, notes: list[Note]
+) -> np.ndarray | None:
+    """Return VISITDATE as decimal years, or None if it is unreadable and the clock is whole."""
+    try:
+        return decimal_years(to_dates(cells["VISITDATE"], notes))
+    except InputError:
+        if "NACCFDYS" not in numbers or numbers["NACCFDYS"].hasnans:
+            raise
+    text = (
+        "dates are ambiguous or unreadable and were not used; NACCFDYS times the visits, but "
+        "deaths and the year of entry need dates written as YYYY-MM-DD"
+    )
+    notes.append(Note("VISITDATE", cells["VISITDATE"].count(), text))
+    return None
 
 
 def _dates(

@@ -1,25 +1,31 @@
 """The one way in: recognise a source by its columns and read it as a Cohort."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from rulekit.cohort.adni.read import read_adni
 from rulekit.cohort.adni.tables import is_adni_table
-from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.cells import fold
+from rulekit.cohort.cohort import Cohort, Note
 from rulekit.cohort.files import Source, find_sources
 from rulekit.cohort.nacc import read_nacc
 from rulekit.cohort.nacc_codebook import is_nacc_table
 from rulekit.cohort.table import read_table
 from rulekit.cohort.table_map import MapLike, TableMap, load_map
+from rulekit.cohort.table_visits import purposes
+from rulekit.cohort.visits import sorted_notes
 from rulekit.errors import InputError
 
 
 def read_cohort(
     source: str | Path | pd.DataFrame,
     *,
-    target: str | None = None,
-    id: str | None = None,
+    target: str | int | None = None,
+    id: str | int | None = None,
     map: MapLike | None = None,
     unlabelled: bool = False,
 ) -> Cohort:
@@ -37,12 +43,20 @@ def read_cohort(
     Raises:
         InputError: If the source is damaged, ambiguous or coded in an unknown way.
     """
+    target, id = (None if name is None else str(name) for name in (target, id))
     table_map = load_map(map, target, id)
-    sources = find_sources(source)
-    is_described = map is not None or target is not None
+    notes: list[Note] = []
+    sources = find_sources(source, partial(_data_sheet, table_map, notes))
+    cohort = _read(sources, source, table_map, map is not None or target is not None, unlabelled)
+    return replace(cohort, notes=sorted_notes([*cohort.notes, *notes])) if notes else cohort
+
+
+def _read(
+    sources: list[Source], place: object, table_map: TableMap, is_described: bool, unlabelled: bool
+) -> Cohort:
     if len(sources) > 1 and not is_described:
         return read_adni(sources, unlabelled=unlabelled)
-    table = only_source(sources, source)
+    table = only_source(sources, place)
     if is_nacc_table(table.columns) and not _has_own_design(table_map):
         return read_nacc(table, table_map, unlabelled=unlabelled)
     if not is_described and is_adni_table(table.columns):
@@ -60,6 +74,23 @@ def only_source(sources: list[Source], place: object) -> Source:
             "Name that file; an ADNI download needs neither."
         )
     return sources[0]
+
+
+def _data_sheet(
+    table_map: TableMap, notes: list[Note], workbook: str, headers: Mapping[str, Sequence[str]]
+) -> str | None:
+    """Return the only sheet that holds the outcome, or is NACC's or ADNI's."""
+    named = purposes(table_map)
+    outcomes = {fold(named[key]) for key in named.keys() & {"target", "diagnosis", "onset status"}}
+    fitting = [
+        sheet
+        for sheet, header in headers.items()
+        if outcomes & set(map(fold, header)) or is_nacc_table(header) or is_adni_table(header)
+    ]
+    if len(fitting) != 1:
+        return None
+    notes.append(Note(workbook, len(headers) - 1, f"sheets besides {fitting[0]!r} were left out"))
+    return fitting[0]
 
 
 def _has_own_design(table_map: TableMap) -> bool:

@@ -1,6 +1,7 @@
 """Read any table: with a target column, or with a map that makes it a longitudinal cohort."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -12,7 +13,9 @@ from rulekit.cohort import table_visits, visits
 from rulekit.cohort.cells import decode, fold, to_labels
 from rulekit.cohort.cohort import Cohort, Landmark, Note
 from rulekit.cohort.columns import (
+    IDENTIFIER,
     Column,
+    could_be_a_variable,
     find_column,
     names_people,
     read_column,
@@ -29,7 +32,9 @@ from rulekit.cohort.nacc_codebook import (
     nacc_codings,
     set_aside_reason,
 )
+from rulekit.cohort.repeats import one_row_each
 from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
+from rulekit.cohort.unknown_codes import without_unknowns
 from rulekit.errors import InputError
 
 _ALWAYS_NEEDED = {"id", "time"}
@@ -52,13 +57,15 @@ def read_table(source: Source, table_map: TableMap, *, unlabelled: bool = False)
     markers = [cells.pop(name) for name in list(cells) if name.upper() == visits.SYNTHETIC]
     used = _purposes(cells, table_map, unlabelled, notes)
     known = _known_columns(cells, table_map, unlabelled)
-    for name in cells.keys() - {used.get("id"), used.get("time")}:
-        cells[name] = cells[name] if name in known else in_words(cells[name], source)
-        cells[name] = recoded(cells[name], {}, table_map.missing)
+    cells = _cleaned(cells, source, used, known, table_map, notes)
     facts = table_visits.visit_facts(_by_purpose(cells, used, known), table_map, len(rows), notes)
     columns, set_aside = _variables(cells, used, known, facts["outcome"], notes)
+    if unlabelled:
+        columns, set_aside = _with_doubtful(cells, columns, set_aside, used, notes)
     by_name = _by_name(columns)
     values = pd.DataFrame({name: column.values for name, column in by_name.items()}, facts.index)
+    if "id" not in used and not unlabelled:
+        facts = facts[one_row_each(cells, columns, set_aside, known, facts["outcome"], notes)]
     facts = _timeline(facts, values, rows, used, table_map, notes)
     keys = facts[["person", "years"]].assign(**visits.outcome_columns(facts, table_map.target))
     return Cohort(
@@ -128,6 +135,24 @@ def _purposes(
     return used
 
 
+def _cleaned(
+    cells: Mapping[str, pl.Series],
+    source: Source,
+    used: Mapping[str, str],
+    known: Mapping[str, ColumnMap],
+    table_map: TableMap,
+    notes: list[Note],
+) -> dict[str, pl.Series]:
+    """Return the columns without codes for "not known", and in words where the file has them."""
+    keys = {used[purpose] for purpose in _ALWAYS_NEEDED & used.keys()}
+    coded = {name for name, stated in known.items() if stated.recode or stated.levels}
+    cleaned = without_unknowns(cells, source, keys | coded, notes)
+    for name in cleaned.keys() - keys:
+        column = cleaned[name] if name in known else in_words(cleaned[name], source)
+        cleaned[name] = recoded(column, {}, table_map.missing)
+    return cleaned
+
+
 def _by_purpose(
     cells: Mapping[str, pl.Series], used: Mapping[str, str], known: Mapping[str, ColumnMap]
 ) -> dict[str, pl.Series]:
@@ -169,8 +194,6 @@ def _known_columns(
         name: ColumnMap(nacc=name, role="predictor") if table_map.target else ColumnMap(nacc=name)
         for name in nacc_namesakes(cells)
     }
-    if unlabelled:  # a value that nobody has is unknown, which is not the same as never asked
-        known = {name: ColumnMap() for name in cells if not cells[name].count()} | known
     stated = dict.fromkeys(table_map.landmarks.values()) | table_map.columns
     for written, column in stated.items():
         if not _may_skip(written, cells, unlabelled):
@@ -233,6 +256,28 @@ def _variables(
     return dict(sorted(columns.items())), set_aside
 
 
+def _with_doubtful(
+    cells: Mapping[str, pl.Series],
+    columns: Mapping[str, Column],
+    set_aside: Mapping[str, str],
+    used: Mapping[str, str],
+    notes: list[Note],
+) -> tuple[dict[str, Column], dict[str, str]]:
+    """Keep, as optional, what saved rules may need but these rows are too few to vouch for."""
+    kept = dict(columns)
+    for name, reason in set_aside.items():
+        column = cells[name]
+        if name in used.values() or reason != why_not_a_variable(column):
+            continue
+        if reason == IDENTIFIER or not could_be_a_variable(column):
+            continue
+        with suppress(InputError):  # it really is free text
+            read = read_column(column, ColumnMap(), notes)
+            variable = replace(read.variable, role="optional", reason=reason)
+            kept[name] = replace(read, variable=variable)
+    return kept, {name: reason for name, reason in set_aside.items() if name not in kept}
+
+
 def _nacc_reason(name: str, is_nacc: bool) -> str | None:
     """Keep NACC's allow-list for its own files, and its known leaks out of any other."""
     reason = set_aside_reason(name)
@@ -274,7 +319,8 @@ def _timeline(
 ) -> pd.DataFrame:
     """Return the facts of the rows to keep, in order, with ``person`` and ``years``."""
     if "id" not in used:
-        facts = facts.assign(row=row_numbers).loc[visits.by_content(values, facts)]
+        order = visits.by_content(values.loc[facts.index], facts)
+        facts = facts.assign(row=row_numbers[facts.index]).loc[order]
         width = len(str(len(facts)))
         return facts.assign(person=[f"p{n + 1:0{width}}" for n in range(len(facts))], years=np.nan)
     facts = facts[visits.placed_rows(facts, used["id"], used.get("time"), notes)]

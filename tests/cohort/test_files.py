@@ -134,3 +134,51 @@ def test_paths_that_hold_no_single_table(tmp_path):
     written(tmp_path, CSV, "b.csv")
     with pytest.raises(InputError, match="holds 2 tables"):
         read_cohort(tmp_path, target="Class")
+
+
+def test_the_only_sheet_with_the_target_is_read(clean, tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Variable": TABLE.columns, "Meaning": "?"}).to_excel(book, sheet_name="Key")
+        TABLE.to_excel(book, sheet_name="Data", index=False)
+    cohort = read_cohort(tmp_path / "t.xlsx", target="class")
+    assert cohort.digest == clean.digest
+    assert [(note.count, note.text) for note in cohort.notes] == [
+        (1, "sheets besides 'Data' were left out")
+    ]
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_row_names_without_a_heading_as_r_writes_them(clean, tmp_path, separator):
+    named = TABLE.set_axis([str(n + 1) for n in range(len(TABLE))])
+    text = named.to_csv(sep=separator, index_label=False, quoting=2, na_rep="NA")
+    assert_same(read_cohort(written(tmp_path, text), target="Class"), clean)
+
+
+def test_an_extra_cell_in_every_row_is_not_taken_for_row_names(tmp_path):
+    with pytest.raises(InputError, match="no heading"):
+        read_cohort(written(tmp_path, "id,x,y\n1,2,5,a\n2,3,5,b\n"), target="y")
+
+
+def test_points_that_may_mark_thousands_among_semicolons(tmp_path):
+    text = "id;x;y\n1;650;a\n2;1.250;b\n3;1.700;a\n"
+    with pytest.raises(InputError, match=r"'x' .* decimals or thousands"):
+        read_cohort(written(tmp_path, text), target="y")
+    for settled, expected in [
+        (text.replace("1.700", "1.7"), [650, 1.25, 1.7]),
+        (text.replace("650", "2"), [2, 1.25, 1.7]),
+        (text.replace(";", ","), [650, 1.25, 1.7]),
+    ]:
+        assert values(read_cohort(written(tmp_path, settled), target="y", id="id"), "x") == expected
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be"])
+def test_another_encoding_is_named_with_its_remedy(tmp_path, encoding):
+    with pytest.raises(InputError, match=r"Windows-1252 or UTF-16.*'CSV UTF-8'"):
+        read_cohort(written(tmp_path, CSV.encode(encoding)), target="Class")
+
+
+@pytest.mark.parametrize(("target", "id"), [(2, 0), (0, 2)])
+def test_columns_may_be_named_by_numbers(target, id):
+    cohort = read_cohort(pd.DataFrame([[1, 0.5, 1], [2, 0.7, 2]]), target=target, id=id)
+    assert values(cohort, "diagnosis") == ["1", "2"]
+    assert list(cohort.codebook) == ["1"]

@@ -223,3 +223,19 @@ def test_leaks_stay_out_when_a_map_or_an_extract_makes_it_a_plain_table(legacy):
     assert set(mapped.codebook) == set(legacy.codebook)
     extract = frame(LEGACY)[["NACCIDEM", "EDUC"]].assign(y=list("ababa"))
     assert list(read_cohort(extract, target="y").codebook) == ["EDUC"]
+
+
+def test_a_nul_byte_in_a_write_in_does_no_harm(tmp_path):
+    damaged = read_cohort(written(tmp_path, LEGACY.replace("Creole", "Cre\0ole")))
+    assert_same(damaged, read_cohort(written(tmp_path, LEGACY)))
+
+
+@pytest.mark.parametrize("dates", [("40180", "40545"), ("01/02/2010", "01/02/2011")])
+def test_unreadable_dates_matter_only_if_the_days_have_gaps(dates):
+    table = pd.DataFrame({"NACCID": "N1", "NACCUDSD": 1, "VISITDATE": dates, "MEMORY": 0})
+    cohort = read_cohort(table.assign(NACCFDYS=[0, 1461]))
+    assert values(cohort, "years") == [0, 4]
+    assert "entry_year" not in cohort.people
+    assert counts(cohort, "were not used") == {"VISITDATE": 2}
+    with pytest.raises(InputError, match="YYYY-MM-DD"):
+        read_cohort(table.assign(NACCFDYS=[0, None]))

@@ -168,3 +168,12 @@ def test_a_scale_with_a_clean_cut_off_is_a_marker_and_not_a_copy():
     table = pd.DataFrame({"box": [0, 1, 2, 3] * 10})
     cohort = read_cohort(table.assign(ill=table["box"] >= 2), target="ill")
     assert cohort.codebook["box"].role == "predictor"
+
+
+@pytest.mark.parametrize("n", [1, 9, 30])
+def test_a_few_people_to_predict_on_keep_every_possible_predictor(n):
+    table = pd.DataFrame({"town": [f"T{i}z" for i in range(n)], "falls": range(n), "blank": None})
+    table = table.assign(coded=-99, PatientID=range(n), Comments="ok")
+    cohort = read_cohort(table, map={"missing": [-99]}, unlabelled=True)
+    assert list(cohort.codebook) == ["blank", "coded", "falls", "town"]
+    assert sorted(values(cohort, "falls")) == list(range(n))

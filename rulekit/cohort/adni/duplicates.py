@@ -7,6 +7,7 @@ from rulekit.cohort.adni.records import Records
 from rulekit.cohort.adni.timeline import SCREENING
 from rulekit.cohort.cells import parse_dates
 from rulekit.cohort.cohort import Note
+from rulekit.cohort.visits import count_rows
 
 _VISIT = ["person", "slot", "screening"]
 
@@ -29,8 +30,8 @@ def drop_duplicates(rows: pl.DataFrame, records: Records, notes: list[Note]) -> 
         rivals[by_values]
         .join(updates, on="row", maintain_order="left")
         .sort(
-            ["download", "known", "updated", "day"],
-            descending=[True, True, True, False],
+            ["download", "named", "known", "updated", "day"],
+            descending=[True, True, True, True, False],
             nulls_last=True,
             maintain_order=True,
         )
@@ -40,15 +41,31 @@ def drop_duplicates(rows: pl.DataFrame, records: Records, notes: list[Note]) -> 
     what = "person" if records.table.rows == "people" else "person and visit"
     text = f"rows that repeat a {what} were left out"
     notes.append(Note(records.table.name, len(rivals) - len(kept), text))
+    text = "of the rows left out held a value that differs from the row kept"
+    count_rows(notes, records.table.name, _disagreeing(rivals, kept, records), text)
     return pl.concat([rows.filter(~repeated), kept])
 
 
+def _disagreeing(rivals: pl.DataFrame, kept: pl.DataFrame, records: Records) -> np.ndarray:
+    pairs = rivals.join(kept.select(*_VISIT, winner="row"), on=_VISIT, nulls_equal=True)
+    own, winner = pairs["row"].to_numpy(), pairs["winner"].to_numpy()
+    differs = np.zeros(len(pairs), dtype=bool)
+    for values in records.values.values():
+        differs |= ~np.isnan(values[own]) & (values[own] != values[winner])
+    return differs
+
+
 def _updates(keys: pl.DataFrame) -> pl.DataFrame:
-    """Return the day of each row's last update, and of the last in its file."""
+    """Return the day of each row's last update, and of its file's download.
+
+    The last update in each file dates them, unless one has none: then their names come first.
+    """
     stamps = keys["stamp"].unique().drop_nulls()
     day_first, month_first = parse_dates(stamps)
     days = day_first if day_first.count() > month_first.count() else month_first
     updated = pl.col("stamp").replace_strict(stamps, days, default=None, return_dtype=pl.Date)
-    return keys.select("row", "file", updated=updated).select(
-        "row", "updated", download=pl.col("updated").max().over("file")
+    latest = pl.col("updated").max().over("file")
+    download = pl.when(latest.is_not_null().all()).then(latest)
+    return keys.with_columns(updated=updated).select(
+        "row", "updated", download=pl.coalesce(download, "named", latest)
     )

@@ -1,7 +1,9 @@
 """Read one ADNI table: whose each row is, and what it says in the cohort's own coding."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 
 import numpy as np
@@ -13,7 +15,7 @@ from rulekit.cohort.adni.maps import bare_key, column_key
 from rulekit.cohort.adni.readings import needs_text, read_cells, read_days
 from rulekit.cohort.adni.tables import Table
 from rulekit.cohort.adni.variables import appended_codings, known_codings, set_aside_reason
-from rulekit.cohort.cells import Coding, Floats, decode
+from rulekit.cohort.cells import Coding, Floats, decode, parse_dates
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.files import Source
 from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
@@ -23,6 +25,7 @@ _DATES = ("COGNITIVEASSESSMENTDATE", "VISDATE", "EXAMDATE", "SCANDATE")
 _TEXT_KEYS = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)
 _NUMBER_KEYS = ("RID", "SITE", "SITEID", SYNTHETIC)
 _PHASES = {"ADNI1": 1, "ADNIGO": 2, "ADNI2": 3, "ADNI3": 4, "ADNI4": 5}
+_NAMED_DATE = re.compile(r"(?<!\d)(\d\d?[A-Za-z]{3}\d{4}|20\d\d[-_]?\d\d[-_]?\d\d)(?!\d)")
 _VISIT_CODES = {"VISCODE", "VISCODE2"}
 
 
@@ -32,7 +35,8 @@ class Records:
 
     Attributes:
         keys: A row for each, with what `timeline` needs and ``site``, ``site_id``, ``stamp`` (the
-            time of its last update, as written), ``file`` and ``row`` (its place in ``values``).
+            time of its last update, as written), ``file``, ``named`` (the date in its file's name)
+            and ``row`` (its place in ``values``).
         values: What each link gives on each row.
         codings: The variables that this table adds to the known ones.
         synthetic: For each file, whether it is marked as generated.
@@ -49,7 +53,10 @@ class Records:
 def read_records(table: Table, sources: Sequence[Source], notes: list[Note]) -> Records:
     """Return the table's rows. Files may differ in layout, and may repeat each other."""
     files = [_read_file(table, source, notes) for source in sources]
-    keys = pl.concat(each.keys.with_columns(file=pl.lit(i)) for i, each in enumerate(files))
+    keys = pl.concat(
+        each.keys.with_columns(file=pl.lit(i), named=pl.lit(_date_in(sources[i].name), pl.Date))
+        for i, each in enumerate(files)
+    )
     codings = {name: coding for each in files for name, coding in each.codings.items()}
     set_aside = {name: reason for each in files for name, reason in each.set_aside.items()}
     synthetic = {name: marked for each in files for name, marked in each.synthetic.items()}
@@ -113,6 +120,12 @@ def _read_file(table: Table, source: Source, notes: list[Note]) -> Records:
     set_aside = {names[key]: set_aside_reason(key) for key in names.keys() - {SYNTHETIC} - shown}
     synthetic = {source.name: SYNTHETIC in cells and is_synthetic(cells[SYNTHETIC])}
     return Records(table, _keys(table, cells, notes), values, appended, set_aside, synthetic)
+
+
+def _date_in(name: str) -> date | None:
+    """Return the last date in a path. ADNI names a download as in MMSE_01Jan2025.csv."""
+    written = [text.replace("_", "-") for text in _NAMED_DATE.findall(name)]
+    return parse_dates(pl.Series(written))[0][-1] if written else None
 
 
 def _names_by_key(source: Source, known: Iterable[str]) -> dict[str, str]:

@@ -74,9 +74,9 @@ def _header(source: Source) -> list[str]:
     """A download's manuals and notes need not be tables, but a damaged CSV may be one we need."""
     try:
         return source.columns
-    except InputError:
+    except InputError as error:
         if ".csv" in source.name.lower():
-            raise
+            raise InputError(f"{error} If it is not a table that you need, remove it.") from error
         return []
 
 

@@ -50,3 +50,15 @@ def test_a_repeated_genotype_adds_no_visit(download):
     cohort = download(APOERES=[row(1, code, GENOTYPE="4/4") for code in ("sc", "v06")])
     check(cohort, NACCNE4S=[2])
     assert count(cohort, "APOERES", "repeat a person") == 1
+
+
+@pytest.mark.parametrize("stamp", ["", OLD])
+@pytest.mark.parametrize("dates", [("31Dec2024", "01Jan2025"), ("2024-12-31", "20250101")])
+def test_the_date_in_a_name_tells_downloads_apart_if_stamps_do_not(tmp_path, dates, stamp):
+    for date, scores in zip(dates, [(20, 25, 30), (29, 24, 30)], strict=True):
+        rows = [row(rid, "bl", MMSCORE=n, update_stamp=stamp) for rid, n in enumerate(scores, 1)]
+        write(tmp_path / f"MMSE_{date}.csv", "MMSE", rows)
+    write(tmp_path / "DXSUM.csv", "DXSUM", [row(rid, "bl", DIAGNOSIS=1) for rid in (1, 2, 3)])
+    cohort = read(tmp_path)
+    check(cohort, NACCMMSE=[29, 24, 30])
+    assert (count(cohort, "MMSE", "repeat"), count(cohort, "MMSE", "differs")) == (3, 2)

@@ -55,7 +55,7 @@ def test_look_alikes_are_left_out_and_named(tmp_path):
 def test_an_empty_csv_is_an_error(tmp_path, content):
     write(tmp_path / "DXSUM.csv", "DXSUM", DIAGNOSED)
     (tmp_path / "CDR.csv").write_text(content)
-    with pytest.raises(InputError, match=r"CDR\.csv"):
+    with pytest.raises(InputError, match=r"CDR\.csv.*move it"):
         read(tmp_path)
 
 
