@@ -75,4 +75,4 @@ def in_chunks(
     """Run ``work`` on fixed slices of ``n`` people, so that no result depends on ``n_jobs``."""
     size = max(size, 1)
     chunks = (slice(start, min(start + size, n)) for start in range(0, n, size))
-    return Parallel(n_jobs, prefer="threads")(delayed(work)(chunk) for chunk in chunks)
+    return Parallel(n_jobs, require="sharedmem")(delayed(work)(chunk) for chunk in chunks)

@@ -85,7 +85,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         table, thresholds = _binned(frame.to_numpy(), codes, weights, len(self.classes_))
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_trees)
         n_leaves = self._leaf_limit(len(frame), weights.sum())
-        grown = Parallel(self.n_jobs, prefer="threads")(
+        grown = Parallel(self.n_jobs, require="sharedmem")(
             delayed(_bagged_tree)(table, n_leaves, int(seed)) for seed in seeds
         )
         self.trees_, gains = _joined(grown, thresholds)
@@ -101,7 +101,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         values = validate_data(self, X, reset=False, dtype=np.float64)
         # A fresh copy of each part is writable and in C order, so one compiled version serves all.
-        parts = Parallel(self.n_jobs if len(values) > _ROWS_PER_JOB else 1, prefer="threads")(
+        parts = Parallel(self.n_jobs if len(values) > _ROWS_PER_JOB else 1, require="sharedmem")(
             delayed(_mean_shares)(values[start : start + _ROWS_PER_JOB].copy(), self.trees_)
             for start in range(0, len(values), _ROWS_PER_JOB)
         )

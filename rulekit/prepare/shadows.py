@@ -89,7 +89,7 @@ class ShadowTest(BorutaPy):
         n_held_out = min(n_rows - n_bag, _BAG_ROWS) if self.out_of_bag else 0
         settings = n_bag, n_held_out, _MAX_LEAVES, isqrt(n_columns)
         seeds = self.random_state.randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
-        gains = Parallel(self.n_jobs, prefer="threads")(
+        gains = Parallel(self.n_jobs, require="sharedmem")(
             delayed(summed_gains)(table, *settings, seeds[first : first + _TREES_PER_JOB])
             for first in range(0, len(seeds), _TREES_PER_JOB)
         )

@@ -117,7 +117,7 @@ def grow_forest(
         rng = np.random.default_rng((seed, start + 1))
         return grow_trees(table, min(BATCH, limit - start), mtry, rng)
 
-    with Parallel(n_jobs, prefer="threads") as parallel:
+    with Parallel(n_jobs, require="sharedmem") as parallel:
         if n_trees:
             return np.vstack(parallel(map(delayed(grow), starts)))
         # Batches are judged in order, so those that spare threads grew in vain change nothing.

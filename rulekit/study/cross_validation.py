@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from rulekit.cohort.task import Task
 from rulekit.errors import NotEnoughData
@@ -117,7 +118,7 @@ def _fit_fold(
 ) -> _Fold:
     if selecting is not None:
         selecting = selecting.take(selecting.y.index.difference(test.y.index))
-    with silenced():
+    with silenced(), threadpool_limits(1):  # a fold may run on another machine
         analysis = Analysis(train, test, settings, selecting)
         fitted = {
             (model, features): analysis.classifier(model, columns)
