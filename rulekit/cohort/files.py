@@ -95,6 +95,8 @@ class Source(ABC):
         for key, kind in cells.schema.items():
             if kind == pl.String and cells[key].str.contains(_UNDECODABLE, literal=True).any():
                 raise delimited.not_utf8(f"Column {keys[key]!r} of {self.name}")
+            if kind == pl.String and cells[key].str.contains("\0", literal=True).any():
+                raise InputError(f"Column {keys[key]!r} of {self.name} has NUL bytes. Remove them.")
         filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         cells = cells if filled.all() else cells.filter(filled)
         if cells.schema.get("0") == pl.String and _ends_with_total(cells["0"]):

@@ -16,7 +16,8 @@ Codes = NDArray[np.intp]
 
 _CHANCE = 0.01
 _FEWEST_PATTERNS = 50
-_EXTREME_PATTERNS = 5
+_EXTREME_PATTERNS = 12
+_MOST_STEPS = 10
 _FEWEST_PEOPLE = 20
 _CHANGES_LEFT = 0.25
 _STANDARD_ERRORS = 3.5
@@ -109,7 +110,8 @@ def _unexplained(distinct: pd.DataFrame, repeated: NDArray[np.bool_]) -> NDArray
     # Related columns agree more often than that, but then many rows agree on half the columns.
     columns.sort(key=np.max)
     near_misses = min(n - _n_distinct(columns[half::2]) for half in (0, 1))
-    is_measured = 2 * columns[len(columns) // 2].max() > n  # else, items with a floor and a ceiling
+    # Among items, the rows at the floor or the ceiling repeat whatever the others do.
+    is_measured = columns[len(columns) // 2].max() > max(_MOST_STEPS, n / 2)
     return rare & (rare.sum() > near_misses + (0 if is_measured else _EXTREME_PATTERNS))
 
 

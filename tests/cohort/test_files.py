@@ -87,6 +87,7 @@ def test_a_cut_off_file_of_any_format_is_refused(tmp_path, name, kept):
         (CSV.replace("tiny", "tau"), "more than one column named 'tau'"),
         (CSV.encode("cp1252"), "Column 'town' .* not UTF-8"),
         (CSV.encode("utf-16"), "not UTF-8"),
+        (CSV.replace("Bern", "Bern\0", 1), "'town' .* NUL bytes"),
         ("a;b;Class\n0,5;1.234;x\n", "'b' has numbers like 1.234"),
     ],
     ids=lambda value: value if len(value) < 40 else "",

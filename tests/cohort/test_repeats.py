@@ -71,14 +71,24 @@ def test_pasted_rows_are_kept_once_in_any_order(pasted):
     assert len(read_cohort(twice, target="Dx", unlabelled=True).visits) == 200 + pasted
 
 
-@pytest.mark.parametrize("n", [20, 150, 2000])
+@pytest.mark.parametrize("n", [10, 20, 150, 2000])
 @pytest.mark.parametrize(("width", "steps"), [(2, 2), (6, 4), (15, 2), (40, 4)])
 def test_rows_of_items_may_repeat_by_chance(n, width, steps):
     for seed in range(3):
         assert len(read_cohort(items(n, width, steps, seed), target="Dx").visits) == n
 
 
+def test_a_few_people_at_the_floor_of_every_item_are_all_kept():
+    table = pd.DataFrame(np.repeat([0, 0, 0, 1, 2, 3], 20).reshape(6, 20)).assign(Dx=list("aaabbb"))
+    assert len(read_cohort(table, target="Dx").visits) == 6
+
+
 def test_a_table_of_items_pasted_whole_keeps_its_chance_repeats():
     table = items(400, 8, 4, 0)
     twice = read_cohort(pd.concat([table, table]), target="Dx")
     assert twice.digest == read_cohort(table, target="Dx").digest
+
+
+def test_part_of_a_table_of_many_items_pasted_again_is_noticed():
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 40)))
+    assert len(read_cohort(pd.concat([table, table.head(30)]), target=0).visits) == 200
