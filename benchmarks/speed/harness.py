@@ -15,7 +15,6 @@ import psutil
 
 BENCHMARKS = Path(__file__).parent.parent
 SAMPLE_SECONDS = 0.05
-_MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
@@ -94,5 +93,5 @@ def _watch(worker, limit):
     _, status, usage = os.wait4(worker.pid, 0)
     ended.set()
     # Samples can miss a brief peak, which the system records exactly for the largest process.
-    peak = max(*samples, usage.ru_maxrss * _MAXRSS_BYTES)
+    peak = max(*samples, usage.ru_maxrss * 1024)
     return os.waitstatus_to_exitcode(status), peak, timed_out.is_set()

@@ -18,10 +18,10 @@ from rulekit.models.forest import ForestClassifier
 from rulekit.models.gcn import GcnClassifier
 from rulekit.models.svm import SvmClassifier
 from rulekit.prepare.boruta import BorutaSelector
-from rulekit.rules.association import AssociationRuleClassifier
-from rulekit.rules.furia import FuriaClassifier
-from rulekit.rules.mining import mine_rules
-from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.association.classifier import AssociationRuleClassifier
+from rulekit.rules.furia.classifier import FuriaClassifier
+from rulekit.rules.mining.mine import mine_rules
+from rulekit.rules.sirus.classifier import SirusClassifier
 
 _WARM_UP_ROWS = 200
 _LEARNERS = {"car": AssociationRuleClassifier, "furia": FuriaClassifier, "gcn": GcnClassifier}
