@@ -17,8 +17,8 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from rulekit.rules.matching import mean_dice, rule_key
 from rulekit.rules.rule import Condition, Rule
-from rulekit.rules.score import RuleScoreClassifier
-from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.sirus.classifier import SirusClassifier
 
 N_TREES = 10_000  # as in R's run
 

@@ -1,5 +1,6 @@
 """The one shape that estimators work on: a DataFrame of float64 and category columns."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ def as_numbers(values: pd.Series) -> NDArray[np.float64]:
         distinct, positions = np.unique(values.to_numpy(), return_inverse=True)
         return distinct.astype(str).astype(np.float64)[positions]
     return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def sorted_levels(levels: Iterable[Any]) -> list[Any]:
+    """Return the levels in order, numbers before text."""
+    return sorted(levels, key=lambda level: (isinstance(level, str), level))
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -57,9 +63,8 @@ def checked_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFr
     if reset:
         estimator.columns_ = list(frame.columns)
     elif isinstance(X, pd.DataFrame) and set(frame.columns) == set(estimator.columns_):
-        return frame[
-            estimator.columns_
-        ]  # scikit-learn checks the order only of names that are text
+        # scikit-learn checks the order only of names that are text.
+        return frame[estimator.columns_]
     return frame.set_axis(estimator.columns_, axis="columns")
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulekit.cohort.codebook import Level
 from rulekit.errors import InputError
-from rulekit.frames import as_numbers, is_nominal
+from rulekit.frames import as_numbers, is_nominal, sorted_levels
 
 MISSING = 255
 """The bin of a missing value, and of a level that training never saw."""
@@ -68,7 +68,7 @@ def shortest_decimal(below: float, above: float) -> float:
 def _fit_column(values: pd.Series, quantiles: int, discrete_limit: int) -> ColumnBins:
     name = str(values.name)
     if is_nominal(values):
-        levels = sorted(values.dropna().unique().tolist(), key=lambda x: (isinstance(x, str), x))
+        levels = sorted_levels(values.dropna().unique().tolist())
         if len(levels) >= MISSING:
             raise InputError(
                 f"Column {name!r} has {len(levels)} levels and the limit is {MISSING - 1}. "

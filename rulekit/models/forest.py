@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from rulekit.checks import check_count, checked_labels
 from rulekit.errors import InputError
 from rulekit.forest.binning import MISSING
-from rulekit.forest.checks import check_count, checked_labels
 from rulekit.forest.grower import LEAF, grow_tree
 from rulekit.forest.sample import distinct_rows
 from rulekit.forest.splits import Table
@@ -84,7 +84,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         frame, codes, weights = distinct_rows(frame, labels, weights)
         table, thresholds = _binned(frame.to_numpy(), codes, weights, len(self.classes_))
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_trees)
-        n_leaves = self._leaf_limit(len(frame), weights.sum())
+        n_leaves = self._leaf_limit(len(frame))
         grown = Parallel(self.n_jobs, require="sharedmem")(
             delayed(_bagged_tree)(table, n_leaves, int(seed)) for seed in seeds
         )
@@ -92,9 +92,9 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         self.feature_importances_ = gains / (gains.sum() or 1)
         return self
 
-    def _leaf_limit(self, n_distinct: int, total_weight: float) -> int:
+    def _leaf_limit(self, n_distinct: int) -> int:
         if self.max_leaves == "auto":
-            return int(np.clip(max(n_distinct, total_weight) // 20, 16, 256))
+            return int(np.clip(n_distinct // 20, 16, 256))
         return self.max_leaves or n_distinct
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

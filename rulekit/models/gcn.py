@@ -13,9 +13,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_random_state
 from threadpoolctl import threadpool_limits
 
+from rulekit.checks import check_count
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError, unknown_name
-from rulekit.forest.checks import check_count
 from rulekit.frames import checked_frame
 from rulekit.models.gcn_graph import Floats, Links, PopulationGraph, averaging
 from rulekit.models.gcn_network import adam, forward, gradients, new_layers

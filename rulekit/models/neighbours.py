@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from rulekit.forest.checks import check_count
+from rulekit.checks import check_count
 from rulekit.models.numeric import Floats, NumericClassifier
 
 _ROWS_PER_BLOCK = 256

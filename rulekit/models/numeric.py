@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rulekit.checks import checked_labels
 from rulekit.errors import InputError
-from rulekit.forest.checks import checked_labels
 
 Floats = NDArray[np.float64]
 

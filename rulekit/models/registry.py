@@ -8,8 +8,8 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from rulekit.checks import check_choice
 from rulekit.cohort.codebook import Codebook
-from rulekit.errors import unknown_name
 from rulekit.models.bayes import NaiveBayesClassifier
 from rulekit.models.forest import ForestClassifier
 from rulekit.models.neighbours import KnnClassifier
@@ -103,8 +103,7 @@ MODELS = {
 
 
 def find_model(name: str) -> Model:
-    if name not in MODELS:
-        raise unknown_name("model", name, MODELS)
+    check_choice("model", name, MODELS)
     return MODELS[name]
 
 

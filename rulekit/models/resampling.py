@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from rulekit.errors import NotEnoughData, unknown_name
+from rulekit.checks import check_choice
+from rulekit.errors import NotEnoughData
 from rulekit.models.extras import studies_module
 from rulekit.models.numeric import Floats
 
@@ -50,8 +51,7 @@ def resample(
     Args:
         sources: The variable behind each column. Of one variable's indicators, one stays set.
     """
-    if method not in RESAMPLERS:
-        raise unknown_name("resampler", method, RESAMPLERS)
+    check_choice("resampler", method, RESAMPLERS)
     labels, sizes = np.asarray(y), None if weights is None else np.asarray(weights, dtype=float)
     if method == "none":
         return Rows(X, labels, sizes)

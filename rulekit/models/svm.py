@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_random_state
 from threadpoolctl import ThreadpoolController
 
-from rulekit.errors import InputError, unknown_name
+from rulekit.checks import check_choice
+from rulekit.errors import InputError
 from rulekit.models.numeric import Floats, NumericClassifier
 from rulekit.models.svm_solvers import Kernel, fit_exact, fit_primal
 
@@ -76,8 +77,7 @@ class SvmClassifier(NumericClassifier):
         return self.machines_.coefficients.T @ self.machines_.basis
 
     def _check_settings(self) -> None:
-        if self.kernel not in ("rbf", "linear"):
-            raise unknown_name("kernel", str(self.kernel), ("rbf", "linear"))
+        check_choice("kernel", self.kernel, ("rbf", "linear"))
         if not _is_positive(self.C):
             raise InputError(f"C is {self.C!r}. Give a number above zero.")
         if self.gamma != "scale" and not _is_positive(self.gamma):

@@ -1,6 +1,5 @@
 """What the transformers share: DataFrames in and out, and a reason for each dropped column."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from rulekit.errors import InputError, unknown_name
 from rulekit.frames import checked_frame
 
 
@@ -55,13 +53,3 @@ class ColumnSelector(FrameTransformer):
 
     def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
         return frame[self.selected_]
-
-
-def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise unknown_name(setting, str(value), choices)
-
-
-def check_share(setting: str, value: float) -> None:
-    if not 0 <= value <= 1:
-        raise InputError(f"{setting} is {value}. Give a fraction from 0 to 1.")

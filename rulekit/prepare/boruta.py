@@ -9,13 +9,13 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_random_state
 
+from rulekit.checks import check_choice, check_count, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
-from rulekit.forest.checks import check_count, checked_labels
 from rulekit.forest.sample import distinct_rows
 from rulekit.forest.splits import Table
 from rulekit.frames import checked_frame
-from rulekit.prepare.base import ColumnSelector, check_choice
+from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.columns import decile_table
 
 if TYPE_CHECKING:

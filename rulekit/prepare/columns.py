@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rulekit.cohort.codebook import Codebook, Kind, Level
 from rulekit.errors import InputError
 from rulekit.forest.binning import DISCRETE_LIMIT, MISSING, ColumnBins, bin_table, fit_bins
+from rulekit.frames import sorted_levels
 
 ABSENT = -2
 UNSEEN = -1
@@ -41,7 +42,7 @@ def level_counts(values: pd.Series) -> tuple[list[Level], NDArray[np.intp]]:
         distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
         return distinct.tolist(), counts
     seen = {level: count for level, count in values.value_counts(sort=False).items() if count}
-    levels = sorted(seen, key=lambda level: (isinstance(level, str), level))
+    levels = sorted_levels(seen)
     return levels, np.array([seen[level] for level in levels], dtype=np.intp)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit.checks import check_count, check_share
 from rulekit.frames import as_frame, checked_frame
-from rulekit.prepare.base import ColumnSelector, check_share
+from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.columns import level_counts
 
 
@@ -31,6 +32,7 @@ class ColumnFilter(ColumnSelector):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_share("max_missing", self.max_missing)
+        check_count("min_differing", self.min_differing, 0)
         check_share("max_same", self.max_same or 0)
         frame = checked_frame(self, X, reset=True)
         self._drop({name: why for name, values in frame.items() if (why := self._fault(values))})

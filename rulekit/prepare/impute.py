@@ -10,9 +10,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from rulekit.checks import check_choice
 from rulekit.cohort.codebook import Codebook, Level
 from rulekit.frames import checked_frame
-from rulekit.prepare.base import FrameTransformer, check_choice
+from rulekit.prepare.base import FrameTransformer
 from rulekit.prepare.columns import kind_of, level_counts, numbers_of
 from rulekit.prepare.encode import Encoder
 

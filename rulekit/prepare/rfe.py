@@ -18,11 +18,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 
+from rulekit.checks import check_count, check_share, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
-from rulekit.forest.checks import check_count, checked_labels
 from rulekit.frames import checked_frame
-from rulekit.prepare.base import ColumnSelector, check_share
+from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.encode import Encoder
 from rulekit.prepare.impute import Imputer
 

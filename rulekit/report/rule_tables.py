@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from rulekit.evaluate.rule_evidence import RuleEvidence
-from rulekit.report.score_tables import estimate
 from rulekit.report.table import Table
 from rulekit.report.wording import (
     UNDEFINED,
@@ -13,8 +12,9 @@ from rulekit.report.wording import (
     p_value,
     percent,
     percent_range,
+    rule_line,
 )
-from rulekit.rules.association import Search
+from rulekit.rules.association.classifier import Search
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts
 from rulekit.rules.wording import describe
@@ -25,7 +25,7 @@ from rulekit.study.scoring import Score
 
 
 def rule_text(finding: Finding) -> str:
-    text = f"{finding.text} \N{RIGHTWARDS ARROW} {finding.rule.label}"
+    text = rule_line(finding.text, finding.rule.label)
     if finding.points is not None:
         text += f" (+{finding.points})"
     return f"{text}\n{finding.name}" if finding.name else text
@@ -43,7 +43,7 @@ def rules_table(method: str, findings: Sequence[Finding], search: Search | None)
         )
         for finding in findings
     ]
-    columns = ("#", "If \N{RIGHTWARDS ARROW} then", "Training", "Test", "Test lift", "Checks")
+    columns = ("#", rule_line("If", "then"), "Training", "Test", "Test lift", "Checks")
     return Table(model_name(method), columns, rows, search_notes(search), words=(1, 5))
 
 
@@ -60,7 +60,7 @@ def search_notes(search: Search | None) -> list[str]:
 
 def methods_table(methods: Sequence[MethodResult], others: Sequence[Score]) -> Table:
     def figures(score: Score) -> tuple[str, str]:
-        accuracy, auc = (estimate(score.performance, name) for name in ("accuracy", "auc"))
+        accuracy, auc = (score.performance.estimate(name) for name in ("accuracy", "auc"))
         return percent_range(accuracy, 1), decimal_range(auc, 3)
 
     rows = [
@@ -149,7 +149,7 @@ def replication_table(method: str, findings: Sequence[Finding], home: str, other
     ]
     measured = (found for f in findings for found in (f.held_out, f.external_evidence) if found)
     notes = ["* Nobody without the label was covered, so the ratio is a finite stand-in."]
-    columns = ("#", "If \N{RIGHTWARDS ARROW} then", f"{home}, held out", other, "Verdict")
+    columns = ("#", rule_line("If", "then"), f"{home}, held out", other, "Verdict")
     starred = any(found.ratio_is_corrected for found in measured)
     return Table(model_name(method), columns, rows, notes * starred, words=range(1, 5))
 

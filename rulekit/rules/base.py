@@ -8,13 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import (
-    check_is_fitted,
-)
+from sklearn.utils.validation import check_is_fitted
 
+from rulekit.checks import checked_labels
 from rulekit.errors import InputError
 from rulekit.forest.binning import fit_bins
-from rulekit.forest.checks import checked_labels
 from rulekit.frames import checked_frame
 from rulekit.rules.model import RuleModel
 

@@ -1,6 +1,6 @@
 """From a list of rules to a ``RuleModel``: by a penalised logistic fit, or by the plain mean."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
 
 from rulekit.rules.model import PerClass, RuleModel, Side, Term, truth_table
-from rulekit.rules.rule import Condition, Rule
+from rulekit.rules.rule import Rule
 
 Floats = NDArray[np.float64]
 
@@ -77,14 +77,6 @@ class Outcome:
         undecided = otherwise + self.true_share(truth) * (then - otherwise)
         contributions = per_class(then), per_class(otherwise), per_class(undecided)
         return Term(rule, *contributions, self.side(truth == 1), self.side(truth == 0))
-
-
-def best_label(
-    conditions: Iterable[Condition], X: pd.DataFrame, y: ArrayLike, weights: ArrayLike | None = None
-) -> Hashable:
-    """Return the class with the highest lift among the people whom the conditions cover."""
-    outcome = Outcome.of(y, weights)
-    return outcome.classes[outcome.most_enriched(Rule(tuple(conditions), None).covers(X))]
 
 
 def fit_logistic(

@@ -15,9 +15,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
+from rulekit.checks import check_count
 from rulekit.errors import InputError
-from rulekit.forest.checks import check_count
-from rulekit.rules.base import RuleClassifier, draw_seed
+from rulekit.rules.base import RuleClassifier, as_repeats, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic
 from rulekit.rules.model import RuleModel
 from rulekit.rules.ranks import NO_RANK, RankedTable, Scale
@@ -25,8 +25,6 @@ from rulekit.rules.rule import Condition, Rule
 
 Floats = NDArray[np.float64]
 _GLOBAL_STATE = threading.Lock()
-
-
 _FEWEST_COVERED = 5  # a smaller rule is no evidence, and could describe one participant
 
 
@@ -87,10 +85,12 @@ class _ImodelsClassifier(RuleClassifier):
         self._check_task(design)
         with _seeded_and_quiet(seed):
             paths = self._paths(design, seed) if design.sources else []
-        rules, fewest = [], min(_FEWEST_COVERED, weights.sum() / 4)
+        people, _ = as_repeats(weights)  # heads: one heavily weighted person is not five
+        rules, fewest = [], min(_FEWEST_COVERED, len(people) / 4)
         for path in filter(None, paths):
             unlabelled = Rule(tuple(map(design.condition, path)), None)
-            if weights[covered := unlabelled.covers(X)].sum() >= fewest:
+            covered = unlabelled.covers(X)
+            if covered[people].sum() >= fewest:
                 label = outcome.classes[outcome.most_enriched(covered)]
                 rules.append(Rule(unlabelled.conditions, label))
         distinct = list(dict.fromkeys(rules))[: self.n_rules]

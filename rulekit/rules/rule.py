@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from rulekit.errors import InputError
-from rulekit.frames import as_numbers, is_nominal, named_frame
+from rulekit.frames import as_numbers, is_nominal, named_frame, sorted_levels
 
 Op = Literal["<", "<=", ">", ">=", "in"]
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -31,7 +31,7 @@ class Condition:
     def __post_init__(self) -> None:
         if self.op == "in":
             levels = {_plain(level) for level in self.value}
-            value: Any = tuple(sorted(levels, key=lambda level: (isinstance(level, str), level)))
+            value: Any = tuple(sorted_levels(levels))
         else:
             value = float(self.value)
         object.__setattr__(self, "value", value)
@@ -163,7 +163,7 @@ def _plain(value: Any) -> Any:
 
 def exact_text(value: Any) -> str:
     """Return the shortest text that reads back as exactly this number. Text stays as it is."""
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _ratio(numerator: float, denominator: float) -> float | None:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
 from rulekit.errors import InputError
-from rulekit.rules.furia_model import FuriaModel
+from rulekit.rules.furia.model import FuriaModel
 from rulekit.rules.handwritten import WrittenRule, check_value, read_written
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts, Rule

@@ -1,4 +1,4 @@
-"""Rules as text: in the codebook's words, or as a formula over the variables' names."""
+"""Rules and answers in the codebook's words."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -23,11 +23,6 @@ def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
         for name, conditions in groupby(parts, key=lambda part: part.variable)
     ]
     return ("; and " if any("," in phrase for phrase in phrases) else ", and ").join(phrases)
-
-
-def formula(rule: Rule | Condition) -> str:
-    """Return the conditions over names and codes, such as ``age >= 80 and site in {1, 4}``."""
-    return str(rule)
 
 
 def answer_text(variable: Variable, value: Level) -> str:

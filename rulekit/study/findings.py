@@ -9,7 +9,7 @@ from rulekit.errors import InputError
 from rulekit.evaluate.rule_evidence import RuleEvidence, holm, rule_evidence
 from rulekit.evaluate.stability import Stability, rule_stability
 from rulekit.explain.agreement import ConditionAgreement
-from rulekit.rules.association import Search
+from rulekit.rules.association.classifier import Search
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts, Rule
 from rulekit.rules.wording import describe

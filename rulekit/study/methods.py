@@ -5,12 +5,12 @@ from typing import Any
 
 from rulekit.cohort.task import Task
 from rulekit.errors import unknown_name
-from rulekit.rules.association import MIN_CONFIDENCE, AssociationRuleClassifier
+from rulekit.rules.association.classifier import MIN_CONFIDENCE, AssociationRuleClassifier
 from rulekit.rules.base import RuleClassifier
-from rulekit.rules.furia import FuriaClassifier
+from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.rules.imodels import FigsClassifier, RuleFitClassifier, SkopeClassifier
-from rulekit.rules.score import RuleScoreClassifier
-from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.sirus.classifier import SirusClassifier
 from rulekit.study.settings import Settings
 
 METHOD_TITLES = {

@@ -5,11 +5,11 @@ from joblib import parallel_config
 
 from rulekit.errors import InputError
 from rulekit.evaluate.stability import Stability, rule_stability
-from rulekit.rules.association import AssociationRuleClassifier
+from rulekit.rules.association.classifier import AssociationRuleClassifier
 from rulekit.rules.base import RuleClassifier
 from rulekit.rules.combine import fit_mean
-from rulekit.rules.score import RuleScoreClassifier
-from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.sirus.classifier import SirusClassifier
 
 
 def planted(n=2000, seed=0):

@@ -17,7 +17,7 @@ from rulekit.explain.local import lime_values
 from rulekit.explain.shapley import shap_values
 from rulekit.models.forest import ForestClassifier
 from rulekit.prepare.filters import ColumnFilter
-from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.sirus.classifier import SirusClassifier
 from tests.explain.planted import Formula, fitted, planted
 
 

@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rulekit.errors import InputError
-from rulekit.rules.score import RuleScoreClassifier
-from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.sirus.classifier import SirusClassifier
 
 LEARNERS = {
     "sirus": SirusClassifier(n_trees=2000),

@@ -114,3 +114,11 @@ def test_figs_takes_three_classes_and_weights():
 def test_constant_columns_give_the_base_rate(learner):
     model = learner().fit(np.ones((8, 2)), [0, 0, 0, 1] * 2)
     np.testing.assert_allclose(model.predict_proba(np.ones((1, 2))), [[0.75, 0.25]])
+
+
+@pytest.mark.parametrize(("n_cases", "weight", "kept"), [(2, 9.5, False), (5, 0.5, True)])
+def test_a_rule_needs_five_people_whatever_they_weigh(n_cases, weight, kept):
+    is_case = np.arange(100) < n_cases
+    X = pd.DataFrame({"marker": is_case.astype(float)})
+    model = FigsClassifier().fit(X, is_case, np.where(is_case, weight, 1))
+    assert ("marker >= 1" in map(str, model.rules_)) == kept

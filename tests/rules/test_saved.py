@@ -13,12 +13,12 @@ from scipy.special import expit
 from rulekit.cohort.codebook import Variable
 from rulekit.errors import InputError
 from rulekit.evaluate.rule_evidence import RuleEvidence, rule_evidence
-from rulekit.rules.association import AssociationRuleClassifier
-from rulekit.rules.furia import FuriaClassifier
+from rulekit.rules.association.classifier import AssociationRuleClassifier
+from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.rules.imodels import FigsClassifier
 from rulekit.rules.saved import Development, SavedRules, check_coding, load_rules
-from rulekit.rules.score import RuleScoreClassifier
-from rulekit.rules.sirus import SirusClassifier
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.sirus.classifier import SirusClassifier
 
 VERSION_1 = Path(__file__).with_name("saved_v1.json")
 CODEBOOK = {

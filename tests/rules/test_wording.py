@@ -3,7 +3,7 @@ import pytest
 
 from rulekit.cohort.codebook import Variable
 from rulekit.rules.rule import Condition, Rule, exact_text
-from rulekit.rules.wording import describe, formula
+from rulekit.rules.wording import describe
 
 CDR = {0: "none", 0.5: "questionable", 1: "mild", 2: "moderate", 3: "severe"}
 FAQ = {0: "normal", 1: "with difficulty", 2: "needs help", 3: "dependent"}
@@ -60,9 +60,13 @@ def test_a_condition_is_described_without_a_codebook():
     assert describe(Condition("memory", ">=", 1)) == "memory is at least 1"
 
 
+def test_a_numpy_number_is_printed_as_a_number():
+    assert [exact_text(level) for level in np.array([0.5, 2.0])] == ["0.5", "2"]
+
+
 def test_formula():
     conditions = ("a", ">=", 1), ("b", "in", [2.0]), ("c", "in", ["y", "x"])
-    assert formula(rule(*conditions)) == "a >= 1 and b in {2} and c in {x, y}"
+    assert str(rule(*conditions)) == "a >= 1 and b in {2} and c in {x, y}"
 
 
 def test_the_number_printed_is_the_number_applied():

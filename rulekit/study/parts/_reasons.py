@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from rulekit.cohort.task import Task
 from rulekit.explain.peers import deviations
-from rulekit.rules.furia_model import FuriaModel
+from rulekit.rules.furia.model import FuriaModel
 from rulekit.rules.wording import answer_text
 
 

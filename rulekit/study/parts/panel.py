@@ -11,7 +11,7 @@ from rulekit.cohort.task import Task
 from rulekit.evaluate.estimate import rate
 from rulekit.evaluate.sample import Sample
 from rulekit.models.registry import find_model
-from rulekit.rules.furia import FuriaClassifier
+from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.study.analysis import Analysis, probabilities
 from rulekit.study.exhibit import Exhibit
 from rulekit.study.fitting import Choice

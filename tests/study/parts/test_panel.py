@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.rules.furia import FuriaClassifier
+from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.study.analysis import probabilities
 from rulekit.study.parts.panel import explainers, sentences
 from tests.study.planted import (

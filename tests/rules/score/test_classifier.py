@@ -7,8 +7,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 from rulekit.errors import InputError
 from rulekit.rules.combine import Outcome
-from rulekit.rules.score import RuleScoreClassifier
-from rulekit.rules.score_search import choose_rules, log_prior
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.score.search import choose_rules, log_prior
 
 
 def planted(n=6000, seed=0):

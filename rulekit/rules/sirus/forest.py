@@ -11,7 +11,7 @@ from rulekit.forest.shallow import bit_table
 from rulekit.rules.base import as_repeats
 from rulekit.rules.combine import Outcome
 from rulekit.rules.rule import Condition, Rule
-from rulekit.rules.sirus_paths import Path, PathCounts, Span, Step, grow_forest
+from rulekit.rules.sirus.paths import Path, PathCounts, Span, Step, grow_forest
 
 
 class RuleForest:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from rulekit.errors import InputError, unknown_name
-from rulekit.forest.checks import check_count
+from rulekit.checks import check_choice, check_count
+from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic, fit_mean
 from rulekit.rules.model import RuleModel
-from rulekit.rules.sirus_forest import RuleForest, default_mtry
-from rulekit.rules.sirus_paths import TARGET_OVERLAP, PathCounts
-from rulekit.rules.sirus_tuning import best_p0, cross_validate_p0
+from rulekit.rules.sirus.forest import RuleForest, default_mtry
+from rulekit.rules.sirus.paths import TARGET_OVERLAP, PathCounts
+from rulekit.rules.sirus.tuning import best_p0, cross_validate_p0
 
 _COMBINERS = {"logistic": fit_logistic, "mean": fit_mean}
 
@@ -30,22 +30,21 @@ class SirusClassifier(RuleClassifier):
     Beyond the published method it takes missing values, weights, and three or more classes. The
     rules do not depend on ``n_jobs``, on the order of rows, or on that of a DataFrame's columns.
 
-    Parameters
-    ----------
-    n_rules : the number of rules kept, unless ``p0`` is given.
-    n_trees : None grows batches of 1,000 until another forest would share 95% of the frequent
-        rules, and warns if 100,000 trees are not enough.
-    combine : "logistic" weighs the rules by a penalised fit, which gives calibrated risks.
-        "mean" averages their then and else shares, as published.
-    p0 : keep instead the rules found in more than this share of trees, at most ``max_rules``.
-        "cv" chooses it by ``cv_repeats`` repetitions of ten-fold cross-validation over rows.
-    mtry : the columns tried at each node; None is a third of them.
+    Args:
+        n_rules: The number of rules kept, unless ``p0`` is given.
+        n_trees: None grows batches of 1,000 until another forest would share 95% of the frequent
+            rules, and warns if 100,000 trees are not enough.
+        combine: ``logistic`` weighs the rules by a penalised fit, which gives calibrated risks.
+            ``mean`` averages their then and else shares, as published.
+        p0: Keep instead the rules found in more than this share of trees, at most ``max_rules``.
+            ``cv`` chooses it by ``cv_repeats`` repetitions of ten-fold cross-validation over rows.
+        mtry: The columns tried at each node. None is a third of them.
 
-    Attributes
-    ----------
-    n_trees_, overlap_ : the trees grown, and the share of frequent rules another forest would pick.
-    p0_ : the threshold used, if any.
-    cv_results_ : for ``p0="cv"``, the size, stability and error at each threshold; otherwise None.
+    Attributes:
+        n_trees_: The number of trees grown.
+        overlap_: The share of the frequent rules that another forest would pick.
+        p0_: The threshold used, if any.
+        cv_results_: For ``p0="cv"``, the size, stability and error at each threshold, else None.
     """
 
     def __init__(
@@ -124,8 +123,7 @@ class SirusClassifier(RuleClassifier):
                 check_count(name, getattr(self, name))
         if (self.mtry or 0) > len(self.bins_):
             raise InputError(f"mtry is {self.mtry}, but there are only {len(self.bins_)} columns.")
-        if self.combine not in _COMBINERS:
-            raise unknown_name("combine", str(self.combine), _COMBINERS)
+        check_choice("combine", self.combine, _COMBINERS)
         if self.p0 not in (None, "cv") and not (isinstance(self.p0, Real) and 0 <= self.p0 < 1):
             raise InputError(
                 f"p0 is a share of the trees, from 0 up to 1, or 'cv'. It cannot be {self.p0!r}."

@@ -1,6 +1,7 @@
-"""What a supervised fit is given, checked once: labels, weights and whole-number settings."""
+"""What an estimator is given besides its table, checked once: labels, weights and settings."""
 
-from numbers import Integral
+from collections.abc import Collection
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_consistent_length, column_or_1d
 
-from rulekit.errors import InputError
+from rulekit.errors import InputError, unknown_name
 
 
 def checked_labels(
@@ -33,3 +34,13 @@ def checked_labels(
 def check_count(setting: str, value: Any, least: int = 1) -> None:
     if not isinstance(value, Integral) or value < least:
         raise InputError(f"{setting} is {value!r}. Give a whole number, {least} or more.")
+
+
+def check_choice(setting: str, value: Any, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise unknown_name(setting, str(value), choices)
+
+
+def check_share(setting: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{setting} is {value!r}. Give a fraction from 0 to 1.")

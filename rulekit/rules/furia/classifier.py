@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.forest.checks import check_count
+from rulekit.checks import check_count
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, per_class
-from rulekit.rules.furia_covering import RuleList
-from rulekit.rules.furia_growing import AT_MOST, EQUAL, Test
-from rulekit.rules.furia_model import FuriaModel, Step, prefix_memberships
+from rulekit.rules.furia.covering import RuleList
+from rulekit.rules.furia.growing import AT_MOST, EQUAL, Test
+from rulekit.rules.furia.model import FuriaModel, Step, prefix_memberships
 from rulekit.rules.model import Term
 from rulekit.rules.ranks import RankedTable, Scale
 from rulekit.rules.rule import Condition, Rule

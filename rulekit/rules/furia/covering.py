@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit.rules.furia_growing import Grower, Mask, Rows, Test
+from rulekit.rules.furia.growing import Grower, Mask, Rows, Test
 from rulekit.rules.ranks import RankedTable
 
 _SURPLUS_BITS = 64

@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rulekit.frames import as_frame
-from rulekit.rules import furia_growing
-from rulekit.rules.furia import FuriaClassifier, _purest_edge
-from rulekit.rules.furia_model import FuriaModel, Step
+from rulekit.rules.furia import growing as furia_growing
+from rulekit.rules.furia.classifier import FuriaClassifier, _purest_edge
+from rulekit.rules.furia.model import FuriaModel, Step
 from rulekit.rules.model import Term
 from rulekit.rules.ranks import RankedTable
 from rulekit.rules.rule import Condition, Rule

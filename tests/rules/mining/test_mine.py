@@ -8,8 +8,8 @@ import pytest
 from rulekit.errors import InputError
 from rulekit.forest.binning import fit_bins
 from rulekit.frames import as_frame
-from rulekit.rules import mining
-from rulekit.rules.mining import mine_rules
+from rulekit.rules.mining import search as mining
+from rulekit.rules.mining.mine import _checked_table, mine_rules
 from rulekit.rules.rule import Condition, Rule
 
 FIGURES = ["antecedent support", "consequent support", "support", "confidence", "lift"]
@@ -183,7 +183,7 @@ def test_too_many_rules_are_refused(monkeypatch):
 
 def test_the_forecast_is_near_the_true_size_of_a_search():
     X = np.random.default_rng(0).normal(size=(200, 10))
-    table, _ = mining._checked_table(X, X[:, 0] > 0, None, "thresholds")
+    table, _ = _checked_table(X, X[:, 0] > 0, None, "thresholds")
     search = mining._Search(table, mining.Limits(0.2, 1, 0, 3, "thresholds"), [0, 1])
     list(search)
     # 200 paths leave a sampling error near 10%.

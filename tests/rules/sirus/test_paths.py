@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 from rulekit.forest.shallow import LEAF
-from rulekit.rules.sirus_paths import PathCounts, Span, Step
+from rulekit.rules.sirus.paths import PathCounts, Span, Step
 
 FIRST_SET = np.array([0, 2, 4, 6])
 A, B, C = 1, 3, 5

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.frames import as_frame
+from rulekit.frames import named_frame
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition
 
@@ -75,7 +75,7 @@ class FuriaModel(RuleModel):
         return votes * (np.arange(len(self.steps)) == votes.argmax(axis=1)[:, None])
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        frame = X.rename(columns=str) if isinstance(X, pd.DataFrame) else as_frame(X)
+        frame = named_frame(X)
         self.require(frame.columns)
         return frame
 

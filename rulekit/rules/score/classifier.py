@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from rulekit.checks import check_count
 from rulekit.errors import InputError
-from rulekit.forest.checks import check_count
-from rulekit.rules.association import AssociationRuleClassifier
+from rulekit.rules.association.classifier import AssociationRuleClassifier
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Floats, Outcome, per_class
 from rulekit.rules.model import RuleModel, truth_table
 from rulekit.rules.rule import Rule
-from rulekit.rules.score_search import choose_points, choose_rules, log_prior
-from rulekit.rules.sirus_forest import RuleForest
+from rulekit.rules.score.search import choose_points, choose_rules, log_prior
+from rulekit.rules.sirus.forest import RuleForest
 
 _N_TREES = 5000
 _N_PATHS, _N_SPLITS, _N_MINED = 200, 100, 10
@@ -31,9 +31,8 @@ class RuleScoreClassifier(RuleClassifier):
     Every rule is stated on its risky side and has one or two conditions. Candidates come from
     SIRUS's forest and from the association miner. It takes two classes only.
 
-    Parameters
-    ----------
-    positive : the class whose risk the points raise. None is the last of ``classes_``.
+    Args:
+        positive: The class whose risk the points raise. None is the last of ``classes_``.
     """
 
     def __init__(

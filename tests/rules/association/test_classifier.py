@@ -11,9 +11,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rulekit.errors import InputError
 from rulekit.prepare.impute import Imputer
-from rulekit.rules import association_search
-from rulekit.rules.association import AssociationRuleClassifier
-from rulekit.rules.mining import mine_rules
+from rulekit.rules.association import search as association_search
+from rulekit.rules.association.classifier import AssociationRuleClassifier
+from rulekit.rules.mining.mine import mine_rules
 
 
 def scales(n=3000, columns=12, seed=0):

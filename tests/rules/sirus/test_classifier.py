@@ -10,11 +10,11 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict, 
 from sklearn.tree import DecisionTreeClassifier
 
 from rulekit.errors import InputError
-from rulekit.rules import sirus_paths
 from rulekit.rules.base import draw_seed
 from rulekit.rules.rule import Condition, Rule
-from rulekit.rules.sirus import SirusClassifier
-from rulekit.rules.sirus_tuning import best_p0
+from rulekit.rules.sirus import paths as sirus_paths
+from rulekit.rules.sirus.classifier import SirusClassifier
+from rulekit.rules.sirus.tuning import best_p0
 
 TABLES = [
     "ad_csf",

@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from rulekit.forest.bitsets import popcount
-from rulekit.rules.mining_items import NO_ITEM, Bitsets
+from rulekit.rules.mining.items import NO_ITEM, Bitsets
 
 Words = NDArray[np.uint64]
 Integers = NDArray[np.int64]

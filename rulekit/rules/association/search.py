@@ -14,9 +14,9 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from rulekit.rules.mining import Limits, confidence_for, lift
-from rulekit.rules.mining_items import NO_ITEM, Bitsets, ItemTable
-from rulekit.rules.mining_kernels import Integers, ItemSets, count_sets, intersect, overlap
+from rulekit.rules.mining.items import NO_ITEM, Bitsets, ItemTable
+from rulekit.rules.mining.kernels import Integers, ItemSets, count_sets, intersect, overlap
+from rulekit.rules.mining.search import Limits, confidence_for, lift
 
 ALPHA = 0.05
 """Shared out among the comparisons of each kind."""

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.errors import InputError, unknown_name
-from rulekit.forest.checks import check_count
-from rulekit.rules.association_choice import choose_diverse
-from rulekit.rules.association_search import Candidates, find_candidates
+from rulekit.checks import check_choice, check_count
+from rulekit.errors import InputError
+from rulekit.rules.association.choice import choose_diverse
+from rulekit.rules.association.search import Candidates, find_candidates
 from rulekit.rules.base import RuleClassifier
 from rulekit.rules.combine import fit_logistic
-from rulekit.rules.mining import Limits, best_by_lift
-from rulekit.rules.mining_items import ItemKind, ItemTable, item_table
-from rulekit.rules.mining_kernels import ItemSets
+from rulekit.rules.mining.items import ItemKind, ItemTable, item_table
+from rulekit.rules.mining.kernels import ItemSets
+from rulekit.rules.mining.search import Limits, best_by_lift
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Rule
 
@@ -120,8 +120,7 @@ class AssociationRuleClassifier(RuleClassifier):
 
     def _checked_limits(self) -> Limits:
         check_count("n_rules", self.n_rules)
-        if self.ranking not in get_args(Ranking):
-            raise unknown_name("ranking", str(self.ranking), get_args(Ranking))
+        check_choice("ranking", self.ranking, get_args(Ranking))
         return Limits(
             self.min_support, self.min_confidence, self.min_lift, self.max_length, self.items
         )

@@ -1,0 +1,1 @@
+"""The few association rules worth reading, as a classifier."""

@@ -1,0 +1,1 @@
+"""FURIA: fuzzy rules for each class against the rest."""

@@ -1,0 +1,1 @@
+"""Counting every class association rule, on bitsets."""

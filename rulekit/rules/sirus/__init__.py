@@ -1,0 +1,1 @@
+"""SIRUS: rules from a forest of shallow trees."""
