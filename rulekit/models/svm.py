@@ -22,8 +22,9 @@ class SvmClassifier(NumericClassifier):
 
     Up to 2,000 distinct rows, the machines are those of scikit-learn's ``SVC``. Beyond that they
     minimise a squared hinge, and the radial kernel is approximated from 384 landmarks a class.
-    That is many times quicker and about as accurate on cohort data, but it can lose a few points
-    where the classes part only along a highly curved boundary in many dimensions.
+    That is many times quicker and about as accurate on cohort data. A strongly curved boundary
+    gets a second fit with better placed landmarks, and can still lose accuracy if it bends in many
+    dimensions at once.
 
     Probabilities are a logistic fit to the margins of left-out rows (Platt scaling), and
     ``predict`` gives the most probable class, which is not always the side of the margin.

@@ -4,6 +4,7 @@ Both take distinct, centred rows in a random order, and the weight of each class
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.linalg.blas import strmm
 from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csr_array
+from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from rulekit.models.numeric import Floats
@@ -20,6 +23,8 @@ from rulekit.models.numeric import Floats
 _LANDMARKS_PER_CLASS = 384
 _LLOYD_STEPS = 4
 _LANDMARK_REACH = 0.7  # drawn in towards the mean, a landmark is similar to more of the rows
+_STRONG_CURVATURE = 0.03
+_CURVATURE_ROWS, _FEWEST_FOR_AUC = 3000, 30
 _FOLDS = 5
 _COMMON_WEIGHT = 10  # a pattern this common would still be there if one person were left out
 _ROWS_PER_BLOCK = 1024
@@ -88,7 +93,11 @@ def fit_exact(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Soluti
 
 
 def fit_primal(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Solution:
-    """Fit squared-hinge machines in the span of a few landmarks (Nyström's approximation)."""
+    """Fit squared-hinge machines in the span of a few landmarks (Nyström's approximation).
+
+    If left-out rows show a strongly curved boundary, the landmarks are steered into the directions
+    that matter and the fit is made again. It is kept if those rows are better predicted.
+    """
     # Landmarks follow the labels, so the rows that calibrate take no part in placing them.
     rare = _rare_rows(weights)
     calibrates, placing = np.ones(len(rows), dtype=bool), weights.copy()
@@ -96,6 +105,26 @@ def fit_primal(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Solut
     calibrates[weights.argmax(axis=0)] = True  # however rare a class is
     placing[rare[::3]] = 0
     basis, owned = _landmarks(rows, placing, kernel)
+    fit = partial(_fit_span, rows, kernel, C, owned)
+    plain = fit(basis, weights, calibrates)
+    if kernel.gamma is None or not placing.any(axis=0).all():
+        return plain
+    if _curvature(rows[calibrates], plain) < _STRONG_CURVATURE:
+        return plain
+    pilot = fit(basis, placing, calibrates).machines
+    steered = fit(_steered(pilot, rows[:_ROWS_PER_BLOCK]), weights, calibrates)
+    return min(plain, steered, key=_left_out_loss)
+
+
+def _fit_span(
+    rows: Floats,
+    kernel: Kernel,
+    C: float,
+    owned: NDArray[np.bool_],
+    basis: Floats,
+    weights: Floats,
+    calibrates: NDArray[np.bool_],
+) -> Solution:
     pairs = _pairs(weights)
     coefficients, intercepts = np.zeros((len(basis), len(pairs))), np.zeros(len(pairs))
     optimism = np.zeros((len(rows), len(pairs)))
@@ -110,6 +139,36 @@ def fit_primal(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Solut
     machines = Machines(kernel, basis, coefficients, intercepts)
     margins = machines.margins(rows[calibrates]) - optimism[calibrates]
     return Solution(machines, margins, weights[calibrates])
+
+
+def _curvature(rows: Floats, solution: Solution) -> float:
+    """Return the most AUC that any pair's left-out margins gain over a linear fit to its rows."""
+    gains = [0.0]
+    for margins, pair in zip(solution.margins.T, _pairs(solution.weights), strict=True):
+        row, side = (found[:_CURVATURE_ROWS] for found in np.nonzero(pair))
+        if np.bincount(side, minlength=2).min() >= _FEWEST_FOR_AUC:
+            linear = Ridge().fit(rows[row], side).predict(rows[row])
+            gains.append(roc_auc_score(side, margins[row]) - roc_auc_score(side, linear))
+    return max(gains)
+
+
+def _steered(machines: Machines, rows: Floats) -> Floats:
+    """Return the landmarks, stretched along the directions in which the margins change at ``rows``.
+
+    Their overall spread stays, so little of it is left for the columns that are only noise.
+    """
+    basis, similarities = machines.basis, machines.kernel(rows, machines.basis)
+    stretched = np.zeros_like(basis)
+    for coefficients in machines.coefficients.T:
+        pulls = similarities * coefficients
+        slopes = pulls @ basis - pulls.sum(axis=1, keepdims=True) * rows
+        stretched += basis @ (slopes.T @ slopes)
+    return stretched * np.linalg.norm(basis) / (np.linalg.norm(stretched) or 1)
+
+
+def _left_out_loss(solution: Solution) -> float:
+    pairs = zip(solution.margins.T, _pairs(solution.weights), strict=True)
+    return sum(float((pair * _shortfalls(margins) ** 2).sum()) for margins, pair in pairs)
 
 
 def _rare_rows(weights: Floats) -> NDArray[np.intp]:

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.datasets import make_classification
 from sklearn.svm import SVC, LinearSVC
 
 from rulekit.errors import InputError
 from rulekit.evaluate.calibration import calibration
+from rulekit.models import svm_solvers
 from rulekit.models.svm import SvmClassifier
 
 
@@ -46,6 +48,27 @@ def test_approximation_is_as_accurate_as_svc(n_classes):
     assert model.solver_ == "nystroem"
     assert not hasattr(model, "coef_")
     assert model.score(X[3000:], y[3000:]) > peer.score(X[3000:], y[3000:]) - 0.003
+
+
+def test_a_strongly_curved_boundary_among_noise_is_fitted_nearly_as_by_svc(monkeypatch):
+    X, y = make_classification(12000, 64, n_informative=12, n_clusters_per_class=4, random_state=0)
+    X /= X.std(axis=0)
+
+    def accuracy(model):
+        return model.fit(X[:8000], y[:8000]).score(X[8000:], y[8000:])
+
+    exact = accuracy(SVC())
+    assert accuracy(SvmClassifier()) > exact - 0.01  # 40 of the 4,000 new rows
+    monkeypatch.setattr(svm_solvers, "_STRONG_CURVATURE", np.inf)
+    assert accuracy(SvmClassifier()) < exact - 0.015
+
+
+@pytest.mark.parametrize("slope", [0, 5])
+def test_noise_or_a_straight_boundary_pays_for_no_second_fit(slope, monkeypatch):
+    monkeypatch.setattr(svm_solvers, "_steered", lambda *_: pytest.fail("steered"))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 10))
+    assert SvmClassifier().fit(X, rng.random(3000) < expit(slope * X[:, 0])).solver_ == "nystroem"
 
 
 @pytest.mark.parametrize("n", [1000, 3000])
