@@ -152,6 +152,19 @@ def test_no_rule_merely_finds_who_was_measured(learner):
     assert all(rule.count(X, y).lift > 1 for rule in learner.rules_)
 
 
+def test_a_spike_of_filled_in_medians_gets_short_cuts_and_no_rule_of_its_own(learner):
+    rng = np.random.default_rng(0)
+    score = rng.normal(25, 3, 3000).round(1).astype(np.float32)
+    y = (25 - score) / 2 + rng.logistic(size=3000) > 0
+    filled = rng.random(3000) < 0.4
+    X = pd.DataFrame({"score": np.where(filled, np.median(score), score)})
+    rules = learner.fit(X, y).rules_
+    assert rules
+    for rule in rules:
+        assert all(part.value == round(part.value, 1) for part in rule.conditions)
+        assert filled[rule.covers(X)].mean() < 0.8
+
+
 def test_a_steady_rise_with_age_gives_thresholds_not_slices(learner):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"age": rng.integers(55, 96, 4000)})
