@@ -1,7 +1,7 @@
 """The commands: each parses its options, calls the study, and hands the result to the report."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -144,11 +144,12 @@ def demo_data(
     """Write the synthetic cohorts in the real file formats."""
     with refusals():
         from rulekit.cohort.synthetic.demo import write_demo_data
+        from rulekit.cohort.synthetic.nacc_file import Layout
         from rulekit.report.saving import check_folder
         from rulekit.study.progress import step
 
         check_folder(folder)
         with progress_bars(), step("Writing synthetic files"):
-            paths = write_demo_data(folder, people=people, seed=seed, layout=layout)  # type: ignore[arg-type]
+            paths = write_demo_data(folder, people=people, seed=seed, layout=cast(Layout, layout))
         typer.echo(f"Wrote {len(paths)} synthetic files in {folder}. Try:")
         typer.echo(f"  rulekit validate --data {paths[0]} --adni {folder / 'adni'}")

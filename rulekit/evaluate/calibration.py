@@ -53,19 +53,18 @@ def calibration(
     proba: ArrayLike,
     classes: Sequence[Hashable],
     *,
-    label: Hashable | None = None,
     weights: ArrayLike | None = None,
     people: ArrayLike | None = None,
 ) -> Calibration:
-    """Assess the risk of ``label``, by default the last class, against the rest."""
-    outcome, risk = checked_risks(y, proba, classes, label)
+    """Assess the risk of the last class against the rest."""
+    outcome, risk = checked_risks(y, proba, classes)
     sample = Sample.of(len(risk), weights, people)
     counted = sample.weight > 0
     outcome, risk, sample = outcome[counted], risk[counted], sample.where(counted)
     log_odds = logit(risk.clip(SMALLEST_RISK, 1 - SMALLEST_RISK))
     has_both = outcome.any() and not outcome.all()
     return Calibration(
-        label=classes[-1] if label is None else label,
+        label=classes[-1],
         bins=tuple(
             RiskBin(
                 n=int(rows.sum()),

@@ -39,11 +39,10 @@ def roc_curve(
     proba: ArrayLike,
     classes: Sequence[Hashable],
     *,
-    label: Hashable | None = None,
     weights: ArrayLike | None = None,
 ) -> RocCurve | None:
-    """Return the curve of ``label`` (the last class) against the rest; None without both."""
-    outcome, risk = checked_risks(y, proba, classes, label)
+    """Return the curve of the last class against the rest; None without both."""
+    outcome, risk = checked_risks(y, proba, classes)
     weight = Sample.of(len(risk), weights, None).weight
     if not (weight[outcome].any() and weight[~outcome].any()):
         return None
@@ -51,7 +50,7 @@ def roc_curve(
     # Just right of each grid point, so that a vertical step is read at its top despite rounding.
     sensitivity = np.interp(_PERCENTS + 1e-12, false_rate, true_rate).round(8)
     return RocCurve(
-        label=classes[-1] if label is None else label,
+        label=classes[-1],
         false_positive_rate=tuple(_PERCENTS.tolist()),
         sensitivity=tuple(sensitivity.tolist()),
     )
@@ -62,11 +61,10 @@ def net_benefit(
     proba: ArrayLike,
     classes: Sequence[Hashable],
     *,
-    label: Hashable | None = None,
     weights: ArrayLike | None = None,
 ) -> NetBenefit | None:
-    """Return the decision curve of ``label`` (the last class) from 1% to 99%; None for nobody."""
-    outcome, risk = checked_risks(y, proba, classes, label)
+    """Return the decision curve of the last class from 1% to 99%; None for nobody."""
+    outcome, risk = checked_risks(y, proba, classes)
     weight = Sample.of(len(risk), weights, None).weight
     if not weight.any():
         return None
@@ -77,7 +75,7 @@ def net_benefit(
         model.append(float(benefit[risk >= threshold].sum()))
         treat_all.append(float(benefit.sum()))
     return NetBenefit(
-        label=classes[-1] if label is None else label,
+        label=classes[-1],
         thresholds=tuple(thresholds.tolist()),
         model=tuple(model),
         treat_all=tuple(treat_all),

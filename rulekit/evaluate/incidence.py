@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit.cohort.follow_up import CENSORED, DIED, EVENT
 from rulekit.errors import InputError
 from rulekit.evaluate.bootstrap import Floats
 from rulekit.evaluate.estimate import Estimate, Proportion, ratio
 
-CENSORED, EVENT, DIED = 0, 1, 2
 HALF_YEARS = tuple(half / 2 for half in range(21))
 
 

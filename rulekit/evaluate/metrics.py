@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rulekit.evaluate.bootstrap import Floats, Weighting, bootstrap
-from rulekit.evaluate.estimate import Estimate, defined, ratio
+from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.sample import Sample, checked_predictions
 
 
@@ -63,6 +63,10 @@ class Performance:
     intervals: dict[str, tuple[float, float] | None]
     per_class: tuple[ClassPerformance, ...]
 
+    def estimate(self, figure: str) -> Estimate:
+        """Return the figure of that name with its interval."""
+        return Estimate(getattr(self, figure), *(self.intervals[figure] or ()))
+
 
 _CLASS_FIGURES = ("sensitivity", "specificity", "ppv", "npv", "f1", "auc")
 
@@ -113,28 +117,15 @@ def class_aucs(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -
     return np.array([weighting.auc(chances[:, k], codes == k) for k in scored])
 
 
-def hand_till_auc(y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]) -> float | None:
-    """Return TADPOLE's mAUC: the mean AUC over pairs of classes, or None if a class is absent.
-
-    Ties count one half, where TADPOLE's own script ranks them by row order.
-    """
-    return defined(_observed(y, proba, classes)["mauc"].item())
-
-
-def balanced_classification_accuracy(
-    y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]
-) -> float:
-    """Return TADPOLE's BCA: the mean over classes of (sensitivity + specificity) / 2.
-
-    An undefined term counts one half. With three classes it is not ``balanced_accuracy``.
-    """
-    return _observed(y, proba, classes)["bca"].item()
-
-
 def challenge_figures(
     weighting: Weighting, codes: NDArray[np.intp], chances: Floats
 ) -> dict[str, Floats]:
-    """Return ``mauc`` and ``bca`` under each replicate of a weighting."""
+    """Return TADPOLE's two scores under each replicate of a weighting.
+
+    ``mauc`` is the mean AUC over pairs of classes, and NaN if a class is absent. Ties count one
+    half, where TADPOLE's own script ranks them by row order. ``bca`` is the mean over classes of
+    (sensitivity + specificity) / 2, in which an undefined term counts one half.
+    """
     areas, sample = [], weighting.sample
     for case, other in permutations(range(chances.shape[1]), 2):
         in_pair = copy(weighting)  # the same draws, with the other classes at no weight
@@ -143,11 +134,6 @@ def challenge_figures(
     rates = _rates(_confusion(weighting, codes, chances))
     halves = np.nan_to_num([rates["sensitivity"], rates["specificity"]], nan=0.5)
     return {"mauc": np.mean(areas, axis=0), "bca": halves.mean(axis=(0, 1))}
-
-
-def _observed(y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]) -> dict[str, Floats]:
-    codes, chances = checked_predictions(y, proba, classes)
-    return challenge_figures(Weighting(Sample.of(len(codes), None, None)), codes, chances)
 
 
 def _figures(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> dict[Any, Floats]:

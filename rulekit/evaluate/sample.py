@@ -71,12 +71,11 @@ def checked_predictions(
 
 
 def checked_risks(
-    y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable], label: Hashable | None
+    y: ArrayLike, proba: ArrayLike, classes: Sequence[Hashable]
 ) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
-    """Return who has ``label`` (by default the last class), and everyone's predicted risk of it."""
+    """Return who has the last class, and everyone's predicted risk of it."""
     codes, chances = checked_predictions(y, proba, classes)
-    position = len(classes) - 1 if label is None else list(classes).index(label)
-    return codes == position, chances[:, position]
+    return codes == len(classes) - 1, chances[:, -1]
 
 
 def class_shares(

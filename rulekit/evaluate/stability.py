@@ -17,8 +17,6 @@ from rulekit.frames import checked_frame
 from rulekit.rules.base import RuleClassifier
 from rulekit.rules.matching import RuleKey, mean_dice, rule_key
 
-__all__ = ["Stability", "rule_key", "rule_stability"]
-
 
 @dataclass(frozen=True)
 class Stability:

@@ -16,8 +16,8 @@ Verdict = Literal["agree", "disagree", "unclear"]
 
 _PER_SIDE = 20
 _FEWEST = 5
-_STANDARD_ERRORS = 3.0
-_NOISE_LEVEL = 2e-4  # strict, because a rule's conditions are the best of thousands tried
+STANDARD_ERRORS = 3.0
+NOISE_LEVEL = 2e-4  # strict, because a rule's conditions are the best of thousands tried
 _PICKED_WITHOUT_RULES = 10
 _ROUNDING = 1e-12
 
@@ -139,7 +139,7 @@ def _judge(
         truth = condition.truth(X)
         noise = attributions.fit.noise[:, attributions.place_of(rule.label)].mean()
         variance += noise * sum(1 / max(np.mean(truth == side), 1 / len(X)) for side in (0, 1))
-    margin = max(_STANDARD_ERRORS * float(np.sqrt(variance)), _ROUNDING)
+    margin = max(STANDARD_ERRORS * float(np.sqrt(variance)), _ROUNDING)
     p_value = noise_p_value(condition, rule, X, y)
     verdict, reason = _verdict(push, contrast, margin, p_value)
     return ConditionAgreement(condition, verdict, reason, *sizes, push, contrast, margin, p_value)
@@ -148,7 +148,7 @@ def _judge(
 def _verdict(push: float, contrast: float, margin: float, p_value: float) -> tuple[Verdict, str]:
     if abs(contrast) <= margin:
         return "unclear", "it has no clear push either way"
-    if p_value > _NOISE_LEVEL:
+    if p_value > NOISE_LEVEL:
         return "unclear", "the model could have learned its push by chance"
     if contrast < 0:
         return "disagree", "it pushes away from the label"

@@ -1,46 +1,57 @@
 """One person's explanation in a few plain sentences. Per person: private."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import pandas as pd
 
-from rulekit.cohort.codebook import Codebook, Level, Variable
+from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.counterfactual import Change, Counterfactual
-from rulekit.explain.peers import Deviation, deviations
+from rulekit.explain.peers import deviations
 from rulekit.explain.queries import one_person
-from rulekit.rules.rule import Condition
-from rulekit.rules.wording import describe, exact_text
+from rulekit.rules.wording import answer_text, exact_text
 
+_MOST_REASONS = 4
 _WORTH_SAYING = {"probability": 0.005, "log-odds": 0.02}
 
 
-def prediction_sentences(
+def reason_sentences(attributions: Attributions, label: Hashable, codebook: Codebook) -> list[str]:
+    """Say which of the one explained person's answers raise ``label`` most, and which lower it."""
+    person, pushes = one_person(attributions.rows), attributions.to_frame(label).iloc[0]
+    reasons: dict[str, list[str]] = {}
+    for name in _main_reasons(attributions, label):
+        variable, value, push = _variable(name, codebook), person[name].iloc[0], pushes[name]
+        answer = "missing, so filled in" if pd.isna(value) else answer_text(variable, value)
+        size = f"{push:+.2f}" if attributions.scale == "log-odds" else f"{100 * push:+.1f} points"
+        verb = "raised" if push > 0 else "lowered"
+        reasons.setdefault(verb, []).append(f"{variable.label} ({answer}; {size})")
+    subjects = (f"The {attributions.scale} of {label}", "It")
+    return [
+        f"{subject} is {verb} by {in_series(phrases)}."
+        for subject, (verb, phrases) in zip(subjects, reasons.items(), strict=False)
+    ] or [f"No single answer moves the {attributions.scale} of {label} much."]
+
+
+def peer_sentences(
     attributions: Attributions,
     label: Hashable,
     codebook: Codebook,
     peers: pd.DataFrame,
     peers_name: str,
-    *,
-    n_reasons: int = 4,
 ) -> list[str]:
-    """Say how likely ``label`` is for the one person explained, and the main reasons.
+    """Say which of those answers are high or low among ``peers``, if any is.
 
-    ``peers_name`` names the reference group, to follow "high for": "healthy people of this age".
+    ``peers_name`` follows "Compared with": "healthy people of this age".
     """
-    person = one_person(attributions.rows)
-    standing, pushes = deviations(person, peers), attributions.to_frame(label).iloc[0]
-    probability = attributions.probabilities[0, attributions.place_of(label)]
-    sentences = [f"The model puts the probability of {label} at {_percent(probability)}."]
-    sizes = list(attributions.importance(label).items())[:n_reasons]
-    for name in (name for name, size in sizes if size >= _WORTH_SAYING[attributions.scale]):
-        fact = _answer(name, person[name].tolist()[0], codebook)
-        if name in standing:
-            fact += _comparison(standing[name], peers_name, codebook.get(name))
-        sentences.append(f"{fact}. This {_effect(pushes[name], label, attributions)}.")
-    if len(sentences) == 1:
-        sentences.append("No single answer moves it much.")
-    return sentences
+    standing, phrases = deviations(attributions.rows, peers), []
+    for name in _main_reasons(attributions, label):
+        variable, found = _variable(name, codebook), standing.get(name)
+        # Yes and no are neither high nor low, and a mean of codes would tell a reader nothing.
+        if found and found.band != "medium" and variable.kind != "binary":
+            mean = exact_text(float(f"{found.peer_mean:.3g}"))
+            aside = "" if variable.levels else f" (their mean is {mean})"
+            phrases.append(f"{variable.label} is {found.band}{aside}")
+    return [f"Compared with {peers_name}, {in_series(phrases)}."] if phrases else []
 
 
 def counterfactual_sentence(counterfactual: Counterfactual, codebook: Codebook) -> str:
@@ -58,44 +69,25 @@ def counterfactual_sentence(counterfactual: Counterfactual, codebook: Codebook) 
     )
 
 
-def _answer(name: str, value: Level, codebook: Codebook) -> str:
-    if pd.isna(value):
-        return f"{_label(name, codebook)} is missing, so the model uses a stand-in"
-    shown = float(f"{value:.6g}") if isinstance(value, float) and value % 1 else value
-    return describe(Condition(name, "in", (shown,)), codebook)
+def in_series(phrases: Iterable[str]) -> str:
+    """Return "a, b and c", with no phrase twice."""
+    *most, last = dict.fromkeys(phrases)
+    return f"{', '.join(most)} and {last}" if most else last
 
 
-def _comparison(deviation: Deviation, peers_name: str, variable: Variable | None) -> str:
-    """Yes and no are neither high nor low, and a mean of codes would tell a reader nothing."""
-    if variable and variable.kind == "binary":
-        return ""
-    if variable and variable.levels:
-        return f", which is {deviation.band.replace('medium', 'typical')} for {peers_name}"
-    mean = exact_text(float(f"{deviation.peer_mean:.3g}"))
-    return f", which is {deviation.band} for {peers_name} (their mean is {mean})"
-
-
-def _effect(push: float, label: Hashable, attributions: Attributions) -> str:
-    verb = "raises" if push > 0 else "lowers"
-    if attributions.scale == "log-odds":
-        return f"{verb} the log-odds of {label} by {abs(push):.2f}"
-    return f"{verb} the probability of {label} by {100 * abs(push):.1f} percentage points"
+def _main_reasons(attributions: Attributions, label: Hashable) -> list[str]:
+    sizes = list(attributions.importance(label).items())[:_MOST_REASONS]
+    return [name for name, size in sizes if size >= _WORTH_SAYING[attributions.scale]]
 
 
 def _change(change: Change, codebook: Codebook) -> str:
-    levels = codebook[change.variable].levels if change.variable in codebook else {}
+    variable = _variable(change.variable, codebook)
     old, new = (
-        f'"{levels[value]}"' if value in levels else exact_text(value)
+        f'"{variable.levels[value]}"' if value in variable.levels else exact_text(value)
         for value in (change.old, change.new)
     )
-    return f"{_label(change.variable, codebook)} were {new} instead of {old}"
+    return f"{variable.label} were {new} instead of {old}"
 
 
-def _label(name: str, codebook: Codebook) -> str:
-    return codebook[name].label if name in codebook else name
-
-
-def _percent(probability: float) -> str:
-    if 0.01 <= probability <= 0.99:
-        return f"{probability:.0%}"
-    return "under 1%" if probability < 0.5 else "over 99%"
+def _variable(name: str, codebook: Codebook) -> Variable:
+    return codebook.get(name) or Variable(name, name, "continuous")

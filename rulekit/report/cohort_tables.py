@@ -5,8 +5,8 @@ from collections import defaultdict
 from rulekit.cohort.cohort import Note
 from rulekit.evaluate.shift import ADVICE
 from rulekit.report.table import Table
-from rulekit.report.wording import counted, decimal, percent
-from rulekit.study.overview import SplitOverview, TaskOverview
+from rulekit.report.wording import decimal, percent
+from rulekit.study.overview import SplitOverview, TaskOverview, counted
 from rulekit.study.selection import Selection
 from rulekit.study.validation import Validation
 

@@ -21,8 +21,7 @@ _KEY = (
 
 
 def study_outline(result: Result) -> Iterator[Block]:
-    cohorts = {found.digest: found for found in (result.data, result.external_data) if found}
-    for cohort in cohorts.values():
+    for cohort in result.cohorts:
         yield from read_lines(cohort)
     if result.command == "run" and len(result.tasks) > 1:
         yield from _whole_study(result)
@@ -146,8 +145,7 @@ def _validation(result: Result, found: TaskResult) -> Iterator[Block]:
     yield cohort_tables.flow_table(validation.task, None, other)
     if scores := (*validation.scores, *validation.rule_scores):
         yield from score_blocks(f"On {other}", scores, validation.baselines, found)
-    used = found.selection.selected if found.selection else tuple(found.task.codebook)
-    yield cohort_tables.shift_table(validation, home, other, used)
+    yield cohort_tables.shift_table(validation, home, other, found.variables)
     for method, findings in by_method(found).items():
         yield rule_tables.replication_table(method, findings, home, other)
 
@@ -167,4 +165,7 @@ def _whole_study(result: Result) -> Iterator[Block]:
     yield from map(score_tables.summary_table, result.summaries)
     if result.external_data is None:
         yield "\nNo external cohort was named (--adni or --external), so nothing is validated."
+    else:
+        notes = [note for t in result.tasks if t.validation for note in t.validation.notes]
+        yield from (f"\nValidation: {note}" for note in dict.fromkeys(notes))
     yield from (f"\nSkipped. {reason}" for reason in result.skipped)

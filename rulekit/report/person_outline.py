@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from rulekit.report.table import Table
 from rulekit.report.terminal import Block, Heading
-from rulekit.report.wording import counted, decimal, model_name, percent, read_lines
+from rulekit.report.wording import decimal, model_name, percent, read_lines, rule_line
+from rulekit.study.overview import counted
 from rulekit.study.person import Explanation, RuleTrace
 from rulekit.study.prediction import Predictions
 
@@ -25,7 +26,7 @@ def prediction_outline(result: Predictions) -> Iterator[Block]:
     yield f"Called: {counted(result.calls)}."
     yield f"Withheld, because most rules are undecided: {result.withheld:,}."
     rows = [
-        (str(n), f"{r.text} \N{RIGHTWARDS ARROW} {r.label}", f"{r.covered:,}", f"{r.undecided:,}")
+        (str(n), rule_line(r.text, r.label), f"{r.covered:,}", f"{r.undecided:,}")
         for n, r in enumerate(result.rules, start=1)
     ]
     yield Table("Rules", ("#", "Rule", "True", "Undecided"), rows, [RESEARCH_ONLY], words=(1,))
@@ -59,8 +60,9 @@ def _contributions(found: Explanation) -> Table:
         shap, lime = sum(row.shap for row in rest), sum(row.lime for row in rest)
         rows.append((f"{len(rest)} others", "", f"{shap:+z.3f}", f"{lime:+z.3f}", ""))
     notes = [
-        f"SHAP's values add to the average {found.scale} of {decimal(found.base, 3)}. LIME's line "
-        f"accounts for {percent(found.lime_fit)} of how the model varies near this person."
+        f"SHAP's values are changes in {found.scale}, from an average of {decimal(found.base, 3)}. "
+        f"LIME's are changes in probability, and its line accounts for {percent(found.lime_fit)} "
+        "of how the model varies near this person."
     ]
     columns = ("Variable", "Answer", "SHAP", "LIME", "LIME over ten seeds")
     return Table(f"What pushes toward {found.prediction}", columns, rows, notes, words=(0, 1))
@@ -75,7 +77,7 @@ def _trace(trace: RuleTrace) -> Iterator[Block]:
     if trace.points:
         yield f"Points: {' to '.join(map(str, dict.fromkeys(trace.points)))}."
     rows = [
-        (str(n), f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}", _STATES[rule.state])
+        (str(n), rule_line(rule.text, rule.label), _STATES[rule.state])
         for n, rule in enumerate(trace.rules, start=1)
         if rule.state in _STATES
     ]

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from rulekit.evaluate.calibration import Calibration
-from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.metrics import Performance
 from rulekit.models.registry import MODELS
 from rulekit.report.table import Table
 from rulekit.report.wording import (
@@ -15,6 +13,7 @@ from rulekit.report.wording import (
     p_value,
     percent,
     percent_range,
+    rule_line,
 )
 from rulekit.study.cross_validation import CrossValidation
 from rulekit.study.overview import TaskOverview
@@ -29,17 +28,13 @@ def score_name(score: Score) -> str:
     return f"{name}, {score.features}" if score.model in MODELS else name
 
 
-def estimate(performance: Performance, name: str) -> Estimate:
-    return Estimate(getattr(performance, name), *(performance.intervals[name] or ()))
-
-
 def scores_table(title: str, scores: Sequence[Score], task: TaskOverview) -> Table:
     rows = [
         (
             score_name(score),
-            percent_range(estimate(found := score.performance, "accuracy"), 1),
+            percent_range((found := score.performance).estimate("accuracy"), 1),
             *(percent(share, 1) for share in (found.precision, found.recall, found.f1)),
-            decimal_range(estimate(found, "auc"), 3),
+            decimal_range(found.estimate("auc"), 3),
         )
         for score in scores
     ]
@@ -78,7 +73,7 @@ def clinical_table(scores: Sequence[Score]) -> Table:
     rows = [
         (
             score_name(score),
-            *(percent_range(estimate(score.performance, name), 0, "\n") for name in names),
+            *(percent_range(score.performance.estimate(name), 0, "\n") for name in names),
             decimal(score.performance.brier, 3),
         )
         for score in scores
@@ -125,10 +120,16 @@ def calibration_table(scores: Sequence[Score], task: TaskOverview) -> Table:
 def changed_table(scores: Sequence[Score]) -> Table:
     changed = [(score_name(score), score.changed) for score in scores if score.changed]
     rows = [
-        (name, f"{found.n:,}", percent_range(estimate(found, "accuracy")))
-        for name, found in changed
+        (name, f"{found.n:,}", percent_range(found.estimate("accuracy"))) for name, found in changed
     ]
-    return Table("Among people whose diagnosis changed", ("Model", "People", "Accuracy"), rows)
+    notes = [
+        f"Where a first diagnosis is not a class, {model_name(score.model)} calls what usually "
+        "followed it, and so can be right."
+        for score in scores
+        if score.model == "unchanged" and score.changed and score.changed.accuracy
+    ]
+    columns = ("Model", "People", "Accuracy")
+    return Table("Among people whose diagnosis changed", columns, rows, notes)
 
 
 def subgroup_table(score: Score) -> Table:
@@ -137,7 +138,7 @@ def subgroup_table(score: Score) -> Table:
         figures = ["too few", "", "", ""]
         if found := group.performance:
             shares = ("accuracy", "sensitivity", "specificity")
-            figures = [percent_range(estimate(found, name)) for name in shares]
+            figures = [percent_range(found.estimate(name)) for name in shares]
             figures.append(decimal(found.auc))
         rows.append((f"{group.grouping}: {group.level}", f"{group.n:,}", *figures))
     columns = ("Group", "People", "Accuracy", "Sensitivity", "Specificity", "AUC")
@@ -154,7 +155,7 @@ def cross_validation_tables(found: CrossValidation, task: TaskOverview) -> list[
     rules = [
         (
             model_name(rule.method),
-            f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}",
+            rule_line(rule.text, rule.label),
             f"{rule.folds} of {k}",
         )
         for rule in found.rules

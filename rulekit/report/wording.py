@@ -57,8 +57,8 @@ def p_value(p: float | None) -> str:
     return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def counted(counts: dict[str, int]) -> str:
-    return ", ".join(f"{n:,} {label}" for label, n in counts.items())
+def rule_line(conditions: str, label: object) -> str:
+    return f"{conditions} \N{RIGHTWARDS ARROW} {label}"
 
 
 def model_name(model: str) -> str:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from joblib import cpu_count
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
@@ -19,6 +20,7 @@ from rulekit.rules.base import RuleClassifier
 from rulekit.rules.model import RuleModel
 from rulekit.study.fitting import Choice, Trainer
 from rulekit.study.methods import make_learner
+from rulekit.study.overview import counted
 from rulekit.study.selection import Selected, select_features
 from rulekit.study.settings import Settings
 
@@ -54,6 +56,10 @@ class Analysis:
         """The training people, without those who are mostly missing."""
         return self.selection.train
 
+    @property
+    def selected(self) -> list[str]:
+        return list(self.selection.summary.selected)
+
     @cached_property
     def trainer(self) -> Trainer:
         return Trainer(self.train, self.settings, self.n_jobs)
@@ -87,6 +93,12 @@ class Analysis:
         rows = self.trainer.rows(self.choice(model, columns))
         return class_shares(rows.y, self.train.classes, weights=rows.weights)
 
+    def mildest_peers(self, person: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+        """Return the others of the mildest class in training, on the same columns, and a name."""
+        train, mildest = self.train, self.train.classes[0]
+        is_peer = (train.y == mildest).to_numpy() & ~train.y.index.isin(person.index)
+        return train.X.loc[is_peer, person.columns], f"the {mildest} group"
+
     def resampling_notes(self) -> tuple[str, ...]:
         if (resampler := self.settings.prepare.resampler) == "none":
             return ()
@@ -98,7 +110,7 @@ class Analysis:
 
     def learner(self, method: str) -> RuleClassifier:
         if method not in self._learners:
-            train, columns = self.train, list(self.selection.summary.selected)
+            train, columns = self.train, self.selected
             learner = make_learner(method, train, self.settings, self.n_jobs)
             self._learners[method] = learner.fit(train.X[columns], train.y, train.weights)
         return self._learners[method]
@@ -149,7 +161,7 @@ def probabilities(model: Any, task: Task) -> NDArray[np.float64]:
 
 def _check_size(train: Task, test: Task) -> None:
     counts, n_test = train.class_counts(), test.y.index.nunique()
-    found = ", ".join(f"{n:,} {label}" for label, n in counts.items()) or "nobody"
+    found = counted(counts)
     remedy = "Use more data, another --subset or --horizon, or a wider --where."
     if sum(n > 0 for n in counts.values()) == 1:
         raise NotEnoughData(f"{train.title} has only one class in training ({found}). {remedy}")

@@ -9,6 +9,7 @@ from rulekit import __version__
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.subsets import find_subset
 from rulekit.errors import InputError, NotEnoughData
+from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study import cohorts, frozen
 from rulekit.study.methods import DEFAULT_METHODS, method_names
@@ -59,7 +60,7 @@ def validate(
     plan = Plan(methods=method_names(settings.methods or DEFAULT_METHODS), must_validate=True)
     saved = None if settings.rules is None else load_rules(settings.rules)
     if saved is not None and saved.model is not None:
-        return _validate_saved(saved, settings, cohort, external)
+        return _validate_saved(saved, saved.model, settings, cohort, external)
     cohort = cohorts.checked_development(settings, cohort)
     external = cohorts.external_cohort(settings, cohort, external)
     if external is None:
@@ -120,10 +121,13 @@ def _attempt(
 
 
 def _validate_saved(
-    saved: SavedRules, settings: Settings, cohort: Cohort | None, external: Cohort | None
+    saved: SavedRules,
+    model: RuleModel,
+    settings: Settings,
+    cohort: Cohort | None,
+    external: Cohort | None,
 ) -> Result:
     """Measure on the external cohort or, if none is named, on data that the rules never saw."""
-    assert saved.model is not None
     settings = frozen.with_saved_question(settings, saved)
     is_plain = saved.about.get("subset") is None
     external = external or cohorts.named_external(settings, settings.target if is_plain else None)
@@ -138,7 +142,7 @@ def _validate_saved(
     cohorts.check_pairing(Path(settings.rules or "").name, saved.synthetic, external)
     if external.digest == saved.about.get("digest"):
         raise InputError(f"These rules were learned on {external.name}. Name another cohort.")
-    found = frozen.measure_saved(saved, saved.model, external, settings)
+    found = frozen.measure_saved(saved, model, external, settings)
     return _result("validate", settings, external, external, [found])
 
 

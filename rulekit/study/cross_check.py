@@ -45,7 +45,7 @@ def cross_check(
     analysis: Analysis, findings: Sequence[Finding], scorer: Scorer
 ) -> tuple[Agreement, tuple[Finding, ...]]:
     """Return the table of picks, and the findings with a verdict on each condition."""
-    settings, columns = analysis.settings, list(analysis.selection.summary.selected)
+    settings, columns = analysis.settings, analysis.selected
     X, n = analysis.train.X[columns], min(settings.explained_people, len(analysis.train.y))
     y = analysis.train.y
     with step("Explaining with SHAP and LIME"):

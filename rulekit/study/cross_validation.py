@@ -18,6 +18,7 @@ from rulekit.rules.matching import RuleKey, rule_key
 from rulekit.rules.rule import Rule
 from rulekit.rules.wording import describe
 from rulekit.study.analysis import Analysis, probabilities
+from rulekit.study.overview import counted
 from rulekit.study.progress import silenced, track
 from rulekit.study.scoring import Score, Scorer
 from rulekit.study.settings import Settings
@@ -80,7 +81,7 @@ def cross_validate(
     methods: Sequence[str],
 ) -> CrossValidation:
     if min(task.class_counts().values()) < n_folds:
-        counts = ", ".join(f"{n:,} {label}" for label, n in task.class_counts().items())
+        counts = counted(task.class_counts())
         raise NotEnoughData(f"{counts} are too few for {n_folds} folds. Lower --cv.")
     pairs = list(task.folds(n_folds, settings.seed))
     one_core = settings.model_copy(update={"jobs": 1})

@@ -18,6 +18,7 @@ from rulekit.evaluate.metrics import class_aucs
 from rulekit.evaluate.sample import Sample, class_codes
 from rulekit.models.registry import classifier_steps, preparation_steps
 from rulekit.models.resampling import Rows, resample
+from rulekit.study.overview import counted
 from rulekit.study.settings import Settings
 
 Floats = NDArray[np.float64]
@@ -127,7 +128,7 @@ def inner_folds(train: Task, settings: Settings) -> list[tuple[Task, Task]]:
     """Divide the training people by person, with every class on both sides of every fold."""
     pairs = list(train.folds(settings.inner_folds, settings.seed))
     if any(min(side.class_counts().values()) == 0 for pair in pairs for side in pair):
-        counts = ", ".join(f"{n:,} {label}" for label, n in train.class_counts().items())
+        counts = counted(train.class_counts())
         raise NotEnoughData(
             f"{counts} in training are too few for {len(pairs)} folds. Lower inner_folds."
         )

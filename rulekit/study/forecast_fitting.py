@@ -21,6 +21,7 @@ from rulekit.errors import NotEnoughData
 from rulekit.models.resampling import RESAMPLERS
 from rulekit.study.analysis import FEWEST_IN_CLASS, make_task
 from rulekit.study.fitting import Choice, Fitter
+from rulekit.study.overview import counted
 from rulekit.study.settings import Settings
 
 Floats = NDArray[np.float64]
@@ -130,7 +131,7 @@ class Learner:
         rows = self.pairs.rows
         counts = {k: rows.index[rows["outcome"] == k].nunique() for k in question.classes}
         if len(counts) < 2 or min(counts.values()) < FEWEST_IN_CLASS:
-            found = ", ".join(f"{n:,} {label}" for label, n in counts.items()) or "nobody"
+            found = counted(counts)
             raise NotEnoughData(
                 f"Too few people to learn a forecast from: {found} at a later visit. It needs "
                 f"{FEWEST_IN_CLASS} in each of two classes or more. Use more data."

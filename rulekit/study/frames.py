@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.metrics import Performance
 from rulekit.evaluate.rule_evidence import RuleEvidence
 from rulekit.rules.rule import Counts
@@ -182,8 +181,8 @@ def _rule_figures(people: str, counts: Counts | None, evidence: RuleEvidence | N
 
 def _performance(performance: Performance) -> Row:
     row: Row = {"n": performance.n}
-    for name, interval in performance.intervals.items():
-        row |= flattened({name: Estimate(getattr(performance, name), *(interval or ()))})
+    for name in performance.intervals:
+        row |= flattened({name: performance.estimate(name)})
     return row
 
 

@@ -1,5 +1,6 @@
 """Who was studied: a cohort and a task, in counts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rulekit.cohort.codebook import Codebook
@@ -91,6 +92,11 @@ class SplitOverview:
     def of(cls, by: str, whole: Task, train: Task, test: Task) -> "SplitOverview":
         everyone, trained, tested = (task.y.index.nunique() for task in (whole, train, test))
         return cls(by, train.class_counts(), test.class_counts(), everyone - trained - tested)
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    """Return "1,204 NC, 37 AD"."""
+    return ", ".join(f"{n:,} {label}" for label, n in counts.items()) or "nobody"
 
 
 def repeat_notes(task: Task) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.counterfactual import Counterfactual, smallest_change
 from rulekit.explain.local import SeedSpread, lime_spread, lime_values
-from rulekit.explain.sentences import counterfactual_sentence, prediction_sentences
+from rulekit.explain.sentences import counterfactual_sentence, peer_sentences, reason_sentences
 from rulekit.explain.shapley import shap_values
 from rulekit.rules.model import RuleModel
 from rulekit.rules.wording import answer_text, describe
@@ -90,7 +90,7 @@ class Explanation:
     risks: dict[str, float]
     base: float
     scale: str
-    lime_fit: float
+    lime_fit: float | None
     contributions: tuple[Contribution, ...]
     rule_models: tuple[RuleTrace, ...]
     sentences: tuple[str, ...]
@@ -117,7 +117,9 @@ def explain_person(person: str, settings: Settings, cohort: Cohort | None = None
         row = predictor_table(cohort, visit, list(task.X))
         with step("Explaining"):
             shap, label, contributions, lime_fit = _attribute(analysis, row)
-            traces = [_trace(analysis.learner(name).model_, row, cohort) for name in methods]
+            traces = [
+                _trace(analysis.learner(name).model_, row, cohort, task.classes) for name in methods
+            ]
             said = (*_sentences(analysis, shap, label), *analysis.resampling_notes())
             sentences = (*said, *part_sentences(cohort, analysis, row))
     sides = {"test": analysis.test.y.index, "train": task.y.index, "outside": [key]}
@@ -156,9 +158,9 @@ def _find(cohort: Cohort, person: str) -> str:
 
 def _attribute(
     analysis: Analysis, row: pd.DataFrame
-) -> tuple[Attributions, str, tuple[Contribution, ...], float]:
+) -> tuple[Attributions, str, tuple[Contribution, ...], float | None]:
     settings, train = analysis.settings, analysis.train
-    columns = list(analysis.selection.summary.selected)
+    columns = analysis.selected
     model = analysis.classifier(settings.explained_model, columns)
     person, X = row[columns], train.X[columns]
     shap = shap_values(model, person, X, seed=settings.seed)
@@ -177,18 +179,21 @@ def _attribute(
         )
         for name in shap.importance(label)
     )
-    assert lime.fit is not None
-    return shap, label, contributions, float(lime.fit.r2[0, lime.place_of(label)])
+    fit = None if lime.fit is None else float(lime.fit.r2[0, lime.place_of(label)])
+    return shap, label, contributions, fit
 
 
 def _sentences(analysis: Analysis, shap: Attributions, label: str) -> list[str]:
-    train = analysis.train
-    mildest = train.classes[0]
-    peers = train.X.loc[(train.y == mildest).to_numpy(), list(shap.variables)]
-    return prediction_sentences(shap, label, train.codebook, peers, f"the {mildest} group")
+    codebook, peers = analysis.train.codebook, analysis.mildest_peers(shap.rows)
+    return [
+        *reason_sentences(shap, label, codebook),
+        *peer_sentences(shap, label, codebook, *peers),
+    ]
 
 
-def _trace(model: RuleModel, row: pd.DataFrame, cohort: Cohort) -> RuleTrace:
+def _trace(
+    model: RuleModel, row: pd.DataFrame, cohort: Cohort, classes: tuple[str, ...]
+) -> RuleTrace:
     codebook, withheld = cohort.codebook, model.withheld(row)[0]
     risks = dict(zip(map(str, model.classes), model.predict_proba(row)[0].tolist(), strict=True))
     states = [rule_states(truth)[0] for truth in np.transpose(model.truths(row))]
@@ -196,7 +201,7 @@ def _trace(model: RuleModel, row: pd.DataFrame, cohort: Cohort) -> RuleTrace:
     return RuleTrace(
         model.method,
         None if withheld else max(risks, key=risks.__getitem__),
-        None if withheld else risks,
+        None if withheld else {label: risks[label] for label in classes},
         None if model.positive is None else tuple(model.point_range(row)[0].tolist()),
         tuple(
             RuleState(describe(term.rule, codebook), str(term.rule.label), state, term.points)

@@ -36,6 +36,11 @@ class TaskResult:
     private: tuple[Exhibit, ...] = field(default=(), metadata=OMITTED, repr=False)
     notes: tuple[str, ...] = ()
 
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The selected variables, or the task's own where nothing was selected."""
+        return self.selection.selected if self.selection else tuple(self.task.codebook)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -56,6 +61,12 @@ class Result:
     summaries: tuple[Summary, ...] = ()
     skipped: tuple[str, ...] = ()
     tasks: tuple[TaskResult, ...] = field(metadata=OMITTED, repr=False)
+
+    @property
+    def cohorts(self) -> list[CohortOverview]:
+        """Each cohort that was read, once."""
+        read = filter(None, (self.data, self.external_data))
+        return list({cohort.digest: cohort for cohort in read}.values())
 
     def frames(self) -> dict[str, pd.DataFrame]:
         """Return every table of the result by name, as the CSV files hold them."""

@@ -30,6 +30,7 @@ class Validation:
 
     Attributes:
         lost: For each set of features, the variables that the external cohort lacks.
+        notes: Cautions. The first is about whether the two cohorts are independent.
         scores: The classifiers, refitted on training people without the lost variables.
         rule_scores: The frozen rule models whose variables are all there.
         shift: How the cohorts differ on each variable used.
@@ -64,10 +65,14 @@ def validate_analysis(
         held_out = internal.performance(probabilities(model, analysis.test))
         scores.append(replace(score, held_out=held_out, recalibrated=scorer.calibration(corrected)))
 
+    trained = class_shares(train.y, train.classes, weights=train.weights)
     rule_scores = tuple(
         replace(
             scorer.score(result.method, "selected", probabilities(result.model, task)),
             held_out=result.score.performance,
+            recalibrated=scorer.calibration(
+                shift_prevalence(probabilities(result.model, task), trained, shares)
+            ),
         )
         for result in methods
         if result.model and result.score and set(result.model.variables) <= set(task.X)

@@ -49,7 +49,7 @@ def test_intervals_cover_perfect_calibration(design):
 @pytest.mark.parametrize("n", [10, 19, 45, 300])
 def test_every_row_is_in_a_bin_of_ten_or_more(n):
     y, proba, classes = three_classes(n, n)
-    sizes = [one.n for one in calibration(y, proba, classes, label="MCI").bins]
+    sizes = [one.n for one in calibration(y, proba, classes).bins]
     assert sum(sizes) == n
     assert min(sizes) >= 10
 

@@ -8,7 +8,9 @@ from scipy.stats import beta, norm
 from sklearn import metrics as peer
 
 from rulekit.errors import InputError
-from rulekit.evaluate.metrics import balanced_classification_accuracy, hand_till_auc, measure
+from rulekit.evaluate.bootstrap import Weighting
+from rulekit.evaluate.metrics import challenge_figures, measure
+from rulekit.evaluate.sample import Sample, checked_predictions
 from tests.evaluate.simulation import (
     CLASSES,
     DESIGNS,
@@ -158,17 +160,22 @@ def test_bad_input_is_refused(changes, message):
         measure(**{"y": CLASSES, "proba": np.eye(2), "classes": CLASSES} | changes)
 
 
+def challenge(figure, y, proba, classes):
+    everyone = Weighting(Sample.of(len(y), None, None))
+    return challenge_figures(everyone, *checked_predictions(y, proba, classes))[figure].item()
+
+
 def test_hand_till_equals_scikit_learn_despite_ties():
     y, proba, classes = three_classes(1, 200)
     expected = peer.roc_auc_score([classes.index(label) for label in y], proba, multi_class="ovo")
-    assert hand_till_auc(y, proba, classes) == pytest.approx(expected)
-    assert hand_till_auc(y[y != "AD"], proba[y != "AD"], classes) is None
+    assert challenge("mauc", y, proba, classes) == pytest.approx(expected)
+    assert np.isnan(challenge("mauc", y[y != "AD"], proba[y != "AD"], classes))
 
 
 def test_bca_worked_by_hand():
     classes, calls = ["NC", "MCI", "AD"], np.eye(3)[[0, 1, 1, 1, 1]]
     # Sensitivity and specificity: NC 1/2 and 1, MCI 1 and 1/3, AD 0 and 1.
     y = ["NC", "NC", "MCI", "MCI", "AD"]
-    assert balanced_classification_accuracy(y, calls, classes) == pytest.approx(23 / 36)
+    assert challenge("bca", y, calls, classes) == pytest.approx(23 / 36)
     # Without AD its sensitivity counts 1/2, and MCI's specificity is 1/2.
-    assert balanced_classification_accuracy(y[:4], calls[:4], classes) == pytest.approx(0.75)
+    assert challenge("bca", y[:4], calls[:4], classes) == pytest.approx(0.75)

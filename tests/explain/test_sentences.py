@@ -5,7 +5,7 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Variable
 from rulekit.explain.counterfactual import Change, Counterfactual
-from rulekit.explain.sentences import counterfactual_sentence, prediction_sentences
+from rulekit.explain.sentences import counterfactual_sentence, peer_sentences, reason_sentences
 from tests.explain.planted import attributions_of
 
 CODEBOOK = {
@@ -17,34 +17,30 @@ PERSON = pd.DataFrame([{"memory": 1.0, "apathy": 0.0, "mmse": 22.0, "tau": np.na
 PEERS = pd.DataFrame({"memory": 0.0, "apathy": 0.0, "mmse": [28, 29, 29, 30, 30], "tau": 1.0})
 
 
-def sentences(pushes, label="AD", risk=0.87, **changes):
-    found = replace(attributions_of(PERSON, pd.DataFrame([pushes]), risk), **changes)
-    return prediction_sentences(found, label, CODEBOOK, PEERS, "healthy peers")
+def sentences(pushes, label="AD", **changes):
+    found = replace(attributions_of(PERSON, pd.DataFrame([pushes])), **changes)
+    compared = peer_sentences(found, label, CODEBOOK, PEERS, "healthy peers")
+    return reason_sentences(found, label, CODEBOOK) + compared
 
 
 def test_reasons_come_strongest_first_in_the_codebooks_words():
     assert sentences({"memory": 0.3, "apathy": -0.02, "mmse": 0.125, "tau": 0.01}) == [
-        "The model puts the probability of AD at 87%.",
-        "CDR memory: mild, which is high for healthy peers. "
-        "This raises the probability of AD by 30.0 percentage points.",
-        "MMSE is 22, which is low for healthy peers (their mean is 29.2). "
-        "This raises the probability of AD by 12.5 percentage points.",
-        "Apathy: no. This lowers the probability of AD by 2.0 percentage points.",
-        "tau is missing, so the model uses a stand-in. "
-        "This raises the probability of AD by 1.0 percentage points.",
+        "The probability of AD is raised by CDR memory (mild; +30.0 points), "
+        "MMSE (22; +12.5 points) and tau (missing, so filled in; +1.0 points).",
+        "It is lowered by Apathy (no; -2.0 points).",
+        "Compared with healthy peers, CDR memory is high and MMSE is low (their mean is 29.2).",
     ]
 
 
-def test_certainty_is_never_claimed_and_specks_are_not_reasons():
-    assert sentences(dict.fromkeys(PERSON, 0.001), "NC", risk=0.999) == [
-        "The model puts the probability of NC at under 1%.",
-        "No single answer moves it much.",
+def test_specks_are_not_reasons():
+    assert sentences(dict.fromkeys(PERSON, 0.001), "NC") == [
+        "No single answer moves the probability of NC much."
     ]
 
 
 def test_log_odds_are_not_called_points():
     found = sentences(dict.fromkeys(PERSON, 0) | {"apathy": 1.5}, scale="log-odds")
-    assert found[1] == "Apathy: no. This raises the log-odds of AD by 1.50."
+    assert found == ["The log-odds of AD is raised by Apathy (no; +1.50)."]
 
 
 def test_a_counterfactual_names_its_changes_or_its_limit():
@@ -57,6 +53,6 @@ def test_a_counterfactual_names_its_changes_or_its_limit():
     assert "no call" in counterfactual_sentence(Counterfactual(None, 3), CODEBOOK)
 
 
-def test_the_answer_that_most_peers_give_is_typical():
+def test_the_answer_that_most_peers_give_is_not_remarked_on():
     found = sentences(dict.fromkeys(PERSON, 0) | {"memory": -0.1}, rows=PERSON.assign(memory=0.0))
-    assert found[1].startswith("CDR memory: none, which is typical for healthy peers.")
+    assert found == ["The probability of AD is lowered by CDR memory (none; -10.0 points)."]

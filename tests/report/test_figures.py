@@ -68,10 +68,11 @@ def test_the_png_shows_the_marks_and_the_text_whatever_the_jobs():
 
 def test_a_waterfall_adds_up_even_when_small_steps_are_pooled():
     steps = [(f"v{k}", 0.01) for k in range(20)] + [("big", -0.3)]
-    texts = [node.text for node in marks(waterfall_figure(steps, 0.5, "Title"), "text")]
+    texts = [node.text for node in marks(waterfall_figure(steps, 0.5, "log-odds", "Title"), "text")]
     assert texts.index("big") < texts.index("v0")
     assert {"8 others", "+0.080", "-0.300", "0.500"} <= set(texts)
     assert texts[-1] == "0.400"
+    assert {"Average log-odds", "This person's log-odds"} <= set(texts)
 
 
 def test_the_forest_plot_puts_a_ratio_at_its_tick():

@@ -126,7 +126,7 @@ def test_each_command_opens_with_its_own_answer():
 def test_saved_and_written_rules_get_a_page(tmp_path):
     model = next(p for p in save_result(odd_study(), tmp_path) if p.name == "sirus.json")
     other = odd_cohort(odd_table(seed=1))
-    frozen = Page(api.validate(settings(rules=model, target="outcome"), other, other))
+    frozen = Page(api.validate(settings(rules=model, target="outcome"), external=other))
     assert "were not fitted again" in frozen.text
     assert "replicated" in frozen.text
     written = tmp_path / "mine.toml"
@@ -134,6 +134,37 @@ def test_saved_and_written_rules_get_a_page(tmp_path):
     page = Page(api.find_rules(settings(rules=written), odd_cohort(odd_table())))
     assert "Mine" in page.text
     assert "written by hand were counted" in page.text
+
+
+def test_cautions_about_a_task_and_its_validation_come_before_its_rules():
+    result = cohort_study()
+    doubted = replace(result.tasks[0].validation, notes=("This is NOT external validation.",))
+    found = replace(result.tasks[0], notes=("Rows repeat.",), validation=doubted)
+    result = replace(result, tasks=(found,))
+    opening = Page(result).html.partition("<section")[0]
+    assert re.findall(r'class="caution">(.*?)<', opening) == [
+        "Rows repeat.",
+        "Validation on ADNI: This is NOT external validation.",
+    ]
+    assert "NOT external" in methods_paragraphs(result)[-1]
+
+
+def test_the_methods_state_the_defaults_that_were_in_force():
+    text = " ".join(methods_paragraphs(cohort_study()))
+    for phrase in ("either side of the horizon", "between 16 and 256", "For SVM,", "0.0002"):
+        assert phrase in text
+    fixed = replace(cohort_study(), settings=settings(rf={"max_leaves": 8}))
+    assert "between 16 and 256" not in " ".join(methods_paragraphs(fixed))
+
+
+def test_rule_models_are_also_calibrated_after_correcting_for_prevalence():
+    found = cohort_study().tasks[0]
+    odds = [task.shares["MCI"] / task.shares["NC"] for task in (found.task, found.validation.task)]
+    assert found.validation.rule_scores
+    for score in found.validation.rule_scores:
+        moved = score.calibration.intercept.value - score.recalibrated.intercept.value
+        # Training shares differ a little from the whole task's.
+        assert moved == pytest.approx(np.log(odds[1] / odds[0]), abs=0.1)
 
 
 def test_furia_is_said_to_have_no_calculator():
@@ -163,6 +194,8 @@ def test_exhibits_and_skipped_questions_are_shown_but_private_exhibits_are_not()
     [
         ({"test_share": 0.35}, "About 35% of the people"),
         ({"split": "centre"}, "Whole centres"),
+        ({"tune": True}, "Hyperparameters were tuned"),
+        ({"rf": {"max_leaves": "unbounded"}}, "max_leaves = unbounded"),
         ({"outliers": "mode"}, "replaced by the commonest"),
         ({"prepare": {"imputer": "knn"}}, "values from the nearest neighbours"),
         ({"prepare": {"resampler": "smote"}}, "evened out by"),

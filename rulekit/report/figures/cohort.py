@@ -22,8 +22,7 @@ from rulekit.report.figures.sketch import (
     shade,
     wrapped,
 )
-from rulekit.report.wording import counted
-from rulekit.study.overview import SplitOverview, TaskOverview
+from rulekit.study.overview import SplitOverview, TaskOverview, counted
 from rulekit.study.selection import Selection
 
 _MOST_RANKED = 30

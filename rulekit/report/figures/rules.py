@@ -31,7 +31,7 @@ from rulekit.report.figures.sketch import (
     text_width,
     wrapped,
 )
-from rulekit.report.wording import decimal, model_name
+from rulekit.report.wording import decimal, model_name, rule_line
 from rulekit.study.findings import Finding
 from rulekit.study.overview import TaskOverview
 
@@ -158,7 +158,7 @@ def _rule_column(
 
 
 def _rule_line(finding: Finding) -> str:
-    return f"{finding.number}. {finding.text} \N{RIGHTWARDS ARROW} {finding.rule.label}"
+    return f"{finding.number}. {rule_line(finding.text, finding.rule.label)}"
 
 
 def _ratio_axis(ratios: Sequence[float]) -> Axis:

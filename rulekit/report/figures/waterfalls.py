@@ -23,17 +23,18 @@ _MOST_STEPS = 14
 
 
 def waterfall_figure(
-    steps: Sequence[tuple[str, float]], base: float, title: str, note: str = ""
+    steps: Sequence[tuple[str, float]], base: float, scale: str, title: str, note: str = ""
 ) -> Figure:
     """Draw how (label, contribution) pairs lead from ``base`` to one person's prediction.
 
-    The largest come first, and the smallest of many are summed.
+    All are on ``scale``, which names both ends. The largest come first, and the smallest of
+    many are summed.
     """
     ranked = sorted(steps, key=lambda step: -abs(step[1]))
     if len(rest := ranked[_MOST_STEPS - 1 :]) > 1:
         ranked[_MOST_STEPS - 1 :] = [(f"{len(rest)} others", sum(value for _, value in rest))]
     totals = list(accumulate((value for _, value in ranked), initial=base))
-    labels = ["Starting value", *(label for label, _ in ranked), "Prediction"]
+    labels = [f"Average {scale}", *(label for label, _ in ranked), f"This person's {scale}"]
     sketch, left = Sketch(ROW * len(labels) + 62), label_room(labels)
     sketch.text(8, 14, fitted(title, WIDTH - 16, 13), size=13)
     panel = Panel(sketch, left, 34, WIDTH - left - 84, ROW * len(labels), Axis.over("", totals))
@@ -57,7 +58,7 @@ def waterfall_figure(
 def person_waterfall(found: Explanation) -> Figure:
     steps = [(f"{row.label}: {row.answer}", row.shap) for row in found.contributions]
     title = f"{found.person}: the {found.scale} of {found.prediction}, by {model_name(found.model)}"
-    return waterfall_figure(steps, found.base, title)
+    return waterfall_figure(steps, found.base, found.scale, title)
 
 
 def exhibit_waterfalls(exhibit: Exhibit) -> list[Figure]:
@@ -69,6 +70,7 @@ def exhibit_waterfalls(exhibit: Exhibit) -> list[Figure]:
         waterfall_figure(
             [(f"{row.variable}: {row.answer}", row.contribution) for row in rows.itertuples()],
             rows["base"].iloc[0],
+            rows["scale"].iloc[0],
             f"{person}: called {called}, and truly {outcome}",
             " ".join(exhibit.notes),
         )

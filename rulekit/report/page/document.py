@@ -10,6 +10,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rulekit.evaluate.replication import OVERLAP_CAVEAT
 from rulekit.report import cohort_tables
 from rulekit.report.figures.sketch import Figure
 from rulekit.report.page.methods_text import methods_paragraphs, settings_table
@@ -52,6 +53,10 @@ def task_view(result: Result, found: TaskResult, name: str) -> View:
     words = [] if task.subset == "target" else [*task.title.replace(",", "").split(), *task.classes]
     meanings = "; ".join(f"{k}, {v}" for k, v in _ABBREVIATIONS.items() if k in words)
     notes = [*found.notes, *cohort_tables.fallback_notes(found.selection)]
+    if found.validation and result.external_data:
+        # The overlap caveat holds of any two cohorts, so it only opens the validation's section.
+        particular = [note for note in found.validation.notes if note != OVERLAP_CAVEAT]
+        notes += [f"Validation on {result.external_data.name}: {note}" for note in particular]
     return View(name, task.title, task_sections(result, found), found, notes, meanings)
 
 
@@ -79,11 +84,10 @@ def page_html(result: Result, tasks: Sequence[View]) -> str:
 
 
 def _study_sections(result: Result) -> list[Section]:
-    cohorts = {found.digest: found for found in (result.data, result.external_data) if found}
-    rows = [(found.name, found.layout, found.digest[:16]) for found in cohorts.values()]
+    rows = [(found.name, found.layout, found.digest[:16]) for found in result.cohorts]
     note = "The fingerprint is the start of a hash of the cleaned data."
     data = [Table("Cohorts", ("Name", "Read as", "Fingerprint"), rows, [note], words=(0, 1))]
-    data += [cohort_tables.notes_table(found.name, found.notes) for found in cohorts.values()]
+    data += [cohort_tables.notes_table(found.name, found.notes) for found in result.cohorts]
     return [
         section(
             "methods", "Methods", [*methods_paragraphs(result), settings_table(result.settings)]

@@ -1,11 +1,14 @@
 """A paper's methods section, from the settings used and the steps that really ran."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from rulekit.cohort.follow_up import GRACE_YEARS
 from rulekit.cohort.tasks import WINDOW_YEARS
 from rulekit.evaluate.bootstrap import N_REPLICATES
 from rulekit.evaluate.replication import FEWEST
+from rulekit.explain.agreement import NOISE_LEVEL, STANDARD_ERRORS
+from rulekit.explain.sentences import in_series
 from rulekit.models.registry import MODELS
 from rulekit.models.resampling import RESAMPLERS
 from rulekit.report.table import Table
@@ -37,7 +40,17 @@ _OUTLIERS = {
 
 
 def methods_paragraphs(result: Result) -> list[str]:
-    writers = (_data, _outcome, _split, _selection, _classifiers, _rules, _measures, _external)
+    writers = (
+        _data,
+        _outcome,
+        _split,
+        _selection,
+        _classifiers,
+        _rules,
+        _agreement,
+        _measures,
+        _external,
+    )
     return [text for write in writers if (text := " ".join(write(result)))]
 
 
@@ -48,8 +61,7 @@ def settings_table(settings: Settings) -> Table:
 
 
 def _data(result: Result) -> Iterator[str]:
-    cohorts = {found.digest: found for found in (result.data, result.external_data) if found}
-    for found in cohorts.values():
+    for found in result.cohorts:
         kind = "Made-up data in the format of" if found.synthetic else "Data from"
         yield f"{kind} {found.name} held {found.people:,} people and {found.visits:,} visits."
     yield f"They were analysed with rulekit {result.version}, with the seed {result.seed}."
@@ -78,8 +90,13 @@ def _outcome(result: Result) -> Iterator[str]:
         )
     if any(task.weighted for task in tasks):
         yield (
-            "For progression, people with a known outcome were weighted by the inverse of their "
-            "chance of staying in follow-up, with death treated as loss."
+            "For progression, the visit nearest the horizon stood for it if within "
+            f"{12 * GRACE_YEARS:g} months. People with a known outcome were weighted by the "
+            "inverse of their Kaplan-Meier chance of staying in follow-up, estimated within halves "
+            "of severity and age where numbers allowed, with death treated as loss. Anyone whose "
+            "event came between visits on either side of the horizon was in neither class. Their "
+            "weight went to those who progressed, with the chance that an onset anywhere between "
+            "the visits fell by the horizon, and otherwise to the stable."
         )
 
 
@@ -135,12 +152,24 @@ def _classifiers(result: Result) -> Iterator[str]:
     scores += [s for found in result.tasks if found.validation for s in found.validation.scores]
     names = [score.model for score in scores]
     names += [found.agreement.model for found in result.tasks if found.agreement]
+    names += ["svm" for found in result.tasks if found.agreement and found.agreement.common_score]
     if not names:
         return
-    yield f"We fitted these classifiers: {_listed(_classifier(name, settings) for name in names)}."
+    fitted = in_series(_classifier(name, settings) for name in names)
+    yield f"We fitted these classifiers: {fitted}."
     yield _OUTLIERS[settings.outliers].format(_share(settings.prepare.rare_share))
     yield f"Missing values were replaced by {_IMPUTERS[settings.prepare.imputer]}."
-    if any(score.tuned for score in scores):
+    if scaled := [model_name(name) for name in names if MODELS[name].scaled]:
+        yield (
+            f"For {in_series(scaled)}, variables were standardised, and a two-valued one was "
+            "divided by half its range instead of its standard deviation."
+        )
+    if "rf" in names and not settings.tune and settings.rf.max_leaves is None:
+        yield (
+            "Each tree of the forest was limited to one leaf for every 20 training rows, and that "
+            "limit was kept between 16 and 256."
+        )
+    if settings.tune and any(set(MODELS[n].grid) - set(settings.parameters(n)) for n in names):
         yield f"Hyperparameters were tuned for AUC in {settings.inner_folds} training folds."
     if (resampler := settings.prepare.resampler) == "none":
         yield "No class was over- or under-sampled."
@@ -152,7 +181,10 @@ def _classifiers(result: Result) -> Iterator[str]:
 
 
 def _classifier(name: str, settings: Settings) -> str:
-    chosen = ", ".join(f"{key} = {value}" for key, value in settings.parameters(name).items())
+    chosen = ", ".join(
+        f"{key} = {'unbounded' if value is None else value}"
+        for key, value in settings.parameters(name).items()
+    )
     return f"{MODELS[name].title} ({model_name(name)}{'; ' * bool(chosen)}{chosen})"
 
 
@@ -163,7 +195,7 @@ def _rules(result: Result) -> Iterator[str]:
         yield "Rules written by hand were counted as they stood, on observed values."
     if not fitted:
         return
-    names = _listed(model_name(method.method) for method in fitted)
+    names = in_series(model_name(method.method) for method in fitted)
     yield f"Rules were learned on the selected variables by these methods: {names}."
     yield (
         "They were counted on observed values. A rule that missing values left open was "
@@ -187,11 +219,19 @@ def _rules(result: Result) -> Iterator[str]:
         yield f"The SIRUS rules were combined by {how}."
     if any(method.stability for method in fitted):
         yield f"Stability was measured over {settings.resamples} refits on random halves."
+
+
+def _agreement(result: Result) -> Iterator[str]:
     if explained := [found.agreement for found in result.tasks if found.agreement]:
         yield (
             f"Each condition was checked against SHAP and LIME values of "
             f"{model_name(explained[0].model)}, for up to {max(a.n_people for a in explained):,} "
-            "random training people, with more added for rare rules."
+            "random training people, with more added for rare rules. It agreed if its variable "
+            "pushed the covered people toward the rule's class, by over "
+            f"{STANDARD_ERRORS:g} standard errors more than those who failed the condition, and if "
+            "it was tied to the class in training, given the rule's other conditions, at "
+            f"p \N{LESS-THAN OR EQUAL TO} {NOISE_LEVEL:g}. That p-value was twice the smaller of "
+            "Fisher's and the exact Mantel-Haenszel two-sided tests, on head counts."
         )
 
 
@@ -200,19 +240,20 @@ def _measures(result: Result) -> Iterator[str]:
     if baselines := [model_name(score.model) for group in groups for score in group.baselines]:
         yield (
             "Each person was called the class of highest predicted risk. Discrimination, "
-            f"calibration and net benefit were set beside those of {_listed(baselines)}. "
+            f"calibration and net benefit were set beside those of {in_series(baselines)}. "
             f"Intervals for accuracy and AUC are from {N_REPLICATES:,} Bayesian bootstrap "
             "replicates by person."
         )
     if any(found.rules for found in result.tasks):
         yield (
             "A rule's confidence has Wilson's interval. Its p-value is from Fisher's one-sided "
-            "test on the test people, with Holm's correction within its method."
+            "test on the test people, with Holm's correction within its method. Both use effective "
+            "counts where rows are weighted or repeat."
         )
     if any(found.exhibits for found in result.tasks):
         yield "Further analyses are described beside their tables."
     if any(rule.prognosis for found in result.tasks for rule in found.rules):
-        yield "Cumulative incidence is the Aalen-Johansen estimate, with death competing."
+        yield "Cumulative incidence is the Aalen-Johansen estimate. Recorded deaths competed."
 
 
 def _external(result: Result) -> Iterator[str]:
@@ -227,17 +268,13 @@ def _external(result: Result) -> Iterator[str]:
         f"Rules were frozen, and judged if at least {FEWEST} people were covered, in the class and "
         "outside it. A rule failed if the 95% interval of its likelihood ratio reached down to 1. "
         "Otherwise it replicated if the log of that ratio was at least half the held-out one, and "
-        "was weaker if not."
+        "was weaker if not. A held-out ratio that was unknown or not above 1 set no such bar."
     )
+    yield from dict.fromkeys(validation.notes[0] for validation in validated)
 
 
 def _share(share: float) -> str:
     return f"{100 * share:g}%"
-
-
-def _listed(names: Iterable[str]) -> str:
-    *most, last = dict.fromkeys(names)
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

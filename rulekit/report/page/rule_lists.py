@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from rulekit.report.outline import by_method
 from rulekit.report.page.calculator import Calculator, calculator
 from rulekit.report.rule_tables import card_table, search_notes
-from rulekit.report.score_tables import estimate
 from rulekit.report.table import Table
 from rulekit.report.wording import (
     decimal,
@@ -104,7 +103,8 @@ def reading_key(found: TaskResult, other: str | None) -> Table:
         "Stability": "How often the rule came back when the search was repeated on random halves "
         "of the training people. If it is low, similar rules may serve as well.",
         "SHAP, LIME": "Two ways to explain a separate, more complex model. They agree if it uses "
-        "each condition as the rule does. That shows consistency, not truth.",
+        "each condition as the rule does, and chance could not explain that condition's tie to the "
+        "class. That shows consistency, not truth. Unclear means not shown.",
         f"In {other}": "The unchanged rule in the other cohort. Replicated: it still points "
         "clearly to its class. Weaker: clearly, but far less strongly. Failed: not clearly. Too "
         "few, or not measurable: that cohort cannot tell.",
@@ -160,8 +160,8 @@ def _together(score: Score | None, baselines: Sequence[Score]) -> str:
     by_accuracy, by_auc = score.gain.accuracy_over, score.gain.auc_over
     return (
         f"Together, on {own.n:,} test people, these rules have an accuracy of "
-        f"{percent_range(estimate(own, 'accuracy'), 1)}, against "
+        f"{percent_range(own.estimate('accuracy'), 1)}, against "
         f"{percent(simple[by_accuracy].accuracy, 1)} for {model_name(by_accuracy)}. Their AUC is "
-        f"{decimal_range(estimate(own, 'auc'), 3)}, against "
+        f"{decimal_range(own.estimate('auc'), 3)}, against "
         f"{decimal(simple[by_auc].auc, 3)} for {model_name(by_auc)}."
     )

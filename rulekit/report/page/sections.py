@@ -167,6 +167,7 @@ def _explanations(found: TaskResult) -> Blocks:
 def _external(found: TaskResult, home: str, other: str | None) -> Blocks:
     if (validation := found.validation) is None or other is None:
         return
+    yield from cohort_tables.lost_notes(validation, other)
     if scores := (*validation.scores, *validation.rule_scores):
         main, gain, *details = score_blocks(f"On {other}", scores, validation.baselines, found)
         yield from (main, gain, *map(_folded, details))
@@ -175,9 +176,7 @@ def _external(found: TaskResult, home: str, other: str | None) -> Blocks:
         model_name(m.method) for m in found.methods if m.score and m.method not in scored
     ]:
         yield f"Not scored as a whole, since {other} lacks a variable: {', '.join(unscored)}."
-    yield from cohort_tables.lost_notes(validation, other)
-    used = found.selection.selected if found.selection else tuple(found.task.codebook)
-    shifts = cohort_tables.shift_table(validation, home, other, used)
+    shifts = cohort_tables.shift_table(validation, home, other, found.variables)
     yield shifts if any(shift.flags for shift in validation.shift) else _folded(shifts)
     if found.rules:
         yield (

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rulekit.evaluate.baselines import BASELINE_TITLES, baseline_predictions
-from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.metrics import Performance, measure
 from rulekit.study.analysis import Analysis
 from rulekit.study.exhibit import Cell
@@ -40,10 +39,7 @@ def folds_note(analysis: Analysis) -> str:
 
 def on_test(performance: Performance) -> Row:
     """Return the main scores with their intervals."""
-    return {
-        heading: Estimate(getattr(performance, name), *(performance.intervals[name] or ()))
-        for heading, name in _FIGURES.items()
-    }
+    return {heading: performance.estimate(name) for heading, name in _FIGURES.items()}
 
 
 def held_out_baselines(scorer: Scorer) -> dict[str, Row]:

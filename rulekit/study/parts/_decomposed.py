@@ -12,7 +12,7 @@ LEADING = ("call", "runner-up")
 
 def model_and_people(analysis: Analysis, model: str) -> tuple[Any, pd.DataFrame]:
     """Return a classifier on the selected variables, and at most ``explained_people`` test rows."""
-    columns, settings = list(analysis.selection.summary.selected), analysis.settings
+    columns, settings = analysis.selected, analysis.settings
     people = sample_people(analysis.test.X[columns], [], settings.explained_people, settings.seed)
     return analysis.classifier(model, columns), people.sort_index(kind="stable")
 

@@ -21,7 +21,7 @@ def shap_of_sample(analysis: Analysis, model: Any, people: Task, fitted_on: Task
 def selected_model(analysis: Analysis, model: str | None = None) -> Any:
     """Return a classifier on the selected variables, by default the one that is explained."""
     name = model or analysis.settings.explained_model
-    return analysis.classifier(name, analysis.selection.summary.selected)
+    return analysis.classifier(name, analysis.selected)
 
 
 def by_modality(task: Task, variables: Sequence[str]) -> dict[str, tuple[str, ...]]:

@@ -17,7 +17,7 @@ from rulekit.explain.decomposition import (
     on_leading,
 )
 from rulekit.explain.peers import deviations, matched_peers
-from rulekit.explain.sentences import prediction_sentences
+from rulekit.explain.sentences import reason_sentences
 from rulekit.explain.shapley import shap_values
 from rulekit.models.registry import find_model
 from rulekit.study.analysis import Analysis
@@ -53,28 +53,28 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     found = decompose(model, person, codebook)
     peers, peers_name = _healthy_peers(cohort, analysis, person)
     said = []
-    for role, effects in zip(LEADING, found.top_two(), strict=True):
+    roles = LEADING[: len(analysis.train.classes) - 1]  # of two classes, one mirrors the other
+    for role, effects in zip(roles, found.top_two(), strict=False):
         modalities = ", ".join(f"{name} {points(push)}" for name, push in effects.groups.items())
         said += [
             f"\nThe {role}, by what is lost when an answer is made unknown:",
-            *prediction_sentences(found.by_variable, effects.label, codebook, peers, peers_name),
+            *reason_sentences(found.by_variable, effects.label, codebook),
             f"By modality, in percentage points of {effects.label}: {modalities}.",
         ]
     apart = {name: far.z for name, far in deviations(person, peers).items() if far.z}
     furthest = sorted(apart, key=lambda name: -abs(apart[name]))[:_MOST_DEVIATIONS]
     listed = "; ".join(f"{codebook[name].label} {apart[name]:+z.1f}" for name in furthest)
-    return said + [f"\nFurthest from {peers_name}, in standard deviations: {listed}."] * bool(
-        listed
-    )
+    if listed:
+        said.append(f"\nFurthest from {peers_name}, in standard deviations: {listed}.")
+    return said
 
 
 def _healthy_peers(
     cohort: Cohort, analysis: Analysis, person: pd.DataFrame
 ) -> tuple[pd.DataFrame, str]:
     """Return training people of the mildest class, of the person's sex and nearest in age."""
-    train, marks = analysis.train, {str(mark): name for mark, name in cohort.landmarks.items()}
-    is_healthy = (train.y == train.classes[0]).to_numpy() & ~train.y.index.isin(person.index)
-    healthy, name = train.X.loc[is_healthy, person.columns], f"the {train.classes[0]} group"
+    marks = {str(mark): name for mark, name in cohort.landmarks.items()}
+    healthy, name = analysis.mildest_peers(person)
     if "age" not in marks:
         return healthy, name
     traits = [trait for trait in ("age", "sex") if trait in marks]

@@ -62,5 +62,5 @@ def test_sentences_compare_with_healthy_training_people_of_like_age_and_sex(adni
     scores = peers.loc[gaps <= gaps.nsmallest(50).max(), "NACCMMSE"]
     text = " ".join(decomposition.sentences(adni, analysis, person))
     assert f"MMSE (0-30) {(own['NACCMMSE'] - scores.mean()) / scores.std():+.1f}" in text
-    assert text.count("The model puts the probability") == 2
+    assert text.count("By modality") == 2
     assert "of the links" in neighbours.sentences(adni, analysis, person)[1]
