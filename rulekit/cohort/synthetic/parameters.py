@@ -1,17 +1,13 @@
 """The generators' parameter tables and header rows, from ``data_maps/synthetic_*``."""
 
-import csv
-from functools import cache
-from importlib.resources import files
-
 import numpy as np
 
+from rulekit.cohort.map_files import map_rows
 
-@cache
+
 def parameter_rows(table: str) -> tuple[dict[str, str], ...]:
     """Return the rows of ``synthetic_<table>.csv``."""
-    text = (files("rulekit.data_maps") / f"synthetic_{table}.csv").read_text(encoding="utf-8")
-    return tuple(csv.DictReader(text.splitlines()))
+    return map_rows(f"synthetic_{table}")
 
 
 def numbers(cell: str) -> np.ndarray:
