@@ -23,7 +23,7 @@ def command(folder, watch, line, cold=False):
 
 
 def study(folder, watch):
-    line = f"run --recipe alatrany --horizon 0 --data {NACC_FILE} --out study"
+    line = f"run --recipe alatrany --horizon 0 --external none --data {NACC_FILE} --out study"
     command(folder, watch, line)
     result = json.loads(next(folder.glob("study/*.json")).read_text())
     accuracies = {

@@ -23,7 +23,7 @@ Integers = NDArray[np.int64]
 
 # Whether the person met all splits on the node's column: failed earlier, fails here, or passes.
 _FAILED, _FAILS, _PASSES = 0, 1, 2
-_BLOCK = 64  # people at a time, so that a tree's working arrays stay in cache
+_BLOCK = 64  # people at a time, so that a path's working arrays stay in cache
 
 
 class Tree(NamedTuple):
@@ -49,6 +49,15 @@ class Tree(NamedTuple):
         return cls(*(np.array(array, dtype, order="C") for array, dtype in typed))
 
 
+class _Paths(NamedTuple):
+    """By node. ``earlier`` is the last ancestor entered by the same column, or the root."""
+
+    parent: Integers
+    earlier: Integers
+    depth: Integers
+    share: Floats
+
+
 def expected_value(trees: Sequence[Tree]) -> Floats:
     """Return the ensemble's outputs when nothing is known."""
     means = [tree.value @ (tree.cover * (tree.left < 0)) / tree.cover[0] for tree in trees]
@@ -68,16 +77,14 @@ def tree_shap(
     padded = np.resize(table, (n_blocks, _BLOCK, table.shape[1]))
     blocks = np.ascontiguousarray(padded.transpose(0, 2, 1))
     sums = np.zeros((n_outputs, n_blocks, n_slots, n_slots if pairs else 1, _BLOCK))
-    for left, right, column, threshold, missing_left, cover, value in trees:
-        if left[0] < 0:
+    for tree in trees:
+        if tree.left[0] < 0:
             continue
-        parent, earlier, share, depth = _paths(left, right, column, cover)
-        points, weights = _quadrature(depth)
-        factors, slopes = _state_tables(points, share, earlier)
-        states = _states(blocks, parent, earlier, left, column, threshold, missing_left)
-        nodes = (parent, left, right, slots[column[parent]])
-        for total, leaves in zip(sums[1:], value[1:], strict=True):
-            _integrate(*nodes, leaves, states, weights, factors, slopes, pairs, total)
+        paths, n_columns = _paths(tree.left, tree.right, tree.column, tree.cover)
+        points, weights = _quadrature(n_columns)
+        tables = _state_tables(points, paths.share, paths.earlier)
+        for total, leaves in zip(sums[1:], tree.value[1:], strict=True):
+            _integrate(tree, paths, leaves, blocks, slots, weights, *tables, pairs, total)
     sums[0] -= sums[1:].sum(axis=0)
     values = sums.transpose(1, 4, 2, 3, 0).reshape(-1, *sums.shape[2:4], n_outputs)[: len(table)]
     return (values + values.swapaxes(1, 2)) / 2 if pairs else values[:, :, 0]
@@ -91,136 +98,160 @@ def _quadrature(depth: int) -> tuple[Floats, Floats]:
 
 
 def _state_tables(points: Floats, share: Floats, earlier: Integers) -> tuple[Floats, Floats]:
-    """Return, by (point, node, state), a split's factor on the reach, and on its log derivative.
+    """Return, by (node, point, state), a split's factor on the reach, and on its log derivative.
 
     A split replaces the term of the last one on its column, hence the ratios and differences.
     """
-    t = points[:, None]
-    passes = share * (1 - t) + t
-    slope = (1 - share) / passes
+    t = points[None, :]
+    passes = share[:, None] * (1 - t) + t
+    slope = (1 - share[:, None]) / passes
     factors, slopes = np.zeros((2, *passes.shape, 3))
-    factors[..., _FAILED] = share / share[earlier]
-    factors[..., _FAILS] = (passes - t) / passes[:, earlier]
-    factors[..., _PASSES] = passes / passes[:, earlier]
-    slopes[..., _FAILS] = -1 / (1 - t) - slope[:, earlier]
-    slopes[..., _PASSES] = slope - slope[:, earlier]
+    factors[..., _FAILED] = (share / share[earlier])[:, None]
+    factors[..., _FAILS] = (passes - t) / passes[earlier]
+    factors[..., _PASSES] = passes / passes[earlier]
+    slopes[..., _FAILS] = -1 / (1 - t) - slope[earlier]
+    slopes[..., _PASSES] = slope - slope[earlier]
     return factors, slopes
 
 
 @njit(cache=True, nogil=True)
-def _paths(
-    left: Integers, right: Integers, column: Integers, cover: Floats
-) -> tuple[Integers, Integers, Floats, int]:
-    """Return each node's parent, last ancestor entered by the same column (or 0) and share.
-
-    Also the largest number of distinct columns on a path.
-    """
+def _paths(left: Integers, right: Integers, column: Integers, cover: Floats) -> tuple[_Paths, int]:
+    """Return how each node is reached, and the largest number of distinct columns on a path."""
     n = len(left)
-    parent, earlier, distinct = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n, np.int64)
-    share, depth = np.ones(n), 0
+    parent, earlier, depth = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n, np.int64)
+    share, distinct = np.ones(n), np.zeros(n, np.int64)
     for node in range(n):
         if left[node] < 0:
-            depth = max(depth, distinct[node])
             continue
         last = node
         while last > 0 and column[parent[last]] != column[node]:
             last = parent[last]
         for child in (left[node], right[node]):
-            parent[child], earlier[child] = node, last
+            parent[child], earlier[child], depth[child] = node, last, depth[node] + 1
             share[child] = share[last] * cover[child] / cover[node]
             distinct[child] = distinct[node] + (last == 0)
-    return parent, earlier, share, depth
-
-
-@njit(cache=True, nogil=True)
-def _states(
-    blocks: Floats,
-    parent: Integers,
-    earlier: Integers,
-    left: Integers,
-    column: Integers,
-    threshold: Floats,
-    missing_left: NDArray[np.bool_],
-) -> NDArray[np.uint8]:
-    states = np.empty((len(blocks), len(parent), _BLOCK), np.uint8)
-    for block in range(len(blocks)):
-        for person in range(_BLOCK):
-            states[block, 0, person] = _PASSES
-        for node in range(1, len(parent)):
-            split, last = parent[node], earlier[node]
-            cut, on_missing, is_left = threshold[split], missing_left[split], left[split] == node
-            tested = column[split]
-            for person in range(_BLOCK):
-                value = blocks[block, tested, person]
-                goes_left = (value <= cut) | (on_missing & (value != value))
-                reached = states[block, last, person] == _PASSES
-                states[block, node, person] = reached + (reached & (goes_left == is_left))
-    return states
-
-
-@njit(cache=True, nogil=True)
-def _pick(state: int, failed: float, fails: float, passes: float) -> float:
-    """Choose by arithmetic: a branch would keep the loops from being vectorised."""
-    return failed * (state == _FAILED) + fails * (state == _FAILS) + passes * (state == _PASSES)
+    return _Paths(parent, earlier, depth, share), distinct.max()
 
 
 @njit(cache=True, nogil=True)
 def _integrate(
-    parent: Integers,
-    left: Integers,
-    right: Integers,
-    slot: Integers,
+    tree: Tree,
+    paths: _Paths,
     value: Floats,
-    states: NDArray[np.uint8],
+    blocks: Floats,
+    slots: Integers,
     weights: Floats,
     factors: Floats,
     slopes: Floats,
     pairs: bool,
     total: Floats,
 ) -> None:
-    """Add one tree's values to ``total`` (blocks, slots, slots or 1, people)."""
-    width = states.shape[2]  # a constant here would be unrolled instead of vectorised
-    reach, below = np.ones((len(parent), width)), np.zeros((len(parent), width))
-    for block in range(len(states)):
-        state, sums = states[block], total[block]
-        for point in range(len(weights)):
-            factor, slope = factors[point], slopes[point]
-            for node in range(1, len(parent)):
-                above, a, b, c = parent[node], factor[node, 0], factor[node, 1], factor[node, 2]
-                for i in range(width):
-                    reach[node, i] = reach[above, i] * _pick(state[node, i], a, b, c)
-            for node in range(len(parent) - 1, 0, -1):
-                first, second, worth = left[node], right[node], value[node] * weights[point]
-                if first < 0:
-                    for i in range(width):
-                        below[node, i] = reach[node, i] * worth
-                else:
-                    for i in range(width):
-                        below[node, i] = below[first, i] + below[second, i]
+    """Add one tree's values to ``total`` (blocks, slots, slots or 1, people).
+
+    The walk is depth first and holds only the current path, so even a deep tree stays in cache.
+    """
+    levels, width = paths.depth.max() + 1, blocks.shape[2]
+    reach, below = np.ones((levels, len(weights), width)), np.zeros((levels, len(weights), width))
+    fails, passes = np.zeros((levels, width)), np.ones((levels, width))
+    for block in range(len(blocks)):
+        node = tree.left[0]
+        while node > 0:
+            _test(tree, paths, node, blocks[block], fails, passes)
+            worth = value[node] * (tree.left[node] < 0)
+            _enter(paths.depth[node], factors[node], worth, weights, fails, passes, reach, below)
+            if tree.left[node] >= 0:
+                node = tree.left[node]
+                continue
+            while node > 0:  # climb until there is a right child still to enter
+                depth, parent = paths.depth[node], paths.parent[node]
+                sums = total[block, slots[tree.column[parent]]]
                 if pairs:
-                    _add_pairs(node, parent, slot, state, slope, below, sums)
-                    continue
-                own, b, c = slot[node], slope[node, 1], slope[node, 2]
-                for i in range(width):
-                    sums[own, 0, i] += below[node, i] * _pick(state[node, i], 0.0, b, c)
+                    _add_pairs(tree, paths, node, slots, slopes, fails, passes, below, sums)
+                _leave(depth, slopes[node], 0.0 if pairs else 1.0, fails, passes, below, sums)
+                if node == tree.left[parent]:
+                    node = tree.right[parent]
+                    break
+                node = parent
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _test(
+    tree: Tree, paths: _Paths, node: int, people: Floats, fails: Floats, passes: Floats
+) -> None:
+    """Record as 0 or 1 who fails and who passes at ``node``. A branch would stop vectorising."""
+    split, depth, last = paths.parent[node], paths.depth[node], paths.depth[paths.earlier[node]]
+    cut, on_missing, tested = tree.threshold[split], tree.missing_left[split], tree.column[split]
+    is_left = tree.left[split] == node
+    for i in range(people.shape[1]):
+        answer = people[tested, i]
+        follows = ((answer <= cut) | (on_missing & (answer != answer))) == is_left
+        passes[depth, i] = passes[last, i] * follows
+        fails[depth, i] = passes[last, i] - passes[depth, i]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _enter(
+    depth: int,
+    factor: Floats,
+    worth: float,
+    weights: Floats,
+    fails: Floats,
+    passes: Floats,
+    reach: Floats,
+    below: Floats,
+) -> None:
+    for point in range(len(weights)):
+        failed, weighted = factor[point, _FAILED], worth * weights[point]
+        if_fails, if_passes = factor[point, _FAILS] - failed, factor[point, _PASSES] - failed
+        above, here, under = reach[depth - 1, point], reach[depth, point], below[depth, point]
+        for i in range(len(here)):
+            here[i] = above[i] * (
+                failed + if_fails * fails[depth, i] + if_passes * passes[depth, i]
+            )
+            under[i] = here[i] * weighted
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _leave(
+    depth: int,
+    slope: Floats,
+    scale: float,
+    fails: Floats,
+    passes: Floats,
+    below: Floats,
+    sums: Floats,
+) -> None:
+    """Credit the node's split with ``scale`` of what lies below it, and hand that to its parent."""
+    for point in range(len(slope)):
+        if_fails, if_passes = scale * slope[point, _FAILS], scale * slope[point, _PASSES]
+        above, here = below[depth - 1, point], below[depth, point]
+        for i in range(len(here)):
+            sums[0, i] += here[i] * (if_fails * fails[depth, i] + if_passes * passes[depth, i])
+            above[i] += here[i]
 
 
 @njit(cache=True, nogil=True)
 def _add_pairs(
+    tree: Tree,
+    paths: _Paths,
     node: int,
-    parent: Integers,
-    slot: Integers,
-    state: NDArray[np.uint8],
-    slope: Floats,
+    slots: Integers,
+    slopes: Floats,
+    fails: Floats,
+    passes: Floats,
     below: Floats,
     sums: Floats,
 ) -> None:
     """Add the interaction of the split that enters ``node`` with each split above it."""
-    own, b, c, above = slot[node], slope[node, 1], slope[node, 2], parent[node]
+    depth, above = paths.depth[node], paths.parent[node]
+    own = slots[tree.column[above]]
     while above > 0:
-        other, d, e = slot[above], slope[above, 1], slope[above, 2]
-        if other != own:
-            for i in range(state.shape[1]):
-                both = _pick(state[node, i], 0.0, b, c) * _pick(state[above, i], 0.0, d, e)
-                sums[own, other, i] += below[node, i] * both
-        above = parent[above]
+        level, other = paths.depth[above], slots[tree.column[paths.parent[above]]]
+        for point in range(slopes.shape[1] * (other != own)):
+            a, b = slopes[node, point, _FAILS], slopes[node, point, _PASSES]
+            c, d = slopes[above, point, _FAILS], slopes[above, point, _PASSES]
+            for i in range(below.shape[2]):
+                mine = a * fails[depth, i] + b * passes[depth, i]
+                theirs = c * fails[level, i] + d * passes[level, i]
+                sums[other, i] += below[depth, point, i] * mine * theirs
+        above = paths.parent[above]

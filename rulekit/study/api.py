@@ -12,6 +12,7 @@ from rulekit.errors import InputError, NotEnoughData
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study import cohorts, frozen
+from rulekit.study.config import NO_EXTERNAL
 from rulekit.study.methods import DEFAULT_METHODS, method_names
 from rulekit.study.one_task import Plan, study_task
 from rulekit.study.overview import CohortOverview
@@ -78,7 +79,7 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     )
     cohort = cohorts.checked_development(settings, cohort)
     external = cohorts.external_cohort(settings, cohort, external)
-    if external is None and settings.external is not None:
+    if external is None and settings.external not in {None, NO_EXTERNAL}:
         raise cohorts.no_external(cohort)
     questions = _questions(settings, cohort)
     if len(questions) == 1:

@@ -9,7 +9,7 @@ from rulekit.cohort.subsets import find_subset
 from rulekit.cohort.synthetic.demo import Name, synthetic_cohort
 from rulekit.errors import InputError
 from rulekit.models.registry import find_model
-from rulekit.study.config import COHORT_WORDS
+from rulekit.study.config import COHORT_WORDS, NO_EXTERNAL
 from rulekit.study.optional import check_part
 from rulekit.study.progress import step
 from rulekit.study.settings import Settings
@@ -46,7 +46,7 @@ def development_cohort(settings: Settings, *, unlabelled: bool = False) -> Cohor
 def named_external(settings: Settings, target: str | None) -> Cohort | None:
     """Return the external cohort, if the settings give its path."""
     word = (settings.external or "adni").lower()
-    path = {"adni": settings.adni, "nacc": None}.get(word, settings.external)
+    path = {"adni": settings.adni, "nacc": None, NO_EXTERNAL: None}.get(word, settings.external)
     if path is None:
         return None
     if target is not None and word == "adni":

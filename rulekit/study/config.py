@@ -16,7 +16,8 @@ from rulekit.study.settings import PATHS, Settings
 
 DEFAULT_FILE = Path("rulekit.toml")
 COHORT_WORDS = ("adni", "nacc")
-"""Values of ``external`` that name a cohort rather than a path."""
+NO_EXTERNAL = "none"
+"""With ``COHORT_WORDS``, the values of ``external`` that are not a path."""
 
 
 def load_settings(config: str | Path | None = None, **options: Any) -> Settings:
@@ -45,10 +46,10 @@ def _read_recipe(name: str) -> dict[str, Any]:
 
 def _read_user_file(path: Path) -> dict[str, Any]:
     """Read a settings file, whose paths are relative to its own folder."""
-    written = _read_toml(path)
+    written, words = _read_toml(path), (*COHORT_WORDS, NO_EXTERNAL)
     for key in (*PATHS, "external"):
         value = written.get(key)
-        if isinstance(value, str) and not (key == "external" and value.lower() in COHORT_WORDS):
+        if isinstance(value, str) and not (key == "external" and value.lower() in words):
             written[key] = str(path.parent / Path(value).expanduser())
     return written
 

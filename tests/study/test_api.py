@@ -31,6 +31,11 @@ def test_real_and_synthetic_cohorts_are_never_paired(nacc, adni):
             rulekit.validate(settings(), *pair)
 
 
+def test_validation_can_be_left_out(nacc):
+    chosen = settings(subset="nc_ad", horizon=0, models="nb", methods="car", external="none")
+    assert rulekit.run(chosen, nacc).tasks[0].validation is None
+
+
 def test_a_cohort_cannot_validate_itself(nacc):
     with pytest.raises(InputError, match="own people"):
         rulekit.validate(settings(), nacc, nacc)
