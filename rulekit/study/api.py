@@ -82,15 +82,13 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     if external is None and settings.external not in {None, NO_EXTERNAL}:
         raise cohorts.no_external(cohort)
     questions = _questions(settings, cohort)
+    if not questions:
+        raise InputError("There is no task to run. Name some in the settings subsets and horizons.")
     if len(questions) == 1:
         only = study_task(cohort, external, questions[0], plan)
         return _result("run", settings, cohort, external, [only])
 
-    working = Parallel(settings.jobs or cpu_count(), return_as="generator")(
-        delayed(_attempt)(cohort, external, question.model_copy(update={"jobs": 1}), plan)
-        for question in questions
-    )
-    outcomes = list(track(working, "Studying each subset and horizon", len(questions)))
+    outcomes = _attempt_all(cohort, external, questions, plan)
     found = [outcome for outcome in outcomes if isinstance(outcome, TaskResult)]
     skipped = tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str)))
     if not found:
@@ -109,6 +107,24 @@ def _questions(settings: Settings, cohort: Cohort) -> list[Settings]:
         elif given != 0 or settings.subset:
             pairs.append((name, given))
     return [settings.model_copy(update={"subset": name, "horizon": years}) for name, years in pairs]
+
+
+def _attempt_all(
+    cohort: Cohort, external: Cohort | None, questions: list[Settings], plan: Plan
+) -> list[TaskResult | str]:
+    """Share the tasks among the cores, the longest first, and return them in their own order."""
+
+    def effort(place: int) -> tuple[bool, int]:
+        subset = find_subset(str(questions[place].subset))
+        return not (questions[place].horizon or subset.is_progression), len(subset.classes)
+
+    order = sorted(range(len(questions)), key=effort, reverse=True)
+    working = Parallel(questions[0].jobs or cpu_count(), return_as="generator")(
+        delayed(_attempt)(cohort, external, questions[place].model_copy(update={"jobs": 1}), plan)
+        for place in order
+    )
+    done = list(track(working, "Studying each subset and horizon", len(order)))
+    return [done[order.index(place)] for place in range(len(order))]
 
 
 def _attempt(
