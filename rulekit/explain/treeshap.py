@@ -8,6 +8,8 @@ chance (Owen 1972). The integrand is a polynomial, so a few Gauss-Legendre point
 each at the cost of one pass down the tree and one back up. Second derivatives give interactions.
 
 A person is in one of three states at a node, so every factor is worked out once for all people.
+The chances of reaching two siblings add up to their parent's. So a parent can take over the value
+of one child, and only the nodes that then differ from their parent need a visit.
 """
 
 from collections.abc import Sequence
@@ -77,15 +79,18 @@ def tree_shap(
     padded = np.resize(table, (n_blocks, _BLOCK, table.shape[1]))
     blocks = np.ascontiguousarray(padded.transpose(0, 2, 1))
     sums = np.zeros((n_outputs, n_blocks, n_slots, n_slots if pairs else 1, _BLOCK))
+    # The output that follows from the others is the one that would cost the most.
+    implied = np.argmax(sum(np.count_nonzero(tree.value, axis=1) for tree in trees))
     for tree in trees:
         if tree.left[0] < 0:
             continue
         paths, n_columns = _paths(tree.left, tree.right, tree.column, tree.cover)
         points, weights = _quadrature(n_columns)
         tables = _state_tables(points, paths.share, paths.earlier)
-        for total, leaves in zip(sums[1:], tree.value[1:], strict=True):
-            _integrate(tree, paths, leaves, blocks, slots, weights, *tables, pairs, total)
-    sums[0] -= sums[1:].sum(axis=0)
+        for output in np.delete(np.arange(n_outputs), implied):
+            visits = _visits(tree.left, tree.right, tree.value[output])
+            _integrate(tree, paths, *visits, blocks, slots, weights, *tables, pairs, sums[output])
+    sums[implied] -= sums.sum(axis=0)
     values = sums.transpose(1, 4, 2, 3, 0).reshape(-1, *sums.shape[2:4], n_outputs)[: len(table)]
     return (values + values.swapaxes(1, 2)) / 2 if pairs else values[:, :, 0]
 
@@ -97,20 +102,24 @@ def _quadrature(depth: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
+@njit(cache=True, nogil=True, error_model="numpy")
 def _state_tables(points: Floats, share: Floats, earlier: Integers) -> tuple[Floats, Floats]:
-    """Return, by (node, point, state), a split's factor on the reach, and on its log derivative.
+    """Return, by (node, state, point), a split's factor on the reach, and on its log derivative.
 
     A split replaces the term of the last one on its column, hence the ratios and differences.
     """
-    t = points[None, :]
-    passes = share[:, None] * (1 - t) + t
-    slope = (1 - share[:, None]) / passes
-    factors, slopes = np.zeros((2, *passes.shape, 3))
-    factors[..., _FAILED] = (share / share[earlier])[:, None]
-    factors[..., _FAILS] = (passes - t) / passes[earlier]
-    factors[..., _PASSES] = passes / passes[earlier]
-    slopes[..., _FAILS] = -1 / (1 - t) - slope[earlier]
-    slopes[..., _PASSES] = slope - slope[earlier]
+    shape = len(share), 3, len(points)
+    factors, slopes = np.empty(shape), np.zeros(shape)
+    for node in range(len(share)):
+        now, before = share[node], share[earlier[node]]
+        for point in range(len(points)):
+            t = points[point]
+            passes, passed = now * (1 - t) + t, before * (1 - t) + t
+            factors[node, _FAILED, point] = now / before
+            factors[node, _FAILS, point] = now * (1 - t) / passed
+            factors[node, _PASSES, point] = passes / passed
+            slopes[node, _FAILS, point] = -1 / (1 - t) - (1 - before) / passed
+            slopes[node, _PASSES, point] = (1 - now) / passes - (1 - before) / passed
     return factors, slopes
 
 
@@ -134,10 +143,33 @@ def _paths(left: Integers, right: Integers, column: Integers, cover: Floats) -> 
 
 
 @njit(cache=True, nogil=True)
+def _visits(left: Integers, right: Integers, leaves: Floats) -> tuple[Integers, Floats]:
+    """Return the nodes to visit, depth first from the root, and what each adds to its parent."""
+    value, worth, is_flat = leaves.copy(), np.zeros(len(left)), np.ones(len(left), np.bool_)
+    for node in range(len(left) - 1, -1, -1):
+        a, b = left[node], right[node]
+        if a >= 0:
+            value[node] = value[a if is_flat[a] else b]
+            worth[a], worth[b] = value[a] - value[node], value[b] - value[node]
+            is_flat[node] = is_flat[a] and is_flat[b] and value[a] == value[b]
+    order, waiting = np.zeros(len(left), np.int64), np.zeros(len(left), np.int64)
+    n_ordered, n_waiting = 0, 1
+    while n_waiting:
+        node = order[n_ordered] = waiting[n_waiting - 1]
+        n_ordered, n_waiting = n_ordered + 1, n_waiting - 1
+        for child in (left[node], right[node]):
+            if not is_flat[node] and (worth[child] != 0 or not is_flat[child]):
+                waiting[n_waiting] = child
+                n_waiting += 1
+    return order[:n_ordered], worth
+
+
+@njit(cache=True, nogil=True)
 def _integrate(
     tree: Tree,
     paths: _Paths,
-    value: Floats,
+    order: Integers,
+    worth: Floats,
     blocks: Floats,
     slots: Integers,
     weights: Floats,
@@ -148,29 +180,26 @@ def _integrate(
 ) -> None:
     """Add one tree's values to ``total`` (blocks, slots, slots or 1, people).
 
-    The walk is depth first and holds only the current path, so even a deep tree stays in cache.
+    The walk holds only the current path, so even a deep tree stays in cache.
     """
-    levels, width = paths.depth.max() + 1, blocks.shape[2]
-    reach, below = np.ones((levels, len(weights), width)), np.zeros((levels, len(weights), width))
-    fails, passes = np.zeros((levels, width)), np.ones((levels, width))
+    levels = paths.depth.max() + 1
+    reach, below = np.ones((levels, len(weights), _BLOCK)), np.zeros((levels, len(weights), _BLOCK))
+    fails, passes = np.zeros((levels, _BLOCK)), np.ones((levels, _BLOCK))
     for block in range(len(blocks)):
-        node = tree.left[0]
-        while node > 0:
-            _test(tree, paths, node, blocks[block], fails, passes)
-            worth = value[node] * (tree.left[node] < 0)
-            _enter(paths.depth[node], factors[node], worth, weights, fails, passes, reach, below)
-            if tree.left[node] >= 0:
-                node = tree.left[node]
-                continue
-            while node > 0:  # climb until there is a right child still to enter
+        people = blocks[block]
+        for place in range(1, len(order)):
+            node = order[place]
+            _test(tree, paths, node, people, fails, passes)
+            _enter(
+                paths.depth[node], factors[node], worth[node], weights, fails, passes, reach, below
+            )
+            fork = paths.parent[order[place + 1]] if place + 1 < len(order) else 0
+            while node != fork:
                 depth, parent = paths.depth[node], paths.parent[node]
                 sums = total[block, slots[tree.column[parent]]]
                 if pairs:
                     _add_pairs(tree, paths, node, slots, slopes, fails, passes, below, sums)
                 _leave(depth, slopes[node], 0.0 if pairs else 1.0, fails, passes, below, sums)
-                if node == tree.left[parent]:
-                    node = tree.right[parent]
-                    break
                 node = parent
 
 
@@ -182,7 +211,7 @@ def _test(
     split, depth, last = paths.parent[node], paths.depth[node], paths.depth[paths.earlier[node]]
     cut, on_missing, tested = tree.threshold[split], tree.missing_left[split], tree.column[split]
     is_left = tree.left[split] == node
-    for i in range(people.shape[1]):
+    for i in range(_BLOCK):
         answer = people[tested, i]
         follows = ((answer <= cut) | (on_missing & (answer != answer))) == is_left
         passes[depth, i] = passes[last, i] * follows
@@ -201,10 +230,10 @@ def _enter(
     below: Floats,
 ) -> None:
     for point in range(len(weights)):
-        failed, weighted = factor[point, _FAILED], worth * weights[point]
-        if_fails, if_passes = factor[point, _FAILS] - failed, factor[point, _PASSES] - failed
+        failed, weighted = factor[_FAILED, point], worth * weights[point]
+        if_fails, if_passes = factor[_FAILS, point] - failed, factor[_PASSES, point] - failed
         above, here, under = reach[depth - 1, point], reach[depth, point], below[depth, point]
-        for i in range(len(here)):
+        for i in range(_BLOCK):
             here[i] = above[i] * (
                 failed + if_fails * fails[depth, i] + if_passes * passes[depth, i]
             )
@@ -222,10 +251,10 @@ def _leave(
     sums: Floats,
 ) -> None:
     """Credit the node's split with ``scale`` of what lies below it, and hand that to its parent."""
-    for point in range(len(slope)):
-        if_fails, if_passes = scale * slope[point, _FAILS], scale * slope[point, _PASSES]
+    for point in range(slope.shape[1]):
+        if_fails, if_passes = scale * slope[_FAILS, point], scale * slope[_PASSES, point]
         above, here = below[depth - 1, point], below[depth, point]
-        for i in range(len(here)):
+        for i in range(_BLOCK):
             sums[0, i] += here[i] * (if_fails * fails[depth, i] + if_passes * passes[depth, i])
             above[i] += here[i]
 
@@ -247,10 +276,10 @@ def _add_pairs(
     own = slots[tree.column[above]]
     while above > 0:
         level, other = paths.depth[above], slots[tree.column[paths.parent[above]]]
-        for point in range(slopes.shape[1] * (other != own)):
-            a, b = slopes[node, point, _FAILS], slopes[node, point, _PASSES]
-            c, d = slopes[above, point, _FAILS], slopes[above, point, _PASSES]
-            for i in range(below.shape[2]):
+        for point in range(slopes.shape[2] * (other != own)):
+            a, b = slopes[node, _FAILS, point], slopes[node, _PASSES, point]
+            c, d = slopes[above, _FAILS, point], slopes[above, _PASSES, point]
+            for i in range(_BLOCK):
                 mine = a * fails[depth, i] + b * passes[depth, i]
                 theirs = c * fails[level, i] + d * passes[level, i]
                 sums[other, i] += below[depth, point, i] * mine * theirs
