@@ -48,7 +48,7 @@ def grow_tree(
         tree.totals[0, table.labels[row]] += table.weights[row]
     starts, stops = np.zeros(room, np.int64), np.full(room, len(rows))
     columns = np.arange(len(table.sizes), dtype=np.uint32)
-    histograms = np.zeros((n_candidates, HISTOGRAM_BINS, table.n_classes))
+    histograms = np.zeros((table.n_classes, n_candidates, HISTOGRAM_BINS))
     sums, spare = np.empty((3, table.n_classes)), np.empty(len(rows), np.uint32)
     queue = [(0.0, 0)]  # typed this way because a comprehension makes numba drop writes to `tree`
     queue.clear()
@@ -99,8 +99,8 @@ def _search(
         classes_present += tree.totals[node, label] > 0
     if classes_present < 2:
         return False
-    for first in range(0, len(columns), len(histograms)):
-        last = min(first + len(histograms), len(columns))
+    for first in range(0, len(columns), histograms.shape[1]):
+        last = min(first + histograms.shape[1], len(columns))
         shuffle_range(columns, first, last)
         gain, column, cut, heavy_left = best_split(table, rows, columns[first:last], histograms)
         if gain >= 0:

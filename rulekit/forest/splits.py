@@ -44,13 +44,14 @@ def best_split(
 
     Bins up to the cut go left or, in a nominal column, the cut's level alone. The gain is the fall
     in Gini impurity times weight, among the rows where the column is observed, and is negative if
-    no column divides the rows. ``histograms`` (columns, bins, classes) comes and is left as zeros.
+    no column divides the rows. ``histograms`` (classes, columns, bins) comes and is left as zeros.
     """
     codes, sizes, nominal, labels, weights, n_classes = table
+    by_class = histograms.reshape(n_classes, -1)
     for row in rows:
-        label, weight = labels[row], weights[row]
+        cells, values, weight = by_class[labels[row]], codes[row], weights[row]
         for slot in range(len(columns)):
-            histograms[slot, codes[row, columns[slot]], label] += weight
+            cells[np.uint64(slot * HISTOGRAM_BINS + values[columns[slot]])] += weight
     filled = np.empty(MISSING, dtype=np.uint8)
     scratch = np.empty((2, n_classes))
     seen = np.empty(4, dtype=np.uint64)
@@ -62,9 +63,9 @@ def best_split(
         if gain > best[0]:
             best = (gain, np.int64(column), cut, heavy_left)
         for label in range(n_classes):
-            histograms[slot, MISSING, label] = 0.0
+            histograms[label, slot, MISSING] = 0.0
             for place in range(n_filled):
-                histograms[slot, filled[place], label] = 0.0
+                histograms[label, slot, filled[place]] = 0.0
     return best
 
 
@@ -84,8 +85,8 @@ def _filled_bins(
     if size <= len(rows):
         for code in range(size):
             weight = 0.0
-            for label in range(histograms.shape[2]):
-                weight += histograms[slot, code, label]
+            for label in range(len(histograms)):
+                weight += histograms[label, slot, code]
             filled[count] = code
             count += weight > 0
         return count
@@ -118,7 +119,7 @@ def _scan(
     for label in range(scratch.shape[1]):
         class_total = 0.0
         for place in range(n_filled):
-            class_total += histograms[slot, filled[place], label]
+            class_total += histograms[label, slot, filled[place]]
         scratch[0, label], scratch[1, label] = 0.0, class_total
         total += class_total
     best: tuple[float, Any, bool] = (-1.0, 0, False)
@@ -127,7 +128,7 @@ def _scan(
         left = 0.0
         for label in range(scratch.shape[1]):
             before = 0.0 if nominal else scratch[0, label]
-            scratch[0, label] = before + histograms[slot, filled[place], label]
+            scratch[0, label] = before + histograms[label, slot, filled[place]]
             left += scratch[0, label]
         excess = 0.0
         for label in range(scratch.shape[1]):
