@@ -25,8 +25,9 @@ def checked_labels(
     check_consistent_length(frame, y)
     if missing := pd.isna(y).sum():
         raise InputError(f"The label is missing (NaN) in {missing} rows. Leave those rows out.")
-    check_classification_targets(y)
     labels, classes = pd.factorize(y, sort=True)
+    is_text = pd.api.types.infer_dtype(classes) == "string"
+    check_classification_targets(labels if is_text else y)  # it sorts them, and text sorts slowly
     weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
     return classes.astype(y.dtype), labels, weights
 

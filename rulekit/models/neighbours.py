@@ -34,10 +34,12 @@ class KnnClassifier(NumericClassifier):
 
     def _probabilities(self, values: Floats) -> Floats:
         votes = np.empty((len(values), len(self.classes_)))
+        floors = np.empty((min(len(values), _ROWS_PER_BLOCK), len(self.screen_)), np.float32)
         for start in range(0, len(values), _ROWS_PER_BLOCK):
             block = values[start : start + _ROWS_PER_BLOCK].copy()
             rows, lengths = self._single_precision(block)
-            floors = np.column_stack([rows, np.ones_like(lengths), lengths]) @ self.screen_.T
+            queries = np.column_stack([rows, np.ones_like(lengths), lengths])
+            np.matmul(queries, self.screen_.T, out=floors[: len(block)])
             votes[start : start + len(block)] = _votes(
                 block, self.patterns_, self.weights_, floors, self.unit_**2, float(self.n_neighbors)
             )

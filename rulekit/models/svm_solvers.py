@@ -286,8 +286,9 @@ def _scatter(features: Singles, amounts: Floats) -> Floats:
 
 def _own_pull(features: Singles, costs: Floats, solution: Floats, hessian_root: Floats) -> Floats:
     """Return how far each row moved its own margin, by ridge regression's leave-one-out formula."""
-    pulls = costs * _shortfalls(features @ solution)
-    whitened = solve_triangular(hessian_root.astype(np.float32), features.T, lower=True)
+    pulls = costs * _shortfalls(features @ solution.astype(np.float32))
+    root = hessian_root.astype(np.float32)
+    whitened = solve_triangular(root, features.T, lower=True, check_finite=False)
     influence = np.einsum("ij,ij->j", whitened, whitened)
     leverage = influence * (costs * (pulls > 0)).sum(axis=1)
     return influence * (pulls[:, 1] - pulls[:, 0]) / np.maximum(1 - leverage, 0.01)
