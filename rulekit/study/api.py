@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from joblib import Parallel, cpu_count, delayed
-
 from rulekit import __version__
 from rulekit.cohort.cohort import Cohort
-from rulekit.cohort.subsets import find_subset
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study import cohorts, frozen
 from rulekit.study.config import NO_EXTERNAL
+from rulekit.study.many_tasks import study_tasks, task_settings
 from rulekit.study.methods import DEFAULT_METHODS, method_names
-from rulekit.study.one_task import Plan, study_task
+from rulekit.study.one_task import Plan, Question, study_task
 from rulekit.study.overview import CohortOverview
-from rulekit.study.progress import silenced, track
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.settings import Settings
 from rulekit.study.summaries import summarise
@@ -81,60 +78,17 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     external = cohorts.external_cohort(settings, cohort, external)
     if external is None and settings.external not in {None, NO_EXTERNAL}:
         raise cohorts.no_external(cohort)
-    questions = _questions(settings, cohort)
-    if not questions:
-        raise InputError("There is no task to run. Name some in the settings subsets and horizons.")
-    if len(questions) == 1:
-        only = study_task(cohort, external, questions[0], plan)
+    each = task_settings(settings, cohort)
+    if len(each) == 1:
+        only = study_task(Question.of(cohort, each[0]), external, plan)
         return _result("run", settings, cohort, external, [only])
 
-    outcomes = _attempt_all(cohort, external, questions, plan)
+    outcomes = study_tasks(cohort, external, each, plan)
     found = [outcome for outcome in outcomes if isinstance(outcome, TaskResult)]
     skipped = tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str)))
     if not found:
         raise NotEnoughData(skipped[0])
     return _result("run", settings, cohort, external, found, skipped)
-
-
-def _questions(settings: Settings, cohort: Cohort) -> list[Settings]:
-    if cohort.target is not None:
-        return [settings]
-    given = settings.horizon
-    pairs: list[tuple[str, float | None]] = []
-    for name in [settings.subset] if settings.subset else settings.subsets:
-        if not find_subset(name).is_progression:
-            pairs += [(name, years) for years in (settings.horizons if given is None else [given])]
-        elif given != 0 or settings.subset:
-            pairs.append((name, given))
-    return [settings.model_copy(update={"subset": name, "horizon": years}) for name, years in pairs]
-
-
-def _attempt_all(
-    cohort: Cohort, external: Cohort | None, questions: list[Settings], plan: Plan
-) -> list[TaskResult | str]:
-    """Share the tasks among the cores, the longest first, and return them in their own order."""
-
-    def effort(place: int) -> tuple[bool, int]:
-        subset = find_subset(str(questions[place].subset))
-        return not (questions[place].horizon or subset.is_progression), len(subset.classes)
-
-    order = sorted(range(len(questions)), key=effort, reverse=True)
-    working = Parallel(questions[0].jobs or cpu_count(), return_as="generator")(
-        delayed(_attempt)(cohort, external, questions[place].model_copy(update={"jobs": 1}), plan)
-        for place in order
-    )
-    done = list(track(working, "Studying each subset and horizon", len(order)))
-    return [done[order.index(place)] for place in range(len(order))]
-
-
-def _attempt(
-    cohort: Cohort, external: Cohort | None, settings: Settings, plan: Plan
-) -> TaskResult | str:
-    try:
-        with silenced():
-            return study_task(cohort, external, settings, plan)
-    except NotEnoughData as shortfall:
-        return str(shortfall)
 
 
 def _validate_saved(
@@ -166,7 +120,7 @@ def _validate_saved(
 def _single(
     command: str, settings: Settings, cohort: Cohort, external: Cohort | None, plan: Plan
 ) -> Result:
-    found = study_task(cohort, external, settings, plan)
+    found = study_task(Question.of(cohort, settings), external, plan)
     return _result(command, settings, cohort, external, [found])
 
 

@@ -6,6 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.predictors import absent
+from rulekit.cohort.task import Task
 from rulekit.errors import NotEnoughData
 from rulekit.study.analysis import Analysis, held_out_analysis, make_task, selecting_task
 from rulekit.study.cross_check import cross_check
@@ -34,24 +35,50 @@ class Plan:
     must_validate: bool = False
 
 
-def study_task(
-    cohort: Cohort, external: Cohort | None, settings: Settings, plan: Plan
-) -> TaskResult:
-    with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
+@dataclass(frozen=True, eq=False)
+class Question:
+    """All that one task needs from its cohort, and so all that travels to another process.
+
+    Attributes:
+        selecting: The task whose selection is to be reused, if any.
+        cohort: Many times the size of the rest, so it is kept only for optional parts.
+    """
+
+    settings: Settings
+    task: Task
+    selecting: Task | None
+    overview: TaskOverview
+    notes: tuple[str, ...]
+    cohort: Cohort | None
+
+    @classmethod
+    def of(cls, cohort: Cohort, settings: Settings) -> "Question":
         task = make_task(cohort, settings)
-        selecting = selecting_task(cohort, task, settings)
+        return cls(
+            settings,
+            task,
+            selecting_task(cohort, task, settings),
+            TaskOverview.of(task, cohort),
+            (*_absent_notes(cohort, settings), *repeat_notes(task)),
+            cohort if settings.parts else None,
+        )
+
+
+def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskResult:
+    task, selecting, settings = question.task, question.selecting, question.settings
+    with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
         analysis = held_out_analysis(task, settings, selecting)
         result = TaskResult(
-            task=TaskOverview.of(task, cohort),
+            task=question.overview,
             split=SplitOverview.of(settings.split, task, analysis.train, analysis.test),
             selection=analysis.selection.summary,
-            notes=(*_absent_notes(cohort, settings), *repeat_notes(task)),
+            notes=question.notes,
         )
         scorer = Scorer.of(analysis, analysis.test)
         if plan.classifiers or plan.methods:
             result = _with_models(result, analysis, scorer, external, plan)
-        if plan.classifiers:
-            result = _with_parts(result, cohort, analysis, scorer)
+        if plan.classifiers and question.cohort is not None:
+            result = _with_parts(result, question.cohort, analysis, scorer)
         if settings.cv:
             models = settings.models if plan.classifiers else ()
             methods = [found.method for found in result.methods if not found.refused]

@@ -17,7 +17,8 @@ _EM = 1000
 def pngs(svgs: Sequence[str], jobs: int | None) -> list[bytes]:
     """Rasterise each drawing. A few are done sooner here than by starting other processes."""
     workers = (jobs or cpu_count()) if len(svgs) >= _FEWEST_WORTH_SHARING else 1
-    return Parallel(workers)(delayed(_png)(svg) for svg in svgs)
+    # joblib reuses a study's idle workers only if the options are the same.
+    return Parallel(workers, max_nbytes=None)(delayed(_png)(svg) for svg in svgs)
 
 
 @cache
