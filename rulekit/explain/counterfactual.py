@@ -12,13 +12,14 @@ from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.errors import InputError
 from rulekit.explain.queries import assemble, one_person
 from rulekit.rules.model import RuleModel
+from rulekit.rules.rule import Condition
 
 _MOST_TRIALS = 500_000
 
 
 @dataclass(frozen=True)
 class Change:
-    """``steps`` counts levels on an ordered scale, the rules' cut points on a continuous one."""
+    """``steps`` counts levels on an ordered scale, or else the cuts and fuzzy edges crossed."""
 
     variable: str
     old: Level
@@ -32,6 +33,7 @@ class Counterfactual:
 
     Attributes:
         call: The most probable class. None if the model withholds a risk from this person.
+        max_changes: How far the search went: less than was asked if the ways were too many.
         changes: Empty if no ``max_changes`` answers or fewer alter the call.
         probability: That of ``new_call``, after the changes.
     """
@@ -71,6 +73,8 @@ def smallest_change(
     for size in range(1, max_changes + 1):
         if not (trials := _trials(options, size)):
             break
+        if len(trials) > _MOST_TRIALS:
+            return Counterfactual(model.classes[call], size - 1)
         changed = _changed(answers, options, trials)
         probabilities = model.predict_proba(changed)
         altered = (probabilities.argmax(axis=1) != call) & ~model.withheld(changed)
@@ -89,25 +93,41 @@ def _options(model: RuleModel, name: str, old: Level, variable: Variable | None)
     levels = list(variable.levels) if variable else []
     if not levels and any(part.op == "in" for part in conditions):
         raise InputError(f"The codebook lists no levels of {name!r}. List them, or mark it fixed.")
-    values = levels or _around([part.value for part in conditions], float(old))
-    is_ordered = not levels or (variable is not None and variable.kind == "ordinal")
+    if not levels:
+        return _across_cuts(conditions, name, float(old))
+    is_ordered = variable is not None and variable.kind == "ordinal"
     if is_ordered:
-        values.sort(key=lambda value: abs(float(value) - float(old)))
-    frame = pd.DataFrame({name: [old, *values]})
-    own, *truths = map(tuple, np.array([part.truth(frame) for part in conditions]).T)
+        levels.sort(key=lambda level: abs(float(level) - float(old)))
+    frame = pd.DataFrame({name: [old, *levels]})
+    own, *views = map(tuple, np.array([part.membership(frame) for part in conditions]).T)
     nearest: dict[tuple[float, ...], Change] = {}
-    for new, truth in zip(values, truths, strict=True):
-        if truth == own or truth in nearest:
-            continue
-        if levels:
+    for new, view in zip(levels, views, strict=True):
+        if view != own and view not in nearest:
             steps = _levels_apart(levels, old, new) if is_ordered else 1
-        else:
-            steps = len({c.value for c, a, b in zip(conditions, own, truth, strict=True) if a != b})
-        nearest[truth] = Change(name, old, new, steps)
+            nearest[view] = Change(name, old, new, steps)
     return list(nearest.values())
 
 
-def _around(cuts: Sequence[float], old: float) -> list[Level]:
+def _across_cuts(conditions: Sequence[Condition], name: str, old: float) -> list[Change]:
+    """Return the nearest value in each other stretch between the cuts and the fuzzy edges."""
+    # A fuzzy condition goes on voting beyond its cut, as far as its edge.
+    bounds = [*conditions, *(_as_far_as_edge(part) for part in conditions if part.edge is not None)]
+    values = sorted(_around([part.value for part in bounds], old), key=lambda new: abs(new - old))
+    frame = pd.DataFrame({name: [old, *values]})
+    own, *truths = map(tuple, np.array([part.truth(frame) for part in bounds]).T)
+    nearest: dict[tuple[float, ...], Change] = {}
+    for new, truth in zip(values, truths, strict=True):
+        if truth != own and truth not in nearest:
+            crossed = {part.value for part, a, b in zip(bounds, own, truth, strict=True) if a != b}
+            nearest[truth] = Change(name, old, new, len(crossed))
+    return list(nearest.values())
+
+
+def _as_far_as_edge(fuzzy: Condition) -> Condition:
+    return Condition(fuzzy.variable, ">" if fuzzy.op in {">", ">="} else "<", fuzzy.edge)
+
+
+def _around(cuts: Sequence[float], old: float) -> list[float]:
     """Return each cut and its neighbours in the last decimal place, so a count stays whole."""
     exact = [Decimal(repr(number)) for number in sorted(set(cuts))]
     shown = Decimal(f"{old:.6g}")  # a step in the 17th digit would be lost to rounding
@@ -126,12 +146,7 @@ def _trials(options: Sequence[Change], size: int) -> list[tuple[int, ...]]:
     by_variable = groupby(range(len(options)), key=lambda place: options[place].variable)
     places = [list(own) for _, own in by_variable]
     every = (trial for chosen in combinations(places, size) for trial in product(*chosen))
-    trials = list(islice(every, _MOST_TRIALS + 1))
-    if len(trials) > _MOST_TRIALS:
-        raise InputError(
-            f"There are over {_MOST_TRIALS:,} ways to change {size} answers. Lower max_changes."
-        )
-    return trials
+    return list(islice(every, _MOST_TRIALS + 1))  # one over, to show that there are too many
 
 
 def _changed(

@@ -6,7 +6,9 @@ import pytest
 
 from rulekit.cohort.codebook import Variable
 from rulekit.errors import InputError
+from rulekit.explain import counterfactual
 from rulekit.explain.counterfactual import Change, smallest_change
+from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.rules.model import RuleModel, Term
 from rulekit.rules.rule import Condition, Rule
 
@@ -87,3 +89,23 @@ def test_a_model_with_no_rules_keeps_its_call():
 def test_levels_that_the_codebook_lacks_are_not_guessed():
     with pytest.raises(InputError, match="no levels of 'race'"):
         changes_for(model_of(-1, (2, Condition("race", "in", (1,)))), race=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fuzzy_call_stands_only_if_no_value_on_a_fine_grid_alters_it(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(0, 30, (120, 2)).round(2), columns=["tau", "age"])
+    y = np.where(X.sum(axis=1) + rng.normal(0, 5, 120) > 30, "AD", "NC")
+    model = FuriaClassifier(random_state=0).fit(X, y).model_
+    for person in (X.iloc[[row]] for row in range(40)):
+        grid = pd.DataFrame({"tau": np.arange(0, 30, 0.05), "age": person["age"].item()})
+        calls = set(model.predict_proba(grid).argmax(axis=1))
+        assert bool(smallest_change(model, person, {}, fixed=["age"]).changes) == (len(calls) > 1)
+
+
+def test_a_search_that_is_too_wide_says_how_far_it_went(monkeypatch):
+    monkeypatch.setattr(counterfactual, "_MOST_TRIALS", 10)
+    rules = [(0.1, Condition(name, ">=", cut)) for name in "abc" for cut in SCALE[1:]]
+    person = pd.DataFrame([dict.fromkeys("abc", 0)])
+    found = smallest_change(model_of(-0.45, *rules), person, CODEBOOK, fixed=())
+    assert (found.max_changes, found.changes) == (1, ())  # 9 single changes, and 27 pairs
