@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
 from rulekit.evaluate.sample import class_codes
-from rulekit.frames import as_numbers, is_nominal
+from rulekit.evaluate.wording import percent
+from rulekit.frames import as_numbers, is_nominal, sorted_levels
 
 _MOST_ORDINAL_LEVELS = 6
 
@@ -24,8 +25,7 @@ class LevelCount:
 
     @property
     def text(self) -> str:
-        share = "<1%" if 0 < (self.share or 0) < 0.005 else f"{self.share or 0:.0%}"
-        return f"{self.label}{':' * self.label[-1:].isdigit()} {share}"
+        return f"{self.label}{':' * self.label[-1:].isdigit()} {percent(self.share)}"
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def shown_levels(variable: Variable, *columns: pd.Series) -> dict[Level, str]:
     if variable.kind == "continuous":
         return {}
     seen = {level for values in columns for level in values.dropna().unique().tolist()}
-    others = sorted(seen - set(variable.levels), key=lambda level: (isinstance(level, str), level))
+    others = sorted_levels(seen - set(variable.levels))
     levels = {**variable.levels, **{level: str(level).removesuffix(".0") for level in others}}
     return {} if variable.kind == "ordinal" and len(levels) > _MOST_ORDINAL_LEVELS else levels
 

@@ -37,7 +37,8 @@ class Proportion:
         total = sample.weight.sum()
         if not total:
             return None
-        value = float(sample.weight[flags].sum() / total)
+        # Two sums of the same weights, with and without zeros, may differ in the last digit.
+        value = float(sample.weight[flags].sum() / total) if sample.weight[~flags].any() else 1.0
         variance = (sample.by_person(flags - value) ** 2).sum() / total**2
         # At 0% or 100% the rows show no variance, and only the weights tell their worth.
         size = value * (1 - value) / variance if variance else total / sample.typical_weight

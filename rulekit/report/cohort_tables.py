@@ -4,8 +4,9 @@ from collections import defaultdict
 
 from rulekit.cohort.cohort import Note
 from rulekit.evaluate.shift import ADVICE
+from rulekit.evaluate.wording import percent
 from rulekit.report.table import Table
-from rulekit.report.wording import decimal, percent
+from rulekit.report.wording import decimal
 from rulekit.study.overview import SplitOverview, TaskOverview, counted
 from rulekit.study.selection import Selection
 from rulekit.study.validation import Validation

@@ -1,8 +1,9 @@
 """The exhibits of a study's optional parts, as tables of text."""
 
 from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.wording import percent
 from rulekit.report.table import Table
-from rulekit.report.wording import decimal, decimal_range, percent, percent_range
+from rulekit.report.wording import decimal, decimal_range, percent_range
 from rulekit.study.exhibit import Cell, Exhibit
 
 

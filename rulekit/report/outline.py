@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from rulekit.cohort.inspection import Inspection
+from rulekit.evaluate.wording import percent
 from rulekit.report import cohort_tables, rule_tables, score_tables
 from rulekit.report.exhibit_tables import exhibit_table
 from rulekit.report.table import Table
 from rulekit.report.terminal import Block, Heading
-from rulekit.report.wording import decimal, percent, read_lines
+from rulekit.report.wording import decimal, read_lines
 from rulekit.study.findings import Finding
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.scoring import Score

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from rulekit.evaluate.rule_evidence import RuleEvidence
+from rulekit.evaluate.wording import UNDEFINED, percent
 from rulekit.report.table import Table
 from rulekit.report.wording import (
-    UNDEFINED,
     decimal,
     decimal_range,
     model_name,
     p_value,
-    percent,
     percent_range,
     rule_line,
 )

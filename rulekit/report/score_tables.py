@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rulekit.evaluate.calibration import Calibration
+from rulekit.evaluate.wording import percent
 from rulekit.models.registry import MODELS
 from rulekit.report.table import Table
 from rulekit.report.wording import (
@@ -11,7 +12,6 @@ from rulekit.report.wording import (
     difference,
     model_name,
     p_value,
-    percent,
     percent_range,
     rule_line,
 )

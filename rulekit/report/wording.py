@@ -2,22 +2,11 @@
 
 from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.wording import UNDEFINED, percent
 from rulekit.study.methods import METHOD_TITLES, WRITTEN
 from rulekit.study.overview import CohortOverview
 
-UNDEFINED = "undefined"
 SYNTHETIC = "Synthetic data: made up to try rulekit on. Nothing here is a finding."
-
-
-def percent(share: float | None, digits: int = 0) -> str:
-    if share is None:
-        return UNDEFINED
-    least = 10.0**-digits
-    if 0 < 100 * share < least / 2:
-        return f"<{least:.{digits}f}%"
-    if 100 - least / 2 <= 100 * share < 100 - 1e-9:
-        return f">{100 - least:.{digits}f}%"
-    return f"{share:.{digits}%}"
 
 
 def decimal(value: float | None, digits: int = 2) -> str:
@@ -27,12 +16,14 @@ def decimal(value: float | None, digits: int = 2) -> str:
 
 
 def percent_range(estimate: Estimate, digits: int = 0, between: str = " ") -> str:
-    """Return "96% (93 to 98)"."""
+    """Return "96% (93 to 98)". Rounding never closes an interval up at 0 or 100."""
     text = percent(estimate.value, digits)
     if estimate.value is None or estimate.interval is None:
         return text
-    low, high = (f"{100 * limit:.{digits}f}" for limit in estimate.interval)
-    return f"{text}{between}({low}\N{EN DASH}{high})"
+    low, high, least = 100 * estimate.interval[0], 100 * estimate.interval[1], 10.0**-digits
+    if low < high:
+        low, high = min(low, 100 - least), max(high, least)
+    return f"{text}{between}({low:.{digits}f}\N{EN DASH}{high:.{digits}f})"
 
 
 def decimal_range(estimate: Estimate, digits: int = 2, between: str = " ") -> str:

@@ -37,3 +37,9 @@ def test_table_worked_by_hand():
 def test_long_scale_is_summarised_by_its_mean():
     X, codebook = pd.DataFrame({"gds": np.arange(15.0)}), {"gds": Variable("gds", "GDS", "ordinal")}
     assert describe(X, ["NC"] * 15, ["NC"], codebook).rows[0].overall.text == "7.00 (4.47)"
+
+
+def test_a_level_that_nearly_everyone_has_is_not_said_to_be_everyones():
+    X = pd.DataFrame({"hand": ["left"] + ["right"] * 399})
+    table = describe(X, ["NC"] * 400, ["NC"], {"hand": Variable("hand", "Hand", "nominal")})
+    assert table.rows[0].overall.text == "left <1%, right >99%"

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from rulekit.cohort.read import read_cohort
+from rulekit.evaluate.wording import percent
 from rulekit.report.files import save_result
-from rulekit.report.wording import percent
 from rulekit.study.prediction import predict
 from tests.report.page_studies import MARKUP, cohort_study, odd_study, odd_table, settings
 

@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 
 from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.wording import percent
 from rulekit.report.documents import csv_text
-from rulekit.report.wording import decimal_range, difference, percent
+from rulekit.report.wording import decimal_range, difference, percent_range
 
 
 @pytest.mark.parametrize(
@@ -12,6 +13,23 @@ from rulekit.report.wording import decimal_range, difference, percent
 )
 def test_rounding_never_claims_nobody_or_everybody(share, text):
     assert percent(share) == text
+
+
+def test_a_share_that_would_round_to_zero_keeps_no_false_zero_or_sign():
+    assert [percent(1 / 200), percent(1 / 2000, 1), percent(-0.003)] == ["<1%", "<0.1%", "0%"]
+
+
+@pytest.mark.parametrize(
+    ("estimate", "digits", "text"),
+    [
+        (Estimate(1, 0.996, 1), 0, "100% (99-100)"),
+        (Estimate(0, 0, 0.004), 0, "0% (0-1)"),
+        (Estimate(0, 0, 0.0004), 1, "0.0% (0.0-0.1)"),
+        (Estimate(0.96, 0.934, 0.998), 0, "96% (93-100)"),
+    ],
+)
+def test_rounding_never_makes_an_interval_certain(estimate, digits, text):
+    assert percent_range(estimate, digits) == text.replace("-", "\N{EN DASH}")
 
 
 def test_negative_limits_are_joined_by_a_word():

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulekit.cohort.codebook import Level, Variable
-from rulekit.report.wording import percent
+from rulekit.evaluate.wording import percent
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.wording import describe

@@ -3,18 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rulekit.evaluate.wording import percent
 from rulekit.report.outline import by_method
 from rulekit.report.page.calculator import Calculator, calculator
 from rulekit.report.rule_tables import card_table, search_notes
 from rulekit.report.table import Table
-from rulekit.report.wording import (
-    decimal,
-    decimal_range,
-    model_name,
-    p_value,
-    percent,
-    percent_range,
-)
+from rulekit.report.wording import decimal, decimal_range, model_name, p_value, percent_range
 from rulekit.study.findings import Finding, MethodResult
 from rulekit.study.results import TaskResult
 from rulekit.study.scoring import Score

@@ -40,7 +40,7 @@ function risksOf(model, states) {
 // As in the rest of the report, rounding never claims 0% or 100%.
 function percent(share) {
   const value = 100 * share;
-  if (value > 0 && value < 0.5) return "<1%";
+  if (value > 0 && value <= 0.5) return "<1%";
   if (value >= 99.5 && value < 100 - 1e-9) return ">99%";
   return `${value.toLocaleString("en", { maximumFractionDigits: 0, roundingMode: "halfEven" })}%`;
 }

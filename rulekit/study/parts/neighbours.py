@@ -7,6 +7,7 @@ import pandas as pd
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.estimate import defined, ratio
+from rulekit.evaluate.wording import percent
 from rulekit.explain.decomposition import decompose, leading_classes, on_leading
 from rulekit.explain.neighbours import effect_ranges
 from rulekit.study.analysis import Analysis
@@ -31,8 +32,8 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     return [
         "\nIn the graph network, by what is lost when links are cut:",
         *(
-            f"Neighbours who are {label} hold {share:.0%} of the links. In percentage points they "
-            f"move {call} by {points(first)} and {runner_up} by {points(second)}."
+            f"Neighbours who are {label} hold {percent(share)} of the links. In percentage points "
+            f"they move {call} by {points(first)} and {runner_up} by {points(second)}."
             for label, share, (first, second) in zip(
                 model.classes_, shares[0], effects[0], strict=True
             )

@@ -10,6 +10,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.task import Task
 from rulekit.evaluate.estimate import rate
 from rulekit.evaluate.sample import Sample
+from rulekit.evaluate.wording import percent
 from rulekit.models.registry import find_model
 from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.study.analysis import Analysis, probabilities
@@ -100,13 +101,13 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     for explainer in agreeing:
         if reasons := in_words(explainer.deciding(person, label), person, train):
             accuracy = scorer.performance(probabilities(explainer.model, scorer.task)).accuracy or 0
-            right = f"right for {accuracy:.0%} of test people"
+            right = f"right for {percent(accuracy)} of test people"
             spoken.append((-accuracy, f"By {explainer.title} ({right}): {reasons}."))
-    majority = next(score for score in scorer.baselines if score.model == "majority")
+    majority = next(score.performance for score in scorer.baselines if score.model == "majority")
     opening = (
         f"Of {len(panel)} explainers, {len(agreeing)} also say {label}, and {len(spoken)} of those "
         "can point to this person's own answers. Low, medium and high are thirds of the training "
-        f"people. Guessing the commonest class is right for {majority.performance.accuracy:.0%}."
+        f"people. Guessing the commonest class is right for {percent(majority.accuracy)}."
     )
     return [opening, *(sentence for _, sentence in sorted(spoken))]
 

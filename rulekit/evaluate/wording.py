@@ -1,0 +1,14 @@
+"""A share as text. What is undefined says so, and rounding never claims 0% or 100%."""
+
+UNDEFINED = "undefined"
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    if share is None:
+        return UNDEFINED
+    least = 10.0**-digits
+    if 0 < 100 * share <= least / 2:
+        return f"<{least:.{digits}f}%"
+    if 100 - least / 2 <= 100 * share < 100 - 1e-9:
+        return f">{100 - least:.{digits}f}%"
+    return f"{share:z.{digits}%}"
