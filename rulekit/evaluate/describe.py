@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
 from rulekit.evaluate.sample import class_codes
 from rulekit.evaluate.wording import percent
+from rulekit.explain.summaries import SMALLEST_BIN
 from rulekit.frames import as_numbers, is_nominal, sorted_levels
 
 _MOST_ORDINAL_LEVELS = 6
@@ -32,6 +33,8 @@ class LevelCount:
 class Summary:
     """One variable in one group, unweighted. It holds no extreme, which would be someone's value.
 
+    For the same reason, under five values are only counted.
+
     Attributes:
         n: The rows with a value.
         quartiles: The lower quartile, median and upper quartile. Like ``mean`` and ``sd``, None
@@ -51,9 +54,9 @@ class Summary:
         """The summary as one cell: "72.4 (7.7)", or "No 40%, Yes 60%"."""
         if self.n and self.levels:
             return ", ".join(level.text for level in self.levels if level.n)
-        if self.mean is None:
-            return "no values"
-        return _figure(self.mean) + ("" if self.sd is None else f" ({_figure(self.sd)})")
+        if self.mean is None or self.sd is None:
+            return "too few" if self.n else "no values"
+        return f"{_figure(self.mean)} ({_figure(self.sd)})"
 
 
 @dataclass(frozen=True)
@@ -105,13 +108,17 @@ def shown_levels(variable: Variable, *columns: pd.Series) -> dict[Level, str]:
 def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
     """Summarise a column, counting it at each of ``levels``."""
     present = values.dropna()
-    n, counts = len(present), present.value_counts().to_dict() if levels else {}
+    n = len(present)
+    missing_share = 1 - n / len(values) if len(values) else None
+    if 0 < n < SMALLEST_BIN:
+        return Summary(n, missing_share, mean=None, sd=None, quartiles=None, levels=())
+    counts = present.value_counts().to_dict() if levels else {}
     numbers = np.empty(0) if is_nominal(values) else as_numbers(present)
     return Summary(
         n=n,
-        missing_share=1 - n / len(values) if len(values) else None,
+        missing_share=missing_share,
         mean=float(numbers.mean()) if len(numbers) else None,
-        sd=float(numbers.std(ddof=1)) if len(numbers) > 1 else None,
+        sd=float(numbers.std(ddof=1)) if len(numbers) else None,
         quartiles=tuple(np.quantile(numbers, [0.25, 0.5, 0.75]).tolist()) if len(numbers) else None,
         levels=tuple(
             LevelCount(label, counts.get(level, 0), counts.get(level, 0) / n if n else None)

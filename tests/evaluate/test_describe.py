@@ -3,17 +3,18 @@ from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from rulekit.cohort.codebook import Variable
-from rulekit.evaluate.describe import describe
+from rulekit.evaluate.describe import Summary, describe, summarise
 
 
 def test_table_worked_by_hand():
     X = pd.DataFrame(
         {
-            "age": [60, 70, 80, np.nan, 90],
-            "sex": [1, 2, 2, 2, np.nan],
-            "site": pd.Categorical(["b", "a", "a", None, None]),
+            "age": [60, 65, 70, 75, 80, np.nan, 94],
+            "sex": [1, 2, 2, 2, 2, 2, 1],
+            "site": pd.Categorical([*"baaab", None, None]),
         }
     )
     codebook = {
@@ -21,17 +22,23 @@ def test_table_worked_by_hand():
         "sex": Variable("sex", "Sex", "binary", levels={1.0: "male", 2.0: "female"}),
         "site": Variable("site", "Site", "nominal"),
     }
-    table = describe(X, ["NC", "NC", "NC", "AD", "AD"], ["NC", "MCI", "AD"], codebook)
-    assert table.n_by_class == (3, 0, 2)
+    table = describe(X, ["NC"] * 5 + ["AD"] * 2, ["NC", "MCI", "AD"], codebook)
+    assert table.n_by_class == (5, 0, 2)
     assert [[one.text for one in (row.overall, *row.by_class)] for row in table.rows] == [
-        ["75.0 (12.9)", "70.0 (10.0)", "no values", "90.0"],
-        ["male 25%, female 75%", "male 33%, female 67%", "no values", "female 100%"],
-        ["a 67%, b 33%", "a 67%, b 33%", "no values", "no values"],
+        ["74.0 (12.1)", "70.0 (7.91)", "no values", "too few"],
+        ["male 29%, female 71%", "male 20%, female 80%", "no values", "too few"],
+        ["a 60%, b 40%", "a 60%, b 40%", "no values", "no values"],
     ]
     age = table.rows[0]
     assert age.by_class[0].quartiles == (65, 70, 75)
     assert [one.missing_share for one in age.by_class] == [0, None, 0.5]
     json.dumps(asdict(table), allow_nan=False)
+
+
+@pytest.mark.parametrize("n", [1, 4])
+def test_a_handful_of_people_are_counted_but_their_values_are_not_given(n):
+    found = summarise(pd.Series([2.0] * n + [np.nan] * n), {1.0: "male", 2.0: "female"})
+    assert found == Summary(n, 0.5, None, None, None, ())
 
 
 def test_long_scale_is_summarised_by_its_mean():

@@ -10,6 +10,7 @@ from rulekit.evaluate.estimate import defined, ratio
 from rulekit.evaluate.wording import percent
 from rulekit.explain.decomposition import decompose, leading_classes, on_leading
 from rulekit.explain.neighbours import effect_ranges
+from rulekit.explain.summaries import SMALLEST_BIN
 from rulekit.study.analysis import Analysis
 from rulekit.study.exhibit import Cell, Exhibit
 from rulekit.study.parts._decomposed import LEADING, model_and_people, points
@@ -58,10 +59,9 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Exhibit:
             "call": call,
             "people": int(called.sum()),
             "neighbours": label,
-            _LINKS: float(shares[called, place].mean()),
+            _LINKS: _mean(shares[called, place]),
             **{
-                f"on the {role}": float(effects[called, place, k].mean())
-                for k, role in enumerate(LEADING)
+                f"on the {role}": _mean(effects[called, place, k]) for k, role in enumerate(LEADING)
             },
         }
         for call, called in groups.items()
@@ -72,11 +72,17 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Exhibit:
     is_all = len(linking) == model[-1].n_features_in_
     notes = (
         "The mean fall in a class's probability when a test person's links to one class of "
-        "training people are cut. Their other neighbours then count for more.",
+        "training people are cut. Their other neighbours then count for more. No mean is given "
+        f"of under {SMALLEST_BIN} people.",
         f"People are linked by {'all variables' if is_all else ', '.join(linking)}.",
     )
     title = "Decomposition of the graph network by neighbouring class"
     return Exhibit("neighbour_classes", title, tuple(rows), (_LINKS,), notes)
+
+
+def _mean(values: np.ndarray) -> float | None:
+    """Return None for a group so small that its mean would be all but one person's own."""
+    return float(values.mean()) if len(values) >= SMALLEST_BIN else None
 
 
 def _stability(analysis: Analysis, model: Any, people: pd.DataFrame) -> Exhibit:

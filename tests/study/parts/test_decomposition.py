@@ -64,3 +64,12 @@ def test_sentences_compare_with_healthy_training_people_of_like_age_and_sex(adni
     assert f"MMSE (0-30) {(own['NACCMMSE'] - scores.mean()) / scores.std():+.1f}" in text
     assert text.count("By modality") == 2
     assert "of the links" in neighbours.sentences(adni, analysis, person)[1]
+
+
+def test_a_call_that_a_handful_of_people_get_shows_none_of_their_values(adni):
+    settings = load_settings(recipe="population-graph", explained_people=10, jobs=1)
+    analysis = held_out_analysis(make_task(adni, settings), settings, None)
+    table = neighbours.exhibits(adni, analysis, None)[0].to_frame()
+    assert (table["people"] < 5).any()
+    for column in ("share of links", "on the call", "on the runner-up"):
+        assert table[column].isna().tolist() == (table["people"] < 5).tolist()
