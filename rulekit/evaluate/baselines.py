@@ -2,13 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from rulekit.cohort.task import Task
+from rulekit.evaluate.bootstrap import Floats
 from rulekit.evaluate.sample import class_codes, class_shares
-
-Floats = NDArray[np.float64]
 
 BASELINE_TITLES = {
     "majority": "majority class",

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-Floats = NDArray[np.float64]
+from rulekit.explain.treeshap import Floats
 
 
 def effect_ranges(

@@ -80,8 +80,7 @@ def _mean_steps(
     taken = np.take_along_axis(differs, np.argsort(turns)[None], axis=2)
     latest = np.maximum.accumulate(taken * np.arange(1, taken.shape[2] + 1), axis=2)
     levels = np.take_along_axis(outputs, latest[..., None], axis=2)
-    levels[:, :, -1] = ends[
-        :, None
-    ]  # nearest neighbours may break a tie otherwise in another batch
+    # End on the person's own prediction: nearest neighbours may break a tie otherwise in a batch.
+    levels[:, :, -1] = ends[:, None]
     steps = np.diff(levels, axis=2, prepend=outputs[:, :, :1])
     return np.take_along_axis(steps, turns[None, :, :, None], axis=2).mean(axis=1)

@@ -9,7 +9,8 @@ from rulekit.explain.attributions import Attributions
 from rulekit.explain.counterfactual import Change, Counterfactual
 from rulekit.explain.peers import deviations
 from rulekit.explain.queries import one_person
-from rulekit.rules.wording import answer_text, exact_text
+from rulekit.rules.rule import exact_text
+from rulekit.rules.wording import answer_text
 
 _MOST_REASONS = 4
 _WORTH_SAYING = {"probability": 0.005, "log-odds": 0.02}

@@ -7,7 +7,7 @@ from rulekit.report.person_outline import RESEARCH_ONLY
 from rulekit.report.terminal import Block, Heading
 from rulekit.report.wording import read_lines
 from rulekit.study.forecast import Forecast
-from rulekit.study.forecast_scores import model_rows, model_title, score_exhibit
+from rulekit.study.forecasting.scores import model_rows, model_title, score_exhibit
 
 
 def forecast_outline(result: Forecast) -> Iterator[Block]:

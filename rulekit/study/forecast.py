@@ -17,12 +17,13 @@ from rulekit.cohort.history import History
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.demo import synthetic_outcomes
 from rulekit.errors import InputError, NotEnoughData
+from rulekit.evaluate.bootstrap import Floats
 from rulekit.models.registry import find_model
 from rulekit.study.cohorts import check_pairing, development_cohort
 from rulekit.study.fields import OMITTED
-from rulekit.study.forecast_benchmarks import LAST_VISIT, last_visit
-from rulekit.study.forecast_fitting import Floats, Learner, Question
-from rulekit.study.forecast_scores import ForecastScore, score_forecast
+from rulekit.study.forecasting.benchmarks import LAST_VISIT, last_visit
+from rulekit.study.forecasting.fitting import Learner, Question
+from rulekit.study.forecasting.scores import ForecastScore, score_forecast
 from rulekit.study.overview import CohortOverview
 from rulekit.study.progress import step
 from rulekit.study.settings import Settings
@@ -139,7 +140,7 @@ def _origins(question: Question, notes: list[str]) -> pd.DataFrame:
     kept = np.ones(len(origins), dtype=bool)
     for reason, leaving in reasons.items():
         if count := int((kept & leaving).sum()):
-            notes.append(f"{count:,} people {reason}, and get none.")
+            notes.append(f"People who {reason} get no forecast: {count:,}.")
         kept &= ~np.asarray(leaving)
     if not kept.any():
         raise NotEnoughData(f"Nobody is left to forecast. {' '.join(notes)} Check --data.")
@@ -190,11 +191,8 @@ def _scores(
     notes: list[str],
 ) -> tuple[ForecastScore, ...]:
     """Score each later visit against the month whose first day is nearest, or the earlier."""
-    history, classes, settings = (
-        History(later, question.settings.dementia),
-        question.classes,
-        question.settings,
-    )
+    classes, settings = question.classes, question.settings
+    history = History(later, settings.dementia)
     visits, dates = history.visits, _dates(history)
     person = origins.index.get_indexer(visits["person"])
     opens, closes = _calendar(np.array([months[0], months[-1] + 1])) - _HALF_A_DAY
@@ -214,5 +212,6 @@ def _scores(
         LAST_VISIT: last_visit(pairs, classes),
     }
     return tuple(
-        score_forecast(*found, pairs, classes, settings.seed) for found in forecasts.items()
+        score_forecast(model, found, pairs, classes, settings.seed)
+        for model, found in forecasts.items()
     )

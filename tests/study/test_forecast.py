@@ -17,8 +17,8 @@ from rulekit.study.analysis import make_task, split_task
 from rulekit.study.cohorts import external_cohort
 from rulekit.study.config import load_settings
 from rulekit.study.forecast import forecast
-from rulekit.study.forecast_benchmarks import benchmarks
-from rulekit.study.forecast_fitting import Learner, separation
+from rulekit.study.forecasting.benchmarks import benchmarks
+from rulekit.study.forecasting.fitting import Learner, separation
 
 QUICK = {"rf": {"n_trees": 10}, "jobs": 1}
 HEADINGS = [f"{label} relative probability" for label in ("CN", "MCI", "AD")]

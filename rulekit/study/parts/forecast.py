@@ -3,9 +3,9 @@
 from rulekit.cohort.cohort import Cohort
 from rulekit.study.analysis import Analysis
 from rulekit.study.exhibit import Exhibit
-from rulekit.study.forecast_benchmarks import benchmarks
-from rulekit.study.forecast_fitting import Learner
-from rulekit.study.forecast_scores import model_rows, score_exhibit, score_forecast
+from rulekit.study.forecasting.benchmarks import benchmarks
+from rulekit.study.forecasting.fitting import Learner
+from rulekit.study.forecasting.scores import model_rows, score_exhibit, score_forecast
 from rulekit.study.progress import track
 from rulekit.study.scoring import Scorer
 
@@ -13,10 +13,8 @@ from rulekit.study.scoring import Scorer
 def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
     settings = analysis.settings
     learner, test = Learner.held_out(cohort, settings)
-    models, classes = (
-        track(settings.models, "Forecasting", len(settings.models)),
-        learner.question.classes,
-    )
+    classes = learner.question.classes
+    models = track(settings.models, "Forecasting", len(settings.models))
     forecasts = {model: learner.fit(model).predict(test.rows) for model in models}
     simple, about_them = benchmarks(learner, test.rows)
     scores = [
@@ -25,8 +23,8 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
     ]
     ahead = test.rows["ahead"]
     notes = [
-        f"{test.note('Scored on')} They lie {ahead.min():.1f} to {ahead.max():.1f} years apart "
-        f"(median {ahead.median():.1f}).",
+        f"{test.note('Scored on')} The scored pairs lie {ahead.min():.1f} to {ahead.max():.1f} "
+        f"years apart (median {ahead.median():.1f}).",
         *learner.notes(),
         *about_them,
     ]

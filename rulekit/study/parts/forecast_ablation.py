@@ -6,8 +6,8 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.history import DIAGNOSIS
 from rulekit.study.analysis import Analysis
 from rulekit.study.exhibit import Cell, Exhibit
-from rulekit.study.forecast_fitting import Learner, Question
-from rulekit.study.forecast_scores import model_title, score_exhibit, score_forecast
+from rulekit.study.forecasting.fitting import Learner, Question
+from rulekit.study.forecasting.scores import model_title, score_exhibit, score_forecast
 from rulekit.study.progress import track
 from rulekit.study.scoring import Scorer
 
@@ -22,7 +22,11 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         chances, classes = fitted.predict(test.rows), learner.question.classes
         score = score_forecast(model, chances, test.rows, classes, settings.seed)
         rows.append({"left out": title, "variables": len(fitted.names), **score.cells()})
-    notes = ["Each row is a new fit, with its own screening of variables.", test.note("Scored on")]
+    notes = [
+        "Each row is a new fit, with its own screening of variables. Their number does not count "
+        "the latest diagnosis or the years ahead.",
+        test.note("Scored on"),
+    ]
     if unused:
         notes.append(f"Not among the predictors, so not left out: {', '.join(unused)}.")
     title = f"{model_title(model)} forecasts with modalities left out"

@@ -9,8 +9,8 @@ from rulekit.explain.agreement import sample_people
 from rulekit.explain.shapley import shap_values
 from rulekit.study.analysis import Analysis
 from rulekit.study.exhibit import Cell, Exhibit
-from rulekit.study.forecast_fitting import Forecaster, Learner
-from rulekit.study.forecast_scores import model_title
+from rulekit.study.forecasting.fitting import Forecaster, Learner
+from rulekit.study.forecasting.scores import model_title
 from rulekit.study.progress import track
 from rulekit.study.scoring import Scorer
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from rulekit.evaluate.bootstrap import Floats
+
 _ROUNDS = 300
 _LEAST_NOISE = 1e-6
 
@@ -51,9 +52,8 @@ class MixedModel:
 
     def _own_terms(self, squares: Floats, products: Floats) -> tuple[Floats, Floats]:
         """Return their posterior means and covariances. ``spread`` may be singular."""
-        doubt = np.linalg.solve(np.eye(2) + self.spread @ squares / self.noise, self.spread).astype(
-            float
-        )
+        shrinkage = np.eye(2) + self.spread @ squares / self.noise
+        doubt = np.linalg.solve(shrinkage, self.spread).astype(float)
         return np.einsum("pij,pj->pi", doubt, products) / self.noise, doubt
 
 

@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.predictors import absent, choose_predictors
-from rulekit.study.forecast_fitting import Floats, Learner
-from rulekit.study.forecast_mixed import MixedModel
+from rulekit.evaluate.bootstrap import Floats
+from rulekit.study.forecasting.fitting import Learner
+from rulekit.study.forecasting.mixed import MixedModel
 
 LAST_VISIT = "last_visit"
 BENCHMARK_TITLES = {LAST_VISIT: "Last visit", "mixed": "Mixed effects", "linear": "Linear SVM"}

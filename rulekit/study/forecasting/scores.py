@@ -12,7 +12,7 @@ from rulekit.evaluate.metrics import challenge_figures
 from rulekit.evaluate.sample import Sample, checked_predictions
 from rulekit.models.registry import MODELS
 from rulekit.study.exhibit import Cell, Exhibit
-from rulekit.study.forecast_benchmarks import BENCHMARK_TITLES, last_visit
+from rulekit.study.forecasting.benchmarks import BENCHMARK_TITLES, last_visit
 
 _CHANGES = "changes foreseen"
 _KEY = (

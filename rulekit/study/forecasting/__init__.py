@@ -1,0 +1,1 @@
+"""What the forecast command and the forecast parts share: models, benchmarks and scores."""
