@@ -198,10 +198,12 @@ def _scores(
     opens, closes = _calendar(np.array([months[0], months[-1] + 1])) - _HALF_A_DAY
     usable = (person >= 0) & visits["diagnosis"].isin(classes) & (opens <= dates) & (dates < closes)
     usable = usable.to_numpy()
-    notes.append(
-        f"Scored on {usable.sum():,} later visits. {(~usable).sum():,} others have no diagnosis "
-        "among the classes, lie outside these months, or are of people with no forecast."
-    )
+    notes.append(f"Scored on {usable.sum():,} later visits.")
+    if not usable.all():
+        notes.append(
+            f"{(~usable).sum():,} others have no diagnosis among the classes, lie outside these "
+            "months, or are of people with no forecast."
+        )
     if not usable.any():
         return ()
     firsts = _calendar(months)

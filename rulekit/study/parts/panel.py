@@ -105,9 +105,10 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
             spoken.append((-accuracy, f"By {explainer.title} ({right}): {reasons}."))
     majority = next(score.performance for score in scorer.baselines if score.model == "majority")
     opening = (
-        f"Of {len(panel)} explainers, {len(agreeing)} also say {label}, and {len(spoken)} of those "
-        "can point to this person's own answers. Low, medium and high are thirds of the training "
-        f"people. Guessing the commonest class is right for {percent(majority.accuracy)}."
+        f"\nOf {len(panel)} explainers, {len(agreeing)} also say {label}, and {len(spoken)} of "
+        "those can point to this person's own answers. Low, medium and high are thirds of the "
+        "training people. Guessing the commonest class is right for "
+        f"{percent(majority.accuracy)}."
     )
     return [opening, *(sentence for _, sentence in sorted(spoken))]
 

@@ -17,10 +17,11 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
     rows: list[comparing.Row] = []
     for ranker in RANKERS:
         selector, found = eliminate(analysis.train, candidates, ranker, any_size, analysis.n_jobs)
-        is_used = tuple(selector.selected_) == analysis.selection.summary.selected
+        is_asked = (chosen.method, chosen.ranker) == ("rfe", ranker)
+        is_used = is_asked and tuple(selector.selected_) == analysis.selection.summary.selected
         rows.append(
             {
-                "ranker": comparing.in_use(found.ranker, is_used and ranker == chosen.ranker),
+                "ranker": comparing.in_use(found.ranker, is_used),
                 "kept": len(selector.selected_),
                 "AUC": max(found.aucs),
                 "AUC with all": found.aucs[0],

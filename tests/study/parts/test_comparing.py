@@ -89,3 +89,10 @@ def test_no_comparison_depends_on_the_test_people(part):
         pytest.importorskip("imblearn")
     first = analysis_of(planted_cohort(n=150), explained_model="nb", inner_folds=2)
     assert exhibits_of(part, first)[0] == exhibits_of(part, with_other_test_people(first))[0]
+
+
+def test_no_ranker_is_in_use_when_elimination_did_not_select():
+    analysis = analysis_of(planted_cohort(), predictors=["memory", "volume"])
+    (exhibit,) = exhibits_of("rankers", analysis)
+    assert exhibit.rows[0]["kept"] == len(analysis.selected)
+    assert not any("in use" in row["ranker"] for row in exhibit.rows)

@@ -46,9 +46,9 @@ def test_agreement_and_cost_are_recounted(analysis, tables):
 
 
 def test_people_are_mostly_linked_to_their_own_class_and_explained_alike(tables):
-    links = tables["neighbour_classes"].pivot(
-        index="call", columns="neighbours", values="share of links"
-    )
+    shown = tables["neighbour_classes"].query("people >= 5")
+    links = shown.pivot(index="call", columns="neighbours", values="share of links")
+    assert len(links) == 2
     assert links.sum(axis=1).to_numpy() == pytest.approx(1)
     assert (links.idxmax(axis=1) == links.index).all()
     assert tables["neighbour_stability"].set_index("variable").at["MMSE (0-30)", "ratio"] < 0.9
@@ -66,10 +66,8 @@ def test_sentences_compare_with_healthy_training_people_of_like_age_and_sex(adni
     assert "of the links" in neighbours.sentences(adni, analysis, person)[1]
 
 
-def test_a_call_that_a_handful_of_people_get_shows_none_of_their_values(adni):
-    settings = load_settings(recipe="population-graph", explained_people=10, jobs=1)
-    analysis = held_out_analysis(make_task(adni, settings), settings, None)
-    table = neighbours.exhibits(adni, analysis, None)[0].to_frame()
+def test_a_call_that_a_handful_of_people_get_shows_none_of_their_values(tables):
+    table = tables["neighbour_classes"]
     assert (table["people"] < 5).any()
     for column in ("share of links", "on the call", "on the runner-up"):
         assert table[column].isna().tolist() == (table["people"] < 5).tolist()

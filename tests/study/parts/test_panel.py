@@ -56,14 +56,14 @@ def said(analysis, score, marker):
 
 def test_explainers_that_agree_speak_in_order_of_accuracy(stepped):
     opening, *reasons = said(stepped, 5.0, 90.0)
-    assert opening.startswith("Of 4 explainers, 4 also say ill, and 4 of those")
+    assert opening.startswith("\nOf 4 explainers, 4 also say ill, and 4 of those")
     expected = ["score is low (5)."] * 2 + ["marker is high (90)."] * 2
     assert [reason.rpartition(": ")[2] for reason in reasons] == expected
 
 
 def test_explainers_that_disagree_are_counted_and_silent(stepped):
     opening, *reasons = said(stepped, 55.0, 90.0)
-    assert opening.startswith("Of 4 explainers, 2 also say well")
+    assert opening.startswith("\nOf 4 explainers, 2 also say well")
     assert [reason.rpartition(": ")[2] for reason in reasons] == ["score is medium (55)."] * 2
 
 
