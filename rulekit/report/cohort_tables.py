@@ -1,17 +1,22 @@
 """Tables of who was studied, and of which variables were used."""
 
-from collections import defaultdict
-
 from rulekit.cohort.cohort import Note
 from rulekit.evaluate.shift import ADVICE
 from rulekit.evaluate.wording import percent
-from rulekit.report.table import Table
-from rulekit.report.wording import decimal
+from rulekit.report.table import Table, names_by_value
+from rulekit.report.wording import decimal, model_name
 from rulekit.study.overview import SplitOverview, TaskOverview, counted
+from rulekit.study.results import Result, TaskResult
 from rulekit.study.selection import Selection
 from rulekit.study.validation import Validation
 
+SPARSE = "In training, with too many values missing"
 _HELD_OUT = {"person": "Test", "latest": "Test (latest entrants)", "centre": "Test (whole centres)"}
+
+
+def home_name(result: Result, found: TaskResult) -> str:
+    """Name the cohort that the rules came from. That of a saved model was not read."""
+    return result.data.name if found.split else "Development"
 
 
 def notes_table(name: str, notes: tuple[Note, ...]) -> Table:
@@ -29,8 +34,7 @@ def flow_table(task: TaskOverview, split: SplitOverview | None, cohort: str) -> 
     else:
         if split.mostly_missing:
             remaining = task.flow[-1].remaining - split.mostly_missing
-            reason = "In training, with most values missing"
-            rows.append((reason, f"-{split.mostly_missing:,}", f"{remaining:,}"))
+            rows.append((SPARSE, f"-{split.mostly_missing:,}", f"{remaining:,}"))
         notes = [f"Training: {counted(split.train)}. {_HELD_OUT[split.by]}: {counted(split.test)}."]
     if task.weighted:
         crude = task.counts[task.positive] / sum(task.counts.values())
@@ -95,19 +99,22 @@ def fallback_notes(selection: Selection | None) -> list[str]:
 
 
 def dropped_table(selection: Selection) -> Table:
-    by_reason = defaultdict(list)
-    for name, reason in selection.dropped.items():
-        by_reason[reason].append(name)
+    by_reason = names_by_value(selection.dropped)
     rows = [(", ".join(names), reason) for reason, names in by_reason.items()]
     return Table(f"Dropped: {len(selection.dropped)}", ("Variables", "Why"), rows, words=(0, 1))
 
 
-def lost_notes(validation: Validation, cohort: str) -> list[str]:
+def lost_notes(found: TaskResult, validation: Validation, cohort: str) -> list[str]:
+    """Say what the external cohort lacks, which rule models that costs, and any caution."""
     notes = [
         f"Of {'all' if features == 'all' else 'the selected'} features, {cohort} lacks "
         + (f"{len(names)}: {', '.join(names)}." if names else "none.")
         for features, names in validation.lost.items()
     ]
+    scored = {score.model for score in validation.rule_scores}
+    unscored = [model_name(m.method) for m in found.methods if m.score and m.method not in scored]
+    if unscored:
+        notes.append(f"Not scored as a whole, for lack of a variable: {', '.join(unscored)}.")
     return [*notes, *validation.notes]
 
 
@@ -128,6 +135,10 @@ def shift_table(validation: Validation, home: str, other: str, names: tuple[str,
         for shift in shown
     ]
     flags = dict.fromkeys(flag for shift in shown for flag in shift.flags)
-    notes = ["The difference is in standard deviations.", *(f"{f}: {ADVICE[f]}" for f in flags)]
+    notes = [
+        f"The difference is {other} less {home}, in standard deviations. For unordered categories "
+        "it is the largest over them, without sign.",
+        *(f"{flag}: {ADVICE[flag]}" for flag in flags),
+    ]
     columns = ("Variable", home, other, "Difference", "Flags")
     return Table("How the cohorts differ", columns, rows, notes, words=(0, 1, 2, 4))

@@ -15,7 +15,7 @@ from rulekit.study.fields import INLINE, OMITTED
 from rulekit.study.results import Result
 from rulekit.study.settings import Settings
 
-_FORMULA = re.compile(r"\s*(?![-+]?[\d.]+$)[-=+@]|[\t\r]")
+_FORMULA = re.compile(r"\s*(?![-+]?[\d.]*$)[-=+@]|[\t\r]")
 
 
 def json_text(result: Any) -> str:

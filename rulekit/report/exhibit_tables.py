@@ -18,6 +18,8 @@ def exhibit_table(exhibit: Exhibit) -> Table:
 
 
 def _text(cell: Cell, is_share: bool) -> str:
+    if cell is None:  # such as the number of rules in a baseline
+        return "n/a"
     if isinstance(cell, str):
         return cell
     if isinstance(cell, Estimate):

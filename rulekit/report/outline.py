@@ -1,17 +1,16 @@
 """What each command prints, in order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rulekit.cohort.inspection import Inspection
 from rulekit.evaluate.wording import percent
 from rulekit.report import cohort_tables, rule_tables, score_tables
 from rulekit.report.exhibit_tables import exhibit_table
-from rulekit.report.table import Table
+from rulekit.report.rule_tables import by_method
+from rulekit.report.table import Table, names_by_value
 from rulekit.report.terminal import Block, Heading
-from rulekit.report.wording import decimal, read_lines
-from rulekit.study.findings import Finding
+from rulekit.report.wording import WEIGHTED, decimal, read_lines
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.scoring import Score
 
 _RULES_IN_BRIEF = 2
 _KEY = (
@@ -35,7 +34,8 @@ def study_outline(result: Result) -> Iterator[Block]:
         yield cohort_tables.selected_table(found.selection, found.task)
         yield cohort_tables.dropped_table(found.selection)
     if found.scores:
-        yield from score_blocks("On the test people", found.scores, found.baselines, found)
+        title = "On the test people"
+        yield from score_tables.all_tables(title, found.scores, found.baselines, found.task)
     if result.command in {"rules", "run"}:
         yield from _rules(found)
     yield from map(exhibit_table, found.exhibits)
@@ -55,10 +55,8 @@ def inspection_outline(found: Inspection) -> Iterator[Block]:
     notes = ["No cause of dementia is recorded: use --dementia any."] * (not found.records_cause)
     yield Table(found.target or "Diagnoses", ("", "First visits", "All visits"), diagnoses, notes)
     yield _variables(found)
-    reasons: dict[str, list[str]] = {}
     unused = {v.name: v.reason for v in found.variables if v.role != "predictor" and v.reason}
-    for name, reason in (unused | found.set_aside).items():
-        reasons.setdefault(reason, []).append(name)
+    reasons = names_by_value(unused | found.set_aside)
     aside = [(reason, f"{len(names):,}", _first_few(names)) for reason, names in reasons.items()]
     yield Table("Not used by default", ("Why", "Columns", "Names"), aside, words=(0, 2))
     yield cohort_tables.notes_table(found.name, found.notes)
@@ -95,24 +93,6 @@ def _opening(found: TaskResult) -> Iterator[Block]:
     yield from (*found.notes, *cohort_tables.fallback_notes(found.selection))
 
 
-def score_blocks(
-    title: str, scores: Sequence[Score], baselines: Sequence[Score], found: TaskResult
-) -> Iterator[Table]:
-    selected = [score for score in scores if score.features == "selected"]
-    yield score_tables.scores_table(title, (*scores, *baselines), found.task)
-    yield score_tables.gain_table(scores)
-    yield score_tables.confusion_table(scores, found.task)
-    yield score_tables.changed_table((*scores, *baselines))
-    yield score_tables.clinical_table((*selected, *baselines))
-    yield score_tables.calibration_table(selected, found.task)
-    yield from map(score_tables.subgroup_table, selected[:1])
-
-
-def by_method(found: TaskResult) -> dict[str, list[Finding]]:
-    names = [m.method for m in found.methods if not m.refused] or [r.method for r in found.rules]
-    return {name: [rule for rule in found.rules if rule.method == name] for name in names}
-
-
 def _rules(found: TaskResult) -> Iterator[Block]:
     fitted = {result.method: result for result in found.methods}
     for method, findings in by_method(found).items():
@@ -129,23 +109,20 @@ def _rules(found: TaskResult) -> Iterator[Block]:
     if agreement := found.agreement:
         yield rule_tables.conditions_table(found.rules, found.task)
         yield rule_tables.picks_table(agreement, found.task)
-        if common := agreement.common_score:
-            title = (
-                f"An SVM on the {len(agreement.picks.common)} common features, on the test people"
-            )
-            yield score_tables.scores_table(title, (common, *found.baselines), found.task)
+    if common := score_tables.common_table(found):
+        yield common
 
 
 def _validation(result: Result, found: TaskResult) -> Iterator[Block]:
     if found.validation is None or result.external_data is None:
         return
     validation, other = found.validation, result.external_data.name
-    home = result.data.name if found.split else "Development"
+    home = cohort_tables.home_name(result, found)
     yield Heading(f"External validation on {other}")
-    yield from cohort_tables.lost_notes(validation, other)
+    yield from cohort_tables.lost_notes(found, validation, other)
     yield cohort_tables.flow_table(validation.task, None, other)
     if scores := (*validation.scores, *validation.rule_scores):
-        yield from score_blocks(f"On {other}", scores, validation.baselines, found)
+        yield from score_tables.all_tables(f"On {other}", scores, validation.baselines, found.task)
     yield cohort_tables.shift_table(validation, home, other, found.variables)
     for method, findings in by_method(found).items():
         yield rule_tables.replication_table(method, findings, home, other)
@@ -162,6 +139,8 @@ def _whole_study(result: Result) -> Iterator[Block]:
             continue
         method = found.rules[0].method
         yield rule_tables.rules_table(method, by_method(found)[method][:_RULES_IN_BRIEF], None)
+        if found.task.weighted:
+            yield WEIGHTED
     yield f"\n{_KEY} The report has every rule."
     yield from map(score_tables.summary_table, result.summaries)
     if result.external_data is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rulekit.evaluate.wording import percent
 from rulekit.report.table import Table
 from rulekit.report.terminal import Block, Heading
-from rulekit.report.wording import decimal, model_name, read_lines, rule_line
+from rulekit.report.wording import decimal, model_name, outcome_name, read_lines, rule_line
 from rulekit.study.overview import counted
 from rulekit.study.person import Explanation, RuleTrace
 from rulekit.study.prediction import Predictions
@@ -66,7 +66,8 @@ def _contributions(found: Explanation) -> Table:
         "of how the model varies near this person."
     ]
     columns = ("Variable", "Answer", "SHAP", "LIME", "LIME over ten seeds")
-    return Table(f"What pushes toward {found.prediction}", columns, rows, notes, words=(0, 1))
+    title = f"What pushes toward {outcome_name(found.prediction)}"
+    return Table(title, columns, rows, notes, words=(0, 1))
 
 
 def _trace(trace: RuleTrace) -> Iterator[Block]:
@@ -84,6 +85,8 @@ def _trace(trace: RuleTrace) -> Iterator[Block]:
     ]
     title = f"{len(rows)} of {len(trace.rules)} rules fired or were undecided"
     yield Table(title, ("#", "Rule", "State"), rows, words=(1, 2)) if rows else "No rule fired."
+    if trace.method == "furia":
+        yield "FURIA also gives a vote to a rule that is nearly met, or met in part."
 
 
 def _risks(risks: dict[str, float]) -> str:

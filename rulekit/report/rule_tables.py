@@ -9,8 +9,10 @@ from rulekit.report.wording import (
     decimal,
     decimal_range,
     model_name,
+    outcome_name,
     p_value,
     percent_range,
+    plural,
     rule_line,
 )
 from rulekit.rules.association.classifier import Search
@@ -20,7 +22,23 @@ from rulekit.rules.wording import describe
 from rulekit.study.cross_check import Agreement
 from rulekit.study.findings import Finding, MethodResult
 from rulekit.study.overview import TaskOverview
+from rulekit.study.results import TaskResult
 from rulekit.study.scoring import Score
+
+
+def by_method(found: TaskResult) -> dict[str, list[Finding]]:
+    """Return each method's rules. One that was fitted and found none has an empty list."""
+    names = [m.method for m in found.methods if not m.refused] or [r.method for r in found.rules]
+    return {name: [rule for rule in found.rules if rule.method == name] for name in names}
+
+
+def refusal_notes(methods: Sequence[MethodResult]) -> list[str]:
+    """Say why each method that refused the task did so, naming it once."""
+    reasons = {model_name(found.method): found.refused for found in methods if found.refused}
+    return [
+        reason if name in reason else f"{name} cannot take this task. {reason}"
+        for name, reason in reasons.items()
+    ]
 
 
 def rule_text(finding: Finding) -> str:
@@ -49,10 +67,12 @@ def rules_table(method: str, findings: Sequence[Finding], search: Search | None)
 def search_notes(search: Search | None) -> list[str]:
     if search is None:
         return []
+    confidence = f"confidence at least {search.min_confidence:g}"
     limits = (
-        f"Searched {search.considered:,} sets of up to {search.max_length} conditions, with "
-        f"support at least {search.min_support:g} ({search.min_people:,} people), confidence at "
-        f"least {search.min_confidence:g} and lift at least {search.min_lift:g}."
+        f"Searched {search.considered:,} sets of up to {plural(search.max_length, 'condition')}, "
+        f"with support at least {search.min_support:g} ({search.min_people:,} people), "
+        f"{confidence if search.min_confidence else 'any confidence,'} and lift at least "
+        f"{search.min_lift:g}."
     )
     return [*filter(None, [search.reason]), limits, *search.caps, *search.notes]
 
@@ -74,9 +94,7 @@ def methods_table(methods: Sequence[MethodResult], others: Sequence[Score]) -> T
     ]
     rows += [(model_name(score.model), *figures(score), "", "") for score in others]
     notes = ["Stability is the Dice index between fits on random halves of the training people."]
-    notes += [
-        f"{model_name(m.method)} cannot take this task. {m.refused}" for m in methods if m.refused
-    ]
+    notes += refusal_notes(methods)
     columns = ("Method", "Accuracy", "AUC", "Rules\n(conditions)", "Stability")
     return Table("The rules as classifiers, on the test people", columns, rows, notes)
 
@@ -84,7 +102,8 @@ def methods_table(methods: Sequence[MethodResult], others: Sequence[Score]) -> T
 def card_table(model: RuleModel) -> Table:
     card = model.card()
     rows = [(str(points), percent(risk)) for points, risk in card.itertuples(index=False)]
-    return Table("From points to risk", ("Total", f"Risk of {model.positive}"), rows, words=())
+    columns = ("Total", f"Risk of {outcome_name(model.positive)}")
+    return Table("From points to risk", columns, rows, words=())
 
 
 def picks_table(agreement: Agreement, task: TaskOverview) -> Table:
@@ -105,7 +124,8 @@ def picks_table(agreement: Agreement, task: TaskOverview) -> Table:
         f"people, and each picks its top {picks.n_picked}. Agreement shows consistency with that "
         "model, not truth."
     ]
-    columns = ("Variable", *(method.upper() for method in picks.features), "Common")
+    methods = [model_name(method).replace(" ", "\n") for method in picks.features]
+    columns = ("Variable", *methods, "Common")
     return Table("Which features each method picks", columns, rows, notes)
 
 

@@ -1,22 +1,26 @@
 """Tables of models beside their baselines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rulekit.evaluate.calibration import Calibration
 from rulekit.evaluate.wording import percent
 from rulekit.models.registry import MODELS
-from rulekit.report.table import Table
+from rulekit.report.table import Table, names_by_value
 from rulekit.report.wording import (
+    WEIGHTED,
     decimal,
     decimal_range,
     difference,
     model_name,
+    outcome_name,
     p_value,
     percent_range,
+    plural,
     rule_line,
 )
 from rulekit.study.cross_validation import CrossValidation
 from rulekit.study.overview import TaskOverview
+from rulekit.study.results import TaskResult
 from rulekit.study.scoring import Score
 from rulekit.study.summaries import Summary
 
@@ -26,6 +30,29 @@ _FIGURE_NAMES = {"f1": "F1", "auc": "AUC"}
 def score_name(score: Score) -> str:
     name = model_name(score.model)
     return f"{name}, {score.features}" if score.model in MODELS else name
+
+
+def all_tables(
+    title: str, scores: Sequence[Score], baselines: Sequence[Score], task: TaskOverview
+) -> Iterator[Table]:
+    """Yield the scores, then the gains over the baselines, then the details."""
+    selected = [score for score in scores if score.features == "selected"]
+    yield scores_table(title, (*scores, *baselines), task)
+    yield _gain_table(scores)
+    yield _confusion_table(scores, task)
+    yield _changed_table((*scores, *baselines))
+    yield _clinical_table((*selected, *baselines), task)
+    yield _calibration_table(selected, task)
+    yield from (_subgroup_table(score, task) for score in selected[:1])
+
+
+def common_table(found: TaskResult) -> Table | None:
+    """Score the variables that all methods pick, if there are any."""
+    if found.agreement is None or (score := found.agreement.common_score) is None:
+        return None
+    picked = plural(len(found.agreement.picks.common), "variable")
+    title = f"An SVM on the {picked} that all methods pick, on the test people"
+    return scores_table(title, (score, *found.baselines), found.task)
 
 
 def scores_table(title: str, scores: Sequence[Score], task: TaskOverview) -> Table:
@@ -38,8 +65,8 @@ def scores_table(title: str, scores: Sequence[Score], task: TaskOverview) -> Tab
         )
         for score in scores
     ]
-    about = f"for {task.positive}" if len(task.classes) == 2 else "means over the classes"
-    notes = [f"Brackets hold 95% intervals. Precision, recall and F1 are {about}."]
+    notes = [f"Brackets hold 95% intervals. Precision, recall, F1 and AUC are {_about(task)}."]
+    notes += [WEIGHTED] * task.weighted
     notes += [
         f"Tuned for {score_name(score)}: {', '.join(f'{k}={v}' for k, v in score.tuned.items())}."
         for score in scores
@@ -48,7 +75,14 @@ def scores_table(title: str, scores: Sequence[Score], task: TaskOverview) -> Tab
     return Table(title, ("Model", "Accuracy", "Precision", "Recall", "F1", "AUC"), rows, notes)
 
 
-def gain_table(scores: Sequence[Score]) -> Table:
+def _about(task: TaskOverview) -> str:
+    """Say which class a figure such as sensitivity is of."""
+    if len(task.classes) == 2:
+        return f"for {outcome_name(task.positive)}"
+    return "means over the classes, each against the rest"
+
+
+def _gain_table(scores: Sequence[Score]) -> Table:
     gains = [(score_name(score), score.gain) for score in scores if score.gain]
     rows = [
         (
@@ -60,15 +94,15 @@ def gain_table(scores: Sequence[Score]) -> Table:
         for name, gain in gains
     ]
     notes = [
-        f"The strongest is {model_name(gain.accuracy_over)} by accuracy, and "
-        f"{model_name(gain.auc_over)} by AUC."
+        f"Accuracy is set against {model_name(gain.accuracy_over)}, and AUC against "
+        f"{'the same' if gain.auc_over == gain.accuracy_over else model_name(gain.auc_over)}."
         for _, gain in gains[:1]
     ]
     columns = ("Model", "Accuracy, points", "McNemar's p", "AUC")
     return Table("Gain over the strongest baseline", columns, rows, notes)
 
 
-def clinical_table(scores: Sequence[Score]) -> Table:
+def _clinical_table(scores: Sequence[Score], task: TaskOverview) -> Table:
     names = ("sensitivity", "specificity", "ppv", "npv", "balanced_accuracy")
     rows = [
         (
@@ -79,10 +113,11 @@ def clinical_table(scores: Sequence[Score]) -> Table:
         for score in scores
     ]
     columns = ("Model", "Sensitivity", "Specificity", "PPV", "NPV", "Balanced\naccuracy", "Brier")
-    return Table("Sensitivity, specificity and predictive values", columns, rows)
+    notes = [f"The first four are {_about(task)}. A lower Brier score is better."]
+    return Table("Sensitivity, specificity and predictive values", columns, rows, notes)
 
 
-def confusion_table(scores: Sequence[Score], task: TaskOverview) -> Table:
+def _confusion_table(scores: Sequence[Score], task: TaskOverview) -> Table:
     rows = [
         (
             score_name(score),
@@ -91,11 +126,12 @@ def confusion_table(scores: Sequence[Score], task: TaskOverview) -> Table:
         for score in scores
     ]
     notes = [f"Each cell counts the people called {' / '.join(task.classes)}."]
+    notes += [WEIGHTED] * task.weighted
     columns = ("Model", *(f"Truly {label}" for label in task.classes))
     return Table("Confusion matrices", columns, rows, notes)
 
 
-def calibration_table(scores: Sequence[Score], task: TaskOverview) -> Table:
+def _calibration_table(scores: Sequence[Score], task: TaskOverview) -> Table:
     def cells(fit: Calibration | None) -> tuple[str, ...]:
         if fit is None:
             return ("", "")
@@ -114,10 +150,10 @@ def calibration_table(scores: Sequence[Score], task: TaskOverview) -> Table:
     )
     notes = ["Ideally the slope is 1 and the intercept 0."]
     notes += ["Corrected risks allow for this cohort's own class shares."] * corrected
-    return Table(f"Calibration of the risk of {task.positive}", columns, rows, notes)
+    return Table(f"Calibration of the risk of {outcome_name(task.positive)}", columns, rows, notes)
 
 
-def changed_table(scores: Sequence[Score]) -> Table:
+def _changed_table(scores: Sequence[Score]) -> Table:
     changed = [(score_name(score), score.changed) for score in scores if score.changed]
     rows = [
         (name, f"{found.n:,}", percent_range(found.estimate("accuracy"))) for name, found in changed
@@ -132,7 +168,7 @@ def changed_table(scores: Sequence[Score]) -> Table:
     return Table("Among people whose diagnosis changed", columns, rows, notes)
 
 
-def subgroup_table(score: Score) -> Table:
+def _subgroup_table(score: Score, task: TaskOverview) -> Table:
     rows = []
     for group in score.subgroups:
         figures = ["too few", "", "", ""]
@@ -142,15 +178,13 @@ def subgroup_table(score: Score) -> Table:
             figures.append(decimal(found.auc))
         rows.append((f"{group.grouping}: {group.level}", f"{group.n:,}", *figures))
     columns = ("Group", "People", "Accuracy", "Sensitivity", "Specificity", "AUC")
-    return Table(f"By subgroup ({score_name(score)})", columns, rows)
+    notes = [f"Sensitivity, specificity and AUC are {_about(task)}."]
+    return Table(f"By subgroup ({score_name(score)})", columns, rows, notes)
 
 
 def cross_validation_tables(found: CrossValidation, task: TaskOverview) -> list[Table]:
-    k = found.n_folds
-    by_count: dict[int, list[str]] = {}
-    for name, count in found.features.items():
-        by_count.setdefault(count, []).append(name)
-    notes = [f"In {found.fell_back} folds no variable beat chance."] * bool(found.fell_back)
+    k, by_count = found.n_folds, names_by_value(found.features)
+    notes = [f"In {found.fell_back} of {k} folds no variable beat chance."] * bool(found.fell_back)
     chosen = [(f"{count} of {k}", ", ".join(names)) for count, names in by_count.items()]
     rules = [
         (
@@ -161,7 +195,7 @@ def cross_validation_tables(found: CrossValidation, task: TaskOverview) -> list[
         for rule in found.rules
         if rule.folds > 1
     ]
-    once = [f"{len(found.rules) - len(rules)} more rules were chosen in one fold only."]
+    once = [f"Rules chosen in one fold only, and not shown: {len(found.rules) - len(rules)}."]
     tables = [
         Table("How often each feature was selected", ("Folds", "Variables"), chosen, notes, (1,)),
         Table("How often each rule was chosen", ("Method", "Rule", "Folds"), rules, once, (0, 1)),
@@ -205,6 +239,9 @@ def summary_table(summary: Summary) -> Table:
         "AUC",
         *["The paper"] * quoted,
     )
-    notes = [f"On {summary.features} features. Each task opens with its most accurate baseline."]
+    notes = [
+        f"On {summary.features} features. Each task opens with its most accurate baseline. Of two "
+        "classes, precision, recall and F1 are for the positive one; of more, they are means."
+    ]
     notes += [f"[{number}] {caveat}" for number, caveat in enumerate(caveats, start=1)]
     return Table(summary.title, columns, rows, notes, words=(0, 1, 7))

@@ -6,6 +6,7 @@ from rulekit.evaluate.wording import UNDEFINED, percent
 from rulekit.study.methods import METHOD_TITLES, WRITTEN
 from rulekit.study.overview import CohortOverview
 
+WEIGHTED = "Rates are weighted for people who were lost or died, and counts are not."
 SYNTHETIC = "Synthetic data: made up to try rulekit on. Nothing here is a finding."
 
 
@@ -46,6 +47,16 @@ def difference(estimate: Estimate, scale: float, digits: int, between: str = " "
 
 def p_value(p: float | None) -> str:
     return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def plural(n: int, noun: str) -> str:
+    """Return "1 fold" or "3 folds"."""
+    return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def outcome_name(label: object) -> str:
+    """Return a class as a noun that can follow "the risk of"."""
+    return "progression" if label == "progressed" else str(label)
 
 
 def rule_line(conditions: str, label: object) -> str:

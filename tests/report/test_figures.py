@@ -10,12 +10,14 @@ from PIL import Image
 from rulekit.evaluate.estimate import Estimate
 from rulekit.report.figures import raster
 from rulekit.report.figures.axes import Axis
+from rulekit.report.figures.cohort import flow_figure
 from rulekit.report.figures.curves import above_zero
-from rulekit.report.figures.rules import forest_figure
+from rulekit.report.figures.rules import forest_figure, graph_figure
 from rulekit.report.figures.sketch import BLUE, ORANGE, Sketch, fitted, text_width, wrapped
 from rulekit.report.figures.waterfalls import waterfall_figure
 from rulekit.report.page.document import task_view
-from tests.report.page_studies import cohort_study, odd_study
+from rulekit.study import api
+from tests.report.page_studies import cohort_study, odd_cohort, odd_study, odd_table, settings
 
 
 def marks(figure, tag):
@@ -87,6 +89,35 @@ def test_the_forest_plot_puts_a_ratio_at_its_tick():
     ticks = {node.text: node.get("x") for node in marks(figure, "text")}
     dots = {node.get("fill"): node.get("cx") for node in marks(figure, "circle")}
     assert dots == {BLUE: ticks["10"], ORANGE: ticks["3"]}
+
+
+@pytest.mark.parametrize(("low", "high", "arrows"), [(2, 8, 0), (2, 80, 1), (0.1, 80, 2)])
+def test_an_interval_that_the_forest_plot_cuts_short_ends_in_an_arrow(low, high, arrows):
+    rule = odd_study().tasks[0].rules[0]
+    evidence = replace(rule.held_out, likelihood_ratio=Estimate(4, low, high))
+    figure = forest_figure({"car": [replace(rule, held_out=evidence)]}, "Here", None)
+    assert [node.get("fill") for node in marks(figure, "path")].count(BLUE) == arrows
+
+
+def test_a_rule_with_no_lift_cannot_be_taken_for_one_with_a_lift_of_one():
+    found = odd_study().tasks[0]
+    rules = [replace(found.rules[0], test=replace(found.rules[0].test, lift=x)) for x in (1, None)]
+    edges = [
+        node.get("stroke") for node in marks(graph_figure({"car": rules}, found.task), "circle")
+    ]
+    assert edges[0] != ORANGE == edges[-1]
+
+
+def test_the_flow_never_adds_up_classes_that_share_people():
+    def boxes(found):
+        figure = flow_figure("flow", found.task, found.split, "Here")
+        return {node.text for node in marks(figure, "text")}
+
+    assert "Test: 100" in boxes(odd_study().tasks[0])
+    twice = odd_table().assign(who=[f"WHO{k // 2:05}" for k in range(500)])
+    found = api.select(settings(), odd_cohort(twice)).tasks[0]
+    assert sum(found.task.counts.values()) > 250
+    assert {"Included: 250 people", "Training", "Test"} <= boxes(found)
 
 
 @pytest.mark.parametrize("study", [odd_study, cohort_study])

@@ -9,10 +9,14 @@ import pytest
 
 from rulekit.cohort.synthetic.demo import synthetic_cohort
 from rulekit.report.files import save_result, task_name
+from rulekit.report.outline import study_outline
 from rulekit.report.page.document import page_html, task_view
 from rulekit.report.page.methods_text import methods_paragraphs
+from rulekit.report.rule_tables import refusal_notes
+from rulekit.report.wording import WEIGHTED
 from rulekit.study import api
 from rulekit.study.exhibit import Exhibit
+from rulekit.study.findings import MethodResult
 from tests.report.page_studies import (
     AWKWARD,
     FORMULA,
@@ -207,3 +211,27 @@ def test_exhibits_and_skipped_questions_are_shown_but_private_exhibits_are_not()
 def test_the_methods_follow_the_settings(change, phrase):
     assert phrase not in " ".join(methods_paragraphs(odd_study()))
     assert phrase in " ".join(methods_paragraphs(replace(odd_study(), settings=settings(**change))))
+
+
+@pytest.mark.parametrize(
+    ("dementia", "meaning"), [("ad", "Alzheimer's dementia"), ("any", "dementia of any cause")]
+)
+def test_ad_is_spelled_out_as_it_was_defined(dementia, meaning):
+    result = replace(cohort_study(), settings=settings(dementia=dementia))
+    task = replace(result.tasks[0].task, title="NC v AD")
+    view = task_view(result, replace(result.tasks[0], task=task), "t")
+    assert view.abbreviations.endswith(f"; AD, {meaning}")
+
+
+def test_a_refused_method_is_named_once():
+    reasons = {"rulefit": "RuleFit cannot weight people.", "score": "Choose two.", "sirus": None}
+    assert refusal_notes([MethodResult(name, refused=why) for name, why in reasons.items()]) == [
+        "RuleFit cannot weight people.",
+        "Point score cannot take this task. Choose two.",
+    ]
+
+
+def test_the_terminal_says_which_task_of_a_run_has_weighted_rates():
+    lines = [block for block in study_outline(cohort_study()) if isinstance(block, str)]
+    assert lines.count(WEIGHTED) == 1
+    assert lines.index(WEIGHTED) > lines.index(cohort_study().tasks[1].task.title)

@@ -40,3 +40,7 @@ def test_negative_limits_are_joined_by_a_word():
 def test_csv_keeps_formulas_as_text_and_numbers_as_numbers():
     frame = pd.DataFrame({"=a": ["=1+1", "@x", "-1", None], "n": [-1.5, 2, None, 4]})
     assert csv_text(frame) == "'=a,n\n'=1+1,-1.5\n'@x,2.0\n-1,\n,4.0\n"
+
+
+def test_csv_leaves_a_bare_sign_as_it_is():
+    assert csv_text(pd.DataFrame({"on AD": ["+", "-", "+/+"]})) == "on AD\n+\n-\n'+/+\n"

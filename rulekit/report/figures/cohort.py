@@ -1,6 +1,7 @@
 """Figures of who was studied, and of which variables were kept."""
 
 from rulekit.cohort.codebook import Codebook
+from rulekit.report.cohort_tables import SPARSE
 from rulekit.report.figures.axes import (
     ROW,
     Axis,
@@ -36,8 +37,7 @@ def flow_figure(name: str, task: TaskOverview, split: SplitOverview | None, coho
     stages.append((lost, [f"Included: {task.flow[-1].remaining:,} people", counted(task.counts)]))
     if split and split.mostly_missing:
         left = task.flow[-1].remaining - split.mostly_missing
-        sparse = f"In training, with most values missing: {split.mostly_missing:,}"
-        stages.append(([sparse], [f"Analysed: {left:,} people"]))
+        stages.append(([f"{SPARSE}: {split.mostly_missing:,}"], [f"Analysed: {left:,} people"]))
     y = _box(sketch, 20, 8, stages[0][1], shade(0))
     for reasons, kept in stages[1:]:
         top = y + 24
@@ -51,8 +51,8 @@ def flow_figure(name: str, task: TaskOverview, split: SplitOverview | None, coho
         _arrow(sketch, _SPINE, y, y + 34)
         _arrow(sketch, _SPINE + 390, y + 14, y + 34)
         y = max(
-            _box(sketch, x, y + 34, [f"{side}: {sum(n.values()):,}", counted(n)], shade(0))
-            for x, side, n in ((20, "Training", split.train), (410, "Test", split.test))
+            _box(sketch, 20, y + 34, _side("Training", split.train, task), shade(0)),
+            _box(sketch, 410, y + 34, _side("Test", split.test, task), shade(0)),
         )
     sketch.height = y + 8
     return Figure(name, f"From everyone in {cohort} to the people analysed", "", sketch)
@@ -107,6 +107,12 @@ def cramers_figure(selection: Selection, codebook: Codebook) -> Figure | None:
         "Columns are numbered as the rows are. A star marks a variable dropped as a near-copy."
     )
     return Figure("cramers-v", "How far the leading variables repeat each other", caption, sketch)
+
+
+def _side(name: str, counts: dict[str, int], task: TaskOverview) -> list[str]:
+    """Give no total where people with several rows are counted in more than one class."""
+    adds_up = sum(task.counts.values()) == task.flow[-1].remaining
+    return [f"{name}: {sum(counts.values()):,}" if adds_up else name, counted(counts)]
 
 
 def _box(sketch: Sketch, x: float, top: float, paragraphs: list[str], fill: str) -> float:

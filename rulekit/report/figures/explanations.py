@@ -18,7 +18,7 @@ from rulekit.report.figures.sketch import (
     shade,
     wrapped,
 )
-from rulekit.report.wording import model_name
+from rulekit.report.wording import model_name, outcome_name
 from rulekit.rules.rule import Rule
 from rulekit.rules.wording import describe
 from rulekit.study.cross_check import Agreement
@@ -112,13 +112,13 @@ def agreement_figure(agreement: Agreement, task: TaskOverview) -> Figure | None:
 
 
 def _push_axis(agreement: Agreement, task: TaskOverview, values: list[float]) -> Axis:
-    return Axis.over(f"Push toward {task.positive} ({agreement.shap_scale})", [0, *values], steps=7)
+    title = f"Push toward {outcome_name(task.positive)} ({agreement.shap_scale})"
+    return Axis.over(title, [0, *values], steps=7)
 
 
 def _heading(row: VariableSummary, task: TaskOverview) -> str:
-    return task.codebook[row.variable].label + f" ({row.suppressed} not drawn)" * bool(
-        row.suppressed
-    )
+    label = task.codebook[row.variable].label
+    return f"{label} ({row.suppressed} not drawn)" if row.suppressed else label
 
 
 def _bin_text(found: ValueBin, variable: Variable) -> str:

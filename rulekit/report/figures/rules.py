@@ -67,9 +67,10 @@ def graph_figure(by_method: ByMethod, task: TaskOverview) -> Figure | None:
     )
     caption = (
         "Each column is a rule, which joins the variables that it uses and ends in the class that "
-        "it points to. Darker rules raise the chance of their class more. A white one has no test "
-        "lift, as it covered nobody."
+        "it points to. Darker rules raise the chance of their class more."
     )
+    if len(lifts) < len(findings):
+        caption += " An orange ring has no test lift: nobody was covered, or in its class."
     return Figure("rule-graph", "Which variables each rule uses", caption, sketch)
 
 
@@ -101,8 +102,8 @@ def forest_figure(by_method: ByMethod, home: str, other: str | None) -> Figure |
     line_key(sketch, key + [(f"{other} (lower)", ORANGE, None)] * bool(other), 6)
     caption = (
         "How many times more often the rule is true of people in its class than of the others, "
-        "with 95% intervals cut at the edges. At 1 a rule tells nothing. A hollow dot stands in "
-        "for an infinite ratio: nobody outside the class was covered."
+        "with 95% intervals. An arrow runs past the edge. At 1 a rule tells nothing. A hollow dot "
+        "stands in for an infinite ratio: nobody outside the class was covered."
     )
     return Figure("rule-forest", "How strongly each rule points to its class", caption, sketch)
 
@@ -115,11 +116,15 @@ def incidence_figure(by_method: ByMethod, task: TaskOverview) -> Figure | None:
         if finding and (found := finding.prognosis)
         if min(found.covered.n, found.not_covered.n) >= _FEWEST_IN_CURVE
     }
-    shown = [(wrapped(text, 228, 10), found) for text, found in curves.items()][:_MOST_CURVES]
+    shown = [
+        ([*wrapped(text, 228, 10), f"({found.covered.n:,} covered)"], found)
+        for text, found in list(curves.items())[:_MOST_CURVES]
+    ]
     if not shown:
         return None
     points = [p for _, found in shown for p in (*found.covered.points, *found.not_covered.points)]
-    across = Axis.over("Years from the first visit", [0, *(p.years for p in points)])
+    followed = [p.years for p in points if p.risk.value is not None]
+    across = Axis.over("Years from the first visit", [0, *followed])
     up = Axis.over("With dementia", [0, *(p.risk.high or 0 for p in points)], percent=True)
     head = 14 + 12 * max(len(lines) for lines, _ in shown)
     sketch = Sketch((head + 190) * math.ceil(len(shown) / 3))
@@ -131,7 +136,6 @@ def incidence_figure(by_method: ByMethod, task: TaskOverview) -> Figure | None:
             sketch.text(left - 36, top - 16 - 12 * above, line, size=10)
         _incidence(plot, found.not_covered, BLUE, "5 3")
         _incidence(plot, found.covered, ORANGE, None)
-        sketch.text(plot.left + 5, plot.top + 9, f"{found.covered.n:,} covered", size=10)
     line_key(sketch, [("The rule is true", ORANGE, None), ("Everyone else", BLUE, "5 3")], 60)
     caption = (
         "The leading high-risk rules, among all test people at risk, with death as a competing "
@@ -148,11 +152,11 @@ def _rule_column(
     sketch: Sketch, finding: Finding, x: float, rows: Mapping[str, float], top_lift: float
 ) -> None:
     lift, ys = _lift(finding), [rows[name] for name in finding.rule.variables]
-    fill = PAPER if lift is None else shade((lift - 1) / (top_lift - 1))
+    fill, edge = (PAPER, ORANGE) if lift is None else (shade((lift - 1) / (top_lift - 1)), GREY)
     sketch.text(x, 30, str(finding.number), "middle", GREY, size=9)
     sketch.line([(x, min(ys)), (x, max(ys))], GREY, 1.2)
     for y in ys:
-        sketch.dot(x, y, fill, 5, GREY)
+        sketch.dot(x, y, fill, 5, edge)
     label = fitted(str(finding.rule.label), 90, 10)
     sketch.text(x, max(rows.values()) + 14, label, "end", GREY, size=10, upright=True)
 
@@ -178,9 +182,18 @@ def _ratio(panel: Panel, found: RuleEvidence | None, y: float, colour: str) -> N
     if found is None or (ratio := found.likelihood_ratio).value is None:
         return
     if ratio.interval:
-        panel.span(place(ratio.interval[0]), place(ratio.interval[1]), y, colour)
+        low, high = ratio.interval
+        panel.span(place(low), place(high), y, colour)
+        if low < 10**panel.across.low:
+            _arrowhead(panel.sketch, panel.left, y, -1, colour)
+        if high > 10**panel.across.high:
+            _arrowhead(panel.sketch, panel.left + panel.width, y, 1, colour)
     fill = PAPER if found.ratio_is_corrected else colour
     panel.sketch.dot(panel.x(place(ratio.value)), y, fill, 2.6, colour)
+
+
+def _arrowhead(sketch: Sketch, x: float, y: float, direction: int, colour: str) -> None:
+    sketch.area([(x, y - 3), (x + 6 * direction, y), (x, y + 3)], colour)
 
 
 def _incidence(plot: Plot, curve: Incidence, colour: str, dash: str | None) -> None:

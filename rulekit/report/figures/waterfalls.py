@@ -15,7 +15,7 @@ from rulekit.report.figures.sketch import (
     fitted,
     wrapped,
 )
-from rulekit.report.wording import model_name
+from rulekit.report.wording import model_name, outcome_name
 from rulekit.study.exhibit import Exhibit
 from rulekit.study.person import Explanation
 
@@ -57,7 +57,8 @@ def waterfall_figure(
 
 def person_waterfall(found: Explanation) -> Figure:
     steps = [(f"{row.label}: {row.answer}", row.shap) for row in found.contributions]
-    title = f"{found.person}: the {found.scale} of {found.prediction}, by {model_name(found.model)}"
+    outcome = outcome_name(found.prediction)
+    title = f"{found.person}: the {found.scale} of {outcome}, by {model_name(found.model)}"
     return waterfall_figure(steps, found.base, found.scale, title)
 
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from rulekit.cohort.codebook import Level, Variable
 from rulekit.evaluate.wording import percent
+from rulekit.frames import sorted_levels
+from rulekit.report.wording import outcome_name
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.wording import describe
@@ -96,8 +98,9 @@ def _arithmetic(
     if model.link == "softmax":
         recipe = "A class's risk is exp(its total), divided by the sum of that over the classes."
         if len(columns) == 2:
-            order, columns = order[:, 1:] - order[:, :1], [f"Log odds of {task.positive}"]
-            recipe = f"The risk of {task.positive} is 1 / (1 + exp(\N{MINUS SIGN}total))."
+            outcome = outcome_name(task.positive)
+            order, columns = order[:, 1:] - order[:, :1], [f"Log odds of {outcome}"]
+            recipe = f"The risk of {outcome} is 1 / (1 + exp(\N{MINUS SIGN}total))."
     adds = np.array([(term.otherwise, term.then, term.undecided) for term in model.terms])
     return columns, np.array(model.intercept) @ order, adds @ order, recipe
 
@@ -130,7 +133,7 @@ def _question(variable: Variable, model: RuleModel, lead: Rule) -> Question:
     levels = dict(variable.levels)
     if variable.kind == "nominal":  # a level that no rule names may be one person's own
         named = {level for condition in asked for level in condition.value}
-        levels = {level: levels.get(level, exact_text(level)) for level in sorted(named)}
+        levels = {level: levels.get(level, exact_text(level)) for level in sorted_levels(named)}
     candidates = list(levels) or _numbers_near(asked)
     if wanted := tuple(c for c in lead.conditions if c.variable == variable.name):
         meets = Rule(wanted, None).covers(pd.DataFrame({variable.name: candidates}))

@@ -19,6 +19,7 @@ from rulekit.report.score_tables import summary_table
 from rulekit.report.table import Table
 from rulekit.report.wording import SYNTHETIC
 from rulekit.rules.rule import exact_text
+from rulekit.study.overview import TaskOverview
 from rulekit.study.results import Result, TaskResult
 
 _ABBREVIATIONS = {
@@ -49,9 +50,7 @@ class View:
 
 
 def task_view(result: Result, found: TaskResult, name: str) -> View:
-    task = found.task
-    words = [] if task.subset == "target" else [*task.title.replace(",", "").split(), *task.classes]
-    meanings = "; ".join(f"{k}, {v}" for k, v in _ABBREVIATIONS.items() if k in words)
+    task, meanings = found.task, _abbreviations(found.task, result.settings.dementia)
     notes = [*found.notes, *cohort_tables.fallback_notes(found.selection)]
     if found.validation and result.external_data:
         # The overlap caveat holds of any two cohorts, so it only opens the validation's section.
@@ -81,6 +80,16 @@ def page_html(result: Result, tasks: Sequence[View]) -> str:
             tripod=list(_tripod([methods, *tasks])),
         )
     )
+
+
+def _abbreviations(task: TaskOverview, dementia: str) -> str:
+    if task.subset == "target":  # the user's own labels, which may mean anything
+        return ""
+    meanings = dict(_ABBREVIATIONS)
+    if dementia == "any" and task.subset != "five_stage":
+        meanings["AD"] = "dementia of any cause"
+    words = [*task.title.replace(",", "").split(), *task.classes]
+    return "; ".join(f"{word}, {meaning}" for word, meaning in meanings.items() if word in words)
 
 
 def _study_sections(result: Result) -> list[Section]:

@@ -239,8 +239,8 @@ def _measures(result: Result) -> Iterator[str]:
     groups = [group for found in result.tasks for group in (found, found.validation) if group]
     if baselines := [model_name(score.model) for group in groups for score in group.baselines]:
         yield (
-            "Each person was called the class of highest predicted risk. Discrimination, "
-            f"calibration and net benefit were set beside those of {in_series(baselines)}. "
+            "Each person was called the class of highest predicted risk. Accuracy, "
+            f"discrimination and net benefit were set beside those of {in_series(baselines)}. "
             f"Intervals for accuracy and AUC are from {N_REPLICATES:,} Bayesian bootstrap "
             "replicates by person."
         )
@@ -265,8 +265,9 @@ def _external(result: Result) -> Iterator[str]:
     if any(validation.scores for validation in validated):
         yield "Classifiers were refitted on training people, with the variables in both cohorts."
     yield (
-        f"Rules were frozen, and judged if at least {FEWEST} people were covered, in the class and "
-        "outside it. A rule failed if the 95% interval of its likelihood ratio reached down to 1. "
+        f"Rules were frozen. One was judged if it covered at least {FEWEST} people, and the cohort "
+        f"held at least {FEWEST} in its class and {FEWEST} outside it. "
+        "A rule failed if the 95% interval of its likelihood ratio reached down to 1. "
         "Otherwise it replicated if the log of that ratio was at least half the held-out one, and "
         "was weaker if not. A held-out ratio that was unknown or not above 1 set no such bar."
     )

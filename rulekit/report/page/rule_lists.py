@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rulekit.evaluate.wording import percent
-from rulekit.report.outline import by_method
 from rulekit.report.page.calculator import Calculator, calculator
-from rulekit.report.rule_tables import card_table, search_notes
+from rulekit.report.rule_tables import by_method, card_table, search_notes
 from rulekit.report.table import Table
 from rulekit.report.wording import decimal, decimal_range, model_name, p_value, percent_range
 from rulekit.study.findings import Finding, MethodResult

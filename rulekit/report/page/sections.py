@@ -8,7 +8,6 @@ from rulekit.report import cohort_tables, rule_tables, score_tables
 from rulekit.report.exhibit_tables import exhibit_table
 from rulekit.report.figures import cohort, curves, explanations, rules
 from rulekit.report.figures.sketch import Figure
-from rulekit.report.outline import by_method, score_blocks
 from rulekit.report.page.rule_lists import (
     RuleLists,
     ScoreCard,
@@ -16,8 +15,10 @@ from rulekit.report.page.rule_lists import (
     rule_lists,
     score_cards,
 )
+from rulekit.report.rule_tables import by_method
+from rulekit.report.score_tables import all_tables
 from rulekit.report.table import Table
-from rulekit.report.wording import model_name
+from rulekit.report.wording import model_name, outcome_name
 from rulekit.study.overview import SplitOverview, TaskOverview
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.scoring import Score
@@ -47,7 +48,7 @@ def section(name: str, title: str, blocks: Iterable[Block | None]) -> Section:
 
 def task_sections(result: Result, found: TaskResult) -> list[Section]:
     other = result.external_data.name if result.external_data and found.validation else None
-    home = result.data.name if found.split else "Development"
+    home = cohort_tables.home_name(result, found)
     folds = found.cross_validation
     sections = [
         section("rules", "The rules", _rules(found, other)),
@@ -73,9 +74,7 @@ def _rules(found: TaskResult, other: str | None) -> Blocks:
     if by_method(found):
         yield rule_lists(found, other)
         yield reading_key(found, other)
-    for result in found.methods:
-        if result.refused:
-            yield f"{model_name(result.method)} cannot take this task. {result.refused}"
+    yield from rule_tables.refusal_notes(found.methods)
 
 
 def _people(found: TaskResult, home: str, other: str | None) -> Blocks:
@@ -109,7 +108,7 @@ def _models(found: TaskResult, other: str | None) -> Blocks:
         groups[other] = _drawn(there.rule_scores, there.scores, there.baselines, most)
     details = []
     if scores:
-        main, gain, *details = score_blocks("On the test people", scores, found.baselines, found)
+        main, gain, *details = all_tables("On the test people", scores, found.baselines, found.task)
         yield (
             "A model is worth using only if it beats the baselines: what one would know without "
             "it. Accuracy is the share of people called rightly. AUC runs from 0.5, a coin toss, "
@@ -119,7 +118,7 @@ def _models(found: TaskResult, other: str | None) -> Blocks:
         yield from (main, gain)
     if groups:
         for draw in (curves.roc_figure, curves.calibration_figure, curves.decision_figure):
-            yield draw(groups, found.task.positive)
+            yield draw(groups, outcome_name(found.task.positive))
     yield from map(_folded, details)
 
 
@@ -156,9 +155,7 @@ def _explanations(found: TaskResult) -> Blocks:
     if (agreement := found.agreement) is None:
         return
     yield explanations.agreement_figure(agreement, found.task)
-    if common := agreement.common_score:
-        title = "An SVM on the variables that all methods pick, on the test people"
-        yield score_tables.scores_table(title, (common, *found.baselines), found.task)
+    yield score_tables.common_table(found)
     yield explanations.summary_figure(agreement, found.task)
     yield explanations.dependence_figure(agreement, found.task)
     yield _folded(rule_tables.conditions_table(found.rules, found.task))
@@ -167,15 +164,10 @@ def _explanations(found: TaskResult) -> Blocks:
 def _external(found: TaskResult, home: str, other: str | None) -> Blocks:
     if (validation := found.validation) is None or other is None:
         return
-    yield from cohort_tables.lost_notes(validation, other)
+    yield from cohort_tables.lost_notes(found, validation, other)
     if scores := (*validation.scores, *validation.rule_scores):
-        main, gain, *details = score_blocks(f"On {other}", scores, validation.baselines, found)
+        main, gain, *details = all_tables(f"On {other}", scores, validation.baselines, found.task)
         yield from (main, gain, *map(_folded, details))
-    scored = {score.model for score in validation.rule_scores}
-    if unscored := [
-        model_name(m.method) for m in found.methods if m.score and m.method not in scored
-    ]:
-        yield f"Not scored as a whole, since {other} lacks a variable: {', '.join(unscored)}."
     shifts = cohort_tables.shift_table(validation, home, other, found.variables)
     yield shifts if any(shift.flags for shift in validation.shift) else _folded(shifts)
     if found.rules:
