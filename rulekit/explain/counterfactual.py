@@ -11,6 +11,7 @@ import pandas as pd
 from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.errors import InputError
 from rulekit.explain.queries import assemble, one_person
+from rulekit.frames import as_numbers
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition
 
@@ -52,12 +53,15 @@ def smallest_change(
     *,
     fixed: Collection[str],
     max_changes: int = 3,
+    background: pd.DataFrame | None = None,
 ) -> Counterfactual:
     """Search every way to change up to ``max_changes`` answers of the one row in ``person``.
 
     The fewest answers win, then the fewest steps, then the surest new call. Variables in ``fixed``
     and missing answers stay as they are, and a new answer is a level in the codebook if it lists
-    any. The result describes the model: it does not say that the change would help anyone.
+    any. Otherwise it is a value in ``background``, the training table, so that a score in half
+    points never becomes 0.9; with no ``background`` it is just past a cut. The result describes
+    the model: it does not say that the change would help anyone.
     """
     person = one_person(person)
     if model.withheld(person)[0]:
@@ -68,7 +72,7 @@ def smallest_change(
         change
         for name, answer in answers.items()
         if name not in fixed and pd.notna(answer)
-        for change in _options(model, name, answer, codebook.get(name))
+        for change in _options(model, name, answer, codebook.get(name), background)
     ]
     for size in range(1, max_changes + 1):
         if not (trials := _trials(options, size)):
@@ -87,14 +91,20 @@ def smallest_change(
     return Counterfactual(model.classes[call], max_changes)
 
 
-def _options(model: RuleModel, name: str, old: Level, variable: Variable | None) -> list[Change]:
+def _options(
+    model: RuleModel,
+    name: str,
+    old: Level,
+    variable: Variable | None,
+    background: pd.DataFrame | None,
+) -> list[Change]:
     """Return the nearest answer from each set of answers that the rules cannot tell apart."""
     conditions = [part for rule in model.rules for part in rule.conditions if part.variable == name]
     levels = list(variable.levels) if variable else []
     if not levels and any(part.op == "in" for part in conditions):
         raise InputError(f"The codebook lists no levels of {name!r}. List them, or mark it fixed.")
     if not levels:
-        return _across_cuts(conditions, name, float(old))
+        return _across_cuts(conditions, name, float(old), background)
     is_ordered = variable is not None and variable.kind == "ordinal"
     if is_ordered:
         levels.sort(key=lambda level: abs(float(level) - float(old)))
@@ -108,11 +118,17 @@ def _options(model: RuleModel, name: str, old: Level, variable: Variable | None)
     return list(nearest.values())
 
 
-def _across_cuts(conditions: Sequence[Condition], name: str, old: float) -> list[Change]:
+def _across_cuts(
+    conditions: Sequence[Condition], name: str, old: float, background: pd.DataFrame | None
+) -> list[Change]:
     """Return the nearest value in each other stretch between the cuts and the fuzzy edges."""
     # A fuzzy condition goes on voting beyond its cut, as far as its edge.
     bounds = [*conditions, *(_as_far_as_edge(part) for part in conditions if part.edge is not None)]
-    values = sorted(_around([part.value for part in bounds], old), key=lambda new: abs(new - old))
+    if background is None:
+        values = _around([part.value for part in bounds], old)
+    else:
+        values = np.unique(as_numbers(background[name].dropna())).tolist()
+    values.sort(key=lambda new: abs(new - old))
     frame = pd.DataFrame({name: [old, *values]})
     own, *truths = map(tuple, np.array([part.truth(frame) for part in bounds]).T)
     nearest: dict[tuple[float, ...], Change] = {}

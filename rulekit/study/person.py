@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from rulekit import __version__
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.task import Task
 from rulekit.cohort.tasks import index_visits, predictor_table
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
@@ -118,7 +119,8 @@ def explain_person(person: str, settings: Settings, cohort: Cohort | None = None
         with step("Explaining"):
             shap, label, contributions, lime_fit = _attribute(analysis, row)
             traces = [
-                _trace(analysis.learner(name).model_, row, cohort, task.classes) for name in methods
+                _trace(analysis.learner(name).model_, row, cohort, analysis.train)
+                for name in methods
             ]
             said = (*_sentences(analysis, shap, label), *analysis.resampling_notes())
             sentences = (*said, *part_sentences(cohort, analysis, row))
@@ -191,17 +193,15 @@ def _sentences(analysis: Analysis, shap: Attributions, label: str) -> list[str]:
     ]
 
 
-def _trace(
-    model: RuleModel, row: pd.DataFrame, cohort: Cohort, classes: tuple[str, ...]
-) -> RuleTrace:
+def _trace(model: RuleModel, row: pd.DataFrame, cohort: Cohort, train: Task) -> RuleTrace:
     codebook, withheld = cohort.codebook, model.withheld(row)[0]
     risks = dict(zip(map(str, model.classes), model.predict_proba(row)[0].tolist(), strict=True))
     states = [rule_states(truth)[0] for truth in np.transpose(model.truths(row))]
-    change = smallest_change(model, row, codebook, fixed=_fixed(cohort))
+    change = smallest_change(model, row, codebook, fixed=_fixed(cohort), background=train.X)
     return RuleTrace(
         model.method,
         None if withheld else max(risks, key=risks.__getitem__),
-        None if withheld else {label: risks[label] for label in classes},
+        None if withheld else {label: risks[label] for label in train.classes},
         None if model.positive is None else tuple(model.point_range(row)[0].tolist()),
         tuple(
             RuleState(describe(term.rule, codebook), str(term.rule.label), state, term.points)

@@ -64,6 +64,14 @@ def test_a_continuous_value_moves_just_past_the_cut(op, cut, old, new):
     assert changes_for(model, tau=old) == (Change("tau", old, new, 1),)
 
 
+@pytest.mark.parametrize(("op", "old", "new"), [(">=", 2.5, 0.5), (">", 0, 1.5), (">=", 0, 1)])
+def test_a_score_in_half_points_moves_to_a_score_that_exists(op, old, new):
+    model = model_of(-1, (2, Condition("sum", op, 1)))
+    training = pd.DataFrame({"sum": [0, 0.5, np.nan, 1, 1.5, 2.5, 4]})
+    found = smallest_change(model, pd.DataFrame({"sum": [old]}), {}, fixed=(), background=training)
+    assert found.changes == (Change("sum", old, new, 1),)
+
+
 def test_a_value_with_many_digits_still_crosses_the_cut():
     (change,) = changes_for(model_of(-1, (2, Condition("tau", ">=", 5))), tau=5.123456789012345)
     assert change.new == 4.99999
