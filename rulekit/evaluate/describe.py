@@ -1,7 +1,7 @@
 """The characteristics of a group of people, by class: a paper's "table 1"."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,9 @@ def describe(
         variable, values = codebook[name], X[name]
         levels = shown_levels(variable, values)
         by_class = tuple(summarise(values[codes == k], levels) for k in range(len(classes)))
-        overall = summarise(values, levels)
+        # Subtracting the other classes from the whole would give away a class that is too small.
+        has_small_class = any(0 < part.n < SMALLEST_BIN for part in by_class)
+        overall = _counted(values) if has_small_class else summarise(values, levels)
         rows.append(Characteristic(name, variable.label, variable.kind, overall, by_class))
     n_by_class = tuple(np.bincount(codes, minlength=len(classes)).tolist())
     return Description(tuple(classes), n_by_class, tuple(rows))
@@ -109,14 +111,12 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
     """Summarise a column, counting it at each of ``levels``."""
     present = values.dropna()
     n = len(present)
-    missing_share = 1 - n / len(values) if len(values) else None
     if 0 < n < SMALLEST_BIN:
-        return Summary(n, missing_share, mean=None, sd=None, quartiles=None, levels=())
+        return _counted(values)
     counts = present.value_counts().to_dict() if levels else {}
     numbers = np.empty(0) if is_nominal(values) else as_numbers(present)
-    return Summary(
-        n=n,
-        missing_share=missing_share,
+    return replace(
+        _counted(values),
         mean=float(numbers.mean()) if len(numbers) else None,
         sd=float(numbers.std(ddof=1)) if len(numbers) else None,
         quartiles=tuple(np.quantile(numbers, [0.25, 0.5, 0.75]).tolist()) if len(numbers) else None,
@@ -125,6 +125,12 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
             for level, label in levels.items()
         ),
     )
+
+
+def _counted(values: pd.Series) -> Summary:
+    n = int(values.count())
+    missing_share = 1 - n / len(values) if len(values) else None
+    return Summary(n, missing_share, mean=None, sd=None, quartiles=None, levels=())
 
 
 def _figure(value: float) -> str:
