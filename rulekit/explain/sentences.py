@@ -10,7 +10,7 @@ from rulekit.explain.counterfactual import Change, Counterfactual
 from rulekit.explain.peers import deviations
 from rulekit.explain.queries import one_person
 from rulekit.rules.rule import exact_text
-from rulekit.rules.wording import answer_text
+from rulekit.rules.wording import answer_text, outcome_name
 
 _MOST_REASONS = 4
 _WORTH_SAYING = {"probability": 0.005, "log-odds": 0.02}
@@ -26,11 +26,12 @@ def reason_sentences(attributions: Attributions, label: Hashable, codebook: Code
         size = f"{push:+.2f}" if attributions.scale == "log-odds" else f"{100 * push:+.1f} points"
         verb = "raised" if push > 0 else "lowered"
         reasons.setdefault(verb, []).append(f"{variable.label} ({answer}; {size})")
-    subjects = (f"The {attributions.scale} of {label}", "It")
+    risk = f"{attributions.scale} of {outcome_name(label)}"
+    subjects = (f"The {risk}", "It")
     return [
         f"{subject} is {verb} by {in_series(phrases)}."
         for subject, (verb, phrases) in zip(subjects, reasons.items(), strict=False)
-    ] or [f"No single answer moves the {attributions.scale} of {label} much."]
+    ] or [f"No single answer moves the {risk} much."]
 
 
 def peer_sentences(

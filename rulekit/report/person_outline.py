@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rulekit.evaluate.wording import percent
 from rulekit.report.table import Table
 from rulekit.report.terminal import Block, Heading
-from rulekit.report.wording import decimal, model_name, outcome_name, read_lines, rule_line
+from rulekit.report.wording import decimal, model_name, read_lines, rule_line
+from rulekit.rules.wording import outcome_name
 from rulekit.study.overview import counted
 from rulekit.study.person import Explanation, RuleTrace
 from rulekit.study.prediction import Predictions

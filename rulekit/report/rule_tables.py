@@ -9,7 +9,6 @@ from rulekit.report.wording import (
     decimal,
     decimal_range,
     model_name,
-    outcome_name,
     p_value,
     percent_range,
     plural,
@@ -18,7 +17,7 @@ from rulekit.report.wording import (
 from rulekit.rules.association.classifier import Search
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts
-from rulekit.rules.wording import describe
+from rulekit.rules.wording import describe, outcome_name
 from rulekit.study.cross_check import Agreement
 from rulekit.study.findings import Finding, MethodResult
 from rulekit.study.overview import TaskOverview

@@ -12,12 +12,12 @@ from rulekit.report.wording import (
     decimal_range,
     difference,
     model_name,
-    outcome_name,
     p_value,
     percent_range,
     plural,
     rule_line,
 )
+from rulekit.rules.wording import outcome_name
 from rulekit.study.cross_validation import CrossValidation
 from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult

@@ -54,11 +54,6 @@ def plural(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
-def outcome_name(label: object) -> str:
-    """Return a class as a noun that can follow "the risk of"."""
-    return "progression" if label == "progressed" else str(label)
-
-
 def rule_line(conditions: str, label: object) -> str:
     return f"{conditions} \N{RIGHTWARDS ARROW} {label}"
 

@@ -25,6 +25,11 @@ def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
     return ("; and " if any("," in phrase for phrase in phrases) else ", and ").join(phrases)
 
 
+def outcome_name(label: object) -> str:
+    """Return a class as a noun that can follow "the risk of"."""
+    return {"progressed": "progression", "stable": "staying stable"}.get(str(label), str(label))
+
+
 def answer_text(variable: Variable, value: Level) -> str:
     """Return one person's value in the codebook's words."""
     if pd.isna(value):

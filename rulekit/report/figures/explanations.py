@@ -18,9 +18,9 @@ from rulekit.report.figures.sketch import (
     shade,
     wrapped,
 )
-from rulekit.report.wording import model_name, outcome_name
+from rulekit.report.wording import model_name
 from rulekit.rules.rule import Rule
-from rulekit.rules.wording import describe
+from rulekit.rules.wording import describe, outcome_name
 from rulekit.study.cross_check import Agreement
 from rulekit.study.overview import TaskOverview
 

@@ -15,7 +15,8 @@ from rulekit.report.figures.sketch import (
     fitted,
     wrapped,
 )
-from rulekit.report.wording import model_name, outcome_name
+from rulekit.report.wording import model_name
+from rulekit.rules.wording import outcome_name
 from rulekit.study.exhibit import Exhibit
 from rulekit.study.person import Explanation
 

@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from rulekit.cohort.codebook import Level, Variable
 from rulekit.evaluate.wording import percent
 from rulekit.frames import sorted_levels
-from rulekit.report.wording import outcome_name
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition, Rule, exact_text
-from rulekit.rules.wording import describe
+from rulekit.rules.wording import describe, outcome_name
 from rulekit.study.overview import TaskOverview
 from rulekit.study.prediction import rule_states
 

@@ -18,7 +18,8 @@ from rulekit.report.page.rule_lists import (
 from rulekit.report.rule_tables import by_method
 from rulekit.report.score_tables import all_tables
 from rulekit.report.table import Table
-from rulekit.report.wording import model_name, outcome_name
+from rulekit.report.wording import model_name
+from rulekit.rules.wording import outcome_name
 from rulekit.study.overview import SplitOverview, TaskOverview
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.scoring import Score
