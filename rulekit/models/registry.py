@@ -12,6 +12,7 @@ from rulekit.checks import check_choice
 from rulekit.cohort.codebook import Codebook
 from rulekit.models.bayes import NaiveBayesClassifier
 from rulekit.models.forest import ForestClassifier
+from rulekit.models.logistic import logistic_regression, penalty_grid
 from rulekit.models.neighbours import KnnClassifier
 from rulekit.models.svm import SvmClassifier
 from rulekit.models.xgb import XgbClassifier, xgboost
@@ -43,7 +44,7 @@ def _imported(module: str, name: str, **parameters: Any) -> Callable[[], Any]:
 
 
 def _xgb() -> XgbClassifier:
-    xgboost()  # refuses now, not after a long selection
+    xgboost()  # refuses when it is built, which a study does before any long step
     return XgbClassifier()
 
 
@@ -86,9 +87,9 @@ MODELS = {
     ),
     "logistic": Model(
         "logistic regression",
-        _imported("sklearn.linear_model", "LogisticRegression", max_iter=1000),
+        partial(logistic_regression, C=1.0, max_iter=1000),
         True,
-        {"C": [0.01, 0.1, 1, 10]},
+        penalty_grid(0.01, 0.1, 1, 10),
     ),
     "linear_svm": Model(
         "linear support vector machine",
