@@ -13,5 +13,5 @@ def studies_module(name: str, purpose: str) -> ModuleType:
     except ModuleNotFoundError:
         raise InputError(
             f"{purpose} needs {name.partition('.')[0]}, which is not installed. "
-            'In the rulekit folder, run: pip install ".[studies]"'
+            'Run: pip install "rulekit-ad[studies]"'
         ) from None

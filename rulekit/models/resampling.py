@@ -66,6 +66,10 @@ def resample(
     return Rows(frame, classes[codes], None if sizes is None else valid[:, -1])
 
 
+def imbalanced_learn() -> Any:
+    return studies_module("imblearn", "Resampling")
+
+
 def _drawn(
     method: str, values: Floats, codes: NDArray[np.intp], seed: int
 ) -> tuple[Floats, NDArray[np.intp]]:
@@ -86,7 +90,7 @@ def _seeds(sampler: Any) -> list[str]:
 
 
 def _sampler(method: str, counts: NDArray[np.intp]) -> Any:
-    imblearn = studies_module("imblearn", "Resampling")
+    imblearn = imbalanced_learn()
     over, neighbours = imblearn.over_sampling, min(_NEIGHBOURS, counts.min() - 1)
     # ADASYN rounds each row's quota, and fails if all are zero, as for a class nearly full.
     far_short = dict.fromkeys(np.flatnonzero(3 * counts < 2 * counts.max()), counts.max())

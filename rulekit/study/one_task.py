@@ -8,6 +8,8 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.predictors import absent
 from rulekit.cohort.task import Task
 from rulekit.errors import NotEnoughData
+from rulekit.models.registry import find_model
+from rulekit.models.resampling import imbalanced_learn
 from rulekit.study.analysis import Analysis, held_out_analysis, make_task, selecting_task
 from rulekit.study.cross_check import cross_check
 from rulekit.study.cross_validation import cross_validate
@@ -66,6 +68,7 @@ class Question:
 
 def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskResult:
     task, selecting, settings = question.task, question.selecting, question.settings
+    _check_installed(settings, plan)
     with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
         analysis = held_out_analysis(task, settings, selecting)
         result = TaskResult(
@@ -85,6 +88,16 @@ def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskR
             folds = cross_validate(task, selecting, settings, settings.cv, models, methods)
             result = replace(result, cross_validation=folds)
         return result
+
+
+def _check_installed(settings: Settings, plan: Plan) -> None:
+    """Refuse a missing extra now, not after a long selection."""
+    models = [*settings.models] if plan.classifiers or plan.must_validate else []
+    models += [settings.explained_model] * plan.check_rules
+    for name in models:
+        find_model(name).build()
+    if models and settings.prepare.resampler != "none":
+        imbalanced_learn()
 
 
 def _absent_notes(cohort: Cohort, settings: Settings) -> list[str]:

@@ -71,5 +71,5 @@ def test_a_class_of_three_uses_fewer_neighbours_and_a_class_of_one_is_refused():
 
 def test_missing_library_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "imblearn", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[studies\]"'):
+    with pytest.raises(InputError, match=r'pip install "rulekit-ad\[studies\]"'):
         resample("smote", *table())

@@ -37,5 +37,5 @@ def test_any_labels_give_xgboosts_own_probabilities_and_shap_values(labels):
 
 def test_missing_library_is_refused_before_any_fit(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[studies\]"'):
+    with pytest.raises(InputError, match=r'pip install "rulekit-ad\[studies\]"'):
         make_classifier("xgb")

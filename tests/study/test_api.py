@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,20 @@ def test_run_skips_a_task_with_too_few_people_and_says_why(nacc):
     assert [found.task.horizon for found in result.tasks] == [0]
     assert result.external_data is None
     assert "19 years" in result.skipped[0]
+
+
+@pytest.mark.parametrize(
+    ("library", "chosen"),
+    [("xgboost", {"models": "rf,xgb"}), ("imblearn", {"prepare": {"resampler": "smote"}})],
+)
+def test_a_missing_extra_is_named_before_selection_and_only_where_needed(
+    nacc, monkeypatch, library, chosen
+):
+    monkeypatch.setitem(sys.modules, library, None)
+    assert rulekit.select(settings(**chosen), nacc).tasks[0].selection.selected
+    monkeypatch.delattr("rulekit.study.analysis.select_features")
+    with pytest.raises(InputError, match=r"rulekit-ad\[studies\]"):
+        rulekit.train(settings(**chosen), nacc)
 
 
 def test_real_and_synthetic_cohorts_are_never_paired(nacc, adni):
