@@ -6,6 +6,9 @@ call to the model, serves everyone. Kernel and penalty are the lime package's. U
 observed values (never half a level, and missing as often as in training), spread them evenly over
 each distribution, and leave the person's own row out: with it, a level that no draw shares would
 be credited with the fit's error.
+
+The indicators are bits, so the sums over pairs of variables, a fit's main cost, take 64 draws
+at once.
 """
 
 from collections.abc import Hashable
@@ -14,12 +17,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+from threadpoolctl import threadpool_limits
 
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
-from rulekit.explain.queries import aligned, assemble, classes_of, in_chunks, one_person
+from rulekit.explain.queries import aligned, classes_of, in_chunks, one_person
 from rulekit.forest.binning import bin_table, fit_bins
+from rulekit.forest.bitsets import popcount
+from rulekit.frames import is_nominal
+
+Floats = NDArray[np.float64]
+Bins = NDArray[np.uint8]
+Words = NDArray[np.uint64]
 
 N_SAMPLES = 5000
 _FEWEST_SAMPLES = 100
@@ -58,16 +70,19 @@ def lime_values(
     classes = classes_of(pipeline)
     people, background = aligned(X, background)
     draws = _neighbourhood(background, n_samples, np.random.default_rng(seed))
-    outputs = np.asarray(pipeline.predict_proba(draws), dtype=np.float64)
-    bins = fit_bins(background)
-    drawn_bins, own_bins = bin_table(draws, bins), bin_table(people, bins).T
+    # A model's fixed costs are paid once. Without one type, ordered levels would become objects.
+    everyone = pd.concat([draws, people.astype(draws.dtypes)], ignore_index=True)
+    answers = np.asarray(pipeline.predict_proba(everyone), dtype=np.float64)
+    outputs, probabilities = answers[:n_samples].T.copy(), answers[n_samples:].copy()
+    binned = np.ascontiguousarray(bin_table(everyone, fit_bins(background)).T)
+    drawn_bins, own_bins = binned[:n_samples], binned[n_samples:]
 
-    def fit_chunk(chunk: slice) -> list[tuple[NDArray[np.float64], ...]]:
-        return [_local_fit(drawn_bins == own[:, None], outputs) for own in own_bins[chunk]]
+    def fit_chunk(chunk: slice) -> list[tuple[Floats, ...]]:
+        return [_local_fit(drawn_bins, own, outputs) for own in own_bins[chunk]]
 
-    fits = [fit for part in in_chunks(fit_chunk, len(people), _CHUNK, n_jobs) for fit in part]
+    with threadpool_limits(1, "blas"):  # its threads would fight ours, and change the sums
+        fits = [fit for part in in_chunks(fit_chunk, len(people), _CHUNK, n_jobs) for fit in part]
     values, base, *local_fit = map(np.array, zip(*fits, strict=True))
-    probabilities = pipeline.predict_proba(people)
     return Attributions(
         "lime", people, classes, values, base, probabilities, fit=LocalFit(*local_fit)
     )
@@ -96,30 +111,91 @@ def lime_spread(
 
 def _neighbourhood(background: pd.DataFrame, n: int, rng: np.random.Generator) -> pd.DataFrame:
     """Draw each variable on its own, at evenly spaced ranks, so that no rare level is missed."""
-    donors = []
-    for _, values in background.reset_index(drop=True).items():
+    drawn = {}
+    for name, values in background.items():
         ranks = (np.arange(n) + rng.random()) * len(values) // n
-        donors.append(values.sort_values().index.to_numpy()[rng.permutation(ranks.astype(int))])
-    return assemble(background, np.array(donors).T)
+        ordered = values.array.sort_values() if is_nominal(values) else np.sort(values)
+        drawn[name] = ordered[rng.permutation(ranks.astype(int))]
+    return pd.DataFrame(drawn)
 
 
-def _local_fit(
-    same: NDArray[np.bool_], outputs: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], ...]:
-    """Fit a weighted ridge on (variables, draws). Return values, base and LocalFit's fields."""
-    n_variables = len(same)
-    differences = n_variables - same.sum(axis=0, dtype=np.int32)
-    weights = np.exp(differences / (-2 * _KERNEL_WIDTH**2 * n_variables))
-    total, roots = weights.sum(), np.sqrt(weights)
-    base = weights @ outputs / total
-    design, target = same * roots, (outputs - base) * roots[:, None]
-    shares = design @ roots / total
-    gram = design @ design.T - total * np.outer(shares, shares)
-    moments = design @ target
-    coefficients = np.linalg.solve(gram + _PENALTY * np.eye(n_variables), moments)
-    variation = np.einsum("ij,ij->j", target, target)
+def _local_fit(drawn: Bins, own: Bins, outputs: Floats) -> tuple[Floats, ...]:
+    """Fit a weighted ridge of ``outputs`` (classes, draws) on ``drawn == own`` (draws, variables).
+
+    Return the values, the base and LocalFit's fields.
+    """
+    weights = np.exp(_differences(drawn, own) / (-2 * _KERNEL_WIDTH**2 * len(own)))
+    total = weights.sum()
+    base = outputs @ weights / total
+    target = outputs - base[:, None]
+    gram = _lower_gram(*_packed(drawn, own, weights, np.argsort(weights)))
+    shares = gram.diagonal() / total
+    gram -= np.outer(total * shares, shares)
+    gram[np.diag_indices_from(gram)] += _PENALTY
+    moments = _sums_where_same(drawn, own, target * weights).T
+    coefficients = cho_solve(cho_factor(gram.T, overwrite_a=True), moments, check_finite=False)
+    variation = target**2 @ weights
     explained = (coefficients * (moments + _PENALTY * coefficients)).sum(axis=0)
     varies = variation > 1e-20 * total  # a constant model is fitted perfectly
     r2 = np.divide(explained, variation, out=np.ones_like(base), where=varies)
     noise = (1 - r2) * variation * (weights @ weights) / total**3
     return coefficients * (1 - shares)[:, None], base, coefficients, r2, noise
+
+
+@njit(cache=True, nogil=True)
+def _differences(drawn: Bins, own: Bins) -> Floats:
+    """Count each draw's variables that lie in another bin than the person's."""
+    counts = np.empty(len(drawn))
+    for draw in range(len(drawn)):
+        count = 0
+        for variable in range(len(own)):
+            count += drawn[draw, variable] != own[variable]
+        counts[draw] = count
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def _sums_where_same(drawn: Bins, own: Bins, amounts: Floats) -> Floats:
+    """Return ``amounts @ (drawn == own)``."""
+    sums = np.zeros((len(amounts), len(own)))
+    for draw in range(len(drawn)):
+        for row in range(len(amounts)):
+            amount = amounts[row, draw]
+            for variable in range(len(own)):
+                sums[row, variable] += amount * (drawn[draw, variable] == own[variable])
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def _packed(
+    drawn: Bins, own: Bins, weights: Floats, order: NDArray[np.intp]
+) -> tuple[Words, Floats]:
+    """Return ``drawn == own`` as (words, variables), and the one weight of each word's draws.
+
+    A weight depends only on the number of differences, so in ``order`` they form few runs.
+    """
+    most_words = len(drawn) // 64 + len(own) + 1
+    words, word_weights = np.zeros((most_words, len(own)), np.uint64), np.zeros(most_words)
+    word, bit = -1, 64
+    for draw in order:
+        if bit == 64 or weights[draw] != word_weights[word]:
+            word, bit = word + 1, 0
+            word_weights[word] = weights[draw]
+        for variable in range(len(own)):
+            is_same = drawn[draw, variable] == own[variable]
+            words[word, variable] |= np.uint64(is_same) << np.uint64(bit)
+        bit += 1
+    return words[: word + 1], word_weights[: word + 1]
+
+
+@njit(cache=True, nogil=True)
+def _lower_gram(words: Words, word_weights: Floats) -> Floats:
+    """Return the weight of the draws that each two variables share, in the lower triangle."""
+    n_variables = words.shape[1]
+    gram = np.zeros((n_variables, n_variables))
+    for first in range(n_variables):
+        for word in range(len(words)):
+            bits, weight = words[word, first], word_weights[word]
+            for second in range(first + 1):
+                gram[first, second] += weight * popcount(bits & words[word, second])
+    return gram

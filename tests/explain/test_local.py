@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from rulekit.errors import InputError
-from rulekit.explain.local import lime_spread, lime_values
+from rulekit.explain.local import N_SAMPLES, lime_spread, lime_values
 from tests.explain.planted import Formula
 
 
@@ -34,7 +34,7 @@ def test_the_fit_is_a_weighted_ridge_on_draws_of_real_levels(cohort):
     X, seen = cohort[0][["memory", "apathy", "site"]], []
     model = Formula(lambda X: seen.append(X) or X.memory * (1 + X.apathy) / 4)
     found = lime_values(model, X[:1], X)
-    draws = seen[0]
+    draws = seen[0][:N_SAMPLES]
     assert set(draws.memory) == {0, 0.5, 1, 2}
     assert draws.site.isna().mean() == pytest.approx(X.site.isna().mean(), abs=0.001)
     same, risk = (draws == X.iloc[0]).to_numpy() * 1.0, model.risk(draws)
@@ -44,6 +44,27 @@ def test_the_fit_is_a_weighted_ridge_on_draws_of_real_levels(cohort):
     assert found.fit.r2[0, 0] == pytest.approx(ridge.score(same, risk, sample_weight=weights))
     local_prediction = found.base[0, 0] + found.values[0, :, 0].sum()
     assert local_prediction == pytest.approx(ridge.predict(np.ones((1, 3)))[0])
+
+
+@pytest.mark.parametrize(("width", "n_samples"), [(1, 128), (9, 1000), (70, 641), (150, 100)])
+def test_every_persons_fit_is_scikit_learns_ridge(width, n_samples):
+    rng, seen = np.random.default_rng(width), []
+    X = pd.DataFrame(rng.poisson(0.5, (300, width))).add_prefix("v")
+    model = Formula(lambda X: seen.append(X) or np.sin(X.sum(axis=1) + X.v0) ** 2)
+    found = lime_values(model, X[:3], X, n_samples=n_samples)
+    draws = seen[0][:n_samples]
+    np.testing.assert_allclose(found.probabilities[:, 0], model.risk(X[:3]))
+    for person, coefficients in enumerate(found.fit.coefficients[:, :, 0]):
+        same = (draws == X.iloc[person]).to_numpy() * 1.0
+        weights = np.sqrt(np.exp(-(1 - same).sum(axis=1) / (0.75**2 * width)))
+        ridge = Ridge(alpha=1).fit(same, model.risk(draws), sample_weight=weights)
+        np.testing.assert_allclose(coefficients, ridge.coef_, atol=1e-10)
+
+
+def test_ordered_levels_reach_the_model_as_categories():
+    X = pd.DataFrame({"stage": pd.Categorical([3, 1, 2, None] * 10, [3, 1, 2], ordered=True)})
+    found = lime_values(Formula(lambda X: 0.5 * (X.stage.cat.codes == 0)), X[:1], X)
+    assert found.fit.coefficients[0, 0, 0] == pytest.approx(0.5, abs=0.01)
 
 
 def test_missing_is_a_bin_of_its_own(cohort):
