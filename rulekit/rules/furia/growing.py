@@ -34,30 +34,32 @@ class Grower:
     """Grows rules for one class against the rest. A rule is a list of tests, in order of growth."""
 
     def __init__(self, table: RankedTable, label: int) -> None:
-        self.ranks, self.weights = table.ranks, table.weights
-        self.columns = np.ascontiguousarray(table.ranks.T)
+        self.columns, self.weights = np.ascontiguousarray(table.ranks.T), table.weights
         self.is_positive = table.classes == label
         self.is_nominal = np.array([scale.is_nominal for scale in table.scales])
         self.starts = np.cumsum([0, *(len(scale.values) for scale in table.scales)])
+        # The histogram has a line for every column's every rank, and a last for missing values.
+        lines = np.where(table.ranks == NO_RANK, self.starts[-1], self.starts[:-1] + table.ranks)
+        self.lines = lines.astype(np.uint32)
 
     def covers(self, rule: list[Test]) -> Mask:
-        covered = np.ones(len(self.ranks), bool)
+        """Return where every test holds."""
+        covered = np.ones(len(self.weights), bool)
         for test in rule:
             covered &= test.holds(self.columns[test.column])
         return covered
 
     def grow(self, start: list[Test], rows: Rows) -> list[Test]:
         """Add the test of greatest gain on ``rows`` until no negative is covered or none gains."""
-        rule, rows = list(start), rows[self.covers(start)[rows]]
-        while not self.is_positive[rows].all():
+        rule, rows = list(start), within(rows, self.covers(start))
+        while True:
             found = _best_test(
-                self.ranks, rows, self.is_positive, self.weights, self.starts, self.is_nominal
+                self.lines, rows, self.is_positive, self.weights, self.starts, self.is_nominal
             )
             if (test := Test(*found)).column < 0:
-                break
+                return rule
             rule.append(test)
-            rows = rows[test.holds(self.columns[test.column, rows])]
-        return rule
+            rows = rows.compress(test.holds(self.columns[test.column].take(rows)))
 
     def prune(self, rule: list[Test], rows: Rows) -> list[Test]:
         """Return the prefix most accurate on ``rows``, or the whole rule if none beats no rule."""
@@ -66,15 +68,20 @@ class Grower:
         best, kept = total * (weights @ positive + 1) / (total + 2), len(rule)
         covered = np.ones(len(rows), bool)
         for length, test in enumerate(rule, start=1):
-            covered &= test.holds(self.columns[test.column, rows])
+            covered &= test.holds(self.columns[test.column].take(rows))
             if (right := weights @ (covered == positive)) > best + _ROUNDING:
                 best, kept = right, length
         return rule[:kept]
 
 
+def within(rows: Rows, members: Mask) -> Rows:
+    """Return ``rows[members[rows]]``, which as written would be several times slower."""
+    return rows.compress(members.take(rows))
+
+
 @njit(cache=True, nogil=True)
 def _best_test(
-    ranks: NDArray[np.int32],
+    lines: NDArray[np.uint32],
     rows: Rows,
     is_positive: Mask,
     weights: NDArray[np.float64],
@@ -82,21 +89,22 @@ def _best_test(
     is_nominal: Mask,
 ) -> tuple[int, int, int]:
     """Return the test of greatest gain, or column -1 if it gains nothing or covers too few."""
-    cells, before = _histogram(ranks, rows, is_positive, weights, starts)
+    cells, before = _histogram(lines, rows, is_positive, weights, starts[-1] + 1)
+    if before[0] == 0:
+        return -1, 0, 0
     precision = (before[1] + 1) / (before[0] + before[1] + 1)
     best, best_gain, best_positives = (-1, 0, 0), 0.0, 0.0
     for column in range(len(is_nominal)):
-        size = starts[column + 1] - starts[column]
+        by_rank = cells[starts[column] : starts[column + 1]]
+        ranks = _occupied(by_rank)
         for relation in range(EQUAL, EQUAL + 1) if is_nominal[column] else range(EQUAL):
             positives = negatives = 0.0
             # A bound is weighed only once a value beyond it turns up. One that excluded nothing
             # but missing values would make missingness the evidence.
             last = -1
-            for step in range(size):
-                rank = size - 1 - step if relation == AT_LEAST else step
-                against, pro = cells[starts[column] + rank, 0], cells[starts[column] + rank, 1]
-                if against + pro == 0:
-                    continue
+            for step in range(len(ranks)):
+                rank = ranks[len(ranks) - 1 - step if relation == AT_LEAST else step]
+                against, pro = by_rank[rank, 0], by_rank[rank, 1]
                 if relation == EQUAL:
                     positives, negatives, last = pro, against, rank
                 rise = (positives + 1) / (positives + negatives + 1) / precision
@@ -111,18 +119,27 @@ def _best_test(
 
 @njit(cache=True, nogil=True)
 def _histogram(
-    ranks: NDArray[np.int32],
+    lines: NDArray[np.uint32],
     rows: Rows,
     is_positive: Mask,
     weights: NDArray[np.float64],
-    starts: NDArray[np.int64],
+    n_lines: int,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return the weight of (negatives, positives) at every column's every rank, and in all."""
-    cells, totals = np.zeros((starts[-1], 2)), np.zeros(2)
+    """Return the weight of (negatives, positives) on each line, and in all."""
+    cells, totals = np.zeros((n_lines, 2)), np.zeros(2)
     for row in rows:
-        side = int(is_positive[row])
-        totals[side] += weights[row]
-        for column in range(ranks.shape[1]):
-            if ranks[row, column] != NO_RANK:
-                cells[starts[column] + ranks[row, column], side] += weights[row]
+        side, weight = np.uint32(is_positive[row]), weights[row]
+        totals[side] += weight
+        for column in range(lines.shape[1]):
+            cells[lines[row, column], side] += weight
     return cells, totals
+
+
+@njit(cache=True, nogil=True)
+def _occupied(by_rank: NDArray[np.float64]) -> NDArray[np.uint32]:
+    """Return the ranks that have weight, without a branch: it would often be mispredicted."""
+    ranks, n_found = np.empty(len(by_rank), np.uint32), 0
+    for rank in range(len(by_rank)):
+        ranks[n_found] = rank
+        n_found += by_rank[rank, 0] + by_rank[rank, 1] > 0
+    return ranks[:n_found]
