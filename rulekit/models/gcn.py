@@ -157,7 +157,7 @@ class GcnClassifier(ClassifierMixin, BaseEstimator):
         slopes = partial(gradients, X=X, graph=graph, targets=targets, decay=decay)
         adam(layers, slopes, self.epochs, self.learning_rate)
         self.layers_ = [layer.astype(np.float64) for layer in layers]
-        self.states_ = forward(self.layers_, nodes, lambda _, state: mean @ state)[1][:-1]
+        self.states_ = forward(self.layers_, nodes, lambda _, state: mean @ state)[1][:-1].copy()
 
     def _standardised(self, X: Any) -> Floats:
         check_is_fitted(self)

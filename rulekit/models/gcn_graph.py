@@ -50,8 +50,10 @@ class PopulationGraph:
         return neighbours[~spare].reshape(shape), similarities[~spare].reshape(shape)
 
     def _nearest(self, points: Floats) -> Links:
-        distances, neighbours = self.tree.query(points, range(1, self.n_links + 2), p=1)
-        return neighbours, np.maximum(1 - distances / self.reach, 0)
+        # Equal points share a leaf that a query reads whole, so asking for each is quadratic.
+        distinct, place = np.unique(points, axis=0, return_inverse=True)
+        distances, neighbours = self.tree.query(distinct, range(1, self.n_links + 2), p=1)
+        return neighbours[place], np.maximum(1 - distances / self.reach, 0)[place]
 
 
 def averaging(links: Links, n_nodes: int) -> tuple[Floats, csr_array]:

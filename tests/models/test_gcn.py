@@ -115,6 +115,17 @@ def test_nobody_is_their_own_neighbour_even_among_equals():
     assert (similarities == 1).all()
 
 
+def test_people_with_equal_scores_are_each_linked_to_the_nearest():
+    rng = np.random.default_rng(0)
+    train, new = (rng.poisson(2, (n, 2)).astype(float) for n in (200, 80))
+    graph = PopulationGraph(train, 5)
+    neighbours, similarities = graph.attach(new)
+    distances = cdist(new, train, "cityblock")
+    nearest = np.sort(distances)[:, :5]
+    np.testing.assert_array_equal(np.take_along_axis(distances, neighbours, axis=1), nearest)
+    np.testing.assert_allclose(similarities, 1 - nearest / graph.reach)
+
+
 def test_it_learns_a_boundary_that_no_linear_model_can():
     X = np.random.default_rng(0).normal(size=(1000, 2))
     y = X.prod(axis=1) > 0
