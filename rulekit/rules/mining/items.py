@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.forest.binning import DISCRETE_LIMIT, MISSING, ColumnBins
+from rulekit.forest.binning import MISSING, ColumnBins
 from rulekit.forest.bitsets import pack
 from rulekit.rules.base import as_repeats
 from rulekit.rules.rule import Condition
@@ -122,8 +122,8 @@ def _lay_out(
 
 def _items(column: ColumnBins, values: pd.Series, kind: ItemKind) -> Iterator[_Item]:
     name, levels = column.variable, column.levels
-    if levels is None and kind == "levels" and values.nunique() <= DISCRETE_LIMIT:
-        levels = tuple(np.unique(values.dropna()))
+    if levels is None and kind == "levels" and column.discrete:
+        levels = (values.min(), *column.cuts) if values.count() else ()
     if levels is not None:
         for place, level in enumerate(levels):
             yield _Item((Condition(name, "in", [level]),), place, place)
