@@ -45,7 +45,8 @@ class Weighting:
     def auc(self, score: Floats, is_case: NDArray[np.bool_]) -> Floats:
         """Return the chance that a case scores above another row. A tie counts one half."""
         order = np.argsort(score, kind="stable")
-        rows = score[order], is_case[order], self.sample.weight[order], self._starts[order]
+        blocks = _blocks(score[order], is_case[order])
+        rows = blocks, is_case[order], self.sample.weight[order], self._starts[order]
         won, cases, others = _ranked_pairs(*rows, self._draws, self.n_replicates)
         # Half an imaginary person: a case or not, ranked rightly or wrongly against all the rest.
         right, wrong = self.imaginary(np.full((2, 2), 0.125))
@@ -98,6 +99,16 @@ def bootstrap(
     return estimates
 
 
+def _blocks(ascending: Floats, is_case: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Label the rows so that neighbours with one label can be taken as tied, which is less work.
+
+    They do tie, or they lie in a run of cases alone or of others alone, whose order is immaterial.
+    """
+    _, tie, sizes = np.unique(ascending, return_inverse=True, return_counts=True)
+    is_mixed = np.bincount(tie, is_case) % sizes > 0
+    return np.where(is_mixed[tie], tie + 2, is_case)
+
+
 @njit(cache=True, nogil=True)
 def _add_scaled(total: Floats, amount: float, draws: Floats) -> None:
     for replicate in range(len(total)):
@@ -121,7 +132,7 @@ def _totals(
 
 @njit(cache=True, nogil=True)
 def _ranked_pairs(
-    scores: Floats,
+    blocks: NDArray[np.intp],
     is_case: NDArray[np.bool_],
     weights: Floats,
     starts: NDArray[np.intp],
@@ -131,10 +142,10 @@ def _ranked_pairs(
     """Return the weight of pairs that the case wins, of cases and of others. Scores ascend."""
     won, cases, others = np.zeros(n_replicates), np.zeros(n_replicates), np.zeros(n_replicates)
     tied_cases, tied_others = np.zeros(n_replicates), np.zeros(n_replicates)
-    last = len(scores) - 1
-    for row in range(len(scores)):
+    last = len(blocks) - 1
+    for row in range(len(blocks)):
         _add_scaled(tied_cases if is_case[row] else tied_others, weights[row], draws[starts[row] :])
-        if row < last and scores[row + 1] == scores[row]:
+        if row < last and blocks[row + 1] == blocks[row]:
             continue
         for replicate in range(n_replicates):
             won[replicate] += tied_cases[replicate] * (

@@ -47,6 +47,15 @@ def test_two_class_figures_equal_scikit_learn(design):
     assert found.n == len(y)
 
 
+@pytest.mark.parametrize("digits", [0, 1, 2, 9])
+def test_auc_equals_scikit_learn_among_ties_and_runs_of_one_class(digits):
+    rng = np.random.default_rng(digits)
+    is_case, weights = rng.random(300) < 0.3, rng.random(300)
+    score = rng.normal(2 * is_case).round(digits)
+    found = Weighting(Sample.of(300, weights, None)).auc(score, is_case)
+    assert found.item() == pytest.approx(peer.roc_auc_score(is_case, score, sample_weight=weights))
+
+
 def test_three_class_figures_equal_scikit_learn():
     y, proba, classes = three_classes(0, 300)
     codes, call = [classes.index(label) for label in y], proba.argmax(axis=1)
