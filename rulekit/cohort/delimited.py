@@ -1,178 +1,125 @@
-"""The shape of a delimited text file: its separator, its header line and its row lengths."""
+"""Read chosen columns of delimited text, a part at a time, so that no file is held whole."""
 
-import csv
+import gzip
 import io
-import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
-from rulekit.errors import InputError
+from rulekit.cohort.cells import POINT_THOUSANDS, ambiguous_point
+from rulekit.cohort.dialect import Dialect, find_dialect
+from rulekit.cohort.row_lengths import checked_blocks
+from rulekit.cohort.source import Source, check_size, damage_reported, tidy
 
-Counts = NDArray[np.intp]
-Words = NDArray[np.uint64]
-
-SAMPLE_ROWS = 100
-_SAMPLE_BYTES = 1 << 20
-_BLOCK_BYTES = 1 << 19
-_MOST_LINES_IN_A_CELL = 10_000
-_SEPARATORS = ",;\t|"
-_SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n')  # R's write.table
-_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
+_PART_BYTES = 1 << 24
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """How one file is laid out. ``title_lines`` lie above the header.
+class DelimitedSource(Source):
+    """A text file, gzipped if its name says so."""
 
-    With ``row_names``, rows start with a cell that the header line lacks, as R writes them.
-    """
+    def __init__(self, name: str, open_bytes: Callable[[], IO[bytes]]) -> None:
+        super().__init__(name)
+        self._open_bytes = open_bytes
 
-    separator: str
-    title_lines: int
-    header: list[str]
-    decimal_comma: bool
-    row_names: bool = False
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        with self._open_bytes() as stream:
+            zipped = self.name.lower().endswith(".gz")
+            yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if zipped else stream
 
+    @cached_property
+    def _dialect(self) -> Dialect:
+        with damage_reported(self.name), self._open() as stream:
+            return find_dialect(self.name, stream)
 
-def header_position(rows: Sequence[Sequence[str | None]]) -> int:
-    """Return the first row that is over half as full as the fullest. Titles are emptier."""
-    filled = [len([cell for cell in row if cell and not cell.isspace()]) for row in rows]
-    return next((row for row, count in enumerate(filled) if 2 * count > max(filled)), 0)
+    def _header(self) -> list[str]:
+        return self._dialect.header
 
+    def _cells(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
+        if self._dialect.decimal_comma:
+            return self._with_decimal_points(self._parse(keys, set()))
+        if self._dialect.separator == ";":
+            return self._without_point_thousands(self._parse(keys, set()))
+        try:
+            return self._parse(keys, numbers)
+        except pl.exceptions.ComputeError:  # some cell is not a number: text lets it be counted
+            return self._parse(keys, set())
 
-def not_utf8(where: str) -> InputError:
-    """Return the error for text in another encoding, whose letters would be garbled."""
-    return InputError(
-        f"{where} is not UTF-8 text. The file may be in Windows-1252 or UTF-16, as Excel's plain "
-        "'CSV' and 'Unicode Text' are. Save it as 'CSV UTF-8' or as an Excel workbook."
-    )
+    @contextmanager
+    def _open_body(self) -> Iterator[IO[bytes]]:
+        with self._open() as stream:
+            for _ in range(self._dialect.lines_above):
+                stream.readline()
+            yield stream
 
+    @cached_property
+    def _extent(self) -> tuple[list[int], int]:
+        """The bytes in each part, which holds whole rows, and the number of rows in all."""
+        parts, n_rows = [0], 0
+        with self._open_body() as body:
+            for size, rows in checked_blocks(self.name, body, self._dialect):
+                if parts[-1] >= _PART_BYTES:
+                    parts.append(0)
+                parts[-1] += size
+                n_rows += rows
+                check_size(self.name, body.tell())
+        return parts, n_rows
 
-def find_dialect(name: str, stream: IO[bytes]) -> Dialect:
-    """Return the dialect under which the file's first rows are most alike in length."""
-    sample = stream.read(_SAMPLE_BYTES).decode("utf-8-sig", errors="replace")
-    if not sample.strip():
-        raise InputError(f"{name} is empty. Download or export it again.")
-    if "\0" in sample.partition("\n")[0]:
-        raise not_utf8(name)
-    if "\r" in sample and "\n" not in sample:
-        raise InputError(f"{name} has old Macintosh line endings. Save it as 'CSV UTF-8'.")
-    separators = " " if _SPACED_HEADER.match(sample) else _SEPARATORS
-    parses = {separator: _first_rows(sample, separator) for separator in separators}
-    separator = max(parses, key=lambda candidate: _regularity(parses[candidate][0]))
-    rows, first_lines = parses[separator]
-    position = header_position(rows)
-    cells = (cell.strip() for row in rows[position + 1 :] for cell in row)
-    decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, cells))
-    if _has_row_names(sample, rows):
-        return Dialect(separator, 0, ["", *rows[0]], decimal_comma, row_names=True)
-    return Dialect(separator, first_lines[position], rows[position], decimal_comma)
+    def _parse(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
+        """Gather numbers in NumPy's memory, which decoding can reuse as it frees each column.
 
+        polars has an allocator of its own, so in its memory a large file would be held twice.
+        """
+        floats = {key: np.empty(self._extent[1]) for key in keys if key in numbers}
+        texts, end = [], 0
+        for part in self._parsed_parts(keys, numbers):
+            start, end = end, end + part.height
+            for column in part.get_columns():
+                if column.name in floats:
+                    floats[column.name][start:end] = column.to_numpy()
+            texts.append(part.drop(floats))
+        gathered = [pl.Series(key, floats[key][:end], nan_to_null=True) for key in floats]
+        return pl.DataFrame([*gathered, *pl.concat(texts)])[keys]
 
-def check_row_lengths(name: str, stream: IO[bytes], dialect: Dialect) -> None:
-    """Refuse a row with more or fewer cells than the header, since its values have shifted.
+    def _parsed_parts(self, keys: list[str], numbers: set[str]) -> Iterator[pl.DataFrame]:
+        every_key = map(str, range(len(self.columns)))
+        schema = pl.Schema({key: pl.Float64 if key in numbers else pl.String for key in every_key})
+        wanted = [pl.col(key) if key in numbers else tidy(key) for key in keys]
+        scan = partial(
+            pl.scan_csv,
+            has_header=False,
+            separator=self._dialect.separator,
+            schema=schema,
+            null_values="NA",
+            encoding="utf8-lossy",  # a stray byte matters only in a column that is read
+            # Only empty rows can still be ragged, and one may open a part.
+            truncate_ragged_lines=True,
+            extra_columns="ignore",
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
+        with self._open_body() as body:
+            for size in self._extent[0]:
+                yield scan(body.read(size)).select(wanted).collect()
 
-    polars pads short rows, and does not look past the last column that it was asked for.
-    """
-    rows_before = dialect.title_lines + dialect.row_names
-    for _ in range(rows_before):
-        stream.readline()
-    separator, width = dialect.separator.encode(), len(dialect.header)
-    while block := stream.read(_BLOCK_BYTES) + stream.readline():
-        starts, cells, unclosed = _row_lengths(block, separator)
-        if unclosed:
-            block += _rest_of_row(stream)
-            starts, cells, unclosed = _row_lengths(block, separator)
-        for row in np.flatnonzero(cells != width):
-            if block[starts[row] : starts[row + 1]].strip(separator + b' "\r\n\t\x1a'):
-                raise InputError(
-                    f"Row {rows_before + row + 1} of {name} has {cells[row]} cells but its header "
-                    f"has {width}. The file is cut off, or that row is a note or has a stray "
-                    "separator or quote, or a column has no heading (in R, set row.names = FALSE). "
-                    "Mend the row or download the file again."
-                )
-        rows_before += len(cells)
-        if unclosed:
-            raise InputError(
-                f"Row {rows_before + 1} of {name} opens a quote that never closes. The file is "
-                "cut off or has a stray quote. Mend the row or download the file again."
-            )
+    def _without_point_thousands(self, cells: pl.DataFrame) -> pl.DataFrame:
+        for column in cells:
+            pointed = column.filter(column.str.contains(r"^[-+]?\d*\.\d+$"))
+            if (
+                len(pointed)
+                and pointed.str.contains(POINT_THOUSANDS).all()
+                and column.str.contains(r"^[-+]?[1-9]\d\d$").any()
+            ):
+                raise ambiguous_point(self.columns[int(column.name)], "whole numbers like 650")
+        return cells
 
-
-def _has_row_names(sample: str, rows: list[list[str]]) -> bool:
-    """Ask for R's quotes too, since an unquoted decimal comma also adds a cell to every row."""
-    body = rows[1:-1] or rows[1:]  # the sample may end within a row
-    return (
-        all(line.startswith('"') for line in sample.split("\n", 2)[:2])
-        and all(len(row) == len(rows[0]) + 1 for row in body)
-        and len(rows[0]) > 1
-        and len({row[0] for row in body}) == len(body)
-        and any(row[-1] for row in body)
-    )
-
-
-def _rest_of_row(stream: IO[bytes]) -> bytes:
-    """Return the lines up to the one that closes an open quote."""
-    lines = []
-    for line in islice(stream, _MOST_LINES_IN_A_CELL):
-        lines.append(line)
-        if line.count(b'"') % 2:
-            break
-    return b"".join(lines)
-
-
-def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, bool]:
-    """Return where rows start and end, each one's cells, and whether a quote is left open.
-
-    Bytes are handled as bits, 64 at a time, so that quoting every cell costs nothing.
-    """
-    ended = block if block.endswith(b"\n") else block + b"\n"
-    text = np.frombuffer(ended + bytes(-len(ended) % 64), np.uint8)
-    quoted = _running_parity(_bits(text == ord('"')))
-    line_ends = np.flatnonzero(text == ord("\n"))
-    is_open = _from_bit(quoted, line_ends) & 1 == 1
-    row_ends = line_ends[~is_open]
-    separators = _bits(text == ord(separator)) & ~quoted
-    through_word = np.cumsum(np.bitwise_count(separators), dtype=np.intp)[row_ends // 64]
-    before_end = through_word - np.bitwise_count(_from_bit(separators, row_ends))
-    return np.append(0, row_ends + 1), np.diff(before_end, prepend=0) + 1, bool(is_open[-1])
-
-
-def _bits(marks: NDArray[np.bool_]) -> Words:
-    return np.packbits(marks, bitorder="little").view("<u8")
-
-
-def _from_bit(words: Words, positions: Counts) -> Words:
-    """Return the rest of the word from each position on, with that position as its lowest bit."""
-    return words[positions // 64] >> (positions % 64).astype(np.uint64)
-
-
-def _running_parity(words: Words) -> Words:
-    """Set each bit up to which, inclusive, an odd number of bits are set."""
-    for shift in (1, 2, 4, 8, 16, 32):
-        words = words ^ (words << np.uint64(shift))
-    odd = words >> 63
-    odd_before = np.bitwise_xor.accumulate(odd) ^ odd
-    return words ^ -odd_before  # minus one has every bit set
-
-
-def _first_rows(sample: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """Return the first rows, and how many lines precede each."""
-    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator)
-    rows, first_lines = [], [0]
-    for row in islice(reader, SAMPLE_ROWS):
-        rows.append(row)
-        first_lines.append(reader.line_num)
-    return rows, first_lines
-
-
-def _regularity(rows: list[list[str]]) -> tuple[int, int]:
-    """Return how many rows have the commonest length above one, and that length."""
-    lengths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, length) for length, count in lengths.items()), default=(0, 0))
+    def _with_decimal_points(self, cells: pl.DataFrame) -> pl.DataFrame:
+        for column in cells:
+            if column.str.contains(POINT_THOUSANDS).any():
+                raise ambiguous_point(self.columns[int(column.name)])
+        number = r"^([<>]?\s*[-+]?\d*),(\d+([eE][-+]?\d+)?%?)$"
+        return cells.select(pl.all().str.replace(number, "${1}.${2}"))

@@ -12,7 +12,6 @@ from rulekit.cohort.cells import Coding, Floats, decode, fold, to_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
 from rulekit.cohort.columns import Column, find_column, read_column, recoded, unified_labels
-from rulekit.cohort.files import Source
 from rulekit.cohort.nacc_codebook import (
     LANDMARKS,
     UNLISTED,
@@ -20,6 +19,7 @@ from rulekit.cohort.nacc_codebook import (
     nacc_codings,
     set_aside_reason,
 )
+from rulekit.cohort.source import Source
 from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
 from rulekit.errors import InputError
 

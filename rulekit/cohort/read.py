@@ -11,9 +11,10 @@ from rulekit.cohort.adni.read import read_adni
 from rulekit.cohort.adni.tables import is_adni_table
 from rulekit.cohort.cells import fold
 from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.files import Source, find_sources
+from rulekit.cohort.files import find_sources
 from rulekit.cohort.nacc import read_nacc
 from rulekit.cohort.nacc_codebook import is_nacc_table
+from rulekit.cohort.source import Source
 from rulekit.cohort.table import read_table
 from rulekit.cohort.table_map import MapLike, TableMap, load_map
 from rulekit.cohort.table_visits import purposes

@@ -22,7 +22,6 @@ from rulekit.cohort.columns import (
     recoded,
     why_not_a_variable,
 )
-from rulekit.cohort.files import Source
 from rulekit.cohort.leaks import copies_outcome
 from rulekit.cohort.nacc_codebook import (
     LANDMARKS,
@@ -33,6 +32,7 @@ from rulekit.cohort.nacc_codebook import (
     set_aside_reason,
 )
 from rulekit.cohort.repeats import one_row_each
+from rulekit.cohort.source import Source
 from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
 from rulekit.cohort.unknown_codes import without_unknowns
 from rulekit.errors import InputError

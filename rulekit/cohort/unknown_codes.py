@@ -10,7 +10,7 @@ from rulekit.cohort.adni.crosswalk import links
 from rulekit.cohort.adni.maps import bare_key, column_key
 from rulekit.cohort.adni.variables import MISSING_CODES, appended_codings, known_codings
 from rulekit.cohort.cohort import Note
-from rulekit.cohort.files import Source
+from rulekit.cohort.source import Source
 from rulekit.cohort.visits import count_rows
 
 _ADNI_KEYS = {"rid", "ptid", "viscode", "viscode2"}

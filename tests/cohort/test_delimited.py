@@ -4,26 +4,42 @@ import io
 import numpy as np
 import pytest
 
-from rulekit.cohort import delimited
-from rulekit.errors import InputError
+from rulekit.cohort import delimited, row_lengths
+from rulekit.cohort.files import find_sources
+from tests.cohort.typed_files import written
 
-CELLS = ["1", "", "a,b", 'say "hi"', "two\nlines,\nor three", "x" * 70, '","']
+NUMBERS = {"1": 1, "-0.25": -0.25, "": None, "NA": None, "NaN": None}
+TEXTS = ["a,b", 'say "hi"', "two\nlines", "x" * 70]
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_row_that_is_too_long_or_short_is_found_across_blocks(monkeypatch, seed):
+def test_rows_and_their_numbers_do_not_depend_on_where_parts_begin(monkeypatch, tmp_path, seed):
     random = np.random.default_rng(seed)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", int(random.integers(1, 400)))
-    rows = [["1", *random.choice(CELLS, 3)] for _ in range(30)]
+    monkeypatch.setattr(row_lengths, "_BLOCK_BYTES", int(random.integers(1, 60)))
+    monkeypatch.setattr(delimited, "_PART_BYTES", int(random.integers(1, 200)))
+    text, expected = io.StringIO(), {}
+    writer = csv.writer(text, quoting=seed % 2)
+    writer.writerows([["A title"], ["number", "not\nread", "text"]])
+    for row in range(1, 41):
+        if random.random() < 0.2:
+            text.write(random.choice(["\n", "\r\n", ",\n", ",,,,\n"]))
+        else:
+            number, words = random.choice(list(NUMBERS)), random.choice(TEXTS)
+            writer.writerow([number, random.choice(TEXTS), words])
+            expected[row] = (words, NUMBERS[number])
+    (source,) = find_sources(written(tmp_path, text.getvalue()))
+    rows, cells = source.read_numbered(["text", "number"], {"number"})
+    assert dict(zip(rows, cells.rows(), strict=True)) == expected
 
-    def check():
-        text = io.StringIO()
-        csv.writer(text, quoting=seed % 2).writerows(rows)
-        dialect = delimited.Dialect(",", 0, list("abcd"), decimal_comma=False)
-        delimited.check_row_lengths("t", io.BytesIO(text.getvalue().rstrip().encode()), dialect)
 
-    check()
-    bad, length = random.integers(30), random.choice([1, 3, 5])
-    rows[bad] = [*rows[bad], "2"][:length]
-    with pytest.raises(InputError, match=f"Row {bad + 1} of t has {length} cells"):
-        check()
+def test_a_word_in_the_last_part_keeps_its_column_as_text(monkeypatch, tmp_path):
+    monkeypatch.setattr(row_lengths, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(delimited, "_PART_BYTES", 1)
+    (source,) = find_sources(written(tmp_path, "a,b\n1,2\n3,4\nfive,6\n"))
+    assert source.read(["a"], {"a"})["a"].to_list() == ["1", "3", "five"]
+
+
+@pytest.mark.parametrize("top", ['"A\rtitle"\na,b\n', 'a,"b\r"\n', "A title\r\r\na,b\r\r\n"])
+def test_a_lone_carriage_return_above_the_rows_costs_none(tmp_path, top):
+    (source,) = find_sources(written(tmp_path, top + "1,2\n3,4\n"))
+    assert source.read(["a", "b"]).rows() == [("1", "2"), ("3", "4")]

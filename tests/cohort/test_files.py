@@ -6,7 +6,6 @@ import polars as pl
 import pyreadstat
 import pytest
 
-from rulekit.cohort import files
 from rulekit.cohort.files import find_sources
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
@@ -106,7 +105,7 @@ def test_a_ragged_row_is_seen_even_past_the_columns_read(tmp_path):
 def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="20,001 columns"):
         read_cohort(written(tmp_path, ",".join(map(str, range(20_001)))), target="0")
-    monkeypatch.setattr(files, "MAX_BYTES", len(CSV) - 1)
+    monkeypatch.setattr("rulekit.cohort.source.MAX_BYTES", len(CSV) - 1)
     for path in (written(tmp_path, CSV), written(tmp_path, gzip.compress(CSV.encode()), "t.gz")):
         with pytest.raises(InputError, match="over the limit"):
             read_cohort(path, target="Class")

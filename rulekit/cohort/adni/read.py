@@ -19,9 +19,9 @@ from rulekit.cohort.adni.variables import known_codings
 from rulekit.cohort.cells import Floats, decimal_years
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.files import Source
 from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.nacc_codebook import LANDMARKS
+from rulekit.cohort.source import Source
 from rulekit.cohort.visits import as_text, outcome_columns, years_since_first
 from rulekit.errors import InputError
 

@@ -17,7 +17,7 @@ from rulekit.cohort.adni.tables import Table
 from rulekit.cohort.adni.variables import appended_codings, known_codings, set_aside_reason
 from rulekit.cohort.cells import Coding, Floats, decode, parse_dates
 from rulekit.cohort.cohort import Note
-from rulekit.cohort.files import Source
+from rulekit.cohort.source import Source
 from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
 from rulekit.errors import InputError
 

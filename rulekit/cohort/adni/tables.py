@@ -6,8 +6,8 @@ from functools import cache
 
 from rulekit.cohort.adni.maps import bare_key
 from rulekit.cohort.cohort import Note
-from rulekit.cohort.files import Source
 from rulekit.cohort.map_files import map_rows
+from rulekit.cohort.source import Source
 from rulekit.errors import InputError
 
 
