@@ -11,13 +11,15 @@ from rulekit.cohort.adni.crosswalk import mapped_variables
 from rulekit.cohort.cells import OUTSIDE_CODEBOOK, UNREADABLE, fold, to_labels
 from rulekit.cohort.codebook import Kind, Role
 from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.columns import DATE, names_people, read_column, why_not_a_variable
+from rulekit.cohort.columns import read_column
 from rulekit.cohort.files import find_sources
 from rulekit.cohort.leaks import copies_outcome
 from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.non_variables import DATE, names_people, why_not_a_variable
 from rulekit.cohort.read import only_source
-from rulekit.cohort.table import in_words, nacc_namesakes, read_cells
+from rulekit.cohort.table import in_words, read_cells
 from rulekit.cohort.table_map import ColumnMap
+from rulekit.cohort.table_variables import nacc_namesakes
 from rulekit.cohort.visits import SYNTHETIC
 from rulekit.errors import InputError
 

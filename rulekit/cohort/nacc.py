@@ -8,10 +8,11 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort import nacc_visits, visits
-from rulekit.cohort.cells import Coding, Floats, decode, fold, to_labels
+from rulekit.cohort.cells import Coding, Floats, decode, to_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.columns import Column, find_column, read_column, recoded, unified_labels
+from rulekit.cohort.columns import Column, find_column, is_absent, read_column
+from rulekit.cohort.labels import recoded, unified_labels
 from rulekit.cohort.nacc_codebook import (
     LANDMARKS,
     UNLISTED,
@@ -123,7 +124,7 @@ def _person_and_target(
                 "extract, or use the UDS file, investigator_naccNN.csv."
             )
         return person, None
-    if unlabelled and fold(table_map.target) not in map(fold, header):
+    if unlabelled and is_absent(table_map.target, header):
         return person, None
     return person, find_column(table_map.target, list(header), "target column")
 

@@ -21,7 +21,6 @@ LANDMARKS: Mapping[Landmark, str] = {
     "severity": "CDRSUM",
 }
 UNLISTED = "not on the list of variables known to be safe"
-_FAQ_ITEMS = 10
 _FEWEST_FAQ_ANSWERS = 7
 
 
@@ -45,17 +44,22 @@ def set_aside_reason(column: str) -> str:
     return next(matches, UNLISTED)
 
 
+def faq_items() -> list[str]:
+    """Return the names of the FAQ's items, in the form's order."""
+    names = [name for name, coding in nacc_codings().items() if coding.variable.group == "faq"]
+    return [name for name in names if name != "FAQTOTAL"]
+
+
 def faq_total(values: Mapping[str, Floats]) -> Floats | None:
     """Return FAQTOTAL from decoded items, or None if too few of the items are present.
 
     Up to three unanswered items are prorated, as NACC does for the GDS, and halves round up.
     """
-    names = [name for name, coding in nacc_codings().items() if coding.variable.group == "faq"]
-    items = np.array([values[name] for name in names if name in values and name != "FAQTOTAL"])
+    items = np.array([values[name] for name in faq_items() if name in values])
     if len(items) < _FEWEST_FAQ_ANSWERS:
         return None
     answered = (~np.isnan(items)).sum(axis=0)
-    prorated = np.nansum(items, axis=0) * _FAQ_ITEMS / np.maximum(answered, 1)
+    prorated = np.nansum(items, axis=0) * len(faq_items()) / np.maximum(answered, 1)
     return np.where(answered >= _FEWEST_FAQ_ANSWERS, np.floor(prorated + 0.5), np.nan)
 
 

@@ -8,7 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.cohort.cohort import Note
-from rulekit.cohort.columns import FREE_TEXT, IDENTIFIER, ROW_NUMBERS, Column
+from rulekit.cohort.columns import Column
+from rulekit.cohort.non_variables import FREE_TEXT, IDENTIFIER, ROW_NUMBERS
 from rulekit.cohort.visits import as_text, count_rows
 from rulekit.errors import InputError
 

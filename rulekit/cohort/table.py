@@ -1,8 +1,6 @@
 """Read any table: with a target column, or with a map that makes it a longitudinal cohort."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -10,43 +8,27 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort import table_visits, visits
-from rulekit.cohort.cells import decode, fold, to_labels
-from rulekit.cohort.cohort import Cohort, Landmark, Note
-from rulekit.cohort.columns import (
-    IDENTIFIER,
-    Column,
-    could_be_a_variable,
-    find_column,
+from rulekit.cohort.cells import to_labels
+from rulekit.cohort.cohort import Cohort, Note
+from rulekit.cohort.columns import find_column, is_absent
+from rulekit.cohort.labels import recoded
+from rulekit.cohort.non_variables import (
     names_people,
-    read_column,
-    recoded,
-    why_not_a_variable,
-)
-from rulekit.cohort.leaks import copies_outcome
-from rulekit.cohort.nacc_codebook import (
-    LANDMARKS,
-    UNLISTED,
-    faq_total,
-    is_nacc_table,
-    nacc_codings,
-    set_aside_reason,
 )
 from rulekit.cohort.repeats import one_row_each
 from rulekit.cohort.source import Source
-from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
+from rulekit.cohort.table_map import ColumnMap, TableMap
+from rulekit.cohort.table_variables import (
+    by_variable_name,
+    find_landmarks,
+    known_columns,
+    read_variables,
+    with_doubtful,
+)
 from rulekit.cohort.unknown_codes import without_unknowns
 from rulekit.errors import InputError
 
 _ALWAYS_NEEDED = {"id", "time"}
-_MAY_BE_VARIABLES = {"time", "site"}
-_NACC_FORMS = {"cdr", "npiq", "gds", "faq"}
-_LANDMARK_NAMES: Mapping[str, Landmark] = {
-    "age": "age",
-    "sex": "sex",
-    "gender": "sex",
-    "race": "race",
-}
-_ADULT_AGES = (18, 120)
 
 
 def read_table(source: Source, table_map: TableMap, *, unlabelled: bool = False) -> Cohort:
@@ -56,17 +38,17 @@ def read_table(source: Source, table_map: TableMap, *, unlabelled: bool = False)
     notes: list[Note] = []
     markers = [cells.pop(name) for name in list(cells) if name.upper() == visits.SYNTHETIC]
     used = _purposes(cells, table_map, unlabelled, notes)
-    known = _known_columns(cells, table_map, unlabelled)
+    known = known_columns(cells, table_map, unlabelled)
     cells = _cleaned(cells, source, used, known, table_map, notes)
     facts = table_visits.visit_facts(_by_purpose(cells, used, known), table_map, len(rows), notes)
-    columns, set_aside = _variables(cells, used, known, facts["outcome"], notes)
+    columns, set_aside = read_variables(cells, used, known, facts["outcome"], notes)
     if unlabelled:
-        columns, set_aside = _with_doubtful(cells, columns, set_aside, used, notes)
-    by_name = _by_name(columns)
+        columns, set_aside = with_doubtful(cells, columns, set_aside, used, notes)
+    by_name = by_variable_name(columns)
     values = pd.DataFrame({name: column.values for name, column in by_name.items()}, facts.index)
     if "id" not in used and not unlabelled:
         facts = facts[one_row_each(cells, columns, set_aside, known, facts["outcome"], notes)]
-    facts = _timeline(facts, values, rows, used, table_map, notes)
+    facts = table_visits.timeline(facts, values, rows, used, table_map, notes)
     keys = facts[["person", "years"]].assign(**visits.outcome_columns(facts, table_map.target))
     return Cohort(
         name=table_map.name or PurePath(source.name).name.split(".")[0],
@@ -76,7 +58,7 @@ def read_table(source: Source, table_map: TableMap, *, unlabelled: bool = False)
         codebook={name: column.variable for name, column in by_name.items()},
         set_aside=dict(sorted(set_aside.items())),
         notes=visits.sorted_notes(notes),
-        landmarks=_landmarks(columns, table_map, unlabelled),
+        landmarks=find_landmarks(columns, table_map, unlabelled),
         target=used.get("target", table_map.target),
         records_cause=_records_cause(table_map),
         synthetic=any(map(visits.is_synthetic, markers)),
@@ -124,7 +106,7 @@ def _purposes(
     used = {
         purpose: find_column(name, list(cells), f"{purpose} column")
         for purpose, name in table_visits.purposes(table_map).items()
-        if purpose in _ALWAYS_NEEDED or not _may_skip(name, cells, unlabelled)
+        if purpose in _ALWAYS_NEEDED or not (unlabelled and is_absent(name, cells))
     }
     if "id" in used and used["id"] in (used.get("target"), used.get("diagnosis")):
         raise InputError(f"{used['id']!r} cannot be both the id and the outcome. Name two columns.")
@@ -163,11 +145,6 @@ def _by_purpose(
     }
 
 
-def _may_skip(name: str, columns: Mapping[str, object], unlabelled: bool) -> bool:
-    """Tell whether a mapped column is absent from a table that is only to be predicted on."""
-    return unlabelled and fold(name) not in map(fold, columns)
-
-
 def _repeating_identifier(cells: Mapping[str, pl.Series], used: Mapping[str, str]) -> str | None:
     """Return a person's identifier that repeats, lest a person fall on both sides of a split."""
     repeating = [
@@ -184,179 +161,6 @@ def _repeating_identifier(cells: Mapping[str, pl.Series], used: Mapping[str, str
             "Name the column that identifies a person with --id."
         )
     return repeating[0].name if repeating else None
-
-
-def _known_columns(
-    cells: Mapping[str, pl.Series], table_map: TableMap, unlabelled: bool
-) -> dict[str, ColumnMap]:
-    """Return what is known of columns: from the map, or else from a name and codes of NACC's."""
-    known = {
-        name: ColumnMap(nacc=name, role="predictor") if table_map.target else ColumnMap(nacc=name)
-        for name in nacc_namesakes(cells)
-    }
-    stated = dict.fromkeys(table_map.landmarks.values()) | table_map.columns
-    for written, column in stated.items():
-        if not _may_skip(written, cells, unlabelled):
-            name = find_column(written, list(cells), "column in the map")
-            known[name] = column or known.get(name, ColumnMap())
-    return known
-
-
-def nacc_namesakes(cells: Mapping[str, pl.Series]) -> list[str]:
-    """Return the columns with the name and codes of a NACC variable, if the table plainly has some.
-
-    Left as plain numbers, their 8 and 9 for "never did" and "unknown" would read as most severe.
-    """
-    codings = {
-        name: nacc_codings()[name.upper()] for name in cells if name.upper() in nacc_codings()
-    }
-    fitting = []
-    for name, coding in codings.items():
-        try:
-            decode(cells[name], coding, [])
-        except InputError:
-            continue
-        fitting.append(name)
-    telling = [
-        name
-        for name in fitting
-        if codings[name].variable.group in _NACC_FORMS or name.upper().startswith("NACC")
-    ]
-    return fitting if len(telling) > 1 else []
-
-
-def _variables(
-    cells: Mapping[str, pl.Series],
-    used: Mapping[str, str],
-    known: Mapping[str, ColumnMap],
-    outcome: pd.Series,
-    notes: list[Note],
-) -> tuple[dict[str, Column], dict[str, str]]:
-    """Return the variables by their column's name, and why each other column is not one."""
-    set_aside = {
-        name: f"the {purpose} column"
-        for purpose, name in used.items()
-        if not (purpose in _MAY_BE_VARIABLES and name in known)
-    }
-    columns, is_nacc = {}, is_nacc_table(cells)
-    for name in cells.keys() - set_aside.keys():
-        stated = known.get(name, ColumnMap())
-        if stated.role == "refused":
-            set_aside[name] = REFUSED
-        elif name not in known and (
-            reason := _nacc_reason(name.upper(), is_nacc) or why_not_a_variable(cells[name])
-        ):
-            set_aside[name] = reason
-        else:
-            # A time column's unreadable cells are already counted.
-            column = read_column(cells[name], stated, [] if name == used.get("time") else notes)
-            columns[name] = (
-                column if stated.role and not stated.nacc else _vetted(column, outcome, notes)
-            )
-    return dict(sorted(columns.items())), set_aside
-
-
-def _with_doubtful(
-    cells: Mapping[str, pl.Series],
-    columns: Mapping[str, Column],
-    set_aside: Mapping[str, str],
-    used: Mapping[str, str],
-    notes: list[Note],
-) -> tuple[dict[str, Column], dict[str, str]]:
-    """Keep, as optional, what saved rules may need but these rows are too few to vouch for."""
-    kept = dict(columns)
-    for name, reason in set_aside.items():
-        column = cells[name]
-        if name in used.values() or reason != why_not_a_variable(column):
-            continue
-        if reason == IDENTIFIER or not could_be_a_variable(column):
-            continue
-        with suppress(InputError):  # it really is free text
-            read = read_column(column, ColumnMap(), notes)
-            variable = replace(read.variable, role="optional", reason=reason)
-            kept[name] = replace(read, variable=variable)
-    return kept, {name: reason for name, reason in set_aside.items() if name not in kept}
-
-
-def _nacc_reason(name: str, is_nacc: bool) -> str | None:
-    """Keep NACC's allow-list for its own files, and its known leaks out of any other."""
-    reason = set_aside_reason(name)
-    return reason if is_nacc or (name.startswith("NACC") and reason != UNLISTED) else None
-
-
-def _vetted(column: Column, outcome: pd.Series, notes: list[Note]) -> Column:
-    variable = column.variable
-    if variable.role != "predictor":
-        return column
-    if not copies_outcome(pd.Series(column.values), variable.kind, outcome):
-        return column
-    text = "rows have an outcome that this column all but copies; it is used only with --with"
-    notes.append(Note(variable.name, int(outcome.count()), text))
-    optional = replace(variable, role="optional", reason="all but copies the outcome")
-    return replace(column, variable=optional)
-
-
-def _by_name(columns: Mapping[str, Column]) -> dict[str, Column]:
-    by_name: dict[str, Column] = {}
-    for column in columns.values():
-        if by_name.setdefault(name := column.variable.name, column) is not column:
-            raise InputError(
-                f"Two columns would both be {name!r}. Rename or refuse one in the map."
-            )
-    items = {name: np.asarray(c.values) for name, c in by_name.items() if c.variable.group == "faq"}
-    if "FAQTOTAL" not in by_name and (total := faq_total(items)) is not None:
-        by_name["FAQTOTAL"] = Column(nacc_codings()["FAQTOTAL"].variable, total)
-    return {name: by_name[name] for name in sorted(by_name, key=lambda name: (fold(name), name))}
-
-
-def _timeline(
-    facts: pd.DataFrame,
-    values: pd.DataFrame,
-    row_numbers: np.ndarray,
-    used: Mapping[str, str],
-    table_map: TableMap,
-    notes: list[Note],
-) -> pd.DataFrame:
-    """Return the facts of the rows to keep, in order, with ``person`` and ``years``."""
-    if "id" not in used:
-        order = visits.by_content(values.loc[facts.index], facts)
-        facts = facts.assign(row=row_numbers[facts.index]).loc[order]
-        width = len(str(len(facts)))
-        return facts.assign(person=[f"p{n + 1:0{width}}" for n in range(len(facts))], years=np.nan)
-    facts = facts[visits.placed_rows(facts, used["id"], used.get("time"), notes)]
-    if "time" not in used:
-        order = visits.by_content(facts["person"], values.loc[facts.index], facts)
-        return facts.loc[order].assign(years=np.nan)
-    facts = facts.loc[visits.ordered_rows(facts, values, ["person", "time"], notes)]
-    if table_map.onset and {"onset status", "onset time"} <= used.keys():
-        facts = table_visits.with_onsets(facts, table_map.onset, notes)
-    return facts.assign(years=visits.years_since_first(facts))
-
-
-def _landmarks(
-    columns: Mapping[str, Column], table_map: TableMap, unlabelled: bool
-) -> dict[Landmark, str]:
-    landmarks = {
-        landmark: column.variable.name
-        for name, column in columns.items()
-        if (landmark := _LANDMARK_NAMES.get(fold(name))) and _can_be(landmark, column)
-    }
-    renamed = {c.variable.name for c in columns.values() if c.variable.group != "other"}
-    landmarks |= {landmark: name for landmark, name in LANDMARKS.items() if name in renamed}
-    for landmark, name in table_map.landmarks.items():
-        if not _may_skip(name, columns, unlabelled):
-            column = columns[find_column(name, list(columns), f"variable for {landmark}")]
-            if landmark in ("age", "severity") and isinstance(column.values, pd.Series):
-                raise InputError(f"The landmark {landmark} must be a number, but {name!r} is text.")
-            landmarks[landmark] = column.variable.name
-    return dict(sorted(landmarks.items()))
-
-
-def _can_be(landmark: Landmark, column: Column) -> bool:
-    if landmark != "age":
-        return column.variable.kind != "continuous"
-    values = pd.Series(column.values).dropna()
-    return values.dtype == float and bool(values.between(*_ADULT_AGES).all())
 
 
 def _records_cause(table_map: TableMap) -> bool:

@@ -1,5 +1,7 @@
 """Who, when and with what outcome: the columns of a table that a map gives a purpose."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,9 +9,17 @@ import polars as pl
 from rulekit.cohort.cells import DAYS_PER_YEAR, Coding, decimal_years, decode, to_dates, to_numbers
 from rulekit.cohort.codebook import Variable
 from rulekit.cohort.cohort import Note
-from rulekit.cohort.columns import cell_key, recoded, truth_as_numbers, unified_labels
+from rulekit.cohort.labels import cell_key, recoded, truth_as_numbers, unified_labels
 from rulekit.cohort.table_map import DiagnosisMap, OnsetMap, TableMap, TimeMap
-from rulekit.cohort.visits import DIAGNOSES, as_text, by_content, count_rows
+from rulekit.cohort.visits import (
+    DIAGNOSES,
+    as_text,
+    by_content,
+    count_rows,
+    ordered_rows,
+    placed_rows,
+    years_since_first,
+)
 from rulekit.errors import InputError
 
 _PER_YEAR = {"days": DAYS_PER_YEAR, "weeks": DAYS_PER_YEAR / 7, "months": 12, "years": 1}
@@ -58,7 +68,58 @@ def visit_facts(
     return facts
 
 
-def with_onsets(facts: pd.DataFrame, onset: OnsetMap, notes: list[Note]) -> pd.DataFrame:
+def timeline(
+    facts: pd.DataFrame,
+    values: pd.DataFrame,
+    row_numbers: np.ndarray,
+    used: Mapping[str, str],
+    table_map: TableMap,
+    notes: list[Note],
+) -> pd.DataFrame:
+    """Return the facts of the rows to keep, in order, with ``person`` and ``years``."""
+    if "id" not in used:
+        order = by_content(values.loc[facts.index], facts)
+        facts = facts.assign(row=row_numbers[facts.index]).loc[order]
+        width = len(str(len(facts)))
+        return facts.assign(person=[f"p{n + 1:0{width}}" for n in range(len(facts))], years=np.nan)
+    facts = facts[placed_rows(facts, used["id"], used.get("time"), notes)]
+    if "time" not in used:
+        order = by_content(facts["person"], values.loc[facts.index], facts)
+        return facts.loc[order].assign(years=np.nan)
+    facts = facts.loc[ordered_rows(facts, values, ["person", "time"], notes)]
+    if table_map.onset and {"onset status", "onset time"} <= used.keys():
+        facts = _with_onsets(facts, table_map.onset, notes)
+    return facts.assign(years=years_since_first(facts))
+
+
+def people(facts: pd.DataFrame, table_map: TableMap, notes: list[Note]) -> pd.DataFrame:
+    """Return what is known of each person, from visits in order."""
+    by_person = facts.groupby("person")
+    table = by_person[facts.columns.intersection(["site", "row"])].first()
+    if table_map.time is None:
+        return table
+    entry = by_person["time"].min()
+    if table_map.time.unit == "dates":
+        table["entry_year"] = entry
+    if table_map.death and "death time" in facts:
+        death = facts["death time"]
+        if "death status" in facts:
+            death = death.where(facts["death status"] == 1)
+        death = _of_person(facts.assign(death=death), "death", table_map.death.time)
+        years = (death.groupby(facts["person"]).first() - entry).round(9)
+        early = years < by_person["years"].max() - 1
+        if 2 * early.sum() > years.count():
+            raise InputError(
+                f"Most deaths in {table_map.death.time!r} come over a year before the last visit. "
+                f"Give them on the same clock as {table_map.time.column!r}."
+            )
+        text = "deaths come over a year before the last visit, and were made missing"
+        count_rows(notes, table_map.death.time, early, text)
+        table["death_years"] = years.mask(early).clip(lower=by_person["years"].max())
+    return table
+
+
+def _with_onsets(facts: pd.DataFrame, onset: OnsetMap, notes: list[Note]) -> pd.DataFrame:
     """Return visits with the findings that each person's onset implies, in order.
 
     An onset or last contact that falls on no visit gets a row of its own, with a new index.
@@ -90,33 +151,6 @@ def with_onsets(facts: pd.DataFrame, onset: OnsetMap, notes: list[Note]) -> pd.D
     count_rows(notes, onset.time, added["person"].notna(), text)
     facts = pd.concat([facts.assign(outcome=findings), added])
     return facts.loc[by_content(facts[["person", "time"]])]
-
-
-def people(facts: pd.DataFrame, table_map: TableMap, notes: list[Note]) -> pd.DataFrame:
-    """Return what is known of each person, from visits in order."""
-    by_person = facts.groupby("person")
-    table = by_person[facts.columns.intersection(["site", "row"])].first()
-    if table_map.time is None:
-        return table
-    entry = by_person["time"].min()
-    if table_map.time.unit == "dates":
-        table["entry_year"] = entry
-    if table_map.death and "death time" in facts:
-        death = facts["death time"]
-        if "death status" in facts:
-            death = death.where(facts["death status"] == 1)
-        death = _of_person(facts.assign(death=death), "death", table_map.death.time)
-        years = (death.groupby(facts["person"]).first() - entry).round(9)
-        early = years < by_person["years"].max() - 1
-        if 2 * early.sum() > years.count():
-            raise InputError(
-                f"Most deaths in {table_map.death.time!r} come over a year before the last visit. "
-                f"Give them on the same clock as {table_map.time.column!r}."
-            )
-        text = "deaths come over a year before the last visit, and were made missing"
-        count_rows(notes, table_map.death.time, early, text)
-        table["death_years"] = years.mask(early).clip(lower=by_person["years"].max())
-    return table
 
 
 def _years(cells: pl.Series, time: TimeMap, notes: list[Note]) -> np.ndarray:

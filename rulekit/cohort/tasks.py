@@ -12,6 +12,7 @@ from rulekit.cohort.follow_up import FollowUp, event_times
 from rulekit.cohort.predictors import choose_predictors
 from rulekit.cohort.subsets import FIVE_STAGE, Subset, find_subset
 from rulekit.cohort.task import FlowStep, Task
+from rulekit.cohort.task_wording import in_years, task_population, task_title
 from rulekit.errors import InputError, NotEnoughData, unknown_name
 
 Dementia = Literal["ad", "any"]
@@ -85,10 +86,10 @@ def build_task(
 
     return Task(
         subset=question.name,
-        title=_title(question, horizon),
+        title=task_title(question, horizon),
         horizon=horizon,
         classes=question.classes,
-        population=_population(cohort, question, horizon, dementia, keep_prevalent, where),
+        population=task_population(cohort, question, horizon, dementia, keep_prevalent, where),
         X=predictor_table(cohort, flow.rows, names),
         y=y.astype("str").rename("outcome"),
         context=_context(cohort, flow.rows),
@@ -193,7 +194,7 @@ def _later_outcomes(
     distance = (visits["years"][later.index] - horizon).abs()
     nearest_first = distance[distance <= WINDOW_YEARS].sort_values(kind="stable").index
     outcomes = later.loc[nearest_first].drop_duplicates("person").set_index("person")["diagnosis"]
-    when = f"at {_years(horizon)}"
+    when = f"at {in_years(horizon)}"
     flow.drop(
         f"No diagnosis {when}, give or take six months", outcomes.reindex(flow.rows.index).isna()
     )
@@ -215,7 +216,7 @@ def _follow(
         event_times(visits, events, horizon, deaths, exact_onset=cohort.exact_onset)
         for events in (question.events, ["dementia"])
     )
-    when = _years(horizon)
+    when = in_years(horizon)
     reasons = {
         "died": f"Died before {when}",
         "lost": f"Lost to follow-up before {when}",
@@ -245,42 +246,3 @@ def _roster(cohort: Cohort) -> pd.DataFrame:
     first = cohort.visits[["person", "diagnosis"]].drop_duplicates("person").set_index("person")
     stratum = first["diagnosis"].astype("str").fillna("unknown")
     return cohort.people.filter(["site", "entry_year"]).assign(stratum=stratum)
-
-
-def _title(question: Subset, horizon: float) -> str:
-    if question.is_progression:
-        return f"{question.title} within {_years(horizon)}"
-    return f"{question.title}, {_years(horizon)} ahead" if horizon else question.title
-
-
-def _population(
-    cohort: Cohort,
-    question: Subset,
-    horizon: float,
-    dementia: Dementia,
-    keep_prevalent: bool,
-    where: Sequence[str] | str,
-) -> str:
-    criteria = where if isinstance(where, str) else " and ".join(where)
-    people = f"people with {criteria}" if criteria else "people"
-    if cohort.target is not None:
-        return f"{people} like those in this table ({' or '.join(question.classes)})"
-    if question is FIVE_STAGE:
-        return f"{people} who met the entry criteria of one of ADNI's five groups"
-    words = {"NC": "are normal", "MCI": "have MCI", "AD": "have AD"}
-    if question.enter is not None:
-        return f"{people} who {words[question.enter]} at first, if they live {_years(horizon)}"
-    text = f"{people} who {' or '.join(words[label] for label in question.classes)}"
-    if horizon:
-        text += f" {_years(horizon)} later" + (
-            "" if keep_prevalent else ", with no dementia at first"
-        )
-    if "AD" not in question.classes:
-        return text
-    if dementia == "any":
-        return f"{text}; AD here stands for dementia of any cause"
-    return f"{text}; it does not tell AD from other dementias"
-
-
-def _years(horizon: float) -> str:
-    return "1 year" if horizon == 1 else f"{horizon:g} years"

@@ -6,8 +6,8 @@ from functools import cache
 
 import polars as pl
 
+from rulekit.cohort.adni.column_keys import bare_key, column_key
 from rulekit.cohort.adni.crosswalk import links
-from rulekit.cohort.adni.maps import bare_key, column_key
 from rulekit.cohort.adni.variables import MISSING_CODES, appended_codings, known_codings
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.source import Source

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from rulekit.cohort.adni.maps import column_key
+from rulekit.cohort.adni.column_keys import column_key
 from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.nacc_codebook import nacc_codings
 

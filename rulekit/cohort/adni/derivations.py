@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from rulekit.cohort.cells import Floats
-from rulekit.cohort.nacc_codebook import faq_total, nacc_codings
+from rulekit.cohort.nacc_codebook import faq_items, faq_total
 
 NORMAL, MCI, DEMENTIA, AD_DEMENTIA, OTHER_DEMENTIA = 1.0, 2.0, 3.0, 4.0, 5.0
 """Values of ``status``. DEMENTIA has no recorded cause."""
@@ -81,9 +81,7 @@ def able_if_answered(unable: Floats, *answers: Floats) -> Floats:
 
 def prorated_faq(*items: Floats) -> Floats:
     """The same total as NACC's, which does not depend on the order of the items."""
-    names = [name for name, coding in nacc_codings().items() if coding.variable.group == "faq"]
-    names.remove("FAQTOTAL")
-    return np.asarray(faq_total(dict(zip(names, items, strict=True))))
+    return np.asarray(faq_total(dict(zip(faq_items(), items, strict=True))))
 
 
 def moca_total(letter_errors: Floats, words: Floats, *items: Floats) -> Floats:

@@ -8,10 +8,10 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort.adni import derivations as status
+from rulekit.cohort.adni.column_keys import bare_key
 from rulekit.cohort.adni.crosswalk import mapped_variables, tables_to_download
 from rulekit.cohort.adni.duplicates import drop_duplicates
 from rulekit.cohort.adni.joining import join_values
-from rulekit.cohort.adni.maps import bare_key
 from rulekit.cohort.adni.records import Records, read_records
 from rulekit.cohort.adni.tables import recognise
 from rulekit.cohort.adni.timeline import assign_visits, date_visits, drop_rows

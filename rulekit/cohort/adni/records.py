@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from rulekit.cohort.adni.column_keys import bare_key, column_key
 from rulekit.cohort.adni.crosswalk import SUMMARIES, Input, Link, links
 from rulekit.cohort.adni.derivations import DERIVATIONS
-from rulekit.cohort.adni.maps import bare_key, column_key
 from rulekit.cohort.adni.readings import needs_text, read_cells, read_days
 from rulekit.cohort.adni.tables import Table
 from rulekit.cohort.adni.variables import appended_codings, known_codings, set_aside_reason

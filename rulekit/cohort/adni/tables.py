@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from rulekit.cohort.adni.maps import bare_key
+from rulekit.cohort.adni.column_keys import bare_key
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.source import Source

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-MARK = "SYNTHETIC"
+from rulekit.cohort.visits import SYNTHETIC
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Table:
 
     def write(self, path: Path) -> None:
         """Stream the rows to ``path``, with a last column that marks each as synthetic."""
-        marked = self.rows.with_columns(pl.lit(1, pl.Int8).alias(MARK))
+        marked = self.rows.with_columns(pl.lit(1, pl.Int8).alias(SYNTHETIC))
         marked.sink_csv(
             path, null_value=self.missing, quote_style="always" if self.quoted else "necessary"
         )

@@ -12,9 +12,10 @@ from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.adni import AdniStudy, draw_adni
 from rulekit.cohort.synthetic.adni_folder import adni_tables
 from rulekit.cohort.synthetic.adnimerge import adnimerge_tables, tadpole_tables
-from rulekit.cohort.synthetic.csv_tables import MARK, Table
+from rulekit.cohort.synthetic.csv_tables import Table
 from rulekit.cohort.synthetic.nacc import draw_nacc
 from rulekit.cohort.synthetic.nacc_file import Layout, nacc_table
+from rulekit.cohort.visits import SYNTHETIC
 from rulekit.errors import InputError, unknown_name
 
 Name = Literal["nacc", "adni", "adnimerge", "tadpole"]
@@ -24,10 +25,10 @@ _FEWEST_PEOPLE, _MOST_PEOPLE = 100, 200_000
 _ADNI_SHARE, _ADNI_MOST = 0.375, 3000
 _NACC_FILE = "investigator_nacc_synthetic.csv"
 _README = f"""\
-rulekit demo data: {MARK}
+rulekit demo data: {SYNTHETIC}
 
 Nobody in these files exists. `rulekit demo-data` drew them from a model, and nothing measured on
-them is a finding about Alzheimer's disease. Each table ends with a column {MARK}; keep it,
+them is a finding about Alzheimer's disease. Each table ends with a column {SYNTHETIC}; keep it,
 because it is how rulekit knows to label the results.
 
 {_NACC_FILE}   a NACC investigator file
@@ -128,7 +129,7 @@ def _refuse_to_replace_real(path: Path) -> None:
     """Raise unless ``path`` is free or its first line ends with the synthetic mark."""
     if path.exists():
         with path.open("rb") as file:
-            if not file.readline().rstrip(b'"\r\n').endswith(MARK.encode()):
+            if not file.readline().rstrip(b'"\r\n').endswith(SYNTHETIC.encode()):
                 raise InputError(
                     f"{path} exists and is not synthetic, so nothing was written. "
                     "Name an empty folder."

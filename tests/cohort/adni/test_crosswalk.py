@@ -1,6 +1,6 @@
+from rulekit.cohort.adni.column_keys import column_key
 from rulekit.cohort.adni.crosswalk import links, mapped_variables, tables_to_download
 from rulekit.cohort.adni.derivations import DERIVATIONS
-from rulekit.cohort.adni.maps import column_key
 from rulekit.cohort.adni.variables import known_codings
 from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.nacc_codebook import nacc_codings

@@ -1,0 +1,56 @@
+"""Match, replace and merge cells by what they say, however they are spelled."""
+
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from rulekit.cohort.cells import fold, to_labels
+from rulekit.cohort.cohort import Note
+from rulekit.cohort.table_map import Cell
+
+
+def recoded(cells: pl.Series, recode: Mapping[Cell, Cell], missing: Iterable[Cell]) -> pl.Series:
+    """Return text with some cells replaced or blanked, whatever their case or number format."""
+    exact = {str(old): str(new) for old, new in recode.items()} | dict.fromkeys(map(str, missing))
+    if not exact:
+        return cells
+    loose = {cell_key(old): new for old, new in exact.items()}
+    text = cells.cast(pl.String)
+    changes = {
+        cell: exact.get(cell, loose[key])
+        for cell in text.drop_nulls().unique()
+        if (key := cell_key(cell)) in loose
+    }
+    return text.replace(changes) if changes else text
+
+
+def cell_key(cell: Cell) -> Cell:
+    """Return a value under which 1, "1" and "1.0" are equal, and so are "MCI" and " mci"."""
+    try:
+        return float(cell)
+    except ValueError:
+        return fold(str(cell))
+
+
+def unified_labels(cells: pl.Series, notes: list[Note]) -> pl.Series:
+    """Return labels, with those that differ only in case or spacing in their commonest spelling."""
+    labels = to_labels(cells)
+    counts = labels.drop_nulls().alias("label").value_counts()
+    spellings: dict[str, str] = {}
+    changes, changed = {}, 0
+    for label, count in counts.sort(["count", "label"], descending=[True, False]).iter_rows():
+        if (usual := spellings.setdefault(fold(label), label)) != label:
+            changes[label] = usual
+            changed += count
+    if not changes:
+        return labels
+    text = "values differed from a commoner one only in case or spacing, and were merged with it"
+    notes.append(Note(cells.name, changed, text))
+    return labels.replace(changes)
+
+
+def truth_as_numbers(cells: pl.Series) -> pl.Series:
+    """Return a column of TRUE and FALSE as 1 and 0, and any other as it is."""
+    if cells.dtype != pl.String or not cells.str.contains("(?i)^(true|false)$").all():
+        return cells
+    return cells.str.to_lowercase().replace({"true": "1", "false": "0"})
