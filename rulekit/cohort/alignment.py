@@ -7,6 +7,7 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Codebook, Level
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.labels import label_key
 
 _STUDIES = {"NACC": "NACC", "ADNI": "ADNI", "TADPOLE": "ADNI"}
 _RARELY_ALIKE = 0.01
@@ -57,9 +58,7 @@ def people_in_both(first: Cohort, second: Cohort) -> int:
 
 
 def _respellings(found: Iterable[Level], wanted: Iterable[Level]) -> Mapping[Level, str]:
-    def folded(text: str) -> str:
-        return " ".join(text.casefold().split())
-
-    spellings = {folded(level): level for level in wanted if isinstance(level, str)}
+    spellings = {label_key(level): level for level in wanted if isinstance(level, str)}
     texts = [level for level in found if isinstance(level, str)]
-    return {text: right for text in texts if (right := spellings.get(folded(text), text)) != text}
+    right = {text: spellings.get(label_key(text), text) for text in texts}
+    return {text: right[text] for text in texts if right[text] != text}

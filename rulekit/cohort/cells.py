@@ -19,6 +19,8 @@ from rulekit.errors import InputError
 Floats = NDArray[np.float64]
 
 DAYS_PER_YEAR = 365.25
+DECIMAL_COMMA = r"^[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$"
+"""A number whose comma cannot mark thousands."""
 POINT_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 UNREADABLE = "values that could not be read were made missing"
 OUTSIDE_CODEBOOK = "values outside the codebook were made missing"
@@ -154,6 +156,12 @@ def to_dates(cells: pl.Series, notes: list[Note]) -> pl.Series:
 def decimal_years(dates: pl.Series) -> Floats:
     """Return dates as years of 365.25 days, so that 2 July 2010 is about 2010.5."""
     return 1970 + dates.cast(pl.Int32).cast(pl.Float64).to_numpy() / DAYS_PER_YEAR
+
+
+def points_may_mark_thousands(cells: pl.Series) -> bool:
+    """Tell whether text cells have numbers with points, and all are like 1.250."""
+    pointed = cells.filter(cells.str.contains(r"^[-+]?\d*\.\d+$"))
+    return len(pointed) > 0 and pointed.str.contains(POINT_THOUSANDS).all()
 
 
 def ambiguous_point(column: str, beside: str = "decimal commas") -> InputError:

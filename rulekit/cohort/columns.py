@@ -57,11 +57,7 @@ def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column
     """Return the variable in a column, named as NACC names it if the map says which it is."""
     cells = recoded(cells, known.recode, known.missing)
     if known.multiply != 1:
-        scaled = to_numbers(cells, notes) * known.multiply
-        codes = nacc_codings()[known.nacc].missing if known.nacc else ()
-        written = parse_numbers(cells).to_numpy()
-        cells = pl.Series(cells.name, np.where(np.isin(written, codes), written, scaled.round(9)))
-        cells = cells.fill_nan(None)
+        cells = _multiplied(cells, known, notes)
     if known.nacc:
         coding = _overridden(nacc_codings()[known.nacc], known)
     else:
@@ -76,6 +72,17 @@ def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column
         if known.kind is None and len(known.levels) == 2:
             coding = replace(coding, variable=replace(coding.variable, kind="binary"))
     return Column(coding.variable, decode(cells, coding, notes))
+
+
+def _multiplied(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> pl.Series:
+    """Change the unit of all but NACC's missing codes, and round off the float's own error."""
+    written = to_numbers(cells, notes)
+    scaled = written * known.multiply
+    largest = np.nanmax(np.abs(scaled), initial=0) or 1
+    decimals = max(9, 6 - int(np.log10(largest)))
+    codes = nacc_codings()[known.nacc].missing if known.nacc else ()
+    values = np.where(np.isin(written, codes), written, scaled.round(decimals))
+    return pl.Series(cells.name, values, nan_to_null=True)
 
 
 def _overridden(coding: Coding, known: ColumnMap) -> Coding:

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from rulekit.cohort.cells import POINT_THOUSANDS, ambiguous_point
+from rulekit.cohort.cells import POINT_THOUSANDS, ambiguous_point, points_may_mark_thousands
 from rulekit.cohort.dialect import Dialect, find_dialect
 from rulekit.cohort.row_lengths import checked_blocks
 from rulekit.cohort.source import Source, check_size, damage_reported, tidy
@@ -45,9 +45,11 @@ class DelimitedSource(Source):
         if self._dialect.separator == ";":
             return self._without_point_thousands(self._parse(keys, set()))
         try:
-            return self._parse(keys, numbers)
+            cells = self._parse(keys, numbers)
         except pl.exceptions.ComputeError:  # some cell is not a number: text lets it be counted
-            return self._parse(keys, set())
+            cells = self._parse(keys, set())
+        self._check_points(cells)
+        return cells
 
     @contextmanager
     def _open_body(self) -> Iterator[IO[bytes]]:
@@ -107,13 +109,8 @@ class DelimitedSource(Source):
                 yield scan(body.read(size)).select(wanted).collect()
 
     def _without_point_thousands(self, cells: pl.DataFrame) -> pl.DataFrame:
-        for column in cells:
-            pointed = column.filter(column.str.contains(r"^[-+]?\d*\.\d+$"))
-            if (
-                len(pointed)
-                and pointed.str.contains(POINT_THOUSANDS).all()
-                and column.str.contains(r"^[-+]?[1-9]\d\d$").any()
-            ):
+        for column in filter(points_may_mark_thousands, cells):
+            if column.str.contains(r"^[-+]?[1-9]\d\d$").any():
                 raise ambiguous_point(self.columns[int(column.name)], "whole numbers like 650")
         return cells
 

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
-from rulekit.cohort.source import not_utf8
+from rulekit.cohort.cells import DECIMAL_COMMA
+from rulekit.cohort.source import SAMPLE_ROWS, not_utf8
 from rulekit.errors import InputError
 
-SAMPLE_ROWS = 100
 _SAMPLE_BYTES = 1 << 20
 _SEPARATORS = ",;\t|"
 _SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n')  # R's write.table
-_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def find_dialect(name: str, stream: IO[bytes]) -> Dialect:
     rows, ends = parses[separator]
     position = header_position(rows)
     cells = (cell.strip() for row in rows[position + 1 :] for cell in row)
-    decimal_comma = separator != "," and any(map(_DECIMAL_COMMA.fullmatch, cells))
+    decimal_comma = separator != "," and any(map(re.compile(DECIMAL_COMMA).match, cells))
     header = rows[position]
     if _has_row_names(sample, rows):
         position, header = 0, ["", *rows[0]]

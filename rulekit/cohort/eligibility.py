@@ -38,6 +38,12 @@ def _meets_one(cohort: Cohort, visits: pd.DataFrame, criterion: str) -> pd.Serie
     if len(parts) == 1 and (listed := re.fullmatch(r"(.+?)\s+in\s+(.+)", criterion)):
         variable = cohort.codebook[find_variable(cohort, listed[1])]
         levels = [_level(variable, text) for text in listed[2].strip("()[]{}").split(",")]
+        if variable.kind == "continuous" and len(levels) == 2 and listed[2][0] in "([":
+            low, high = levels
+            raise InputError(
+                f"--where {criterion!r} may mean a range or just two values. Write "
+                f"'{low:g} <= {listed[1]} <= {high:g}' for the range, or leave the brackets out."
+            )
         return visits[variable.name].isin(levels)
     if len(parts) not in {3, 5} or not all(parts):
         raise InputError(f"Cannot read --where {criterion!r}. Write comparisons {_EXAMPLES}.")

@@ -1,12 +1,17 @@
 """Match, replace and merge cells by what they say, however they are spelled."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Container, Iterable, Mapping
+from contextlib import suppress
 
 import polars as pl
 
-from rulekit.cohort.cells import fold, to_labels
+from rulekit.cohort.cells import fold, parse_numbers, to_labels
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.table_map import Cell
+from rulekit.errors import InputError
+
+_GAP_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_]+(?=\d)")
 
 
 def recoded(cells: pl.Series, recode: Mapping[Cell, Cell], missing: Iterable[Cell]) -> pl.Series:
@@ -18,18 +23,24 @@ def recoded(cells: pl.Series, recode: Mapping[Cell, Cell], missing: Iterable[Cel
     text = cells.cast(pl.String)
     changes = {
         cell: exact.get(cell, loose[key])
-        for cell in text.drop_nulls().unique()
-        if (key := cell_key(cell)) in loose
+        for cell, key in _keys(text.drop_nulls().unique(), loose).items()
+        if key in loose
     }
     return text.replace(changes) if changes else text
 
 
+def label_key(label: str) -> str:
+    """Return a label without its case and spacing. A gap between digits stays: 1_11 is not 11_1."""
+    return "|".join(map(fold, _GAP_BETWEEN_DIGITS.split(label)))
+
+
 def cell_key(cell: Cell) -> Cell:
     """Return a value under which 1, "1" and "1.0" are equal, and so are "MCI" and " mci"."""
+    key = label_key(str(cell))
     try:
-        return float(cell)
+        return float(key)
     except ValueError:
-        return fold(str(cell))
+        return key
 
 
 def unified_labels(cells: pl.Series, notes: list[Note]) -> pl.Series:
@@ -39,7 +50,7 @@ def unified_labels(cells: pl.Series, notes: list[Note]) -> pl.Series:
     spellings: dict[str, str] = {}
     changes, changed = {}, 0
     for label, count in counts.sort(["count", "label"], descending=[True, False]).iter_rows():
-        if (usual := spellings.setdefault(fold(label), label)) != label:
+        if (usual := spellings.setdefault(label_key(label), label)) != label:
             changes[label] = usual
             changed += count
     if not changes:
@@ -54,3 +65,13 @@ def truth_as_numbers(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String or not cells.str.contains("(?i)^(true|false)$").all():
         return cells
     return cells.str.to_lowercase().replace({"true": "1", "false": "0"})
+
+
+def _keys(distinct: pl.Series, listed: Container[Cell]) -> dict[str, Cell]:
+    """Return each cell's key. One that is not listed as written may be so as a number: -99,0."""
+    keys = {cell: cell_key(cell) for cell in distinct}
+    others = pl.Series([cell for cell in keys if keys[cell] not in listed], dtype=pl.String)
+    with suppress(InputError):  # an ambiguous comma is refused where the column is read as numbers
+        numbers = zip(others, parse_numbers(others), strict=True)
+        keys |= {cell: number for cell, number in numbers if number is not None}
+    return keys

@@ -4,14 +4,17 @@ import io
 import logging
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort.dialect import SAMPLE_ROWS, header_position
-from rulekit.cohort.source import Source, ValueLabels, damage_reported, tidy
+from rulekit.cohort.dialect import header_position
+from rulekit.cohort.source import SAMPLE_ROWS, Source, ValueLabels, damage_reported, tidy
 from rulekit.errors import InputError
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelSheet
 
 SheetChooser = Callable[[str, Mapping[str, list[str]]], str | None]
 """Given a workbook's name and each sheet's header, returns the sheet to read, if it can tell."""
@@ -26,6 +29,7 @@ _STATISTICAL = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_STATA_START = b"<stata_dta>"
 LOADED_SUFFIXES = _EXCEL | _PARQUET | set(_STATISTICAL)
 
 
@@ -51,6 +55,13 @@ class LoadedSource(Source):
     def _cells(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
         table = self._loaded[1]
         cells = pl.DataFrame({key: table.to_series(int(key)) for key in keys})
+        for key, kind in cells.schema.items():
+            if kind.is_nested() or kind == pl.Duration:
+                raise InputError(
+                    f"Column {self.columns[int(key)]!r} of {self.name} has the type "
+                    f"{kind.base_type()}. Make it plain numbers or text, or remove it."
+                )
+        self._check_points(cells)
         # A float32 goes through text, which turns 0.699999988 back into 0.7.
         exact = {k for k in numbers if cells[k].dtype == pl.Float64 or cells[k].dtype.is_integer()}
         return cells.select(
@@ -106,18 +117,45 @@ def _load_excel(name: str, stream: IO[bytes], choose: SheetChooser | None) -> _L
                 f"{name} needs one sheet of data. It has: {', '.join(rows) or 'none'}. Name a "
                 "--target that only one sheet holds, or save that sheet as a file of its own."
             )
-        # The body is loaded with its own types, since numbers read as text lose decimals.
-        body = load(chosen, skip_rows=starts[chosen] + 1).to_polars()
+        body = _sheet_body(partial(load, chosen, skip_rows=starts[chosen] + 1))
     return headers[chosen], body, {}
+
+
+def _sheet_body(load: Callable[..., "ExcelSheet"]) -> pl.DataFrame:
+    """Return the rows with numbers in full. In a column with any text, they load to 9 decimals."""
+    body = load().to_polars()
+    rounded = {c.name: c.cast(pl.Float64, strict=False) for c in body if c.dtype == pl.String}
+    mixed = [name for name, numbers in rounded.items() if numbers.count()]
+    if not mixed:
+        return body
+    exact = load(dtypes="float").to_polars()
+    for name in mixed:
+        in_full = pl.when(exact[name] != rounded[name]).then(exact[name].cast(pl.String))
+        body = body.with_columns(in_full.otherwise(body[name]))
+    return body
 
 
 def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> _Loaded:
     import pyreadstat
 
-    # A transport file states no row count, but it is made of 80-byte records.
-    if suffix == ".xpt" and stream.seek(0, io.SEEK_END) % 80:
+    if _lacks_its_end(stream, suffix):
         raise InputError(f"{name} is cut off. Download or export it again.")
     stream.seek(0)
     with damage_reported(name, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         table, about = getattr(pyreadstat, _STATISTICAL[suffix])(stream, output_format="polars")
+    # Stata's usual type is a float32, which pyreadstat widens: 0.7 would stay 0.699999988.
+    narrow = {name for name, kind in about.readstat_variable_types.items() if kind == "float"}
+    table = pl.DataFrame(
+        [c.cast(pl.Float32) if c.name in narrow and c.dtype.is_float() else c for c in table]
+    )
     return table.columns, table, about.variable_value_labels
+
+
+def _lacks_its_end(stream: IO[bytes], suffix: str) -> bool:
+    """pyreadstat misses the loss of a transport file's last rows, and of Stata's value labels."""
+    if suffix == ".xpt":  # it states no row count, but is made of 80-byte records
+        return stream.seek(0, io.SEEK_END) % 80 > 0
+    if stream.read(len(_STATA_START)) != _STATA_START:
+        return False
+    stream.seek(-len(_STATA_START), io.SEEK_END)
+    return stream.read() != b"/stata_dta>"

@@ -26,7 +26,9 @@ _PERSON_ID = re.compile(
     rf"({_PERSON}|{_ID_STEM})?(id{_NUMBER}?|identifier)|({_PERSON}|nhs|chart|medicalrecord){_NUMBER}"
     rf"|id{_PERSON}|[prse]id|mrn"
 )
-_ROW_NUMBER = re.compile(r"unnamed:\d+(\.\d+)?|\.\.\.\d+|index|level0|row(names?|id|no|number)?")
+_ROW_NUMBER = re.compile(
+    r"unnamed:\d+(\.\d+)?|\.\.\.\d+|index|level0|indexlevel\d+|row(names?|id|no|number)?"
+)
 _IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "ssn", "surname", "zipcode", "postcode"}
 _TEXT_WORDS = {"comment", "comments", "note", "notes", "remarks", "name"}
 

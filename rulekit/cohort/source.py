@@ -11,10 +11,12 @@ from functools import cached_property
 
 import polars as pl
 
+from rulekit.cohort.cells import DECIMAL_COMMA, ambiguous_point, points_may_mark_thousands
 from rulekit.errors import InputError
 
 MAX_BYTES = 16 * 10**9
 MAX_COLUMNS = 20_000
+SAMPLE_ROWS = 100
 
 ValueLabels = Mapping[str, Mapping[float, str]]
 
@@ -81,6 +83,14 @@ class Source(ABC):
             raise InputError(f"The last row of {self.name} holds totals. Remove that row.")
         cells.columns = list(keys.values())
         return filled.arg_true() + 1, cells
+
+    def _check_points(self, cells: pl.DataFrame) -> None:
+        """Refuse a column of text like 7.280 where another is written with decimal commas."""
+        text = cells.select(pl.col(pl.String))
+        shares = text.head(SAMPLE_ROWS).select(pl.all().str.contains(DECIMAL_COMMA).mean())
+        if (shares.to_numpy() > 0.5).any():
+            for column in filter(points_may_mark_thousands, text):
+                raise ambiguous_point(self.columns[int(column.name)])
 
     @abstractmethod
     def _header(self) -> list[str]:

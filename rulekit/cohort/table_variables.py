@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort.cells import decode, fold
+from rulekit.cohort.cells import Coding, decode, fold, parse_numbers
 from rulekit.cohort.cohort import Landmark, Note
 from rulekit.cohort.columns import Column, find_column, is_absent, read_column
 from rulekit.cohort.leaks import copies_outcome
@@ -30,6 +30,11 @@ from rulekit.errors import InputError
 
 _MAY_BE_VARIABLES = {"time", "site"}
 _NACC_FORMS = {"cdr", "npiq", "gds", "faq"}
+_EVERYDAY_WORDS = {
+    *("MEMORY", "ORIENT", "JUDGMENT"),
+    *("BILLS", "TAXES", "SHOPPING", "GAMES", "STOVE", "EVENTS", "TRAVEL"),
+    *("EMPTY", "BORED", "SPIRITS", "AFRAID", "HAPPY", "HELPLESS", "ENERGY", "HOPELESS", "BETTER"),
+}
 _LANDMARK_NAMES: Mapping[str, Landmark] = {
     "age": "age",
     "sex": "sex",
@@ -75,7 +80,8 @@ def nacc_namesakes(cells: Mapping[str, pl.Series]) -> list[str]:
         for name in fitting
         if codings[name].variable.group in _NACC_FORMS or name.upper().startswith("NACC")
     ]
-    return fitting if len(telling) > 1 else []
+    is_plain = any(_is_naccs_own(cells[name], codings[name]) for name in telling)
+    return fitting if len(telling) > 1 and is_plain else []
 
 
 def read_variables(
@@ -163,6 +169,13 @@ def find_landmarks(
                 raise InputError(f"The landmark {landmark} must be a number, but {name!r} is text.")
             landmarks[landmark] = column.variable.name
     return dict(sorted(landmarks.items()))
+
+
+def _is_naccs_own(cells: pl.Series, coding: Coding) -> bool:
+    """Anyone may call a column Memory or Happy, and mean another scale or the opposite answer."""
+    if cells.name.isupper() or cells.name.upper() not in _EVERYDAY_WORDS:
+        return True
+    return parse_numbers(cells).is_in(coding.missing).any()
 
 
 def _nacc_reason(name: str, is_nacc: bool) -> str | None:

@@ -9,6 +9,7 @@ import polars as pl
 from rulekit.cohort.adni.column_keys import bare_key, column_key
 from rulekit.cohort.adni.crosswalk import links
 from rulekit.cohort.adni.variables import MISSING_CODES, appended_codings, known_codings
+from rulekit.cohort.cells import parse_numbers
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.source import Source
 from rulekit.cohort.visits import count_rows
@@ -35,7 +36,7 @@ def without_unknowns(
         cleaned[name] = cleaned[name].set(which, None)
 
     for name in _adni_columns(cells).difference(spared):
-        numbers = cells[name].cast(pl.Float64, strict=False)
+        numbers = parse_numbers(cells[name])
         is_code = numbers.is_in(MISSING_CODES)
         if not (numbers.filter(~is_code) < 0).any():  # else it was rescaled, or is a change
             blank(name, is_code, "values of -1 or -4, ADNI's codes for unknown, were made missing")

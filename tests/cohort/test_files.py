@@ -1,5 +1,6 @@
 import gzip
 import zipfile
+from datetime import timedelta
 
 import pandas as pd
 import polars as pl
@@ -9,6 +10,7 @@ import pytest
 from rulekit.cohort.files import find_sources
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
+from tests.cohort import bare_formats
 from tests.cohort.typed_files import assert_same, clinic, values, written
 
 TABLE = clinic()
@@ -49,8 +51,13 @@ WRITERS = {
     "t.csv.gz": lambda path: path.write_bytes(gzip.compress(CSV.encode())),
     "t.zip": write_zip,
     "t.xlsx": lambda path: TABLE.to_excel(path, index=False, startrow=2, startcol=1),
+    "t.xls": lambda path: bare_formats.write_xls(TABLE, path),
+    "t.xlsb": lambda path: bare_formats.write_xlsb(TABLE, path),
+    "t.ods": lambda path: bare_formats.write_ods(TABLE, path),
     "t.parquet": lambda path: pl.read_csv(CSV.encode()).write_parquet(path),
     "t.sav": lambda path: pyreadstat.write_sav(CODED, path),
+    "t.zsav": lambda path: pyreadstat.write_sav(CODED, path, compress=True),
+    "t.sas7bdat": lambda path: bare_formats.write_sas7bdat(CODED, path),
     "t.dta": lambda path: CODED.astype({"town": "category"}).to_stata(path, version=118),
     "t.xpt": lambda path: pyreadstat.write_xport(CODED, path),
 }
@@ -182,3 +189,54 @@ def test_columns_may_be_named_by_numbers(target, id):
     cohort = read_cohort(pd.DataFrame([[1, 0.5, 1], [2, 0.7, 2]]), target=target, id=id)
     assert values(cohort, "diagnosis") == ["1", "2"]
     assert list(cohort.codebook) == ["1"]
+
+
+def test_stata_floats_are_the_numbers_that_were_typed(tmp_path):
+    table = pd.DataFrame({"id": [1, 2, 3], "x": [0.7, 999.9, 1.1], "y": list("aba")})
+    table = table.assign(wide=0.699999988079071).astype({"x": "float32"})
+    table.to_stata(tmp_path / "t.dta", write_index=False)
+    cohort = read_cohort(tmp_path / "t.dta", target="y", id="id", map={"missing": [999.9]})
+    assert values(cohort, "x") == [0.7, None, 1.1]
+    assert values(cohort, "wide") == [0.699999988079071] * 3
+
+
+def test_numbers_beside_text_in_a_workbook_keep_every_digit(tmp_path):
+    table = pd.DataFrame({"id": ["007", 8, "x"], "x": [1.25e-11, ".", 1 / 3], "y": list("aba")})
+    table.to_excel(tmp_path / "t.xlsx", index=False)
+    cohort = read_cohort(tmp_path / "t.xlsx", target="y", id="id")
+    assert values(cohort, "person") == ["007", "8", "x"]
+    assert values(cohort, "x") == [1.25e-11, None, 1 / 3]
+
+
+def test_the_index_that_pandas_adds_to_parquet_is_no_predictor(clean, tmp_path):
+    table = pl.read_csv(CSV.encode()).with_columns(__index_level_0__=3 * pl.row_index())
+    table.write_parquet(tmp_path / "t.parquet")
+    assert_same(read_cohort(tmp_path / "t.parquet", target="Class"), clean)
+
+
+@pytest.mark.parametrize(("cell", "kind"), [([1, 2], "List"), (timedelta(days=1), "Duration")])
+def test_a_parquet_column_of_another_type_is_named(tmp_path, cell, kind):
+    pl.DataFrame({"odd": [cell] * 2, "y": ["a", "b"]}).write_parquet(tmp_path / "t.parquet")
+    with pytest.raises(InputError, match=f"'odd' .* {kind}"):
+        read_cohort(tmp_path / "t.parquet", target="y")
+
+
+def test_a_stata_file_that_lost_only_its_value_labels_is_refused(tmp_path):
+    WRITERS["t.dta"](path := tmp_path / "t.dta")
+    path.write_bytes(path.read_bytes().partition(b"<lbl>")[0])
+    with pytest.raises(InputError, match="cut off"):
+        read_cohort(path, target="Class")
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.csv"])
+def test_points_that_may_mark_thousands_beside_a_column_of_decimal_commas(tmp_path, name):
+    def read(volumes):
+        table = pd.DataFrame({"id": [1, 2], "tau": ["241,16", "98,5"], "x": volumes, "y": [0, 1]})
+        (table.to_csv if name == "t.csv" else table.to_excel)(tmp_path / name, index=False)
+        return read_cohort(tmp_path / name, target="y", id="id")
+
+    with pytest.raises(InputError, match=r"'x' .* decimals or thousands"):
+        read(["7.280", "6.514"])
+    assert values(read(["7.28", "6.514"]), "x") == [7.28, 6.514]
+    if name == "t.xlsx":  # a cell that holds a number is not in doubt
+        assert values(read([7.281, 6.514]), "x") == [7.281, 6.514]

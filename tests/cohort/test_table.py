@@ -177,3 +177,25 @@ def test_a_few_people_to_predict_on_keep_every_possible_predictor(n):
     cohort = read_cohort(table, map={"missing": [-99]}, unlabelled=True)
     assert list(cohort.codebook) == ["blank", "coded", "falls", "town"]
     assert sorted(values(cohort, "falls")) == list(range(n))
+
+
+EVERYDAY = pd.DataFrame({"Happy": [1, 0], "Memory": [0, 3], "Weight": [61.2, 80.4], "y": [0, 1]})
+
+
+def test_everyday_names_do_not_give_a_table_naccs_units_and_reversed_answers():
+    codebook = read_cohort(EVERYDAY, target="y").codebook
+    assert [variable.label for variable in codebook.values()] == ["Happy", "Memory", "Weight"]
+    assert codebook["Happy"].levels == {0: "0", 1: "1"}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        EVERYDAY.rename(columns=str.upper),
+        EVERYDAY.assign(homehobb=1),
+        EVERYDAY.assign(Happy=[1, 9]),
+    ],
+    ids=["capitals", "a name of its own", "a missing code"],
+)
+def test_everyday_names_are_naccs_beside_any_sign_of_it(table):
+    assert read_cohort(table, target="y").codebook["HAPPY"].levels == {0: "yes", 1: "no"}

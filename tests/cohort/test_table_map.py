@@ -159,3 +159,10 @@ def test_paquid_events_equal_a_count_from_the_raw_table(open_data):
     # An onset within half a day of a visit is placed on it.
     np.testing.assert_allclose(np.sort(onsets), np.sort(wait.clip(lower=0)), atol=0.5 / 365)
     assert not {"dem", "agedem"} & set(cohort.codebook)
+
+
+@pytest.mark.parametrize(("factor", "expected"), [(0.1, 31.07), (1e-12, 3.107e-10)])
+def test_a_change_of_unit_keeps_its_digits(factor, expected):
+    table = pd.DataFrame({"x": [310.7, None], "y": ["a", "b"]})
+    cohort = read_cohort(table, target="y", map={"columns": {"x": {"multiply": factor}}})
+    assert values(cohort, "x") == [expected, None]

@@ -85,6 +85,7 @@ def test_predictors_follow_the_allow_list(options, columns):
         ("65 > age", ["a"]),
         ("sex != 2", ["a"]),
         ("age in 64, 85", ["a", "d"]),
+        ("race in (1, 2) and age < 65", ["a"]),
     ],
 )
 def test_where_keeps_only_people_known_to_be_eligible(where, people):
@@ -104,6 +105,8 @@ def test_where_keeps_only_people_known_to_be_eligible(where, people):
         ({"subset": "mci_progression", "horizon": 0}, "--horizon is 0"),
         ({"where": "age about 70"}, "Cannot read"),
         ({"where": "age > old"}, "not a number"),
+        ({"where": "age in [65, 85]"}, "'65 <= age <= 85' for the range"),
+        ({"where": "age in (65, 85)"}, "a range or just two values"),
         ({"where": "race < 2"}, "no order"),
     ],
 )
