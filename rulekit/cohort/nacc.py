@@ -52,7 +52,9 @@ def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) 
     if table_map.target:
         labels = _target_labels(cells[target], notes) if target else pl.Series([None] * len(facts))
         facts["outcome"] = visits.as_text(labels)
-    columns = _variables({name: cells.pop(name) for name in names}, overrides, notes)
+    synthetic = visits.SYNTHETIC in cells and visits.is_synthetic(cells[visits.SYNTHETIC])
+    cells = {name: cells[name] for name in names}
+    columns = _variables(cells, overrides, notes)
     columns = _harmonised(columns, facts)
     facts = nacc_visits.timeline(facts, _in_file_order(columns, facts.index), person, notes)
     keys = facts[["person", "years"]].astype({"person": "str"})
@@ -70,7 +72,7 @@ def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) 
         landmarks={landmark: name for landmark, name in LANDMARKS.items() if name in codebook},
         target=target or table_map.target,
         records_cause="cause" in facts,
-        synthetic=visits.SYNTHETIC in cells and visits.is_synthetic(cells[visits.SYNTHETIC]),
+        synthetic=synthetic,
         form_versions=facts["version"].reset_index(drop=True) if "version" in facts else None,
     )
 

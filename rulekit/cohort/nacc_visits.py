@@ -18,7 +18,7 @@ from rulekit.cohort.cells import (
 from rulekit.cohort.codebook import Level, Variable
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.visits import (
-    as_text,
+    as_category,
     by_content,
     count_rows,
     ordered_rows,
@@ -58,15 +58,16 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
     numbers = pd.DataFrame(
         {name: decode(cells[name], _coding(name), notes) for name in NUMERIC if name in cells},
         index=range(len(cells[person])),
+        copy=False,
     )
-    people = as_text(to_labels(cells[person]).str.to_uppercase())
-    facts = pd.DataFrame({"person": people.astype("category")})  # which groups and sorts quickly
+    people = as_category(to_labels(cells[person]).str.to_uppercase())
+    facts = pd.DataFrame({"person": people})  # which groups and sorts quickly
     cause = next((name for name in _CAUSES if name in numbers and numbers[name].count()), None)
     facts["outcome"] = _findings(numbers, cause, notes)
     if cause:
         facts["cause"] = numbers[cause]
     if "NACCADC" in cells:
-        facts["site"] = as_text(to_labels(cells["NACCADC"]))
+        facts["site"] = as_category(to_labels(cells["NACCADC"])).astype("str")
     if "PACKET" in cells:
         is_first = cells["PACKET"].str.to_uppercase().is_in(_FIRST_PACKETS)
         facts["is_later"] = ~is_first.fill_null(True).to_numpy()

@@ -20,6 +20,13 @@ def as_text(cells: pl.Series) -> pd.Series:
     return pd.Series(cells.to_numpy(), dtype="str")
 
 
+def as_category(cells: pl.Series) -> pd.Series:
+    """Return text cells as sorted categories, without making a Python string of each."""
+    distinct = cells.drop_nulls().unique().sort()
+    codes = cells.replace_strict(distinct, np.arange(len(distinct)), default=-1)
+    return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), as_text(distinct)))
+
+
 def outcome_columns(facts: pd.DataFrame, target: str | None) -> dict[str, pd.Series]:
     """Return ``diagnosis`` and ``cognitive_status`` from a target's labels, or from findings."""
     outcome = facts["outcome"]

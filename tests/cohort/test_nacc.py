@@ -239,3 +239,9 @@ def test_unreadable_dates_matter_only_if_the_days_have_gaps(dates):
     assert counts(cohort, "were not used") == {"VISITDATE": 2}
     with pytest.raises(InputError, match="YYYY-MM-DD"):
         read_cohort(table.assign(NACCFDYS=[0, None]))
+
+
+def test_an_empty_column_of_sites_or_people():
+    assert read_cohort(frame(LEGACY).assign(NACCADC="")).people["site"].isna().all()
+    with pytest.raises(InputError, match="'NACCID' is empty"):
+        read_cohort(frame(LEGACY).assign(NACCID=""))
