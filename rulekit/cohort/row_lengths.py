@@ -1,5 +1,6 @@
 """Find the rows of delimited text, and refuse one whose cells do not fit the header."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
@@ -26,10 +27,10 @@ def checked_blocks(name: str, body: IO[bytes], dialect: Dialect) -> Iterator[tup
     rows_before = dialect.lines_above
     separator, width = dialect.separator.encode(), len(dialect.header)
     while block := body.read(_BLOCK_BYTES) + body.readline():
-        starts, cells, unclosed = _row_lengths(block, separator)
-        if unclosed:
+        starts, cells, breaks = _row_lengths(block, separator)
+        if (breaks >= starts[-1]).any():
             block += _rest_of_row(body)
-            starts, cells, unclosed = _row_lengths(block, separator)
+            starts, cells, breaks = _row_lengths(block, separator)
         for row in np.flatnonzero(cells != width):
             if block[starts[row] : starts[row + 1]].strip(separator + b' "\r\n\t\x1a'):
                 raise InputError(
@@ -38,13 +39,21 @@ def checked_blocks(name: str, body: IO[bytes], dialect: Dialect) -> Iterator[tup
                     "separator or quote, or a column has no heading (in R, set row.names = FALSE). "
                     "Mend the row or download the file again."
                 )
+        for row in np.unique(np.searchsorted(starts, breaks, "right") - 1):
+            if row == len(cells) or _swallows_rows(block[starts[row] : starts[row + 1]], separator):
+                raise InputError(
+                    f"Row {rows_before + row + 1} of {name} opens a quote that never closes in "
+                    "its cell. The file is cut off or has a stray quote, such as a mark for "
+                    "inches. Mend the row or download the file again."
+                )
         rows_before += len(cells)
-        if unclosed:
-            raise InputError(
-                f"Row {rows_before + 1} of {name} opens a quote that never closes. The file is "
-                "cut off or has a stray quote. Mend the row or download the file again."
-            )
         yield len(block), len(cells)
+
+
+def _swallows_rows(row: bytes, separator: bytes) -> bool:
+    """Tell whether a row runs over lines outside its quoted cells, as between two stray quotes."""
+    quoted_cell = rb'(?<![^%b]) *(?:"[^"]*")+ *(?![^%b\r\n])' % ((re.escape(separator),) * 2)
+    return b"\n" in re.sub(quoted_cell, b"", row).rstrip()
 
 
 def _rest_of_row(stream: IO[bytes]) -> bytes:
@@ -57,8 +66,8 @@ def _rest_of_row(stream: IO[bytes]) -> bytes:
     return b"".join(lines)
 
 
-def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, bool]:
-    """Return where rows start and end, each one's cells, and whether a quote is left open.
+def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, Counts]:
+    """Return where rows start and end, each one's cells, and the line breaks within quotes.
 
     Bytes are handled as bits, 64 at a time, so that quoting every cell costs nothing.
     """
@@ -71,7 +80,7 @@ def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, bool]:
     separators = _bits(text == ord(separator)) & ~quoted
     through_word = np.cumsum(np.bitwise_count(separators), dtype=np.intp)[row_ends // 64]
     before_end = through_word - np.bitwise_count(_from_bit(separators, row_ends))
-    return np.append(0, row_ends + 1), np.diff(before_end, prepend=0) + 1, bool(is_open[-1])
+    return np.append(0, row_ends + 1), np.diff(before_end, prepend=0) + 1, line_ends[is_open]
 
 
 def _bits(marks: NDArray[np.bool_]) -> Words:

@@ -21,6 +21,7 @@ SAMPLE_ROWS = 100
 ValueLabels = Mapping[str, Mapping[float, str]]
 
 _BLANKS = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!"]
+_END_OF_FILE = "\x1a"  # which old Windows programs leave as a last line
 _UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 _DAMAGE = (OSError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
@@ -104,7 +105,7 @@ class Source(ABC):
 def tidy(key: str) -> pl.Expr:
     """Return a column as stripped text, null where it is blank or says NA."""
     text = pl.col(key).cast(pl.String).str.strip_chars()
-    return pl.when(~text.is_in(_BLANKS)).then(text)
+    return pl.when(~text.is_in([*_BLANKS, _END_OF_FILE])).then(text)
 
 
 def not_utf8(where: str) -> InputError:
