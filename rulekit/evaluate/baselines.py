@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 from rulekit.cohort.task import Task
 from rulekit.evaluate.bootstrap import Floats
 from rulekit.evaluate.sample import class_codes, class_shares
-from rulekit.models.logistic import logistic_regression
 
 BASELINE_TITLES = {
     "majority": "majority class",
@@ -47,7 +47,7 @@ def _from_one_value(train: Task, scored: Task, landmark: str) -> Floats:
         return np.column_stack([above_least, np.sqrt(above_least)])
 
     codes = class_codes(train.y, train.classes)
-    fitted = logistic_regression(C=100, max_iter=1000)
+    fitted = LogisticRegression(C=100, max_iter=1000)
     fitted.fit(design(known), codes, sample_weight=train.weights)
     return fitted.predict_proba(design(scored.context[landmark]))
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import brentq
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
 from rulekit.errors import InputError
 from rulekit.evaluate.bootstrap import Floats
 from rulekit.evaluate.estimate import Z_95, Estimate, defined, rate, ratio
 from rulekit.evaluate.sample import Sample, checked_risks
-from rulekit.models.logistic import logistic_regression
 
 MOST_BINS = 10
 SMALLEST_BIN = 10
@@ -121,7 +121,7 @@ def _slope(outcome: NDArray[np.bool_], log_odds: Floats, sample: Sample) -> Esti
         return Estimate()
     spread = log_odds.std()
     scaled = (log_odds[:, None] - log_odds.mean()) / spread
-    fit = logistic_regression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
     fitted = fit.fit(scaled, outcome, sample.weight).predict_proba(scaled)[:, 1]
     error = _robust_error(np.column_stack([np.ones(len(scaled)), scaled]), outcome, fitted, sample)
     return _normal(fit.coef_.item() / spread, error / spread)

@@ -12,7 +12,6 @@ from rulekit.checks import check_choice
 from rulekit.cohort.codebook import Codebook
 from rulekit.models.bayes import NaiveBayesClassifier
 from rulekit.models.forest import ForestClassifier
-from rulekit.models.logistic import logistic_regression, penalty_grid
 from rulekit.models.neighbours import KnnClassifier
 from rulekit.models.svm import SvmClassifier
 from rulekit.models.xgb import XgbClassifier, xgboost
@@ -44,7 +43,7 @@ def _imported(module: str, name: str, **parameters: Any) -> Callable[[], Any]:
 
 
 def _xgb() -> XgbClassifier:
-    xgboost()  # refuses when it is built, which a study does before any long step
+    xgboost()  # refuses now, not after a long selection
     return XgbClassifier()
 
 
@@ -87,9 +86,9 @@ MODELS = {
     ),
     "logistic": Model(
         "logistic regression",
-        partial(logistic_regression, C=1.0, max_iter=1000),
+        _imported("sklearn.linear_model", "LogisticRegression", max_iter=1000),
         True,
-        penalty_grid(0.01, 0.1, 1, 10),
+        {"C": [0.01, 0.1, 1, 10]},
     ),
     "linear_svm": Model(
         "linear support vector machine",

@@ -5,12 +5,12 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_random_state
 from threadpoolctl import ThreadpoolController
 
 from rulekit.checks import check_choice
 from rulekit.errors import InputError
-from rulekit.models.logistic import logistic_regression
 from rulekit.models.numeric import Floats, NumericClassifier
 from rulekit.models.svm_solvers import Kernel, fit_exact, fit_primal
 
@@ -63,7 +63,7 @@ class SvmClassifier(NumericClassifier):
         with _one_thread():
             solution = solve(patterns, weights, self._kernel(patterns, sizes), self.C)
             row, label = np.nonzero(solution.weights)
-            self.calibration_ = logistic_regression(C=10, solver="newton-cholesky")
+            self.calibration_ = LogisticRegression(C=10, solver="newton-cholesky")
             self.calibration_.fit(solution.margins[row], label, solution.weights[row, label])
         self.machines_ = solution.machines
 
