@@ -23,10 +23,22 @@ def summed_gains(
     """
     gains = np.zeros(len(table.sizes))
     rows = np.arange(len(table.labels), dtype=np.uint32)
+    codes, sizes, nominal, labels, weights, n_classes = table
+    bag = Table(
+        codes[:n_bag].copy(),
+        sizes,
+        nominal,
+        labels[:n_bag].copy(),
+        weights[:n_bag].copy(),
+        n_classes,
+    )
     for seed in seeds:
         np.random.seed(seed)
         shuffle_range(rows, 0, n_bag + n_held_out)
-        tree, size = grow_tree(table, rows[:n_bag], max_leaves, n_candidates, seed + 1)
+        _gather(table, rows, bag)
+        places = np.arange(n_bag, dtype=np.uint32)
+        tree, size = grow_tree(bag, places, max_leaves, n_candidates, seed + 1)
+        rows[:n_bag] = rows[places]
         measured = tree.gain
         if n_held_out:
             measured = held_out_gains(table, rows[n_bag : n_bag + n_held_out], tree, size)
@@ -34,6 +46,16 @@ def summed_gains(
             if tree.left[node] != LEAF:
                 gains[tree.column[node]] += measured[node] / (n_held_out or n_bag)
     return gains
+
+
+@njit(cache=True, nogil=True)
+def _gather(table: Table, rows: NDArray[np.uint32], bag: Table) -> None:
+    """Copy the first of ``rows`` into ``bag``, where a tree's many passes find them in cache."""
+    for place in range(len(bag.labels)):
+        row = rows[place]
+        bag.labels[place], bag.weights[place] = table.labels[row], table.weights[row]
+        for column in range(len(table.sizes)):
+            bag.codes[place, column] = table.codes[row, column]
 
 
 @njit(cache=True, nogil=True)

@@ -58,7 +58,10 @@ def best_split(
     best: tuple[float, Any, int, bool] = (-1.0, -1, 0, False)
     for slot in range(len(columns)):
         column = columns[slot]
-        n_filled = _filled_bins(codes, rows, column, sizes[column], histograms, slot, seen, filled)
+        if sizes[column] <= len(rows):
+            n_filled = _weighted_bins(histograms, slot, sizes[column], filled)
+        else:
+            n_filled = _bins_of_rows(codes, rows, column, seen, filled)
         gain, cut, heavy_left = _scan(histograms, slot, filled, n_filled, nominal[column], scratch)
         if gain > best[0]:
             best = (gain, np.int64(column), cut, heavy_left)
@@ -70,26 +73,30 @@ def best_split(
 
 
 @njit(cache=True, nogil=True)
-def _filled_bins(
+def _weighted_bins(
+    histograms: NDArray[np.float64], slot: int, size: int, filled: NDArray[np.uint8]
+) -> int:
+    """List in ``filled`` the bins that hold weight, in order, and return their number."""
+    count = 0
+    for code in range(size):
+        weight = 0.0
+        for label in range(len(histograms)):
+            weight += histograms[label, slot, code]
+        filled[count] = code
+        count += weight > 0
+    return count
+
+
+@njit(cache=True, nogil=True)
+def _bins_of_rows(
     codes: NDArray[np.uint8],
     rows: NDArray[np.uint32],
     column: int,
-    size: int,
-    histograms: NDArray[np.float64],
-    slot: int,
     seen: NDArray[np.uint64],
     filled: NDArray[np.uint8],
 ) -> int:
-    """List the bins that hold weight, in order, by way of the bins or the rows if fewer."""
+    """List the same bins by way of the rows, which is quicker when they are fewer."""
     count = 0
-    if size <= len(rows):
-        for code in range(size):
-            weight = 0.0
-            for label in range(len(histograms)):
-                weight += histograms[label, slot, code]
-            filled[count] = code
-            count += weight > 0
-        return count
     one = np.uint64(1)
     for word in range(4):
         seen[word] = 0
