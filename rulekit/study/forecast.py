@@ -29,6 +29,7 @@ from rulekit.study.progress import step
 from rulekit.study.settings import Settings
 
 Months = NDArray[np.datetime64]
+_MONTH = np.timedelta64(1, "M")
 _HALF_A_DAY = 0.5 / DAYS_PER_YEAR
 
 
@@ -162,14 +163,14 @@ def _months(question: Question) -> Months:
     """Refuse to begin before a visit that the model learns from."""
     chosen, history = question.settings.forecast, question.history
     dates = _dates(history)[history.visits["person"].isin(question.people)]
-    earliest = _month_of(np.nanmax(dates, keepdims=True))[0] + 1
+    earliest = _month_of(np.nanmax(dates, keepdims=True))[0] + _MONTH
     start = np.datetime64(chosen.start or FIRST_MONTHS.get(question.cohort.name) or earliest, "M")
     if start < earliest:
         raise InputError(
-            f"The forecast would begin in {start}, but the data go on to {earliest - 1}, so it "
+            f"The forecast would begin in {start}, but the data go on to {earliest - _MONTH}, so it "
             f"would know the future. Give --start {earliest} or later."
         )
-    return start + np.arange(chosen.months)
+    return start + np.arange(chosen.months) * _MONTH
 
 
 def _calendar(months: Months) -> Floats:
@@ -195,7 +196,7 @@ def _scores(
     history = History(later, settings.dementia)
     visits, dates = history.visits, _dates(history)
     person = origins.index.get_indexer(visits["person"])
-    opens, closes = _calendar(np.array([months[0], months[-1] + 1])) - _HALF_A_DAY
+    opens, closes = _calendar(np.array([months[0], months[-1] + _MONTH])) - _HALF_A_DAY
     usable = (person >= 0) & visits["diagnosis"].isin(classes) & (opens <= dates) & (dates < closes)
     usable = usable.to_numpy()
     notes.append(f"Scored on {usable.sum():,} later visits.")
