@@ -107,11 +107,16 @@ def find_model(name: str) -> Model:
     return MODELS[name]
 
 
+def uses_cores(name: str) -> bool:
+    """Tell whether a model shares out its own fit. Logistic regression's n_jobs does nothing."""
+    return name != "logistic" and "n_jobs" in find_model(name).build().get_params()
+
+
 def bare_classifier(name: str, **shared: Any) -> Any:
     """Return the classifier alone, given those of ``shared`` that it takes."""
     classifier = find_model(name).build()
     taken = classifier.get_params().keys() & shared.keys()
-    if name == "logistic":  # scikit-learn warns of its n_jobs, which does nothing
+    if not uses_cores(name):
         taken.discard("n_jobs")
     return classifier.set_params(**{key: shared[key] for key in taken})
 

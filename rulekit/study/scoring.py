@@ -1,9 +1,11 @@
 """A model's scores on one group of people, never without the baselines beside them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from rulekit.cohort.task import Task
@@ -14,6 +16,7 @@ from rulekit.evaluate.curves import NetBenefit, RocCurve, net_benefit, roc_curve
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.metrics import Performance, measure
 from rulekit.evaluate.subgroups import Subgroup, by_subgroup
+from rulekit.models.registry import uses_cores
 from rulekit.study.analysis import Analysis, probabilities
 from rulekit.study.fields import INLINE
 from rulekit.study.progress import track
@@ -126,10 +129,19 @@ def score_classifiers(
 ) -> tuple[Score, ...]:
     """Fit and score each model on each set. Those on the selected set are also cut by subgroup."""
     pairs = [(features, model) for features in feature_sets for model in analysis.settings.models]
-    scores = []
-    for features, model in track(pairs, "Fitting classifiers", len(pairs)):
+
+    def scored(features: str, model: str) -> Score:
         columns = feature_sets[features]
         proba = probabilities(analysis.classifier(model, columns), scorer.task)
         score = scorer.score(model, features, proba, subgroups=features == "selected")
-        scores.append(replace(score, tuned=analysis.tuned(model, columns)))
-    return tuple(scores)
+        return replace(score, tuned=analysis.tuned(model, columns))
+
+    def as_fitted() -> Iterator[Score]:
+        """Models that can use every core take turns, and the others then run side by side."""
+        yield from (scored(features, model) for features, model in pairs if uses_cores(model))
+        yield from Parallel(analysis.n_jobs, require="sharedmem", return_as="generator")(
+            delayed(scored)(features, model) for features, model in pairs if not uses_cores(model)
+        )
+
+    scores = track(as_fitted(), "Fitting classifiers", len(pairs))
+    return tuple(sorted(scores, key=lambda score: pairs.index((score.features, score.model))))
