@@ -11,6 +11,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 from rulekit.errors import InputError
 
+Floats = NDArray[np.float64]
+
 _NUMBER_KINDS = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
 
 

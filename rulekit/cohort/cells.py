@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from rulekit.cohort.codebook import Variable
 from rulekit.cohort.cohort import Note
 from rulekit.errors import InputError
-
-Floats = NDArray[np.float64]
+from rulekit.frames import Floats
 
 DAYS_PER_YEAR = 365.25
 DECIMAL_COMMA = r"^[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$"
@@ -146,11 +145,25 @@ def to_dates(cells: pl.Series, notes: list[Note]) -> pl.Series:
             f"Column {cells.name!r} has dates like 01/02/2024, and does not show whether the "
             "day or the month comes first. Write them as YYYY-MM-DD."
         )
+    if not needs_month_first and _year_may_lead(cells):
+        raise InputError(
+            f"Column {cells.name!r} has dates like 21-03-15, whose year may come first or last. "
+            "Write them as YYYY-MM-DD."
+        )
     dates = day_first.fill_null(month_first)
     if needs_month_first:
         dates = month_first.fill_null(day_first)
     _report(cells, dates.is_null(), _DATES, UNREADABLE, notes)
     return dates
+
+
+def _year_may_lead(cells: pl.Series) -> bool:
+    """Tell whether, in dates of three pairs of digits, the last pair behaves as days do."""
+    pairs = cells.cast(pl.String).str.extract_groups(r"^(\d\d)\D\d\d\D(\d\d)\b").struct.unnest()
+    first, last = (pair.drop_nulls().unique().cast(pl.Int8).to_numpy() for pair in pairs)
+    if not len(last) or last.min() < 1 or last.max() > 31:
+        return False
+    return last.max() == 1 or (last.max() > first.max() and len(last) > len(first))
 
 
 def decimal_years(dates: pl.Series) -> Floats:

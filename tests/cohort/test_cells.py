@@ -59,6 +59,19 @@ def test_ambiguous_dates_are_refused(cells):
         to_dates(pl.Series("seen", cells), [])
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_two_digit_year_is_read_when_last_and_never_taken_for_a_day_when_first(seed):
+    days = np.random.default_rng(seed).integers(13_000, 20_000, 60).astype("datetime64[D]").tolist()
+
+    def read(pattern):
+        return to_dates(pl.Series("seen", [day.strftime(pattern) for day in days]), []).to_list()
+
+    assert read("%d-%m-%y") == read("%m/%d/%y") == days
+    for pattern in ("%y-%m-%d", "%y/%m/%d 10:30", "%y-%m-01"):
+        with pytest.raises(InputError, match="year may come first or last"):
+            read(pattern)
+
+
 def test_a_level_may_be_written_in_words():
     cells = pl.Series("SEX", ["Male", "FEMALE", "2", "9", None])
     np.testing.assert_equal(decode(cells, nacc_codings()["SEX"], []), [1, 2, 2, np.nan, np.nan])

@@ -205,7 +205,7 @@ def as_dates(decimal_years: np.ndarray) -> np.ndarray:
 
 def birth_months(first_dates: np.ndarray, ages: np.ndarray) -> np.ndarray:
     """Return the month of birth of people who are of these ages on these dates."""
-    return first_dates.astype("datetime64[M]") - np.rint(ages * 12).astype(int)
+    return first_dates.astype("datetime64[M]") - np.rint(ages * 12).astype("timedelta64[M]")
 
 
 def year_and_month(dates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
