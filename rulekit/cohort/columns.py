@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort.cells import Coding, Floats, decode, fold, is_largely, parse_numbers, to_numbers
+from rulekit.cohort.cells import Coding, decode, fold, is_largely, parse_numbers, to_numbers
 from rulekit.cohort.codebook import Kind, Level, Variable
 from rulekit.cohort.cohort import KEY_COLUMNS, Note
 from rulekit.cohort.labels import recoded, truth_as_numbers, unified_labels
@@ -21,6 +21,7 @@ from rulekit.cohort.non_variables import (
 from rulekit.cohort.table_map import ColumnMap
 from rulekit.cohort.visits import as_text, count_rows
 from rulekit.errors import InputError, unknown_name
+from rulekit.frames import Floats
 
 _SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999)
 _NEGATIVE_CODES = (-9999, -999, -888, -99, -98, -88, -77, -9, -8, -7, -4, -1)

@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort import nacc_visits, visits
-from rulekit.cohort.cells import Coding, Floats, decode, to_labels
+from rulekit.cohort.cells import Coding, decode, to_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
 from rulekit.cohort.columns import Column, find_column, is_absent, read_column
@@ -23,6 +23,7 @@ from rulekit.cohort.nacc_codebook import (
 from rulekit.cohort.source import Source
 from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
 from rulekit.errors import InputError
+from rulekit.frames import Floats
 
 _NEW_NAMES = {"NACCSEX": "SEX", "NACCHISP": "HISPANIC", "NACCLANG": "PRIMLANG"}
 _ARMS = {

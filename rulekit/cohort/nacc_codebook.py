@@ -7,10 +7,11 @@ from typing import cast
 
 import numpy as np
 
-from rulekit.cohort.cells import Coding, Floats
+from rulekit.cohort.cells import Coding
 from rulekit.cohort.codebook import Kind, Role, Variable
 from rulekit.cohort.cohort import Landmark
 from rulekit.cohort.map_files import map_rows
+from rulekit.frames import Floats
 
 LANDMARKS: Mapping[Landmark, str] = {
     "age": "NACCAGE",

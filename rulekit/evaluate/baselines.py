@@ -5,8 +5,8 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from rulekit.cohort.task import Task
-from rulekit.evaluate.bootstrap import Floats
 from rulekit.evaluate.sample import class_codes, class_shares
+from rulekit.frames import Floats
 
 BASELINE_TITLES = {
     "majority": "majority class",

@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.sample import Sample
+from rulekit.frames import Floats
 
 N_REPLICATES = 2000
 _SPARE_DRAWS = 2**16
 
 Name = TypeVar("Name")
-Floats = NDArray[np.float64]
 
 
 class Weighting:

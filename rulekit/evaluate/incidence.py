@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from rulekit.cohort.follow_up import CENSORED, DIED, EVENT
 from rulekit.errors import InputError
-from rulekit.evaluate.bootstrap import Floats
 from rulekit.evaluate.estimate import Estimate, Proportion, ratio
+from rulekit.frames import Floats
 
 HALF_YEARS = tuple(half / 2 for half in range(21))
 
@@ -81,9 +81,7 @@ def _point(years: float, times: Floats, endings: Floats) -> IncidencePoint:
     return IncidencePoint(years, risk, at_risk, int(events.sum()))
 
 
-def _aalen_johansen(
-    exposed: NDArray[np.float64], events: Floats, deaths: Floats
-) -> tuple[float, float]:
+def _aalen_johansen(exposed: Floats, events: Floats, deaths: Floats) -> tuple[float, float]:
     """Return the incidence after the last of these times, and its delta-method variance."""
     ended = events + deaths
     free_before = np.cumprod(np.r_[1, 1 - ended / exposed])[:-1]

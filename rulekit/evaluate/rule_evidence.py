@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rulekit.errors import InputError
-from rulekit.evaluate.bootstrap import Floats, Weighting, bootstrap
+from rulekit.evaluate.bootstrap import Weighting, bootstrap
 from rulekit.evaluate.estimate import Estimate, Proportion, rate, ratio
 from rulekit.evaluate.sample import Sample
+from rulekit.frames import Floats
 
 
 @dataclass(frozen=True)

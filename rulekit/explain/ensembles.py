@@ -12,7 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from rulekit.explain.attributions import Scale
-from rulekit.explain.treeshap import Floats, Integers, Tree
+from rulekit.explain.treeshap import Integers, Tree
+from rulekit.frames import Floats
 from rulekit.models.forest import ForestClassifier
 from rulekit.models.xgb import XgbClassifier
 

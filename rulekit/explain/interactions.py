@@ -11,7 +11,8 @@ from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, Scale
 from rulekit.explain.ensembles import read_ensemble
 from rulekit.explain.queries import in_chunks
-from rulekit.explain.treeshap import Floats, tree_shap
+from rulekit.explain.treeshap import tree_shap
+from rulekit.frames import Floats
 
 _CHUNK = 128
 

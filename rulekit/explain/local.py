@@ -27,9 +27,8 @@ from rulekit.explain.attributions import Attributions, LocalFit
 from rulekit.explain.queries import aligned, classes_of, in_chunks, one_person
 from rulekit.forest.binning import bin_table, fit_bins
 from rulekit.forest.bitsets import popcount
-from rulekit.frames import is_nominal
+from rulekit.frames import Floats, is_nominal
 
-Floats = NDArray[np.float64]
 Bins = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 

@@ -20,7 +20,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from rulekit.frames import Floats
+
 Integers = NDArray[np.int64]
 
 # Whether the person met all splits on the node's column: failed earlier, fails here, or passes.

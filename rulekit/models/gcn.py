@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 from rulekit.checks import check_count
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError, unknown_name
-from rulekit.frames import checked_frame
-from rulekit.models.gcn_graph import Floats, Links, PopulationGraph, averaging
+from rulekit.frames import Floats, checked_frame
+from rulekit.models.gcn_graph import Links, PopulationGraph, averaging
 from rulekit.models.gcn_network import adam, forward, gradients, new_layers
 from rulekit.models.numeric import labelled_patterns
 from rulekit.prepare.encode import Encoder

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-Floats = NDArray[np.float64]
+from rulekit.frames import Floats
+
 Links = tuple[NDArray[np.intp], Floats]
 """Each person's neighbours, most alike first, and their similarities: both (people, links)."""
 

@@ -5,7 +5,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from rulekit.checks import check_count
-from rulekit.models.numeric import Floats, NumericClassifier
+from rulekit.frames import Floats
+from rulekit.models.numeric import NumericClassifier
 
 _ROWS_PER_BLOCK = 256
 _TIE = 1e-9  # squared distances this close, relatively, differ only by rounding

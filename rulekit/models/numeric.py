@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rulekit.checks import checked_labels
 from rulekit.errors import InputError
-
-Floats = NDArray[np.float64]
+from rulekit.frames import Floats
 
 
 class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):

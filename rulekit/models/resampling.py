@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from rulekit.checks import check_choice
 from rulekit.errors import NotEnoughData
+from rulekit.frames import Floats
 from rulekit.models.extras import studies_module
-from rulekit.models.numeric import Floats
 
 RESAMPLERS = {
     "none": "no resampling",

@@ -11,7 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from rulekit.checks import check_choice
 from rulekit.errors import InputError
-from rulekit.models.numeric import Floats, NumericClassifier
+from rulekit.frames import Floats
+from rulekit.models.numeric import NumericClassifier
 from rulekit.models.svm_solvers import Kernel, fit_exact, fit_primal
 
 MOST_EXACT_ROWS = 2000

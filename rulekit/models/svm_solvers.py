@@ -18,7 +18,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
-from rulekit.models.numeric import Floats
+from rulekit.frames import Floats
 
 _LANDMARKS_PER_CLASS = 384
 _LLOYD_STEPS = 4

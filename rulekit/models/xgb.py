@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rulekit.frames import Floats
 from rulekit.models.extras import studies_module
-from rulekit.models.numeric import Floats, NumericClassifier
+from rulekit.models.numeric import NumericClassifier
 
 
 class XgbClassifier(NumericClassifier):

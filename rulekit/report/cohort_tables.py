@@ -4,7 +4,7 @@ from rulekit.cohort.cohort import Note
 from rulekit.evaluate.shift import ADVICE
 from rulekit.evaluate.wording import percent
 from rulekit.report.table import Table, names_by_value
-from rulekit.report.wording import decimal, model_name
+from rulekit.report.wording import decimal, model_name, note_text
 from rulekit.study.overview import SplitOverview, TaskOverview, counted
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.selection import Selection
@@ -20,7 +20,7 @@ def home_name(result: Result, found: TaskResult) -> str:
 
 
 def notes_table(name: str, notes: tuple[Note, ...]) -> Table:
-    rows = [(note.subject, f"{note.count:,} {note.text}") for note in notes]
+    rows = [(note.subject, note_text(note)) for note in notes]
     return Table(f"Reading {name}", ("Where", "What happened"), rows, words=(0, 1))
 
 

@@ -1,5 +1,6 @@
 """Numbers and names as text. What is undefined says so, and rounding never claims 0% or 100%."""
 
+from rulekit.cohort.cohort import Note
 from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.wording import UNDEFINED, percent
@@ -63,10 +64,15 @@ def model_name(model: str) -> str:
     return titles.get(model, model.upper())
 
 
+def note_text(note: Note) -> str:
+    """A note is worded in the plural, so a count of one follows it."""
+    return f"{note.text}: 1" if note.count == 1 else f"{note.count:,} {note.text}"
+
+
 def read_lines(cohort: CohortOverview) -> list[str]:
     """Say what was read, and what reading it dropped or changed."""
     layout = f"Read as: {cohort.layout}"
     return [
         f"{cohort.name}: {cohort.people:,} people, {cohort.visits:,} visits. {layout}.",
-        *(f"  {note.subject}: {note.count:,} {note.text}" for note in cohort.notes),
+        *(f"  {note.subject}: {note_text(note)}" for note in cohort.notes),
     ]

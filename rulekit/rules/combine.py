@@ -9,10 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
 
+from rulekit.frames import Floats
 from rulekit.rules.model import PerClass, RuleModel, Side, Term, truth_table
 from rulekit.rules.rule import Rule
-
-Floats = NDArray[np.float64]
 
 RIDGE = 4.0
 """The precision of the normal prior on each class's coefficient."""

@@ -17,13 +17,13 @@ from sklearn.utils import Tags
 
 from rulekit.checks import check_count
 from rulekit.errors import InputError
+from rulekit.frames import Floats
 from rulekit.rules.base import RuleClassifier, as_repeats, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic
 from rulekit.rules.model import RuleModel
 from rulekit.rules.ranks import NO_RANK, RankedTable, Scale
 from rulekit.rules.rule import Condition, Rule
 
-Floats = NDArray[np.float64]
 _GLOBAL_STATE = threading.Lock()
 _FEWEST_COVERED = 5  # a smaller rule is no evidence, and could describe one participant
 

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
@@ -16,12 +15,12 @@ from rulekit.errors import NotEnoughData
 from rulekit.evaluate.bootstrap import Weighting
 from rulekit.evaluate.metrics import class_aucs
 from rulekit.evaluate.sample import Sample, class_codes
+from rulekit.frames import Floats
 from rulekit.models.registry import classifier_steps, preparation_steps
 from rulekit.models.resampling import Rows, resample
 from rulekit.study.overview import counted
 from rulekit.study.settings import Settings
 
-Floats = NDArray[np.float64]
 _TABLES_KEPT = 8
 
 

@@ -17,7 +17,7 @@ from rulekit.cohort.history import History
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.demo import synthetic_outcomes
 from rulekit.errors import InputError, NotEnoughData
-from rulekit.evaluate.bootstrap import Floats
+from rulekit.frames import Floats
 from rulekit.models.registry import find_model
 from rulekit.study.cohorts import check_pairing, development_cohort
 from rulekit.study.fields import OMITTED
@@ -167,8 +167,8 @@ def _months(question: Question) -> Months:
     start = np.datetime64(chosen.start or FIRST_MONTHS.get(question.cohort.name) or earliest, "M")
     if start < earliest:
         raise InputError(
-            f"The forecast would begin in {start}, but the data go on to {earliest - _MONTH}, so it "
-            f"would know the future. Give --start {earliest} or later."
+            f"The forecast would begin in {start}, but the data go on to {earliest - _MONTH}, so "
+            f"it would know the future. Give --start {earliest} or later."
         )
     return start + np.arange(chosen.months) * _MONTH
 

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import NDArray
 
 from rulekit.cohort.task import Task
 from rulekit.evaluate.baselines import baseline_predictions
@@ -16,12 +14,11 @@ from rulekit.evaluate.curves import NetBenefit, RocCurve, net_benefit, roc_curve
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.metrics import Performance, measure
 from rulekit.evaluate.subgroups import Subgroup, by_subgroup
+from rulekit.frames import Floats
 from rulekit.models.registry import uses_cores
 from rulekit.study.analysis import Analysis, probabilities
 from rulekit.study.fields import INLINE
 from rulekit.study.progress import track
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

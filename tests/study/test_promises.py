@@ -120,6 +120,13 @@ def test_jobs_do_not_change_the_answer(nacc, adni):
     assert one == two
 
 
+def test_classifiers_fitted_side_by_side_give_the_same_answer_in_the_same_order(nacc):
+    options = {"subset": "nc_mci", "models": ["svm", "rf", "knn", "logistic"], "tune": True}
+    one, two = (rulekit.train(settings(jobs=n, **options), nacc) for n in (1, 3))
+    assert [score.model for score in two.tasks[0].scores] == options["models"] * 2
+    assert json_text(one) == json_text(two)
+
+
 def test_row_and_column_order_do_not_change_the_answer():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(300, 4)).round(2), columns=list("abcd"))

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from rulekit.cohort.adni.crosswalk import Input, Link, links
 from rulekit.cohort.adni.readings import read_cells
 from rulekit.cohort.adni.records import Records, derive
-from rulekit.cohort.cells import Floats
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.visits import count_rows
+from rulekit.frames import Floats
 
 _Offers = list[tuple[Link, Floats]]
 

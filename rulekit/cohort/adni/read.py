@@ -16,7 +16,7 @@ from rulekit.cohort.adni.records import Records, read_records
 from rulekit.cohort.adni.tables import recognise
 from rulekit.cohort.adni.timeline import assign_visits, date_visits, drop_rows
 from rulekit.cohort.adni.variables import known_codings
-from rulekit.cohort.cells import Floats, decimal_years
+from rulekit.cohort.cells import decimal_years
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort, Note
 from rulekit.cohort.map_files import map_rows
@@ -24,6 +24,7 @@ from rulekit.cohort.nacc_codebook import LANDMARKS
 from rulekit.cohort.source import Source
 from rulekit.cohort.visits import as_text, outcome_columns, years_since_first
 from rulekit.errors import InputError
+from rulekit.frames import Floats
 
 _FINDINGS = {
     status.NORMAL: "NC",

@@ -15,11 +15,12 @@ from rulekit.cohort.adni.derivations import DERIVATIONS
 from rulekit.cohort.adni.readings import needs_text, read_cells, read_days
 from rulekit.cohort.adni.tables import Table
 from rulekit.cohort.adni.variables import appended_codings, known_codings, set_aside_reason
-from rulekit.cohort.cells import Coding, Floats, decode, parse_dates
+from rulekit.cohort.cells import Coding, decode, parse_dates
 from rulekit.cohort.cohort import Note
 from rulekit.cohort.source import Source
 from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
 from rulekit.errors import InputError
+from rulekit.frames import Floats
 
 _DATES = ("COGNITIVEASSESSMENTDATE", "VISDATE", "EXAMDATE", "SCANDATE")
 _TEXT_KEYS = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)

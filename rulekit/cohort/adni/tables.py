@@ -46,7 +46,7 @@ def recognise(sources: Sequence[Source], notes: list[Note]) -> dict[Table, list[
     for source in sources:
         if not held[source]:
             notes.append(
-                Note(source.name, 1, "file is no ADNI table that is read, so was left out")
+                Note(source.name, 1, "files with no ADNI table that is read were left out")
             )
     found = {table: [each for each in sources if table in held[each]] for table in _tables()}
     found = {table: files for table, files in found.items() if files}

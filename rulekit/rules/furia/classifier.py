@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulekit.checks import check_count
+from rulekit.frames import Floats
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, per_class
 from rulekit.rules.furia.covering import RuleList
@@ -18,7 +19,6 @@ from rulekit.rules.model import Term
 from rulekit.rules.ranks import RankedTable, Scale
 from rulekit.rules.rule import Condition, Rule
 
-Floats = NDArray[np.float64]
 _ROUNDING = 1e-9
 
 

@@ -5,11 +5,10 @@ A pair is the weight of (negatives, positives).
 
 from math import log2
 
-import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from rulekit.frames import Floats
+
 _TINY = 1e-12
 
 

@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from rulekit.checks import check_count
 from rulekit.errors import InputError
+from rulekit.frames import Floats
 from rulekit.rules.association.classifier import AssociationRuleClassifier
 from rulekit.rules.base import RuleClassifier, draw_seed
-from rulekit.rules.combine import Floats, Outcome, per_class
+from rulekit.rules.combine import Outcome, per_class
 from rulekit.rules.model import RuleModel, truth_table
 from rulekit.rules.rule import Rule
 from rulekit.rules.score.search import choose_points, choose_rules, log_prior
@@ -53,7 +54,7 @@ class RuleScoreClassifier(RuleClassifier):
         check_is_fitted(self, "model_")
         return self.model_.card()
 
-    def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: NDArray[np.float64]) -> RuleModel:
+    def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> RuleModel:
         check_count("n_rules", self.n_rules)
         outcome = Outcome.of(y, weights)
         positive = self._positive_place(outcome.classes)

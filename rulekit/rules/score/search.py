@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from rulekit.rules.combine import Floats, merge_patterns, signed_ridge
+from rulekit.frames import Floats
+from rulekit.rules.combine import merge_patterns, signed_ridge
 
 MOST_POINTS = 5
 _PRIOR_WEIGHT = 2.0

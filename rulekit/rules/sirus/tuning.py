@@ -12,8 +12,9 @@ from sklearn.base import clone
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from rulekit.errors import InputError
+from rulekit.frames import Floats
 from rulekit.rules.base import RuleClassifier
-from rulekit.rules.combine import Floats, Outcome, merge_patterns, signed_ridge
+from rulekit.rules.combine import Outcome, merge_patterns, signed_ridge
 from rulekit.rules.matching import RuleKey, mean_dice, rule_key
 from rulekit.rules.model import RuleModel
 

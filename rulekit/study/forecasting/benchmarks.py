@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.predictors import absent, choose_predictors
-from rulekit.evaluate.bootstrap import Floats
+from rulekit.frames import Floats
 from rulekit.study.forecasting.fitting import Learner
 from rulekit.study.forecasting.mixed import MixedModel
 

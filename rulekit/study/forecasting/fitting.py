@@ -18,7 +18,7 @@ from rulekit.cohort.predictors import choose_predictors
 from rulekit.cohort.splitting import held_out_people
 from rulekit.cohort.tasks import index_visits
 from rulekit.errors import NotEnoughData
-from rulekit.evaluate.bootstrap import Floats
+from rulekit.frames import Floats
 from rulekit.models.resampling import RESAMPLERS
 from rulekit.study.analysis import FEWEST_IN_CLASS, make_task
 from rulekit.study.fitting import Choice, Fitter

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.evaluate.bootstrap import Floats
+from rulekit.frames import Floats
 
 _ROUNDS = 300
 _LEAST_NOISE = 1e-6

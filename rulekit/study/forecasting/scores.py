@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rulekit.evaluate.bootstrap import Floats, Weighting, bootstrap
+from rulekit.evaluate.bootstrap import Weighting, bootstrap
 from rulekit.evaluate.estimate import Estimate, rate
 from rulekit.evaluate.metrics import challenge_figures
 from rulekit.evaluate.sample import Sample, checked_predictions
+from rulekit.frames import Floats
 from rulekit.models.registry import MODELS
 from rulekit.study.exhibit import Cell, Exhibit
 from rulekit.study.forecasting.benchmarks import BENCHMARK_TITLES, last_visit

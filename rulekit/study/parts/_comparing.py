@@ -6,9 +6,10 @@ import numpy as np
 
 from rulekit.evaluate.baselines import BASELINE_TITLES, baseline_predictions
 from rulekit.evaluate.metrics import Performance, measure
+from rulekit.frames import Floats
 from rulekit.study.analysis import Analysis
 from rulekit.study.exhibit import Cell
-from rulekit.study.fitting import Choice, Floats
+from rulekit.study.fitting import Choice
 from rulekit.study.scoring import Scorer
 
 Row = dict[str, Cell]

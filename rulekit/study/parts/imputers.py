@@ -7,11 +7,12 @@ import pandas as pd
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
+from rulekit.frames import Floats
 from rulekit.models.registry import find_model
 from rulekit.prepare.impute import STRATEGIES
 from rulekit.study.analysis import Analysis
 from rulekit.study.exhibit import Exhibit
-from rulekit.study.fitting import Choice, Floats, Fold
+from rulekit.study.fitting import Choice, Fold
 from rulekit.study.parts import _comparing as comparing
 from rulekit.study.scoring import Scorer
 

@@ -7,11 +7,11 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.task import Task
 from rulekit.errors import NotEnoughData
 from rulekit.explain.shapley import shap_values
+from rulekit.frames import Floats
 from rulekit.models.registry import find_model
 from rulekit.rules.wording import answer_text
 from rulekit.study.analysis import Analysis, probabilities
 from rulekit.study.exhibit import Exhibit
-from rulekit.study.fitting import Floats
 from rulekit.study.parts._explaining import selected_model
 from rulekit.study.scoring import Scorer
 
