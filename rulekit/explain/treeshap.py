@@ -74,7 +74,7 @@ def tree_shap(
 
     The shape is (people, slots, outputs). With ``pairs`` it is (people, slots, slots, outputs),
     and each of the two cells of a pair holds half of its interaction; the diagonal is 0. The
-    outputs must have a constant sum, as probabilities do: the first follows from the others.
+    outputs must have a constant sum, as probabilities do: one follows from the others.
     """
     n_blocks, n_outputs = -(-len(table) // _BLOCK), len(trees[0].value)
     padded = np.resize(table, (n_blocks, _BLOCK, table.shape[1]))
