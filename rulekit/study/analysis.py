@@ -70,6 +70,11 @@ class Analysis:
             return {"selected": summary.selected}
         return {"all": summary.candidates, "selected": summary.selected}
 
+    def prepare(self, model: str, columns: Sequence[str]) -> None:
+        """Make the tables that classifiers share, so that threads do not each make them."""
+        untuned = Choice.of(model, columns, self.settings)
+        self.trainer.prepare(untuned, folds=bool(self._grid(model)))
+
     def choice(self, model: str, columns: Sequence[str]) -> Choice:
         """Return how a classifier is set up, after any tuning on folds of the training people."""
         key = (model, tuple(columns))

@@ -87,13 +87,13 @@ class Fold(Fitter):
     def __init__(self, train: Task, held_out: Task, settings: Settings, n_jobs: int) -> None:
         super().__init__(train, settings, n_jobs)
         self.held_out = held_out
-        self._encoded = lru_cache(_TABLES_KEPT)(self._encode)
+        self.encoded = lru_cache(_TABLES_KEPT)(self._encode)
 
     def predict(self, choice: Choice) -> Floats:
         """Return (held-out people, classes), in the task's order of classes."""
         model = self.fit_encoded(choice)
         order = [list(model.classes_).index(label) for label in self.train.classes]
-        return model.predict_proba(self._encoded(choice.columns, choice.imputer))[:, order]
+        return model.predict_proba(self.encoded(choice.columns, choice.imputer))[:, order]
 
     def auc(self, proba: Floats) -> float:
         """Return the held-out people's weighted AUC, as ``measure`` does but with no interval."""
@@ -112,6 +112,12 @@ class Trainer(Fitter):
     def folds(self) -> list[Fold]:
         pairs = inner_folds(self.train, self._settings)
         return [Fold(*pair, self._settings, self._n_jobs) for pair in pairs]
+
+    def prepare(self, choice: Choice, *, folds: bool) -> None:
+        """Make now the tables that this choice needs, in the ``folds`` too if it is to be tuned."""
+        self.prepared(choice.columns, choice.imputer)
+        for fold in self.folds if folds else ():
+            fold.encoded(choice.columns, choice.imputer)
 
     def auc(self, choice: Choice) -> float:
         return float(np.mean([fold.auc(fold.predict(choice)) for fold in self.folds]))

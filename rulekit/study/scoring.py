@@ -135,6 +135,8 @@ def score_classifiers(
 
     def as_fitted() -> Iterator[Score]:
         """Models that can use every core take turns, and the others then run side by side."""
+        for features, model in pairs:
+            analysis.prepare(model, feature_sets[features])
         yield from (scored(features, model) for features, model in pairs if uses_cores(model))
         yield from Parallel(analysis.n_jobs, require="sharedmem", return_as="generator")(
             delayed(scored)(features, model) for features, model in pairs if not uses_cores(model)
