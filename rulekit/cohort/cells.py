@@ -40,6 +40,7 @@ _DATE_FORMATS = {
     r"^\d\d?[A-Za-z]{3}\d{4}$": "%d%b%Y",
     r"^[A-Za-z]+-\d\d?-\d{4}$": "%B-%d-%Y",
 }
+_LATE_IN_MONTH, _MANY_DATES = 29, 40
 _YEAR_LAST = {r"^\d\d?-\d\d?-\d{4}$": "%Y", r"^\d\d?-\d\d?-\d\d$": "%y"}
 
 
@@ -158,12 +159,20 @@ def to_dates(cells: pl.Series, notes: list[Note]) -> pl.Series:
 
 
 def _year_may_lead(cells: pl.Series) -> bool:
-    """Tell whether, in dates of three pairs of digits, the last pair behaves as days do."""
-    pairs = cells.cast(pl.String).str.extract_groups(r"^(\d\d)\D\d\d\D(\d\d)\b").struct.unnest()
+    """Tell whether dates of three pairs of digits may be year, month and day.
+
+    The signs: the last pair behaves as days do, or many dates with hyphens never start late.
+    """
+    text = cells.cast(pl.String)
+    pairs = text.str.extract_groups(r"^(\d\d)\D\d\d\D(\d\d)\b").struct.unnest()
     first, last = (pair.drop_nulls().unique().cast(pl.Int8).to_numpy() for pair in pairs)
     if not len(last) or last.min() < 1 or last.max() > 31:
         return False
-    return last.max() == 1 or (last.max() > first.max() and len(last) > len(first))
+    if last.max() > first.max() and len(last) > len(first):
+        return True
+    is_one_day = len(last) == 1 < len(first)  # as where dates were blurred to the 15th
+    are_many = text.filter(text.str.contains(r"^\d\d-")).n_unique() >= _MANY_DATES
+    return first.max() < _LATE_IN_MONTH and (is_one_day or are_many)
 
 
 def decimal_years(dates: pl.Series) -> Floats:

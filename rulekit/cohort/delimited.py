@@ -106,7 +106,9 @@ class DelimitedSource(Source):
         )
         with self._open_body() as body:
             for size in self._extent[0]:
-                yield scan(body.read(size)).select(wanted).collect()
+                part = body.read(size)
+                guard = b"\n" * part.startswith(b"x")  # or polars takes "x^" for zlib's mark
+                yield scan(guard + part, skip_lines=len(guard)).select(wanted).collect()
 
     def _without_point_thousands(self, cells: pl.DataFrame) -> pl.DataFrame:
         for column in filter(points_may_mark_thousands, cells):

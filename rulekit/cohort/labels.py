@@ -19,7 +19,9 @@ def recoded(cells: pl.Series, recode: Mapping[Cell, Cell], missing: Iterable[Cel
     exact = {str(old): str(new) for old, new in recode.items()} | dict.fromkeys(map(str, missing))
     if not exact:
         return cells
-    loose = {cell_key(old): new for old, new in exact.items()}
+    as_numbers = _keys(pl.Series(list(exact), dtype=pl.String), ())
+    loose = {key: exact[old] for old, key in as_numbers.items()}
+    loose |= {cell_key(old): new for old, new in exact.items()}
     text = cells.cast(pl.String)
     changes = {
         cell: exact.get(cell, loose[key])

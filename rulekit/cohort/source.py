@@ -17,6 +17,7 @@ from rulekit.errors import InputError
 MAX_BYTES = 16 * 10**9
 MAX_COLUMNS = 20_000
 SAMPLE_ROWS = 100
+_LEAST_TELLING_SHARE = 0.25  # of the rows: a few cells such as "1,2" may be lists
 
 ValueLabels = Mapping[str, Mapping[float, str]]
 
@@ -88,8 +89,10 @@ class Source(ABC):
     def _check_points(self, cells: pl.DataFrame) -> None:
         """Refuse a column of text like 7.280 where another is written with decimal commas."""
         text = cells.select(pl.col(pl.String))
-        shares = text.head(SAMPLE_ROWS).select(pl.all().str.contains(DECIMAL_COMMA).mean())
-        if (shares.to_numpy() > 0.5).any():
+        shares = text.head(SAMPLE_ROWS).select(
+            pl.all().str.contains(DECIMAL_COMMA).sum() / pl.len()
+        )
+        if (shares.to_numpy() > _LEAST_TELLING_SHARE).any():
             for column in filter(points_may_mark_thousands, text):
                 raise ambiguous_point(self.columns[int(column.name)])
 

@@ -31,8 +31,7 @@ from rulekit.errors import InputError
 _MAY_BE_VARIABLES = {"time", "site"}
 _NACC_FORMS = {"cdr", "npiq", "gds", "faq"}
 _EVERYDAY_WORDS = {
-    *("MEMORY", "ORIENT", "JUDGMENT"),
-    *("BILLS", "TAXES", "SHOPPING", "GAMES", "STOVE", "EVENTS", "TRAVEL"),
+    *("MEMORY", "SHOPPING", "GAMES", "EVENTS", "TRAVEL"),
     *("EMPTY", "BORED", "SPIRITS", "AFRAID", "HAPPY", "HELPLESS", "ENERGY", "HOPELESS", "BETTER"),
 }
 _LANDMARK_NAMES: Mapping[str, Landmark] = {

@@ -67,7 +67,7 @@ def test_a_two_digit_year_is_read_when_last_and_never_taken_for_a_day_when_first
         return to_dates(pl.Series("seen", [day.strftime(pattern) for day in days]), []).to_list()
 
     assert read("%d-%m-%y") == read("%m/%d/%y") == days
-    for pattern in ("%y-%m-%d", "%y/%m/%d 10:30", "%y-%m-01"):
+    for pattern in ("%y-%m-%d", "%y/%m/%d 10:30", "%y-%m-01", "%y-%m-15", "%y/%m/15"):
         with pytest.raises(InputError, match="year may come first or last"):
             read(pattern)
 

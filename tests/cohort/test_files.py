@@ -106,6 +106,26 @@ def test_damage_and_ambiguity_are_named(tmp_path, content, message):
         read_cohort(written(tmp_path, content), target="Class")
 
 
+def test_a_row_that_starts_like_a_compressed_stream_is_read(tmp_path):
+    cohort = read_cohort(written(tmp_path, "id,a,y\nx^0,1,0\nx^1,2,1\n"), target="y", id="id")
+    assert list(cohort.people.index) == ["x^0", "x^1"]
+    assert values(cohort, "a") == [1, 2]
+
+
+def test_one_list_among_blanks_is_no_sign_of_decimal_commas(tmp_path):
+    rows = "".join(f"{n},1.42{n},,{n % 2}\n" for n in range(1, 9))
+    path = written(tmp_path, f'id,suvr,drugs,y\n0,1.423,"1,2",0\n{rows}')
+    assert values(read_cohort(path, target="y", id="id"), "suvr")[:2] == [1.423, 1.421]
+
+
+@pytest.mark.parametrize("code", ['"-99,0"', '"-99.0"', '"\N{MINUS SIGN}99"', "-99"])
+def test_a_maps_missing_code_may_be_spelled_as_the_file_spells_it(tmp_path, code):
+    (tmp_path / "map.toml").write_text(f"[columns.w]\nmissing = [{code}]", encoding="utf-8")
+    path = written(tmp_path, "id;w;y\n1;2,25;0\n2;-99,0;1\n3;1,5;1\n")
+    cohort = read_cohort(path, target="y", id="id", map=tmp_path / "map.toml")
+    assert cohort.visits["w"].dropna().tolist() == [2.25, 1.5]
+
+
 def test_a_ragged_row_is_seen_even_past_the_columns_read(tmp_path):
     (source,) = find_sources(written(tmp_path, "a,b,c\n1,2,3\n4,5,6\n1,2,3,4\n"))
     with pytest.raises(InputError, match="Row 4"):

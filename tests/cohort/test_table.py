@@ -182,6 +182,12 @@ def test_a_few_people_to_predict_on_keep_every_possible_predictor(n):
 EVERYDAY = pd.DataFrame({"Happy": [1, 0], "Memory": [0, 3], "Weight": [61.2, 80.4], "y": [0, 1]})
 
 
+@pytest.mark.parametrize("names", [("bills", "taxes"), ("Memory", "Orient")])
+def test_naccs_own_items_are_known_with_no_missing_code_among_them(names):
+    table = pd.DataFrame({names[0]: [0, 1], names[1]: [2, 3], "y": [0, 1]})
+    assert set(read_cohort(table, target="y").codebook) == {name.upper() for name in names}
+
+
 def test_everyday_names_do_not_give_a_table_naccs_units_and_reversed_answers():
     codebook = read_cohort(EVERYDAY, target="y").codebook
     assert [variable.label for variable in codebook.values()] == ["Happy", "Memory", "Weight"]
