@@ -55,8 +55,12 @@ def grow_tree(
     size, searched = 1, 0
     while size < room:
         for node in range(searched, size):
-            if _search(table, rows[starts[node] : stops[node]], columns, histograms, tree, node):
-                heapq.heappush(queue, (-tree.gain[node], node))
+            if not _is_mixed(tree.totals[node]):
+                continue
+            found = _search(table, rows[starts[node] : stops[node]], columns, histograms)
+            if found[0] >= 0:
+                tree.gain[node], tree.column[node], tree.cut[node], tree.missing_left[node] = found
+                heapq.heappush(queue, (-found[0], node))
         searched = size
         if not queue:
             break
@@ -85,29 +89,24 @@ def _empty_tree(room: int, n_classes: int) -> Tree:
 
 
 @njit(cache=True, nogil=True)
-def _search(
-    table: Table,
-    rows: NDArray[np.uint32],
-    columns: NDArray[np.uint32],
-    histograms: NDArray[np.float64],
-    tree: Tree,
-    node: int,
-) -> bool:
-    """Note the node's best split, and tell whether it has one."""
+def _is_mixed(totals: NDArray[np.float64]) -> bool:
     classes_present = 0
-    for label in range(table.n_classes):
-        classes_present += tree.totals[node, label] > 0
-    if classes_present < 2:
-        return False
-    for first in range(0, len(columns), histograms.shape[1]):
+    for total in totals:
+        classes_present += total > 0
+    return classes_present > 1
+
+
+@njit(cache=True, nogil=True)
+def _search(
+    table: Table, rows: NDArray[np.uint32], columns: NDArray[np.uint32], histograms: NDArray[np.float64]
+) -> tuple[float, int, int, bool]:
+    """Return ``best_split`` of the first few random columns that divide the rows, if any do."""
+    found, first = (-1.0, 0, 0, False), 0
+    while found[0] < 0 and first < len(columns):
         last = min(first + histograms.shape[1], len(columns))
         shuffle_range(columns, first, last)
-        gain, column, cut, heavy_left = best_split(table, rows, columns[first:last], histograms)
-        if gain >= 0:
-            tree.gain[node], tree.column[node] = gain, column
-            tree.cut[node], tree.missing_left[node] = cut, heavy_left
-            return True
-    return False
+        found, first = best_split(table, rows, columns[first:last], histograms), last
+    return found
 
 
 @njit(cache=True, nogil=True)
