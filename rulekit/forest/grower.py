@@ -98,7 +98,10 @@ def _is_mixed(totals: NDArray[np.float64]) -> bool:
 
 @njit(cache=True, nogil=True)
 def _search(
-    table: Table, rows: NDArray[np.uint32], columns: NDArray[np.uint32], histograms: NDArray[np.float64]
+    table: Table,
+    rows: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
+    histograms: NDArray[np.float64],
 ) -> tuple[float, int, int, bool]:
     """Return ``best_split`` of the first few random columns that divide the rows, if any do."""
     found, first = (-1.0, 0, 0, False), 0

@@ -17,7 +17,7 @@ from rulekit.study.findings import learn_rules
 from rulekit.study.optional import run_parts
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
-from rulekit.study.scoring import Scorer, score_classifiers
+from rulekit.study.scoring import Score, Scorer, score_classifiers
 from rulekit.study.settings import Settings
 from rulekit.study.validation import replicate, validate_analysis
 
@@ -29,12 +29,14 @@ class Plan:
     Attributes:
         check_rules: Measure the rules' stability, and set them against SHAP and LIME.
         must_validate: An external cohort that cannot answer is an error, rather than a note.
+        all_features: Score the classifiers on all features too. If not, ``all_feature_scores`` can.
     """
 
     classifiers: bool = False
     methods: tuple[str, ...] = ()
     check_rules: bool = False
     must_validate: bool = False
+    all_features: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,19 @@ def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskR
         return result
 
 
+def all_feature_scores(question: Question) -> tuple[Score, ...]:
+    """Return the one long part of a task that need not wait for its selection."""
+    settings = question.settings
+    if settings.selection.method == "none":
+        return ()
+    unselective = settings.selection.model_copy(update={"method": "none"})
+    settings = settings.model_copy(update={"selection": unselective})
+    with threadpool_limits(1):
+        analysis = held_out_analysis(question.task, settings, question.selecting)
+        scorer = Scorer.of(analysis, analysis.test)
+        return score_classifiers(analysis, scorer, {"all": tuple(analysis.selected)})
+
+
 def _check_installed(settings: Settings, plan: Plan) -> None:
     """Refuse a missing extra now, not after a long selection."""
     models = [*settings.models] if plan.classifiers or plan.must_validate else []
@@ -108,9 +123,8 @@ def _absent_notes(cohort: Cohort, settings: Settings) -> list[str]:
 def _with_models(
     result: TaskResult, analysis: Analysis, scorer: Scorer, external: Cohort | None, plan: Plan
 ) -> TaskResult:
-    scores = (
-        score_classifiers(analysis, scorer, analysis.feature_sets()) if plan.classifiers else ()
-    )
+    sets = analysis.feature_sets() if plan.all_features else {"selected": tuple(analysis.selected)}
+    scores = score_classifiers(analysis, scorer, sets) if plan.classifiers else ()
     methods, findings = learn_rules(analysis, plan.methods, scorer, resample=plan.check_rules)
     agreement = None
     if plan.check_rules:

@@ -38,6 +38,22 @@ def test_a_missing_extra_is_named_before_selection_and_only_where_needed(
         rulekit.train(settings(**chosen), nacc)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"tune": True},
+        {"selection": {"method": "none"}},
+        {"selection": {"reuse_baseline": True}, "prepare": {"max_missing": 0.2}},
+    ],
+    ids=["tuned", "no selection", "reused selection"],
+)
+def test_each_task_of_a_run_is_scored_as_train_scores_it_alone(nacc, options):
+    options = {"subset": "nc_mci", "models": "nb,knn", "methods": "car", **options}
+    for found in rulekit.run(settings(**options), real(nacc)).tasks:
+        alone = rulekit.train(settings(horizon=found.task.horizon, **options), nacc)
+        assert found.scores == alone.tasks[0].scores
+
+
 def test_real_and_synthetic_cohorts_are_never_paired(nacc, adni):
     with pytest.raises(InputError, match="--adni PATH"):
         rulekit.validate(settings(), real(nacc))
