@@ -3,6 +3,7 @@
 import gzip
 import io
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import IO
@@ -15,7 +16,7 @@ from rulekit.cohort.dialect import Dialect, find_dialect
 from rulekit.cohort.row_lengths import checked_blocks
 from rulekit.cohort.source import Source, check_size, damage_reported, tidy
 
-_PART_BYTES = 1 << 24
+_PART_BYTES = 24 << 20
 
 
 class DelimitedSource(Source):
@@ -78,7 +79,7 @@ class DelimitedSource(Source):
         """
         floats = {key: np.empty(self._extent[1]) for key in keys if key in numbers}
         texts, end = [], 0
-        for part in self._parsed_parts(keys, numbers):
+        for part in _one_ahead(self._parsed_parts(keys, numbers)):
             start, end = end, end + part.height
             for column in part.get_columns():
                 if column.name in floats:
@@ -122,3 +123,12 @@ class DelimitedSource(Source):
                 raise ambiguous_point(self.columns[int(column.name)])
         number = r"^([<>]?\s*[-+]?\d*),(\d+([eE][-+]?\d+)?%?)$"
         return cells.select(pl.all().str.replace(number, "${1}.${2}"))
+
+
+def _one_ahead(parts: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Yield each part while the next is read and parsed on another thread."""
+    with ThreadPoolExecutor(1) as parser:
+        coming = parser.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = parser.submit(next, parts, None)
+            yield part

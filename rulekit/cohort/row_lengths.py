@@ -71,8 +71,7 @@ def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, Counts
 
     Bytes are handled as bits, 64 at a time, so that quoting every cell costs nothing.
     """
-    ended = block if block.endswith(b"\n") else block + b"\n"
-    text = np.frombuffer(ended + bytes(-len(ended) % 64), np.uint8)
+    text = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
     quoted = _running_parity(_bits(text == ord('"')))
     line_ends = np.flatnonzero(text == ord("\n"))
     is_open = _from_bit(quoted, line_ends) & 1 == 1
@@ -84,7 +83,8 @@ def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, Counts
 
 
 def _bits(marks: NDArray[np.bool_]) -> Words:
-    return np.packbits(marks, bitorder="little").view("<u8")
+    octets = np.packbits(marks, bitorder="little")
+    return np.append(octets, np.zeros(-len(octets) % 8, np.uint8)).view("<u8")
 
 
 def _from_bit(words: Words, positions: Counts) -> Words:
