@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
 from rulekit.evaluate.sample import class_codes
@@ -89,9 +89,7 @@ def describe(
         variable, values = codebook[name], X[name]
         levels = shown_levels(variable, values)
         by_class = tuple(summarise(values[codes == k], levels) for k in range(len(classes)))
-        # Subtracting the other classes from the whole would give away a class that is too small.
-        has_small_class = any(0 < part.n < SMALLEST_BIN for part in by_class)
-        overall = _counted(values) if has_small_class else summarise(values, levels)
+        overall = counted(values) if has_small_class(values, codes) else summarise(values, levels)
         rows.append(Characteristic(name, variable.label, variable.kind, overall, by_class))
     n_by_class = tuple(np.bincount(codes, minlength=len(classes)).tolist())
     return Description(tuple(classes), n_by_class, tuple(rows))
@@ -112,11 +110,11 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
     present = values.dropna()
     n = len(present)
     if 0 < n < SMALLEST_BIN:
-        return _counted(values)
+        return counted(values)
     counts = present.value_counts().to_dict() if levels else {}
     numbers = np.empty(0) if is_nominal(values) else as_numbers(present)
     return replace(
-        _counted(values),
+        counted(values),
         mean=float(numbers.mean()) if len(numbers) else None,
         sd=float(numbers.std(ddof=1)) if len(numbers) else None,
         quartiles=tuple(np.quantile(numbers, [0.25, 0.5, 0.75]).tolist()) if len(numbers) else None,
@@ -127,7 +125,14 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
     )
 
 
-def _counted(values: pd.Series) -> Summary:
+def has_small_class(values: pd.Series, codes: NDArray[np.intp]) -> bool:
+    """Tell whether the whole, less the other classes, would give away a class that is withheld."""
+    sizes = np.bincount(codes[values.notna().to_numpy()])
+    return bool(((sizes > 0) & (sizes < SMALLEST_BIN)).any())
+
+
+def counted(values: pd.Series) -> Summary:
+    """Return a summary that holds only how many values there are."""
     n = int(values.count())
     missing_share = 1 - n / len(values) if len(values) else None
     return Summary(n, missing_share, mean=None, sd=None, quartiles=None, levels=())

@@ -5,7 +5,7 @@ comparisons within classes.
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rulekit.cohort.codebook import Codebook, Variable
-from rulekit.evaluate.describe import Summary, shown_levels, summarise
+from rulekit.evaluate.describe import Summary, counted, has_small_class, shown_levels, summarise
 from rulekit.evaluate.estimate import Z_95, defined
 from rulekit.evaluate.sample import class_codes
 from rulekit.frames import as_numbers, is_nominal
@@ -65,8 +65,14 @@ def cohort_shift(
     external_y: ArrayLike,
     classes: Sequence[Hashable],
     codebook: Codebook,
+    *,
+    described: Collection[str] = (),
 ) -> tuple[VariableShift, ...]:
-    """Compare each column of ``X`` with the external cohort's, which need not have them all."""
+    """Compare each column of ``X`` with the external cohort's, which need not have them all.
+
+    ``described`` names those that are also shown class by class. Their external summary is
+    withheld wherever that of a class is.
+    """
     codes, external_codes = class_codes(y, classes), class_codes(external_y, classes)
     external_X = external_X.reindex(columns=X.columns)
     shifts = []
@@ -78,13 +84,14 @@ def cohort_shift(
             (ours[codes == k].dropna(), theirs[external_codes == k].dropna())
             for k in range(len(classes))
         ]
+        withheld = name in described and has_small_class(theirs, external_codes)
         shifts.append(
             VariableShift(
                 variable=name,
                 label=variable.label,
                 development=summarise(ours, levels),
-                external=summarise(theirs, levels),
-                difference=defined(_difference(*overall)),
+                external=counted(theirs) if withheld else summarise(theirs, levels),
+                difference=None if withheld else defined(_difference(*overall)),
                 difference_by_class=tuple(defined(_difference(*pair)) for pair in by_class),
                 flags=_flags(variable, overall, [pair for pair in by_class if _is_enough(*pair)]),
             )

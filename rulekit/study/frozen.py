@@ -10,7 +10,6 @@ from rulekit.cohort.task import Task
 from rulekit.errors import InputError, unknown_name
 from rulekit.evaluate.baselines import baseline_predictions
 from rulekit.evaluate.rule_evidence import RuleEvidence, holm
-from rulekit.evaluate.shift import cohort_shift
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import Development, SavedRules, check_coding
 from rulekit.study.analysis import probabilities, split_task
@@ -20,7 +19,14 @@ from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.scoring import Scorer
 from rulekit.study.settings import Settings
-from rulekit.study.validation import Validation, external_notes, external_task, replicate, task_on
+from rulekit.study.validation import (
+    Validation,
+    external_notes,
+    external_task,
+    replicate,
+    shift_between,
+    task_on,
+)
 
 _QUESTION = ("subset", "horizon", "dementia", "keep_prevalent", "where")
 _EVIDENCE = TypeAdapter(RuleEvidence)
@@ -129,9 +135,7 @@ def measure_written(
     if external is None:
         return result
     other = external_task(external, task.codebook, task.classes, settings)
-    shift = cohort_shift(
-        task.X[list(other.X)], task.y, other.X, other.y, task.classes, task.codebook
-    )
+    shift = shift_between(task, other)
     validation = replace(_validation(external, other, tuple(variables)), shift=shift)
     return replace(result, rules=replicate(findings, other, settings.seed), validation=validation)
 

@@ -77,7 +77,6 @@ def validate_analysis(
         for result in methods
         if result.model and result.score and set(result.model.variables) <= set(task.X)
     )
-    used = list(task.X)
     validation = Validation(
         TaskOverview.of(task, external),
         lost,
@@ -85,9 +84,22 @@ def validate_analysis(
         tuple(scores),
         rule_scores,
         scorer.baselines,
-        cohort_shift(train.X[used], train.y, task.X, task.y, train.classes, train.codebook),
+        shift_between(train, task),
     )
     return validation, task
+
+
+def shift_between(development: Task, external: Task) -> tuple[VariableShift, ...]:
+    """Compare the cohorts on the external task's variables."""
+    return cohort_shift(
+        development.X[list(external.X)],
+        development.y,
+        external.X,
+        external.y,
+        development.classes,
+        development.codebook,
+        described=[variable.name for variable in external.landmarks.values()],
+    )
 
 
 def external_task(

@@ -54,6 +54,18 @@ def test_each_task_of_a_run_is_scored_as_train_scores_it_alone(nacc, options):
         assert found.scores == alone.tasks[0].scores
 
 
+def test_the_cohorts_comparison_withholds_what_table_one_does(nacc, adni):
+    first = adni.visits.drop_duplicates("person")
+    surplus = first.loc[first["diagnosis"] == "AD", "person"].iloc[3:]
+    few = replace(adni, visits=adni.visits[~adni.visits["person"].isin(surplus)])
+    chosen = settings(models="nb", methods="car", selection={"method": "none"})
+    found = rulekit.validate(chosen, nacc, few).tasks[0].validation
+    assert found.task.counts["AD"] == 3
+    means = {shift.variable: shift.external.mean for shift in found.shift}
+    assert means["NACCAGE"] is None
+    assert means["MEMORY"] is not None
+
+
 def test_real_and_synthetic_cohorts_are_never_paired(nacc, adni):
     with pytest.raises(InputError, match="--adni PATH"):
         rulekit.validate(settings(), real(nacc))
