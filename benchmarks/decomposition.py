@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from rulekit.explain.decomposition import correlation, decompose
 from rulekit.explain.shapley import shap_values
-from rulekit.study.analysis import held_out_analysis, make_task
-from rulekit.study.cohorts import development_cohort
 from rulekit.study.config import load_settings
+from rulekit.study.fitted import held_out_analysis, make_task
+from rulekit.study.inputs import development_cohort
 
 REPEATS = 3
 

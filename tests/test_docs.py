@@ -11,8 +11,7 @@ from typer.testing import CliRunner
 import rulekit
 from rulekit.cohort.synthetic.demo import write_demo_data
 from rulekit.commands.app import app
-from rulekit.study.section import Section
-from rulekit.study.settings import Settings
+from rulekit.study.settings import Settings, SettingsGroup
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -85,7 +84,7 @@ def test_links_lead_to_files(page):
 def test_every_setting_is_explained():
     def names(section):
         for name, field in section.model_fields.items():
-            if isinstance(field.default, Section):
+            if isinstance(field.default, SettingsGroup):
                 yield from names(type(field.default))
             else:
                 yield field.alias or name

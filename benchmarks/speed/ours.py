@@ -15,12 +15,12 @@ from rulekit.evaluate.stability import rule_stability
 from rulekit.explain.local import lime_values
 from rulekit.explain.shapley import shap_values
 from rulekit.models.forest import ForestClassifier
-from rulekit.models.gcn import GcnClassifier
+from rulekit.models.gcn.classifier import GcnClassifier
 from rulekit.models.svm import SvmClassifier
 from rulekit.prepare.boruta import BorutaSelector
 from rulekit.rules.association.classifier import AssociationRuleClassifier
+from rulekit.rules.association.mine import mine_rules
 from rulekit.rules.furia.classifier import FuriaClassifier
-from rulekit.rules.mining.mine import mine_rules
 from rulekit.rules.sirus.classifier import SirusClassifier
 
 _WARM_UP_ROWS = 200

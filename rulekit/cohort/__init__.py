@@ -1,1 +1,1 @@
-"""Files become a Cohort, and a Cohort becomes a Task."""
+"""Cells and a specification become a Cohort."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Codebook, Level
 from rulekit.cohort.cohort import Cohort
-from rulekit.cohort.labels import label_key
+from rulekit.tables.labels import label_key
 
 _STUDIES = {"NACC": "NACC", "ADNI": "ADNI", "TADPOLE": "ADNI"}
 _RARELY_ALIKE = 0.01

@@ -9,23 +9,13 @@ from typing import TYPE_CHECKING, Literal
 import pandas as pd
 
 from rulekit.cohort.codebook import Codebook
+from rulekit.tables.notes import Note
 
 if TYPE_CHECKING:
-    from rulekit.cohort.task import Task
+    from rulekit.task.task import Task
 
 Landmark = Literal["age", "sex", "education", "race", "apoe", "severity"]
 KEY_COLUMNS = ("person", "years", "diagnosis", "cognitive_status")
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something that a reader dropped, changed or could not read. It never names a person."""
-
-    subject: str
-    """The column or table concerned."""
-    count: int
-    text: str
-    """Follows the count: "values outside the codebook were made missing"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +92,7 @@ class Cohort:
             keep_prevalent: At a horizon, keep people who already have dementia.
             positive: The positive class of a table read with a ``target``.
         """
-        from rulekit.cohort.tasks import build_task  # which itself imports Cohort
+        from rulekit.task.build import build_task  # which itself imports Cohort
 
         return build_task(
             self,

@@ -8,20 +8,22 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort.adni.crosswalk import mapped_variables
-from rulekit.cohort.cells import OUTSIDE_CODEBOOK, UNREADABLE, fold, to_labels
 from rulekit.cohort.codebook import Kind, Role
-from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.columns import read_column
-from rulekit.cohort.files import find_sources
-from rulekit.cohort.leaks import copies_outcome
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.decoding import OUTSIDE_CODEBOOK
+from rulekit.cohort.infer.columns import read_column
+from rulekit.cohort.infer.identifiers import DATE, names_people, why_not_a_variable
+from rulekit.cohort.infer.leaks import copies_outcome
+from rulekit.cohort.infer.variables import nacc_namesakes
 from rulekit.cohort.nacc_codebook import nacc_codings
-from rulekit.cohort.non_variables import DATE, names_people, why_not_a_variable
 from rulekit.cohort.read import only_source
+from rulekit.cohort.spec import ColumnMap
 from rulekit.cohort.table import in_words, read_cells
-from rulekit.cohort.table_map import ColumnMap
-from rulekit.cohort.table_variables import nacc_namesakes
 from rulekit.cohort.visits import SYNTHETIC
 from rulekit.errors import InputError
+from rulekit.tables.cells import UNREADABLE, fold, to_labels
+from rulekit.tables.find import find_sources
+from rulekit.tables.notes import Note
 
 _NOT_RECORDED = "not recorded"
 _MOST_LABELS = 20

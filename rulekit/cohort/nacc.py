@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.cohort import nacc_visits, visits
-from rulekit.cohort.cells import Coding, decode, to_labels
 from rulekit.cohort.codebook import Codebook
-from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.columns import Column, find_column, is_absent, read_column
-from rulekit.cohort.labels import recoded, unified_labels
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.decoding import Coding, decode
+from rulekit.cohort.infer.columns import Column, find_column, is_absent, read_column
 from rulekit.cohort.nacc_codebook import (
     LANDMARKS,
     UNLISTED,
@@ -20,10 +20,12 @@ from rulekit.cohort.nacc_codebook import (
     nacc_codings,
     set_aside_reason,
 )
-from rulekit.cohort.source import Source
-from rulekit.cohort.table_map import REFUSED, ColumnMap, TableMap
+from rulekit.cohort.spec import REFUSED, ColumnMap, TableMap
 from rulekit.errors import InputError
-from rulekit.frames import Floats
+from rulekit.tables.cells import to_labels
+from rulekit.tables.labels import recoded, unified_labels
+from rulekit.tables.notes import Note
+from rulekit.tables.source import Source
 
 _NEW_NAMES = {"NACCSEX": "SEX", "NACCHISP": "HISPANIC", "NACCLANG": "PRIMLANG"}
 _ARMS = {

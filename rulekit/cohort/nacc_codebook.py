@@ -7,11 +7,11 @@ from typing import cast
 
 import numpy as np
 
-from rulekit.cohort.cells import Coding
+from rulekit._validation import Floats
 from rulekit.cohort.codebook import Kind, Role, Variable
 from rulekit.cohort.cohort import Landmark
+from rulekit.cohort.decoding import Coding
 from rulekit.cohort.map_files import map_rows
-from rulekit.frames import Floats
 
 LANDMARKS: Mapping[Landmark, str] = {
     "age": "NACCAGE",

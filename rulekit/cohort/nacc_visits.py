@@ -6,17 +6,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort.cells import (
-    DAYS_PER_YEAR,
-    UNREADABLE,
-    Coding,
-    decimal_years,
-    decode,
-    to_dates,
-    to_labels,
-)
 from rulekit.cohort.codebook import Level, Variable
-from rulekit.cohort.cohort import Note
+from rulekit.cohort.decoding import Coding, decode
 from rulekit.cohort.visits import (
     as_category,
     by_content,
@@ -26,6 +17,8 @@ from rulekit.cohort.visits import (
     years_since_first,
 )
 from rulekit.errors import InputError
+from rulekit.tables.cells import DAYS_PER_YEAR, UNREADABLE, decimal_years, to_dates, to_labels
+from rulekit.tables.notes import Note
 
 _CAUSES = {"NACCALZD": [1], "NACCALZP": [1, 2, 3], "NACCETPR": [1]}
 """The codes that name AD as a cause of impairment, from the best column to the last resort."""

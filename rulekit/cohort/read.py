@@ -9,17 +9,18 @@ import pandas as pd
 
 from rulekit.cohort.adni.read import read_adni
 from rulekit.cohort.adni.tables import is_adni_table
-from rulekit.cohort.cells import fold
-from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.files import find_sources
+from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.nacc import read_nacc
 from rulekit.cohort.nacc_codebook import is_nacc_table
-from rulekit.cohort.source import Source
+from rulekit.cohort.spec import MapLike, TableMap, load_map
 from rulekit.cohort.table import read_table
-from rulekit.cohort.table_map import MapLike, TableMap, load_map
 from rulekit.cohort.table_visits import purposes
 from rulekit.cohort.visits import sorted_notes
 from rulekit.errors import InputError
+from rulekit.tables.cells import fold
+from rulekit.tables.find import find_sources
+from rulekit.tables.notes import Note
+from rulekit.tables.source import Source
 
 
 def read_cohort(

@@ -8,25 +8,26 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort import table_visits, visits
-from rulekit.cohort.cells import to_labels
-from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.columns import find_column, is_absent
-from rulekit.cohort.labels import recoded
-from rulekit.cohort.non_variables import (
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.infer.columns import find_column, is_absent
+from rulekit.cohort.infer.identifiers import (
     names_people,
 )
-from rulekit.cohort.repeats import one_row_each
-from rulekit.cohort.source import Source
-from rulekit.cohort.table_map import ColumnMap, TableMap
-from rulekit.cohort.table_variables import (
+from rulekit.cohort.infer.missing_codes import without_unknowns
+from rulekit.cohort.infer.repeats import one_row_each
+from rulekit.cohort.infer.variables import (
     by_variable_name,
     find_landmarks,
     known_columns,
     read_variables,
     with_doubtful,
 )
-from rulekit.cohort.unknown_codes import without_unknowns
+from rulekit.cohort.spec import ColumnMap, TableMap
 from rulekit.errors import InputError
+from rulekit.tables.cells import to_labels
+from rulekit.tables.labels import recoded
+from rulekit.tables.notes import Note
+from rulekit.tables.source import Source
 
 _ALWAYS_NEEDED = {"id", "time"}
 

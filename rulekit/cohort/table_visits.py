@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort.cells import DAYS_PER_YEAR, Coding, decimal_years, decode, to_dates, to_numbers
 from rulekit.cohort.codebook import Variable
-from rulekit.cohort.cohort import Note
-from rulekit.cohort.labels import cell_key, recoded, truth_as_numbers, unified_labels
-from rulekit.cohort.table_map import DiagnosisMap, OnsetMap, TableMap, TimeMap
+from rulekit.cohort.decoding import Coding, decode
+from rulekit.cohort.spec import DiagnosisMap, OnsetMap, TableMap, TimeMap
 from rulekit.cohort.visits import (
     DIAGNOSES,
     as_text,
@@ -21,6 +19,9 @@ from rulekit.cohort.visits import (
     years_since_first,
 )
 from rulekit.errors import InputError
+from rulekit.tables.cells import DAYS_PER_YEAR, decimal_years, to_dates, to_numbers
+from rulekit.tables.labels import cell_key, recoded, truth_as_numbers, unified_labels
+from rulekit.tables.notes import Note
 
 _PER_YEAR = {"days": DAYS_PER_YEAR, "weeks": DAYS_PER_YEAR / 7, "months": 12, "years": 1}
 _YES_NO = Coding(Variable("status", "status", "binary", levels={0.0: "no", 1.0: "yes"}))

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort.cells import parse_numbers
-from rulekit.cohort.cohort import Note
 from rulekit.errors import InputError
+from rulekit.tables.cells import parse_numbers
+from rulekit.tables.notes import Note
 
 SYNTHETIC = "SYNTHETIC"
 DIAGNOSES = {"NC": "NC", "impaired": "other", "MCI": "MCI", "AD": "AD", "dementia": "other"}

@@ -8,8 +8,7 @@ import typer
 from rulekit import __version__
 from rulekit.commands.forecast import forecast
 from rulekit.commands.options import EXTERNAL, READING, STUDY, takes
-from rulekit.commands.running import answer, settings_of, study
-from rulekit.commands.watching import progress_bars, refusals
+from rulekit.commands.run import answer, progress_bars, refusals, settings_of, study
 from rulekit.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -94,7 +93,7 @@ def predict(
     with refusals():
         settings = settings_of(options)
         from rulekit.report.person_outline import prediction_outline
-        from rulekit.study.prediction import predict
+        from rulekit.study.predict import predict
 
         answer(
             lambda: predict(file, settings, visits=visits), prediction_outline, settings, options
@@ -116,20 +115,21 @@ def inspect(
     with refusals():
         settings = settings_of(options)
         from rulekit.cohort.inspection import inspect_cohort, starter_map
-        from rulekit.report import documents, outline, saving, terminal
-        from rulekit.study.cohorts import development_cohort
+        from rulekit.report import outline, save, terminal
+        from rulekit.report.json import json_text
+        from rulekit.study.inputs import development_cohort
 
         if write_map is not None:
             if settings.data is None or write_map.exists():
                 raise InputError("--write-map needs a table in --data, and a file name not in use.")
-            saving.save(
+            save.save(
                 write_map.parent, write_map.stem, {write_map.name: starter_map(settings.data)}
             )
             typer.echo(f"Wrote {write_map}. Complete it, then pass it as --map.", err=True)
         with progress_bars():
             found = inspect_cohort(development_cohort(settings, unlabelled=True))
         if options["json"]:
-            typer.echo(documents.json_text(found), nl=False)
+            typer.echo(json_text(found), nl=False)
         else:
             terminal.show(outline.inspection_outline(found), synthetic=found.synthetic)
 
@@ -143,10 +143,10 @@ def demo_data(
 ) -> None:
     """Write the synthetic cohorts in the real file formats."""
     with refusals():
+        from rulekit._progress import step
         from rulekit.cohort.synthetic.demo import write_demo_data
         from rulekit.cohort.synthetic.nacc_file import Layout
-        from rulekit.report.saving import check_folder
-        from rulekit.study.progress import step
+        from rulekit.report.save import check_folder
 
         check_folder(folder)
         with progress_bars(), step("Writing synthetic files"):

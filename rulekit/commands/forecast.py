@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rulekit.commands.options import READING, takes
-from rulekit.commands.running import answer, settings_of
-from rulekit.commands.watching import refusals
+from rulekit.commands.run import answer, refusals, settings_of
 
 
 @takes(*READING, "with_", "without", "where", "dementia", "recipe", "seed", "jobs", "out")
@@ -28,7 +27,7 @@ def forecast(
     given = {name: value for name, value in own.items() if value is not None}
     with refusals():
         settings = settings_of(options | {"forecast": given})
+        from rulekit.forecasting.api import forecast
         from rulekit.report.forecast_outline import forecast_outline
-        from rulekit.study.forecast import forecast
 
         answer(lambda: forecast(settings, outcomes=outcomes), forecast_outline, settings, options)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from rulekit.cohort.task import Task
+from rulekit._validation import Floats
 from rulekit.evaluate.sample import class_codes, class_shares
-from rulekit.frames import Floats
+from rulekit.task.task import Task
 
 BASELINE_TITLES = {
     "majority": "majority class",

@@ -12,9 +12,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._validation import Floats
 from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.sample import Sample
-from rulekit.frames import Floats
 
 N_REPLICATES = 2000
 _SPARE_DRAWS = 2**16

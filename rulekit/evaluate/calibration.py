@@ -9,10 +9,10 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
+from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Z_95, Estimate, defined, rate, ratio
 from rulekit.evaluate.sample import Sample, checked_risks
-from rulekit.frames import Floats
 
 MOST_BINS = 10
 SMALLEST_BIN = 10

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
+from rulekit._validation import Floats
 from rulekit.evaluate.bootstrap import Weighting, bootstrap
 from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.metrics import class_aucs
 from rulekit.evaluate.sample import Sample, checked_predictions
-from rulekit.frames import Floats
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._text import percent
+from rulekit._validation import as_numbers, is_nominal, sorted_levels
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
 from rulekit.evaluate.sample import class_codes
-from rulekit.evaluate.wording import percent
-from rulekit.explain.summaries import SMALLEST_BIN
-from rulekit.frames import as_numbers, is_nominal, sorted_levels
+from rulekit.explain.binned import SMALLEST_BIN
 
 _MOST_ORDINAL_LEVELS = 6
 

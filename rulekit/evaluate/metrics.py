@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._validation import Floats
 from rulekit.evaluate.bootstrap import Weighting, bootstrap
 from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.sample import Sample, checked_predictions
-from rulekit.frames import Floats
 
 
 @dataclass(frozen=True)

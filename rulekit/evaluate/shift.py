@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rulekit._validation import as_numbers, is_nominal
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.evaluate.describe import Summary, counted, has_small_class, shown_levels, summarise
 from rulekit.evaluate.estimate import Z_95, defined
 from rulekit.evaluate.sample import class_codes
-from rulekit.frames import as_numbers, is_nominal
 
 FEWEST = 10  # values on each side of a comparison
 LARGE_DIFFERENCE = 0.5  # standard deviations

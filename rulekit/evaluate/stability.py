@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
+from rulekit._validation import checked_frame
 from rulekit.errors import InputError
 from rulekit.forest.binning import ColumnBins
-from rulekit.frames import checked_frame
 from rulekit.rules.base import RuleClassifier
 from rulekit.rules.matching import RuleKey, mean_dice, rule_key
 

@@ -8,10 +8,10 @@ from itertools import combinations, groupby, islice, product
 import numpy as np
 import pandas as pd
 
+from rulekit._validation import as_numbers
 from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.errors import InputError
 from rulekit.explain.queries import assemble, one_person
-from rulekit.frames import as_numbers
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rulekit._validation import as_frame
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.queries import CELLS_AT_ONCE, classes_of, in_chunks, predict_assembled
-from rulekit.frames import as_frame
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
+from rulekit._validation import Floats
 from rulekit.explain.attributions import Scale
 from rulekit.explain.treeshap import Integers, Tree
-from rulekit.frames import Floats
 from rulekit.models.forest import ForestClassifier
 from rulekit.models.xgb import XgbClassifier
 

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from rulekit._validation import is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
-from rulekit.explain.summaries import ValueBin, binned_summary
+from rulekit.explain.binned import ValueBin, binned_summary
 from rulekit.forest.binning import shortest_decimal
-from rulekit.frames import is_nominal
 from rulekit.rules.rule import Condition
 
 Sign = Literal["+", "-", "undefined"]

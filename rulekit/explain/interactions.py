@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, Scale
 from rulekit.explain.ensembles import read_ensemble
 from rulekit.explain.queries import in_chunks
 from rulekit.explain.treeshap import tree_shap
-from rulekit.frames import Floats
 
 _CHUNK = 128
 

@@ -22,12 +22,12 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from threadpoolctl import threadpool_limits
 
+from rulekit._validation import Floats, is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
 from rulekit.explain.queries import aligned, classes_of, in_chunks, one_person
 from rulekit.forest.binning import bin_table, fit_bins
 from rulekit.forest.bitsets import popcount
-from rulekit.frames import Floats, is_nominal
 
 Bins = NDArray[np.uint8]
 Words = NDArray[np.uint64]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from rulekit.frames import Floats
+from rulekit._validation import Floats
 
 
 def effect_ranges(

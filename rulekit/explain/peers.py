@@ -6,9 +6,9 @@ from typing import Literal
 
 import pandas as pd
 
+from rulekit._validation import is_nominal
+from rulekit.explain.binned import SMALLEST_BIN
 from rulekit.explain.queries import aligned, one_person
-from rulekit.explain.summaries import SMALLEST_BIN
-from rulekit.frames import is_nominal
 
 Band = Literal["low", "medium", "high"]
 

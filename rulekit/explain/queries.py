@@ -8,8 +8,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
+from rulekit._validation import as_frame, is_nominal
 from rulekit.errors import InputError
-from rulekit.frames import as_frame, is_nominal
 
 Result = TypeVar("Result")
 CELLS_AT_ONCE = 2_000_000

@@ -20,7 +20,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-from rulekit.frames import Floats
+from rulekit._validation import Floats
 
 Integers = NDArray[np.int64]
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._validation import as_numbers, is_nominal, sorted_levels
 from rulekit.cohort.codebook import Level
 from rulekit.errors import InputError
-from rulekit.frames import as_numbers, is_nominal, sorted_levels
 
 MISSING = 255
 """The bin of a missing value, and of a level that training never saw."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from rulekit.frames import Floats
-from rulekit.models.numeric import NumericClassifier
+from rulekit._validation import Floats
+from rulekit.models.base import NumericClassifier
 
 _MOST_LEVELS = 10
 _ROWS_PER_LEVEL = 5

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from rulekit.checks import check_count, checked_labels
+from rulekit._validation import as_frame, check_count, checked_labels, is_nominal
 from rulekit.errors import InputError
 from rulekit.forest.binning import MISSING
 from rulekit.forest.grower import LEAF, grow_tree
 from rulekit.forest.sample import distinct_rows
 from rulekit.forest.splits import Table
-from rulekit.frames import as_frame, is_nominal
 
 _MOST_BINS = MISSING - 1
 _ROWS_PER_BLOCK = 256  # a block's values stay in cache while every tree reads them

@@ -8,11 +8,11 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from rulekit.checks import check_choice
+from rulekit._validation import check_choice
 from rulekit.cohort.codebook import Codebook
 from rulekit.models.bayes import NaiveBayesClassifier
 from rulekit.models.forest import ForestClassifier
-from rulekit.models.neighbours import KnnClassifier
+from rulekit.models.knn import KnnClassifier
 from rulekit.models.svm import SvmClassifier
 from rulekit.models.xgb import XgbClassifier, xgboost
 from rulekit.prepare.encode import Encoder
@@ -97,7 +97,10 @@ MODELS = {
         {"C": [0.01, 0.1, 1]},
     ),
     "gcn": Model(
-        "graph convolutional network", _imported("rulekit.models.gcn", "GcnClassifier"), False, {}
+        "graph convolutional network",
+        _imported("rulekit.models.gcn.classifier", "GcnClassifier"),
+        False,
+        {},
     ),
 }
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from rulekit.checks import check_choice
+from rulekit._validation import Floats, check_choice
 from rulekit.errors import NotEnoughData
-from rulekit.frames import Floats
 from rulekit.models.extras import studies_module
 
 RESAMPLERS = {

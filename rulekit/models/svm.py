@@ -9,10 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_random_state
 from threadpoolctl import ThreadpoolController
 
-from rulekit.checks import check_choice
+from rulekit._validation import Floats, check_choice
 from rulekit.errors import InputError
-from rulekit.frames import Floats
-from rulekit.models.numeric import NumericClassifier
+from rulekit.models.base import NumericClassifier
 from rulekit.models.svm_solvers import Kernel, fit_exact, fit_primal
 
 MOST_EXACT_ROWS = 2000

@@ -18,7 +18,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
-from rulekit.frames import Floats
+from rulekit._validation import Floats
 
 _LANDMARKS_PER_CLASS = 384
 _LLOYD_STEPS = 4

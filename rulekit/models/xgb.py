@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rulekit.frames import Floats
+from rulekit._validation import Floats
+from rulekit.models.base import NumericClassifier
 from rulekit.models.extras import studies_module
-from rulekit.models.numeric import NumericClassifier
 
 
 class XgbClassifier(NumericClassifier):

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from rulekit.frames import checked_frame
+from rulekit._validation import checked_frame
 
 
 class FrameTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

@@ -9,12 +9,11 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_random_state
 
-from rulekit.checks import check_choice, check_count, checked_labels
+from rulekit._validation import check_choice, check_count, checked_frame, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
 from rulekit.forest.sample import distinct_rows
 from rulekit.forest.splits import Table
-from rulekit.frames import checked_frame
 from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.columns import decile_table
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._validation import sorted_levels
 from rulekit.cohort.codebook import Codebook, Kind, Level
 from rulekit.errors import InputError
 from rulekit.forest.binning import DISCRETE_LIMIT, MISSING, ColumnBins, bin_table, fit_bins
-from rulekit.frames import sorted_levels
 
 ABSENT = -2
 UNSEEN = -1

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 from sklearn.utils import Tags
 
-from rulekit.checks import check_choice, check_share, checked_labels
+from rulekit._validation import check_choice, check_share, checked_frame, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.forest.bitsets import pack, popcount
-from rulekit.frames import checked_frame
 from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.columns import decile_table
 

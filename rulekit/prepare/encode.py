@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._validation import checked_frame
 from rulekit.cohort.codebook import Codebook, Level
-from rulekit.frames import checked_frame
 from rulekit.prepare.base import FrameTransformer
 from rulekit.prepare.columns import ABSENT, declared_kind, level_counts, level_places, numbers_of
 

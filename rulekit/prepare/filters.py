@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.checks import check_count, check_share
-from rulekit.frames import as_frame, checked_frame
+from rulekit._validation import as_frame, check_count, check_share, checked_frame
 from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.columns import level_counts
 

@@ -10,9 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rulekit.checks import check_choice
+from rulekit._validation import check_choice, checked_frame
 from rulekit.cohort.codebook import Codebook, Level
-from rulekit.frames import checked_frame
 from rulekit.prepare.base import FrameTransformer
 from rulekit.prepare.columns import kind_of, level_counts, numbers_of
 from rulekit.prepare.encode import Encoder

@@ -5,9 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from rulekit.checks import check_choice, check_share
+from rulekit._validation import check_choice, check_share, checked_frame
 from rulekit.cohort.codebook import Codebook, Level
-from rulekit.frames import checked_frame
 from rulekit.prepare.base import FrameTransformer
 from rulekit.prepare.columns import (
     ABSENT,

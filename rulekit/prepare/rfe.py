@@ -18,10 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 
-from rulekit.checks import check_count, check_share, checked_labels
+from rulekit._validation import check_count, check_share, checked_frame, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
-from rulekit.frames import checked_frame
 from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.encode import Encoder
 from rulekit.prepare.impute import Imputer

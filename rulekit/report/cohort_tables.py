@@ -1,14 +1,14 @@
 """Tables of who was studied, and of which variables were used."""
 
-from rulekit.cohort.cohort import Note
+from rulekit._text import percent
 from rulekit.evaluate.shift import ADVICE
-from rulekit.evaluate.wording import percent
 from rulekit.report.table import Table, names_by_value
 from rulekit.report.wording import decimal, model_name, note_text
 from rulekit.study.overview import SplitOverview, TaskOverview, counted
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.selection import Selection
-from rulekit.study.validation import Validation
+from rulekit.study.steps.selection import Selection
+from rulekit.study.steps.validation import Validation
+from rulekit.tables.notes import Note
 
 SPARSE = "In training, with too many values missing"
 _HELD_OUT = {"person": "Test", "latest": "Test (latest entrants)", "centre": "Test (whole centres)"}

@@ -1,10 +1,10 @@
 """The exhibits of a study's optional parts, as tables of text."""
 
+from rulekit._text import percent
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.wording import percent
 from rulekit.report.table import Table
 from rulekit.report.wording import decimal, decimal_range, percent_range
-from rulekit.study.exhibit import Cell, Exhibit
+from rulekit.study.table import Cell, Exhibit
 
 
 def exhibit_table(exhibit: Exhibit) -> Table:

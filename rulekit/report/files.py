@@ -3,18 +3,18 @@
 import re
 from pathlib import Path
 
-from rulekit.report.documents import csv_text, json_text
+from rulekit.forecasting.api import Forecast
 from rulekit.report.figures.raster import pngs
 from rulekit.report.figures.sketch import Figure
 from rulekit.report.figures.waterfalls import exhibit_waterfalls, person_waterfall
+from rulekit.report.json import csv_text, json_text
 from rulekit.report.page.document import page_html, task_view
-from rulekit.report.saving import PRIVATE, Files, save
-from rulekit.study.forecast import Forecast
-from rulekit.study.frozen import saved_rules
+from rulekit.report.save import PRIVATE, Files, save
 from rulekit.study.overview import TaskOverview
 from rulekit.study.person import Explanation
-from rulekit.study.prediction import Predictions
+from rulekit.study.predict import Predictions
 from rulekit.study.results import Result
+from rulekit.study.saved import saved_rules
 
 Saved = Result | Predictions | Forecast | Explanation
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from rulekit.forecasting.api import Forecast
+from rulekit.forecasting.scores import model_rows, model_title, score_exhibit
 from rulekit.report.exhibit_tables import exhibit_table
 from rulekit.report.person_outline import RESEARCH_ONLY
 from rulekit.report.terminal import Block, Heading
 from rulekit.report.wording import read_lines
-from rulekit.study.forecast import Forecast
-from rulekit.study.forecasting.scores import model_rows, model_title, score_exhibit
 
 
 def forecast_outline(result: Forecast) -> Iterator[Block]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from rulekit._text import percent
 from rulekit.cohort.inspection import Inspection
-from rulekit.evaluate.wording import percent
 from rulekit.report import cohort_tables, rule_tables, score_tables
 from rulekit.report.exhibit_tables import exhibit_table
 from rulekit.report.rule_tables import by_method

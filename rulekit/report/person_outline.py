@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from rulekit.evaluate.wording import percent
+from rulekit._text import percent
 from rulekit.report.table import Table
 from rulekit.report.terminal import Block, Heading
 from rulekit.report.wording import decimal, model_name, read_lines, rule_line
 from rulekit.rules.wording import outcome_name
 from rulekit.study.overview import counted
 from rulekit.study.person import Explanation, RuleTrace
-from rulekit.study.prediction import Predictions
+from rulekit.study.predict import Predictions
 
 RESEARCH_ONLY = "This is a research tool, not a diagnostic device."
 _MOST_VARIABLES = 12

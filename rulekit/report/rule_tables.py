@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from rulekit._text import UNDEFINED, percent
 from rulekit.evaluate.rule_evidence import RuleEvidence
-from rulekit.evaluate.wording import UNDEFINED, percent
 from rulekit.report.table import Table
 from rulekit.report.wording import (
     decimal,
@@ -18,11 +18,11 @@ from rulekit.rules.association.classifier import Search
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts
 from rulekit.rules.wording import describe, outcome_name
-from rulekit.study.cross_check import Agreement
-from rulekit.study.findings import Finding, MethodResult
 from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult
-from rulekit.study.scoring import Score
+from rulekit.study.steps.agreement import Agreement
+from rulekit.study.steps.rules import Finding, MethodResult
+from rulekit.study.steps.scoring import Score
 
 
 def by_method(found: TaskResult) -> dict[str, list[Finding]]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from rulekit._text import percent
 from rulekit.evaluate.calibration import Calibration
-from rulekit.evaluate.wording import percent
 from rulekit.models.registry import MODELS
 from rulekit.report.table import Table, names_by_value
 from rulekit.report.wording import (
@@ -18,10 +18,10 @@ from rulekit.report.wording import (
     rule_line,
 )
 from rulekit.rules.wording import outcome_name
-from rulekit.study.cross_validation import CrossValidation
 from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult
-from rulekit.study.scoring import Score
+from rulekit.study.steps.cross_validation import CrossValidation
+from rulekit.study.steps.scoring import Score
 from rulekit.study.summaries import Summary
 
 _FIGURE_NAMES = {"f1": "F1", "auc": "AUC"}

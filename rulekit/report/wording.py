@@ -1,11 +1,11 @@
 """Numbers and names as text. What is undefined says so, and rounding never claims 0% or 100%."""
 
-from rulekit.cohort.cohort import Note
+from rulekit._text import UNDEFINED, percent
 from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.wording import UNDEFINED, percent
 from rulekit.study.methods import METHOD_TITLES, WRITTEN
 from rulekit.study.overview import CohortOverview
+from rulekit.tables.notes import Note
 
 WEIGHTED = "Rates are weighted for people who were lost or died, and counts are not."
 SYNTHETIC = "Synthetic data: made up to try rulekit on. Nothing here is a finding."

@@ -10,10 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from rulekit.checks import checked_labels
+from rulekit._validation import checked_frame, checked_labels
 from rulekit.errors import InputError
 from rulekit.forest.binning import fit_bins
-from rulekit.frames import checked_frame
 from rulekit.rules.model import RuleModel
 
 _MOST_REPEATED_ROWS = 1_000_000

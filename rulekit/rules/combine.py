@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
 
-from rulekit.frames import Floats
+from rulekit._validation import Floats
 from rulekit.rules.model import PerClass, RuleModel, Side, Term, truth_table
 from rulekit.rules.rule import Rule
 

@@ -15,9 +15,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from rulekit.checks import check_count
+from rulekit._validation import Floats, check_count
 from rulekit.errors import InputError
-from rulekit.frames import Floats
 from rulekit.rules.base import RuleClassifier, as_repeats, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic
 from rulekit.rules.model import RuleModel

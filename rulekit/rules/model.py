@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from rulekit._validation import named_frame
 from rulekit.errors import InputError
-from rulekit.frames import named_frame
 from rulekit.rules.rule import Rule
 
 PerClass = tuple[float, ...]

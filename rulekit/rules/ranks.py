@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._validation import is_nominal
 from rulekit.forest.binning import DISCRETE_LIMIT, shortest_decimal
-from rulekit.frames import is_nominal
 from rulekit.rules.base import as_repeats
 
 NO_RANK = -1

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._validation import as_numbers, is_nominal, named_frame, sorted_levels
 from rulekit.errors import InputError
-from rulekit.frames import as_numbers, is_nominal, named_frame, sorted_levels
 
 Op = Literal["<", "<=", ">", ">=", "in"]
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

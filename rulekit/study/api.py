@@ -8,13 +8,13 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import SavedRules, load_rules
-from rulekit.study import cohorts, frozen
+from rulekit.study import inputs
 from rulekit.study.config import NO_EXTERNAL
-from rulekit.study.many_tasks import study_tasks, task_settings
 from rulekit.study.methods import DEFAULT_METHODS, method_names
-from rulekit.study.one_task import Plan, Question, study_task
 from rulekit.study.overview import CohortOverview
 from rulekit.study.results import Result, TaskResult
+from rulekit.study.run import Plan, Question, study_task, study_tasks, task_settings
+from rulekit.study.saved import measure_saved, measure_written, with_saved_question
 from rulekit.study.settings import Settings
 from rulekit.study.summaries import summarise
 
@@ -24,7 +24,7 @@ def select(settings: Settings, cohort: Cohort | None = None) -> Result:
 
     Here and below, a ``cohort`` that is given stands in for the one that the settings name.
     """
-    return _single("select", settings, cohorts.checked_development(settings, cohort), None, Plan())
+    return _single("select", settings, inputs.checked_development(settings, cohort), None, Plan())
 
 
 def train(settings: Settings, cohort: Cohort | None = None) -> Result:
@@ -32,7 +32,7 @@ def train(settings: Settings, cohort: Cohort | None = None) -> Result:
     return _single(
         "train",
         settings,
-        cohorts.checked_development(settings, cohort),
+        inputs.checked_development(settings, cohort),
         None,
         Plan(classifiers=True),
     )
@@ -42,12 +42,12 @@ def find_rules(settings: Settings, cohort: Cohort | None = None) -> Result:
     """Return rules with their held-out evidence, stability and agreement with SHAP and LIME."""
     plan = Plan(methods=method_names(settings.methods or DEFAULT_METHODS), check_rules=True)
     if settings.rules is None:
-        return _single("rules", settings, cohorts.checked_development(settings, cohort), None, plan)
+        return _single("rules", settings, inputs.checked_development(settings, cohort), None, plan)
     written = load_rules(settings.rules)
     if written.model is not None:
         raise InputError(f"{settings.rules} is a fitted model. Measure it with validate --rules.")
-    cohort = cohorts.checked_development(settings, cohort)
-    found = frozen.measure_written(written, cohort, None, settings)
+    cohort = inputs.checked_development(settings, cohort)
+    found = measure_written(written, cohort, None, settings)
     return _result("rules", settings, cohort, None, [found])
 
 
@@ -59,13 +59,13 @@ def validate(
     saved = None if settings.rules is None else load_rules(settings.rules)
     if saved is not None and saved.model is not None:
         return _validate_saved(saved, saved.model, settings, cohort, external)
-    cohort = cohorts.checked_development(settings, cohort)
-    external = cohorts.external_cohort(settings, cohort, external)
+    cohort = inputs.checked_development(settings, cohort)
+    external = inputs.external_cohort(settings, cohort, external)
     if external is None:
-        raise cohorts.no_external(cohort)
+        raise inputs.no_external(cohort)
     if saved is None:
         return _single("validate", settings, cohort, external, plan)
-    found = frozen.measure_written(saved, cohort, external, settings)
+    found = measure_written(saved, cohort, external, settings)
     return _result("validate", settings, cohort, external, [found])
 
 
@@ -74,10 +74,10 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     plan = Plan(
         True, method_names(settings.methods or (*DEFAULT_METHODS, "score")), check_rules=True
     )
-    cohort = cohorts.checked_development(settings, cohort)
-    external = cohorts.external_cohort(settings, cohort, external)
+    cohort = inputs.checked_development(settings, cohort)
+    external = inputs.external_cohort(settings, cohort, external)
     if external is None and settings.external not in {None, NO_EXTERNAL}:
-        raise cohorts.no_external(cohort)
+        raise inputs.no_external(cohort)
     each = task_settings(settings, cohort)
     if len(each) == 1:
         only = study_task(Question.of(cohort, each[0]), external, plan)
@@ -99,21 +99,21 @@ def _validate_saved(
     external: Cohort | None,
 ) -> Result:
     """Measure on the external cohort or, if none is named, on data that the rules never saw."""
-    settings = frozen.with_saved_question(settings, saved)
+    settings = with_saved_question(settings, saved)
     is_plain = saved.about.get("subset") is None
-    external = external or cohorts.named_external(settings, settings.target if is_plain else None)
+    external = external or inputs.named_external(settings, settings.target if is_plain else None)
     if external is not None and (cohort or settings.data):
-        cohorts.check_distinct(cohorts.checked_development(settings, cohort), external)
+        inputs.check_distinct(inputs.checked_development(settings, cohort), external)
     if external is None:
-        cohort = cohorts.checked_development(settings, cohort)
+        cohort = inputs.checked_development(settings, cohort)
         is_new = cohort.digest != saved.about.get("digest") and settings.external is None
-        external = cohort if is_new else cohorts.external_cohort(settings, cohort, None)
+        external = cohort if is_new else inputs.external_cohort(settings, cohort, None)
         if external is None:
-            raise cohorts.no_external(cohort)
-    cohorts.check_pairing(Path(settings.rules or "").name, saved.synthetic, external)
+            raise inputs.no_external(cohort)
+    inputs.check_pairing(Path(settings.rules or "").name, saved.synthetic, external)
     if external.digest == saved.about.get("digest"):
         raise InputError(f"These rules were learned on {external.name}. Name another cohort.")
-    found = frozen.measure_saved(saved, model, external, settings)
+    found = measure_saved(saved, model, external, settings)
     return _result("validate", settings, external, external, [found])
 
 

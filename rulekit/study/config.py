@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from rulekit.errors import InputError, unknown_name
-from rulekit.study.section import Section
-from rulekit.study.settings import PATHS, Settings
+from rulekit.study.settings import PATHS, Settings, SettingsGroup
 
 DEFAULT_FILE = Path("rulekit.toml")
 COHORT_WORDS = ("adni", "nacc")
@@ -81,7 +80,7 @@ def _explained(problem: ErrorDetails) -> InputError:
             return unknown_name("setting", prefix + part, [prefix + name for name in fields])
         path.append(part)
         section = fields[part].annotation
-        if not (isinstance(section, type) and issubclass(section, Section)):
+        if not (isinstance(section, type) and issubclass(section, SettingsGroup)):
             break
     remedy = problem["msg"].replace("Input should", "It should")
     return InputError(f"The setting {'.'.join(path)} cannot be {problem['input']!r}. {remedy}.")

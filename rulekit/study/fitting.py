@@ -10,16 +10,16 @@ import pandas as pd
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
-from rulekit.cohort.task import Task
+from rulekit._validation import Floats
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.bootstrap import Weighting
 from rulekit.evaluate.metrics import class_aucs
 from rulekit.evaluate.sample import Sample, class_codes
-from rulekit.frames import Floats
 from rulekit.models.registry import classifier_steps, preparation_steps
 from rulekit.models.resampling import Rows, resample
 from rulekit.study.overview import counted
 from rulekit.study.settings import Settings
+from rulekit.task.task import Task
 
 _TABLES_KEPT = 8
 

@@ -11,9 +11,9 @@ import pandas as pd
 from rulekit.evaluate.metrics import Performance
 from rulekit.evaluate.rule_evidence import RuleEvidence
 from rulekit.rules.rule import Counts
-from rulekit.study.exhibit import flattened
-from rulekit.study.findings import Finding
-from rulekit.study.scoring import Score
+from rulekit.study.steps.rules import Finding
+from rulekit.study.steps.scoring import Score
+from rulekit.study.table import flattened
 
 if TYPE_CHECKING:
     from rulekit.study.results import Result, TaskResult

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rulekit.cohort.task import Task
 from rulekit.errors import unknown_name
 from rulekit.rules.association.classifier import MIN_CONFIDENCE, AssociationRuleClassifier
 from rulekit.rules.base import RuleClassifier
@@ -12,6 +11,7 @@ from rulekit.rules.imodels import FigsClassifier, RuleFitClassifier, SkopeClassi
 from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.sirus.classifier import SirusClassifier
 from rulekit.study.settings import Settings
+from rulekit.task.task import Task
 
 METHOD_TITLES = {
     "car": "Association rules",

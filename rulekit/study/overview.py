@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rulekit.cohort.codebook import Codebook
-from rulekit.cohort.cohort import Cohort, Note
-from rulekit.cohort.task import FlowStep, Task
-from rulekit.cohort.tasks import index_visits, predictor_table
+from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.describe import Description, describe
 from rulekit.evaluate.sample import class_shares
 from rulekit.study.fields import OMITTED
+from rulekit.tables.notes import Note
+from rulekit.task.build import index_visits, predictor_table
+from rulekit.task.task import FlowStep, Task
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from rulekit import __version__
+from rulekit._progress import step
 from rulekit.cohort.cohort import Cohort
-from rulekit.cohort.task import Task
-from rulekit.cohort.tasks import index_visits, predictor_table
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.counterfactual import Counterfactual, smallest_change
@@ -18,14 +17,15 @@ from rulekit.explain.sentences import counterfactual_sentence, peer_sentences, r
 from rulekit.explain.shapley import shap_values
 from rulekit.rules.model import RuleModel
 from rulekit.rules.wording import answer_text, describe
-from rulekit.study.analysis import Analysis, held_out_analysis, make_task, selecting_task
-from rulekit.study.cohorts import checked_development
+from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecting_task
+from rulekit.study.inputs import checked_development
 from rulekit.study.methods import DEFAULT_METHODS, method_names
 from rulekit.study.optional import part_sentences
 from rulekit.study.overview import CohortOverview, TaskOverview
-from rulekit.study.prediction import rule_states
-from rulekit.study.progress import step
+from rulekit.study.predict import rule_states
 from rulekit.study.settings import Settings
+from rulekit.task.build import index_visits, predictor_table
+from rulekit.task.task import Task
 
 _FIXED_GROUPS = {"demographics", "genetics", "history"}
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from rulekit.study import frames
-from rulekit.study.cross_check import Agreement
-from rulekit.study.cross_validation import CrossValidation
-from rulekit.study.exhibit import Exhibit
 from rulekit.study.fields import INLINE, OMITTED
-from rulekit.study.findings import Finding, MethodResult
 from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview
-from rulekit.study.scoring import Score
-from rulekit.study.selection import Selection
 from rulekit.study.settings import Settings
+from rulekit.study.steps.agreement import Agreement
+from rulekit.study.steps.cross_validation import CrossValidation
+from rulekit.study.steps.rules import Finding, MethodResult
+from rulekit.study.steps.scoring import Score
+from rulekit.study.steps.selection import Selection
+from rulekit.study.steps.validation import Validation
 from rulekit.study.summaries import Summary
-from rulekit.study.validation import Validation
+from rulekit.study.table import Exhibit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,16 +3,60 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from rulekit.study.forecast_settings import ForecastSettings
-from rulekit.study.graph_settings import GraphSettings
-from rulekit.study.section import Count, Criteria, Names, Section, Share, Years
+
+def _listed(value: Any) -> Any:
+    """Accept "a,b" and ["a,b"] for ["a", "b"], as the command line gives them."""
+    parts = [value] if isinstance(value, str) else value
+    if isinstance(parts, list | tuple) and all(isinstance(part, str) for part in parts):
+        return [name.strip() for part in parts for name in part.split(",") if name.strip()]
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Criteria = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Years = Annotated[float, Field(ge=0, le=100)]
+
+
+class SettingsGroup(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True)
+
+
+class GraphSettings(SettingsGroup):
+    """Those left unset are ``GcnClassifier``'s defaults."""
+
+    similarity: Names | None = None
+    n_neighbors: Annotated[int, Field(ge=1, le=1_000)] | None = None
+    n_layers: Annotated[int, Field(ge=1, le=20)] | None = None
+    width: Annotated[int, Field(ge=1, le=1_024)] | None = None
+    epochs: Count | None = None
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    alpha: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+
+
+class ForecastSettings(SettingsGroup):
+    """``docs/recipes/tadpole.md`` explains each field."""
+
+    model: str = "rf"
+    predictors: Names | None = None
+    history: bool = False
+    max_variables: Count = 100
+    max_pairs: Annotated[int, Field(ge=100)] = 10_000
+    mixed_score: Names = ("severity",)
+    svm_predictors: Names = ("age", "apoe", "severity")
+    ablations: tuple[Names, ...] | None = None
+    top: Count = 25
+    start: Annotated[str, Field(pattern=r"^[0-9]{4}-(0[1-9]|1[0-2])$")] | None = None
+    months: Annotated[int, Field(ge=1, le=240)] = 60
+
 
 Metric = Literal["accuracy", "precision", "recall", "f1", "auc"]
 
 
-class Preparation(Section):
+class Preparation(SettingsGroup):
     max_missing: Share = 0.5
     min_differing: Count = 10
     max_same: Share | None = None
@@ -25,7 +69,7 @@ class Preparation(Section):
     keep: Literal["outcome", "first"] = "outcome"
 
 
-class FeatureSelection(Section):
+class FeatureSelection(SettingsGroup):
     method: Literal["boruta", "rfe", "none"] = "boruta"
     ranker: Literal["rf", "svm", "gb"] = "rf"
     n_features: Count | None = None
@@ -36,28 +80,28 @@ class FeatureSelection(Section):
     reuse_baseline: bool = False
 
 
-class ForestSettings(Section):
+class ForestSettings(SettingsGroup):
     n_trees: Annotated[int, Field(ge=1, le=10_000)] | None = None
     max_leaves: Annotated[int, Field(ge=2)] | Literal["unbounded"] | None = None
 
 
-class SvmSettings(Section):
+class SvmSettings(SettingsGroup):
     C: Annotated[float, Field(gt=0)] | None = None
     gamma: Annotated[float, Field(gt=0)] | Literal["scale"] | None = None
     kernel: Literal["rbf", "linear"] | None = None
 
 
-class NeighbourSettings(Section):
+class NeighbourSettings(SettingsGroup):
     n_neighbors: Count | None = None
 
 
-class XgbSettings(Section):
+class XgbSettings(SettingsGroup):
     n_estimators: Annotated[int, Field(ge=1, le=10_000)] | None = None
     max_depth: Annotated[int, Field(ge=1, le=30)] | None = None
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
-class AssociationSettings(Section):
+class AssociationSettings(SettingsGroup):
     """Unless they are set, a diagnosis is mined by confidence and progression by lift."""
 
     min_support: Annotated[float, Field(gt=0, lt=1)] = 0.05
@@ -69,18 +113,18 @@ class AssociationSettings(Section):
     positive_only: bool = False
 
 
-class SirusSettings(Section):
+class SirusSettings(SettingsGroup):
     n_trees: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
     p0: Annotated[float, Field(gt=0, lt=1)] | Literal["cv"] | None = None
     combine: Literal["logistic", "mean"] = "logistic"
 
 
-class TrialSettings(Section):
+class TrialSettings(SettingsGroup):
     risk_reduction: Annotated[float, Field(gt=0, lt=1)] = 0.25
     power: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
 
 
-class Published(Section):
+class Published(SettingsGroup):
     """Figures that a paper quotes for one model on one task."""
 
     subset: str
@@ -89,7 +133,7 @@ class Published(Section):
     figures: dict[Metric, Share]
 
 
-class SummarySettings(Section):
+class SummarySettings(SettingsGroup):
     """A table across the tasks of ``run``. ``published`` is shown on real ``cohort`` data only."""
 
     title: str
@@ -101,7 +145,7 @@ class SummarySettings(Section):
     caveat: str = ""
 
 
-class Settings(Section):
+class Settings(SettingsGroup):
     """One study. ``docs/settings.md`` explains each field."""
 
     data: Path | None = None

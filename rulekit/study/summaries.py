@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
-from rulekit.study.scoring import Score
 from rulekit.study.settings import Metric, SummarySettings
+from rulekit.study.steps.scoring import Score
 
 if TYPE_CHECKING:
     from rulekit.study.overview import CohortOverview

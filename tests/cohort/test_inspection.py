@@ -6,7 +6,7 @@ import pytest
 
 from rulekit.cohort.inspection import inspect_cohort, starter_map
 from rulekit.cohort.read import read_cohort
-from tests.cohort.typed_files import LEGACY, NEW, assert_same, clinic, frame, values
+from tests.tables.typed_files import LEGACY, NEW, assert_same, clinic, frame, values
 
 
 def test_a_nacc_file_in_aggregate():

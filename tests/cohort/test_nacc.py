@@ -5,7 +5,7 @@ import pytest
 from rulekit.cohort.nacc_codebook import UNLISTED, faq_total, nacc_codings, set_aside_reason
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
-from tests.cohort.typed_files import (
+from tests.tables.typed_files import (
     LEGACY,
     NEW,
     assert_same,

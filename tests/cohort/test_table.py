@@ -5,7 +5,7 @@ import pytest
 from rulekit.cohort.cohort import KEY_COLUMNS
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
-from tests.cohort.typed_files import assert_same, clinic, counts, shuffled, values, written
+from tests.tables.typed_files import assert_same, clinic, counts, shuffled, values, written
 
 N = 60
 

@@ -2,7 +2,7 @@ import pytest
 
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.planning import plan_trial
+from rulekit.evaluate.incidence import plan_trial
 
 EVERYONE = Estimate(0.2, 0.18, 0.22)
 

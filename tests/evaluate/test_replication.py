@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from rulekit.evaluate.replication import verdict
-from rulekit.evaluate.rule_evidence import rule_evidence
+from rulekit.evaluate.rule_evidence import rule_evidence, verdict
 from tests.evaluate.simulation import evidence_of
 
 

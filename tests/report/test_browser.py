@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rulekit._text import percent
 from rulekit.cohort.read import read_cohort
-from rulekit.evaluate.wording import percent
 from rulekit.report.files import save_result
-from rulekit.study.prediction import predict
+from rulekit.study.predict import predict
 from tests.report.page_studies import MARKUP, cohort_study, odd_study, odd_table, settings
 
 QUIET = [

@@ -15,8 +15,8 @@ from rulekit.report.page.methods_text import methods_paragraphs
 from rulekit.report.rule_tables import refusal_notes
 from rulekit.report.wording import WEIGHTED
 from rulekit.study import api
-from rulekit.study.exhibit import Exhibit
-from rulekit.study.findings import MethodResult
+from rulekit.study.steps.rules import MethodResult
+from rulekit.study.table import Exhibit
 from tests.report.page_studies import (
     AWKWARD,
     FORMULA,

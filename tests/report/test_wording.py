@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
+from rulekit._text import percent
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.wording import percent
-from rulekit.report.documents import csv_text
+from rulekit.report.json import csv_text
 from rulekit.report.wording import decimal_range, difference, percent_range
 
 

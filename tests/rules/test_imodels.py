@@ -5,8 +5,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from rulekit._validation import as_frame
 from rulekit.errors import InputError
-from rulekit.frames import as_frame
 from rulekit.rules.imodels import (
     Design,
     FigsClassifier,

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rulekit.cohort.read import read_cohort
-from rulekit.study.analysis import Analysis, make_task, split_task
 from rulekit.study.config import load_settings
-from rulekit.study.scoring import Scorer
+from rulekit.study.fitted import Analysis, make_task, split_task
+from rulekit.study.steps.scoring import Scorer
 
 GROUPS = {"memory": "tests", "echo": "tests", "volume": "scan", "noise": "other", "site": "other"}
 
@@ -61,7 +61,7 @@ def with_other_test_people(analysis):
 
 
 def exhibits_of(part, analysis):
-    module = import_module(f"rulekit.study.parts.{part}")
+    module = import_module(f"rulekit.analyses.{part}")
     return module.exhibits(None, analysis, Scorer.of(analysis, analysis.test))
 
 

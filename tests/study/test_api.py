@@ -33,7 +33,7 @@ def test_a_missing_extra_is_named_before_selection_and_only_where_needed(
 ):
     monkeypatch.setitem(sys.modules, library, None)
     assert rulekit.select(settings(**chosen), nacc).tasks[0].selection.selected
-    monkeypatch.delattr("rulekit.study.analysis.select_features")
+    monkeypatch.delattr("rulekit.study.fitted.select_features")
     with pytest.raises(InputError, match=r"rulekit-ad\[studies\]"):
         rulekit.train(settings(**chosen), nacc)
 

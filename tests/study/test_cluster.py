@@ -2,7 +2,7 @@ import joblib
 import pytest
 
 import rulekit
-from rulekit.report.documents import json_text
+from rulekit.report.json import json_text
 from tests.study.test_promises import settings
 
 distributed = pytest.importorskip("distributed")

@@ -8,9 +8,9 @@ from rulekit.errors import NotEnoughData
 from rulekit.models.registry import MODELS, make_classifier
 from rulekit.prepare.impute import Imputer
 from rulekit.study import api
-from rulekit.study.analysis import probabilities
+from rulekit.study.fitted import probabilities
 from rulekit.study.fitting import Choice, inner_folds
-from rulekit.study.scoring import Scorer, score_classifiers
+from rulekit.study.steps.scoring import Scorer, score_classifiers
 from tests.study.planted import analysis_of, planted_cohort, with_other_test_people
 
 COLUMNS = ["memory", "echo", "volume", "noise", "site"]

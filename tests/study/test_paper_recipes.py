@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.cohort.predictors import absent
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.demo import synthetic_cohort
 from rulekit.study import api
 from rulekit.study.config import load_settings
 from rulekit.study.person import explain_person
+from rulekit.task.predictors import absent
 
 pytest.importorskip("imblearn")
 pytest.importorskip("xgboost")

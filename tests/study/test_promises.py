@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import rulekit
-from rulekit.report.documents import json_text
-from rulekit.study.analysis import held_out_analysis, make_task, probabilities
+from rulekit.report.json import json_text
+from rulekit.study.fitted import held_out_analysis, make_task, probabilities
 
 COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

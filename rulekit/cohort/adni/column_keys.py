@@ -1,6 +1,6 @@
 """The spellings under which a header's names are matched with the maps'."""
 
-from rulekit.cohort.cells import fold
+from rulekit.tables.cells import fold
 
 
 def column_key(name: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from rulekit._validation import Floats
 from rulekit.cohort.nacc_codebook import faq_items, faq_total
-from rulekit.frames import Floats
 
 NORMAL, MCI, DEMENTIA, AD_DEMENTIA, OTHER_DEMENTIA = 1.0, 2.0, 3.0, 4.0, 5.0
 """Values of ``status``. DEMENTIA has no recorded cause."""

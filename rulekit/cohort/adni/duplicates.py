@@ -5,9 +5,9 @@ import polars as pl
 
 from rulekit.cohort.adni.records import Records
 from rulekit.cohort.adni.timeline import SCREENING
-from rulekit.cohort.cells import parse_dates
-from rulekit.cohort.cohort import Note
 from rulekit.cohort.visits import count_rows
+from rulekit.tables.cells import parse_dates
+from rulekit.tables.notes import Note
 
 _VISIT = ["person", "slot", "screening"]
 

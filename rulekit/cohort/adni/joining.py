@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulekit._validation import Floats
 from rulekit.cohort.adni.crosswalk import Input, Link, links
 from rulekit.cohort.adni.readings import read_cells
 from rulekit.cohort.adni.records import Records, derive
-from rulekit.cohort.cohort import Note
 from rulekit.cohort.visits import count_rows
-from rulekit.frames import Floats
+from rulekit.tables.notes import Note
 
 _Offers = list[tuple[Link, Floats]]
 

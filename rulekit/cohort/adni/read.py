@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.cohort.adni import derivations as status
 from rulekit.cohort.adni.column_keys import bare_key
 from rulekit.cohort.adni.crosswalk import mapped_variables, tables_to_download
@@ -16,15 +17,15 @@ from rulekit.cohort.adni.records import Records, read_records
 from rulekit.cohort.adni.tables import recognise
 from rulekit.cohort.adni.timeline import assign_visits, date_visits, drop_rows
 from rulekit.cohort.adni.variables import known_codings
-from rulekit.cohort.cells import decimal_years
 from rulekit.cohort.codebook import Codebook
-from rulekit.cohort.cohort import Cohort, Note
+from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.nacc_codebook import LANDMARKS
-from rulekit.cohort.source import Source
 from rulekit.cohort.visits import as_text, outcome_columns, years_since_first
 from rulekit.errors import InputError
-from rulekit.frames import Floats
+from rulekit.tables.cells import decimal_years
+from rulekit.tables.notes import Note
+from rulekit.tables.source import Source
 
 _FINDINGS = {
     status.NORMAL: "NC",

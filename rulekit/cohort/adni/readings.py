@@ -10,14 +10,15 @@ from functools import cache, lru_cache
 import numpy as np
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.cohort.adni.variables import MISSING_CODES, ranged
-from rulekit.cohort.cells import UNREADABLE, decode, fold, is_largely, parse_numbers, to_dates
 from rulekit.cohort.codebook import Level, Variable
-from rulekit.cohort.cohort import Note
+from rulekit.cohort.decoding import decode
 from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.visits import count_rows
 from rulekit.errors import InputError
-from rulekit.frames import Floats
+from rulekit.tables.cells import UNREADABLE, fold, is_largely, parse_numbers, to_dates
+from rulekit.tables.notes import Note
 
 _NUMBER = Variable("", "", "continuous")
 _MISSING_TEXT = ["-4", "-1", "-4.0", "-1.0"]

@@ -9,18 +9,19 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.cohort.adni.column_keys import bare_key, column_key
 from rulekit.cohort.adni.crosswalk import SUMMARIES, Input, Link, links
 from rulekit.cohort.adni.derivations import DERIVATIONS
 from rulekit.cohort.adni.readings import needs_text, read_cells, read_days
 from rulekit.cohort.adni.tables import Table
 from rulekit.cohort.adni.variables import appended_codings, known_codings, set_aside_reason
-from rulekit.cohort.cells import Coding, decode, parse_dates
-from rulekit.cohort.cohort import Note
-from rulekit.cohort.source import Source
+from rulekit.cohort.decoding import Coding, decode
 from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
 from rulekit.errors import InputError
-from rulekit.frames import Floats
+from rulekit.tables.cells import parse_dates
+from rulekit.tables.notes import Note
+from rulekit.tables.source import Source
 
 _DATES = ("COGNITIVEASSESSMENTDATE", "VISDATE", "EXAMDATE", "SCANDATE")
 _TEXT_KEYS = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from rulekit.cohort.adni.column_keys import bare_key
-from rulekit.cohort.cohort import Note
 from rulekit.cohort.map_files import map_rows
-from rulekit.cohort.source import Source
 from rulekit.errors import InputError
+from rulekit.tables.notes import Note
+from rulekit.tables.source import Source
 
 
 @dataclass(frozen=True)

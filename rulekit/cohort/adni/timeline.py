@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from rulekit.cohort.cells import DAYS_PER_YEAR
-from rulekit.cohort.cohort import Note
+from rulekit.tables.cells import DAYS_PER_YEAR
+from rulekit.tables.notes import Note
 
 SCREENING = -1
 

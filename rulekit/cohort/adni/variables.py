@@ -7,8 +7,8 @@ from typing import cast
 
 import numpy as np
 
-from rulekit.cohort.cells import Coding
 from rulekit.cohort.codebook import Role, Variable
+from rulekit.cohort.decoding import Coding
 from rulekit.cohort.map_files import map_rows
 from rulekit.cohort.nacc_codebook import nacc_codings
 

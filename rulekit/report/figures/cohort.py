@@ -24,7 +24,7 @@ from rulekit.report.figures.sketch import (
     wrapped,
 )
 from rulekit.study.overview import SplitOverview, TaskOverview, counted
-from rulekit.study.selection import Selection
+from rulekit.study.steps.selection import Selection
 
 _MOST_RANKED = 30
 _LINE, _BOX, _SPINE = 15, 330, 185

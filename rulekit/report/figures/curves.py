@@ -6,7 +6,7 @@ from itertools import cycle
 from rulekit.report.figures.axes import Axis, Plot, line_key
 from rulekit.report.figures.sketch import COLOURS, FAINT, GREY, INK, Figure, Point, Sketch
 from rulekit.report.score_tables import score_name
-from rulekit.study.scoring import Score
+from rulekit.study.steps.scoring import Score
 
 Groups = Mapping[str, Sequence[Score]]
 """Models and baselines, by the people on whom they were scored."""

@@ -3,7 +3,7 @@
 import math
 
 from rulekit.cohort.codebook import Variable
-from rulekit.explain.summaries import ValueBin, VariableSummary
+from rulekit.explain.binned import ValueBin, VariableSummary
 from rulekit.report.figures.axes import ROW, Axis, Panel, label_room, label_rows, shade_key
 from rulekit.report.figures.sketch import (
     BLUE,
@@ -21,8 +21,8 @@ from rulekit.report.figures.sketch import (
 from rulekit.report.wording import model_name
 from rulekit.rules.rule import Rule
 from rulekit.rules.wording import describe, outcome_name
-from rulekit.study.cross_check import Agreement
 from rulekit.study.overview import TaskOverview
+from rulekit.study.steps.agreement import Agreement
 
 _MOST_SUMMARISED, _MOST_DETAILED = 15, 4
 

@@ -32,8 +32,8 @@ from rulekit.report.figures.sketch import (
     wrapped,
 )
 from rulekit.report.wording import decimal, model_name, rule_line
-from rulekit.study.findings import Finding
 from rulekit.study.overview import TaskOverview
+from rulekit.study.steps.rules import Finding
 
 ByMethod = Mapping[str, Sequence[Finding]]
 

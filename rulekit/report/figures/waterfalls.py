@@ -17,8 +17,8 @@ from rulekit.report.figures.sketch import (
 )
 from rulekit.report.wording import model_name
 from rulekit.rules.wording import outcome_name
-from rulekit.study.exhibit import Exhibit
 from rulekit.study.person import Explanation
+from rulekit.study.table import Exhibit
 
 _MOST_STEPS = 14
 

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._text import percent
+from rulekit._validation import sorted_levels
 from rulekit.cohort.codebook import Level, Variable
-from rulekit.evaluate.wording import percent
-from rulekit.frames import sorted_levels
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.wording import describe, outcome_name
 from rulekit.study.overview import TaskOverview
-from rulekit.study.prediction import rule_states
+from rulekit.study.predict import rule_states
 
 
 @dataclass(frozen=True)

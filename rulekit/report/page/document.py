@@ -10,7 +10,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rulekit.evaluate.replication import OVERLAP_CAVEAT
+from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
 from rulekit.report import cohort_tables
 from rulekit.report.figures.sketch import Figure
 from rulekit.report.page.methods_text import methods_paragraphs, settings_table

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rulekit.cohort.follow_up import GRACE_YEARS
-from rulekit.cohort.tasks import WINDOW_YEARS
 from rulekit.evaluate.bootstrap import N_REPLICATES
-from rulekit.evaluate.replication import FEWEST
+from rulekit.evaluate.rule_evidence import FEWEST
 from rulekit.explain.agreement import NOISE_LEVEL, STANDARD_ERRORS
 from rulekit.explain.sentences import in_series
 from rulekit.models.registry import MODELS
@@ -15,8 +13,10 @@ from rulekit.report.table import Table
 from rulekit.report.wording import model_name
 from rulekit.study.methods import WRITTEN
 from rulekit.study.results import Result
-from rulekit.study.selection import RANKERS
 from rulekit.study.settings import Settings
+from rulekit.study.steps.selection import RANKERS
+from rulekit.task.build import WINDOW_YEARS
+from rulekit.task.follow_up import GRACE_YEARS
 
 _SPLITS = {
     "person": "About {} of the people, drawn at random within each first diagnosis or class,",

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rulekit.evaluate.wording import percent
+from rulekit._text import percent
 from rulekit.report.page.calculator import Calculator, calculator
 from rulekit.report.rule_tables import by_method, card_table, search_notes
 from rulekit.report.table import Table
 from rulekit.report.wording import decimal, decimal_range, model_name, p_value, percent_range
-from rulekit.study.findings import Finding, MethodResult
 from rulekit.study.results import TaskResult
-from rulekit.study.scoring import Score
+from rulekit.study.steps.rules import Finding, MethodResult
+from rulekit.study.steps.scoring import Score
 
 _NO_CALCULATOR = (
     "There is no calculator for this method: its fuzzy rules vote, and do not simply add up. "

@@ -22,7 +22,7 @@ from rulekit.report.wording import model_name
 from rulekit.rules.wording import outcome_name
 from rulekit.study.overview import SplitOverview, TaskOverview
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.scoring import Score
+from rulekit.study.steps.scoring import Score
 
 _OPENS_WITH = {"select": "variables", "train": "models"}
 

@@ -5,9 +5,9 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
+from rulekit.rules.association.items import NO_ITEM, ItemTable
+from rulekit.rules.association.kernels import ItemSets, count_sets, intersect
 from rulekit.rules.association.search import PROMISING, Candidates, enrichment
-from rulekit.rules.mining.items import NO_ITEM, ItemTable
-from rulekit.rules.mining.kernels import ItemSets, count_sets, intersect
 
 
 def choose_diverse(

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.checks import check_choice, check_count
+from rulekit._validation import check_choice, check_count
 from rulekit.errors import InputError
 from rulekit.rules.association.choice import choose_diverse
+from rulekit.rules.association.exhaustive import Limits, best_by_lift
+from rulekit.rules.association.items import ItemKind, ItemTable, item_table
+from rulekit.rules.association.kernels import ItemSets
 from rulekit.rules.association.search import Candidates, find_candidates
 from rulekit.rules.base import RuleClassifier
 from rulekit.rules.combine import fit_logistic
-from rulekit.rules.mining.items import ItemKind, ItemTable, item_table
-from rulekit.rules.mining.kernels import ItemSets
-from rulekit.rules.mining.search import Limits, best_by_lift
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Rule
 

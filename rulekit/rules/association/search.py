@@ -14,9 +14,9 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from rulekit.rules.mining.items import NO_ITEM, Bitsets, ItemTable
-from rulekit.rules.mining.kernels import Integers, ItemSets, count_sets, intersect, overlap
-from rulekit.rules.mining.search import Limits, confidence_for, lift
+from rulekit.rules.association.exhaustive import Limits, confidence_for, lift
+from rulekit.rules.association.items import NO_ITEM, Bitsets, ItemTable
+from rulekit.rules.association.kernels import Integers, ItemSets, count_sets, intersect, overlap
 
 ALPHA = 0.05
 """Shared out among the comparisons of each kind."""

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.checks import check_count
-from rulekit.frames import Floats
+from rulekit._validation import Floats, check_count
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, per_class
 from rulekit.rules.furia.covering import RuleList

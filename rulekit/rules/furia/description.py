@@ -7,7 +7,7 @@ from math import log2
 
 from numba import njit
 
-from rulekit.frames import Floats
+from rulekit._validation import Floats
 
 _TINY = 1e-12
 

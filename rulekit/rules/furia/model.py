@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.frames import named_frame
+from rulekit._validation import named_frame
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition
 

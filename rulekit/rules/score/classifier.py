@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from rulekit.checks import check_count
+from rulekit._validation import Floats, check_count
 from rulekit.errors import InputError
-from rulekit.frames import Floats
 from rulekit.rules.association.classifier import AssociationRuleClassifier
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, per_class

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from rulekit.frames import Floats
+from rulekit._validation import Floats
 from rulekit.rules.combine import merge_patterns, signed_ridge
 
 MOST_POINTS = 5

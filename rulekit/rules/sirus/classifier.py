@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from rulekit.checks import check_choice, check_count
+from rulekit._validation import check_choice, check_count
 from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import Outcome, fit_logistic, fit_mean

@@ -11,8 +11,8 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.model_selection import RepeatedStratifiedKFold
 
+from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.frames import Floats
 from rulekit.rules.base import RuleClassifier
 from rulekit.rules.combine import Outcome, merge_patterns, signed_ridge
 from rulekit.rules.matching import RuleKey, mean_dice, rule_key

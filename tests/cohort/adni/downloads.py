@@ -7,7 +7,7 @@ import numpy as np
 from pandas.testing import assert_frame_equal
 
 from rulekit.cohort.adni.read import read_adni
-from rulekit.cohort.files import find_sources
+from rulekit.tables.find import find_sources
 
 _LINES = Path(__file__).with_name("headers.txt").read_text().splitlines()
 HEADERS = {name: text.split(",") for name, text in (line.split(": ") for line in _LINES)}

@@ -13,7 +13,7 @@ from rulekit.errors import InputError
 from rulekit.prepare.impute import Imputer
 from rulekit.rules.association import search as association_search
 from rulekit.rules.association.classifier import AssociationRuleClassifier
-from rulekit.rules.mining.mine import mine_rules
+from rulekit.rules.association.mine import mine_rules
 
 
 def scales(n=3000, columns=12, seed=0):

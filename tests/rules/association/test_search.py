@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import chi2_contingency, norm
 
 from rulekit.forest.binning import fit_bins
+from rulekit.rules.association.exhaustive import Limits
+from rulekit.rules.association.items import item_table
 from rulekit.rules.association.search import _z, _z_squared_bound, find_candidates
-from rulekit.rules.mining.items import item_table
-from rulekit.rules.mining.search import Limits
 
 
 def scipy_z(inside, outside):

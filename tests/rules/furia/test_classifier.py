@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_sco
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rulekit.frames import as_frame
+from rulekit._validation import as_frame
 from rulekit.rules.furia import growing as furia_growing
 from rulekit.rules.furia.classifier import FuriaClassifier, _purest_edge
 from rulekit.rules.furia.model import FuriaModel, Step

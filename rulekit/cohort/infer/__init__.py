@@ -1,0 +1,1 @@
+"""What a table's own values show about its columns, where no codebook says."""

@@ -1,0 +1,158 @@
+"""Make a variable of one column, from what a map says of it and what its values show."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from rulekit._validation import Floats
+from rulekit.cohort.codebook import Kind, Level, Variable
+from rulekit.cohort.cohort import KEY_COLUMNS
+from rulekit.cohort.decoding import Coding, decode
+from rulekit.cohort.infer.identifiers import (
+    MOST_ORDINAL_LEVELS,
+    MOST_TEXT_LEVELS,
+    NUMBER_LIKE,
+    words_in,
+)
+from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.spec import ColumnMap
+from rulekit.cohort.visits import as_text, count_rows
+from rulekit.errors import InputError, unknown_name
+from rulekit.tables.cells import fold, is_largely, parse_numbers, to_numbers
+from rulekit.tables.labels import recoded, truth_as_numbers, unified_labels
+from rulekit.tables.notes import Note
+
+_SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999)
+_NEGATIVE_CODES = (-9999, -999, -888, -99, -98, -88, -77, -9, -8, -7, -4, -1)
+_UNORDERED_WORDS = {"race", "ethnicity", "marital", "genotype", "site", "centre", "center"}
+_SCORE_WORDS = {"mmse", "moca", "cdr", "cdrsb", "gds", "faq", "adas", "npi", "cesd", "score"}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A variable and its values: float64, or text if its levels are text."""
+
+    variable: Variable
+    values: Floats | pd.Series
+
+
+def find_column(name: str, columns: Sequence[str], what: str) -> str:
+    """Return the column called ``name``, ignoring case and spacing if only one then matches."""
+    if name in columns:
+        return name
+    matches = sorted({column for column in columns if fold(column) == fold(name)})
+    if len(matches) > 1:
+        raise InputError(f"The {what} {name!r} could be any of {matches}. Give its exact name.")
+    if not matches:
+        raise unknown_name(what, name, columns)
+    return matches[0]
+
+
+def is_absent(name: str, columns: Iterable[str]) -> bool:
+    """Tell whether no column is called ``name``, whatever the case and spacing."""
+    return fold(name) not in map(fold, columns)
+
+
+def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column:
+    """Return the variable in a column, named as NACC names it if the map says which it is."""
+    cells = recoded(cells, known.recode, known.missing)
+    if known.multiply != 1:
+        cells = _multiplied(cells, known, notes)
+    if known.nacc:
+        coding = _overridden(nacc_codings()[known.nacc], known)
+    else:
+        # A variable cannot share a name with the cohort's own columns.
+        name = f"{cells.name} (column)" if cells.name in KEY_COLUMNS else cells.name
+        is_score = bool(words_in(name) & _SCORE_WORDS)
+        coding = _overridden(
+            Coding(Variable(name, cells.name, "nominal", is_score=is_score)), known
+        )
+        if not known.levels:
+            return _inferred(cells, coding, known, notes)
+        if known.kind is None and len(known.levels) == 2:
+            coding = replace(coding, variable=replace(coding.variable, kind="binary"))
+    return Column(coding.variable, decode(cells, coding, notes))
+
+
+def _multiplied(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> pl.Series:
+    """Change the unit of all but NACC's missing codes, and round off the float's own error."""
+    written = to_numbers(cells, notes)
+    scaled = written * known.multiply
+    largest = np.nanmax(np.abs(scaled), initial=0) or 1
+    decimals = max(9, 6 - int(np.log10(largest)))
+    codes = nacc_codings()[known.nacc].missing if known.nacc else ()
+    values = np.where(np.isin(written, codes), written, scaled.round(decimals))
+    return pl.Series(cells.name, values, nan_to_null=True)
+
+
+def _overridden(coding: Coding, known: ColumnMap) -> Coding:
+    stated = known.model_dump(include={"label", "kind", "role", "is_score", "levels"})
+    stated["group"] = known.group and known.group.lower()
+    if known.role:
+        stated["reason"] = "" if known.role == "predictor" else f"the map makes it {known.role}"
+    if known.kind == "continuous":
+        stated["levels"] = {}
+    elif known.levels:
+        stated["levels"] = dict(sorted(known.levels.items()))
+    variable = replace(coding.variable, **{k: v for k, v in stated.items() if v is not None})
+    low, high = known.range or (coding.low, coding.high)
+    return replace(coding, variable=variable, low=low, high=high)
+
+
+def _inferred(cells: pl.Series, coding: Coding, known: ColumnMap, notes: list[Note]) -> Column:
+    cells = truth_as_numbers(cells)
+    levels: dict[Level, str]
+    if known.kind in (None, "nominal") and not known.range and _is_text(cells, known):
+        labels = unified_labels(cells, notes)
+        levels = {label: label for label in labels.drop_nulls().unique().sort()}
+        return Column(replace(coding.variable, levels=levels), as_text(labels))
+    values = decode(cells, coding, notes) if known.range else to_numbers(cells, notes)
+    distinct = np.unique(values[~np.isnan(values)])
+    kind = known.kind or _kind(cells.name, distinct)
+    if kind == "binary" and len(distinct) > 2:
+        raise InputError(
+            f"The map calls {cells.name!r} binary, but it has {len(distinct)} different values. "
+            "List its missing codes, or give another kind."
+        )
+    if not known.range:
+        _note_sentinels(cells.name, values, distinct, notes)
+    levels = {} if kind == "continuous" else {code: f"{code:.15g}" for code in distinct.tolist()}
+    return Column(replace(coding.variable, kind=kind, levels=levels), values)
+
+
+def _is_text(cells: pl.Series, known: ColumnMap) -> bool:
+    unreadable = cells.count() - parse_numbers(cells).count()
+    if known.kind == "nominal" or not unreadable:
+        return unreadable > 0
+    # Levels may be "1", "2" and "3+". Many such cells are a measurement, and are refused.
+    number_like = cells.filter(cells.str.contains(NUMBER_LIKE))
+    few_numbers = number_like.n_unique() <= MOST_ORDINAL_LEVELS
+    return few_numbers and is_largely(unreadable, cells.count())
+
+
+def _kind(name: str, distinct: Floats) -> Kind:
+    if not len(distinct) or (distinct * 2 % 1).any():
+        return "continuous"
+    if len(distinct) <= 2:
+        return "binary"
+    is_genotype = fold(name) == "apoe" and distinct[-1] > 2  # 0, 1 and 2 count alleles
+    if len(distinct) <= MOST_TEXT_LEVELS and (words_in(name) & _UNORDERED_WORDS or is_genotype):
+        return "nominal"
+    return "ordinal" if len(distinct) <= MOST_ORDINAL_LEVELS else "continuous"
+
+
+def _note_sentinels(name: str, values: Floats, distinct: Floats, notes: list[Note]) -> None:
+    """Point out a 999 or the like that lies further from the rest than they span.
+
+    So too a -1 or the like, where nothing else is negative.
+    """
+    is_sentinel = np.isin(distinct, _SENTINELS + _NEGATIVE_CODES)
+    rest = distinct[~is_sentinel]
+    for code in distinct[is_sentinel] if len(rest) > 1 else ():
+        is_far = code in _SENTINELS and max(rest[0] - code, code - rest[-1]) > rest[-1] - rest[0]
+        if is_far or code < 0 <= rest[0]:
+            text = f"values of {code:g} were kept; if that means unknown, list it in a map"
+            count_rows(notes, name, values == code, text)

@@ -1,0 +1,204 @@
+"""Which of a table's columns are variables, and what is known of each."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from rulekit.cohort.cohort import Landmark
+from rulekit.cohort.decoding import Coding, decode
+from rulekit.cohort.infer.columns import Column, find_column, is_absent, read_column
+from rulekit.cohort.infer.identifiers import (
+    IDENTIFIER,
+    could_be_a_variable,
+    why_not_a_variable,
+)
+from rulekit.cohort.infer.leaks import copies_outcome
+from rulekit.cohort.nacc_codebook import (
+    LANDMARKS,
+    UNLISTED,
+    faq_total,
+    is_nacc_table,
+    nacc_codings,
+    set_aside_reason,
+)
+from rulekit.cohort.spec import REFUSED, ColumnMap, TableMap
+from rulekit.errors import InputError
+from rulekit.tables.cells import fold, parse_numbers
+from rulekit.tables.notes import Note
+
+_MAY_BE_VARIABLES = {"time", "site"}
+_NACC_FORMS = {"cdr", "npiq", "gds", "faq"}
+_EVERYDAY_WORDS = {
+    *("MEMORY", "SHOPPING", "GAMES", "EVENTS", "TRAVEL"),
+    *("EMPTY", "BORED", "SPIRITS", "AFRAID", "HAPPY", "HELPLESS", "ENERGY", "HOPELESS", "BETTER"),
+}
+_LANDMARK_NAMES: Mapping[str, Landmark] = {
+    "age": "age",
+    "sex": "sex",
+    "gender": "sex",
+    "race": "race",
+}
+_ADULT_AGES = (18, 120)
+
+
+def known_columns(
+    cells: Mapping[str, pl.Series], table_map: TableMap, unlabelled: bool
+) -> dict[str, ColumnMap]:
+    """Return what is known of columns: from the map, or else from a name and codes of NACC's."""
+    known = {
+        name: ColumnMap(nacc=name, role="predictor") if table_map.target else ColumnMap(nacc=name)
+        for name in nacc_namesakes(cells)
+    }
+    stated = dict.fromkeys(table_map.landmarks.values()) | table_map.columns
+    for written, column in stated.items():
+        if not (unlabelled and is_absent(written, cells)):
+            name = find_column(written, list(cells), "column in the map")
+            known[name] = column or known.get(name, ColumnMap())
+    return known
+
+
+def nacc_namesakes(cells: Mapping[str, pl.Series]) -> list[str]:
+    """Return the columns with the name and codes of a NACC variable, if the table plainly has some.
+
+    Left as plain numbers, their 8 and 9 for "never did" and "unknown" would read as most severe.
+    """
+    codings = {
+        name: nacc_codings()[name.upper()] for name in cells if name.upper() in nacc_codings()
+    }
+    fitting = []
+    for name, coding in codings.items():
+        try:
+            decode(cells[name], coding, [])
+        except InputError:
+            continue
+        fitting.append(name)
+    telling = [
+        name
+        for name in fitting
+        if codings[name].variable.group in _NACC_FORMS or name.upper().startswith("NACC")
+    ]
+    is_plain = any(_is_naccs_own(cells[name], codings[name]) for name in telling)
+    return fitting if len(telling) > 1 and is_plain else []
+
+
+def read_variables(
+    cells: Mapping[str, pl.Series],
+    used: Mapping[str, str],
+    known: Mapping[str, ColumnMap],
+    outcome: pd.Series,
+    notes: list[Note],
+) -> tuple[dict[str, Column], dict[str, str]]:
+    """Return the variables by their column's name, and why each other column is not one."""
+    set_aside = {
+        name: f"the {purpose} column"
+        for purpose, name in used.items()
+        if not (purpose in _MAY_BE_VARIABLES and name in known)
+    }
+    columns, is_nacc = {}, is_nacc_table(cells)
+    for name in cells.keys() - set_aside.keys():
+        stated = known.get(name, ColumnMap())
+        if stated.role == "refused":
+            set_aside[name] = REFUSED
+        elif name not in known and (
+            reason := _nacc_reason(name.upper(), is_nacc) or why_not_a_variable(cells[name])
+        ):
+            set_aside[name] = reason
+        else:
+            # A time column's unreadable cells are already counted.
+            column = read_column(cells[name], stated, [] if name == used.get("time") else notes)
+            columns[name] = (
+                column if stated.role and not stated.nacc else _vetted(column, outcome, notes)
+            )
+    return dict(sorted(columns.items())), set_aside
+
+
+def with_doubtful(
+    cells: Mapping[str, pl.Series],
+    columns: Mapping[str, Column],
+    set_aside: Mapping[str, str],
+    used: Mapping[str, str],
+    notes: list[Note],
+) -> tuple[dict[str, Column], dict[str, str]]:
+    """Keep, as optional, what saved rules may need but these rows are too few to vouch for."""
+    kept = dict(columns)
+    for name, reason in set_aside.items():
+        column = cells[name]
+        if name in used.values() or reason != why_not_a_variable(column):
+            continue
+        if reason == IDENTIFIER or not could_be_a_variable(column):
+            continue
+        with suppress(InputError):  # it really is free text
+            read = read_column(column, ColumnMap(), notes)
+            variable = replace(read.variable, role="optional", reason=reason)
+            kept[name] = replace(read, variable=variable)
+    return kept, {name: reason for name, reason in set_aside.items() if name not in kept}
+
+
+def by_variable_name(columns: Mapping[str, Column]) -> dict[str, Column]:
+    """Return the variables in order of their own names, with FAQTOTAL if its items are there."""
+    by_name: dict[str, Column] = {}
+    for column in columns.values():
+        if by_name.setdefault(name := column.variable.name, column) is not column:
+            raise InputError(
+                f"Two columns would both be {name!r}. Rename or refuse one in the map."
+            )
+    items = {name: np.asarray(c.values) for name, c in by_name.items() if c.variable.group == "faq"}
+    if "FAQTOTAL" not in by_name and (total := faq_total(items)) is not None:
+        by_name["FAQTOTAL"] = Column(nacc_codings()["FAQTOTAL"].variable, total)
+    return {name: by_name[name] for name in sorted(by_name, key=lambda name: (fold(name), name))}
+
+
+def find_landmarks(
+    columns: Mapping[str, Column], table_map: TableMap, unlabelled: bool
+) -> dict[Landmark, str]:
+    """Return the variables for age, sex and so on: the map's, else NACC's, else by name."""
+    landmarks = {
+        landmark: column.variable.name
+        for name, column in columns.items()
+        if (landmark := _LANDMARK_NAMES.get(fold(name))) and _can_be(landmark, column)
+    }
+    renamed = {c.variable.name for c in columns.values() if c.variable.group != "other"}
+    landmarks |= {landmark: name for landmark, name in LANDMARKS.items() if name in renamed}
+    for landmark, name in table_map.landmarks.items():
+        if not (unlabelled and is_absent(name, columns)):
+            column = columns[find_column(name, list(columns), f"variable for {landmark}")]
+            if landmark in ("age", "severity") and isinstance(column.values, pd.Series):
+                raise InputError(f"The landmark {landmark} must be a number, but {name!r} is text.")
+            landmarks[landmark] = column.variable.name
+    return dict(sorted(landmarks.items()))
+
+
+def _is_naccs_own(cells: pl.Series, coding: Coding) -> bool:
+    """Anyone may call a column Memory or Happy, and mean another scale or the opposite answer."""
+    if cells.name.isupper() or cells.name.upper() not in _EVERYDAY_WORDS:
+        return True
+    return parse_numbers(cells).is_in(coding.missing).any()
+
+
+def _nacc_reason(name: str, is_nacc: bool) -> str | None:
+    """Keep NACC's allow-list for its own files, and its known leaks out of any other."""
+    reason = set_aside_reason(name)
+    return reason if is_nacc or (name.startswith("NACC") and reason != UNLISTED) else None
+
+
+def _vetted(column: Column, outcome: pd.Series, notes: list[Note]) -> Column:
+    variable = column.variable
+    if variable.role != "predictor":
+        return column
+    if not copies_outcome(pd.Series(column.values), variable.kind, outcome):
+        return column
+    text = "rows have an outcome that this column all but copies; it is used only with --with"
+    notes.append(Note(variable.name, int(outcome.count()), text))
+    optional = replace(variable, role="optional", reason="all but copies the outcome")
+    return replace(column, variable=optional)
+
+
+def _can_be(landmark: Landmark, column: Column) -> bool:
+    if landmark != "age":
+        return column.variable.kind != "continuous"
+    values = pd.Series(column.values).dropna()
+    return values.dtype == float and bool(values.between(*_ADULT_AGES).all())

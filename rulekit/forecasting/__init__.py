@@ -1,0 +1,1 @@
+"""Monthly forecasts of diagnosis, in TADPOLE's format."""

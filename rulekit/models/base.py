@@ -1,0 +1,68 @@
+"""What the classifiers of complete numeric tables share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rulekit._validation import Floats, checked_labels
+from rulekit.errors import InputError
+
+
+class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier that sees only the distinct rows, and the weight of each class at each.
+
+    So a weight of two is the same as a repeated row, and the order of the rows plays no part.
+    Weights that average under one are scaled up to average one.
+    """
+
+    @abstractmethod
+    def _fit(self, patterns: Floats, weights: Floats) -> None:
+        """Learn from distinct rows in a shuffled order, and weights of shape (rows, classes)."""
+
+    @abstractmethod
+    def _probabilities(self, values: Floats) -> Floats: ...
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        values = validate_data(self, X, dtype=np.float64)
+        self.classes_, patterns, weights = labelled_patterns(self, values, y, sample_weight)
+        self._fit(patterns, weights)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return a row for each of ``X``, and a column for each of ``classes_``."""
+        check_is_fitted(self)
+        return self._probabilities(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the most probable class, or the first of those that tie."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+
+def labelled_patterns(
+    estimator: BaseEstimator, values: Floats, y: Any, sample_weight: Any
+) -> tuple[NDArray[Any], Floats, Floats]:
+    """Return the classes that have weight, the distinct rows, and each class's weight at each."""
+    classes, labels, weights = checked_labels(
+        estimator, pd.DataFrame(values, copy=False), y, sample_weight
+    )
+    kept = weights > 0
+    present, labels = np.unique(labels[kept], return_inverse=True)
+    if len(present) < 2:
+        raise InputError("The outcome has only one class. A classifier needs two or more.")
+    return classes[present], *_patterns(values[kept], labels, weights[kept])
+
+
+def _patterns(values: Floats, labels: NDArray[np.intp], weights: Floats) -> tuple[Floats, Floats]:
+    values = np.ascontiguousarray(values + 0.0)  # adding zero turns -0.0 into 0.0
+    as_bytes = values.view(np.dtype((np.void, values[0].nbytes))).ravel()
+    _, first, pattern = np.unique(as_bytes, return_index=True, return_inverse=True)
+    totals = np.zeros((len(first), labels.max() + 1))
+    np.add.at(totals, (pattern, labels), weights)
+    order = np.random.default_rng(0).permutation(len(first))
+    return values[first[order]], totals[order] / min(1, totals.sum() / len(totals))

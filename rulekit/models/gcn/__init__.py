@@ -1,0 +1,1 @@
+"""The population graph network."""

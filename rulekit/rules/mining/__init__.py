@@ -1,1 +1,0 @@
-"""Counting every class association rule, on bitsets."""

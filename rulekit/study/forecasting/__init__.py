@@ -1,1 +1,0 @@
-"""What the forecast command and the forecast parts share: models, benchmarks and scores."""

@@ -1,0 +1,1 @@
+"""Files become columns of cells. Nothing here knows of dementia."""

@@ -1,0 +1,134 @@
+"""Read chosen columns of delimited text, a part at a time, so that no file is held whole."""
+
+import gzip
+import io
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from rulekit.tables.cells import POINT_THOUSANDS, ambiguous_point, points_may_mark_thousands
+from rulekit.tables.dialect import Dialect, find_dialect
+from rulekit.tables.row_lengths import checked_blocks
+from rulekit.tables.source import Source, check_size, damage_reported, tidy
+
+_PART_BYTES = 24 << 20
+
+
+class DelimitedSource(Source):
+    """A text file, gzipped if its name says so."""
+
+    def __init__(self, name: str, open_bytes: Callable[[], IO[bytes]]) -> None:
+        super().__init__(name)
+        self._open_bytes = open_bytes
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[bytes]]:
+        with self._open_bytes() as stream:
+            zipped = self.name.lower().endswith(".gz")
+            yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if zipped else stream
+
+    @cached_property
+    def _dialect(self) -> Dialect:
+        with damage_reported(self.name), self._open() as stream:
+            return find_dialect(self.name, stream)
+
+    def _header(self) -> list[str]:
+        return self._dialect.header
+
+    def _cells(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
+        if self._dialect.decimal_comma:
+            return self._with_decimal_points(self._parse(keys, set()))
+        if self._dialect.separator == ";":
+            return self._without_point_thousands(self._parse(keys, set()))
+        try:
+            cells = self._parse(keys, numbers)
+        except pl.exceptions.ComputeError:  # some cell is not a number: text lets it be counted
+            cells = self._parse(keys, set())
+        self._check_points(cells)
+        return cells
+
+    @contextmanager
+    def _open_body(self) -> Iterator[IO[bytes]]:
+        with self._open() as stream:
+            for _ in range(self._dialect.lines_above):
+                stream.readline()
+            yield stream
+
+    @cached_property
+    def _extent(self) -> tuple[list[int], int]:
+        """The bytes in each part, which holds whole rows, and the number of rows in all."""
+        parts, n_rows = [0], 0
+        with self._open_body() as body:
+            for size, rows in checked_blocks(self.name, body, self._dialect):
+                if parts[-1] >= _PART_BYTES:
+                    parts.append(0)
+                parts[-1] += size
+                n_rows += rows
+                check_size(self.name, body.tell())
+        return parts, n_rows
+
+    def _parse(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
+        """Gather numbers in NumPy's memory, which decoding can reuse as it frees each column.
+
+        polars has an allocator of its own, so in its memory a large file would be held twice.
+        """
+        floats = {key: np.empty(self._extent[1]) for key in keys if key in numbers}
+        texts, end = [], 0
+        for part in _one_ahead(self._parsed_parts(keys, numbers)):
+            start, end = end, end + part.height
+            for column in part.get_columns():
+                if column.name in floats:
+                    floats[column.name][start:end] = column.to_numpy()
+            texts.append(part.drop(floats))
+        gathered = [pl.Series(key, floats[key][:end], nan_to_null=True) for key in floats]
+        return pl.DataFrame([*gathered, *pl.concat(texts)])[keys]
+
+    def _parsed_parts(self, keys: list[str], numbers: set[str]) -> Iterator[pl.DataFrame]:
+        every_key = map(str, range(len(self.columns)))
+        schema = pl.Schema({key: pl.Float64 if key in numbers else pl.String for key in every_key})
+        wanted = [pl.col(key) if key in numbers else tidy(key) for key in keys]
+        scan = partial(
+            pl.scan_csv,
+            has_header=False,
+            separator=self._dialect.separator,
+            schema=schema,
+            null_values="NA",
+            encoding="utf8-lossy",  # a stray byte matters only in a column that is read
+            # Only empty rows can still be ragged, and one may open a part.
+            truncate_ragged_lines=True,
+            extra_columns="ignore",
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
+        with self._open_body() as body:
+            for size in self._extent[0]:
+                part = body.read(size)
+                guard = b"\n" * part.startswith(b"x")  # or polars takes "x^" for zlib's mark
+                yield scan(guard + part, skip_lines=len(guard)).select(wanted).collect()
+
+    def _without_point_thousands(self, cells: pl.DataFrame) -> pl.DataFrame:
+        for column in filter(points_may_mark_thousands, cells):
+            if column.str.contains(r"^[-+]?[1-9]\d\d$").any():
+                raise ambiguous_point(self.columns[int(column.name)], "whole numbers like 650")
+        return cells
+
+    def _with_decimal_points(self, cells: pl.DataFrame) -> pl.DataFrame:
+        for column in cells:
+            if column.str.contains(POINT_THOUSANDS).any():
+                raise ambiguous_point(self.columns[int(column.name)])
+        number = r"^([<>]?\s*[-+]?\d*),(\d+([eE][-+]?\d+)?%?)$"
+        return cells.select(pl.all().str.replace(number, "${1}.${2}"))
+
+
+def _one_ahead(parts: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Yield each part while the next is read and parsed on another thread."""
+    with ThreadPoolExecutor(1) as parser:
+        coming = parser.submit(next, parts, None)
+        while (part := coming.result()) is not None:
+            coming = parser.submit(next, parts, None)
+            yield part

@@ -1,0 +1,145 @@
+"""One table, whatever holds it, and the checks that its cells pass in any format."""
+
+import csv
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+import polars as pl
+
+from rulekit.errors import InputError
+from rulekit.tables.cells import DECIMAL_COMMA, ambiguous_point, points_may_mark_thousands
+
+MAX_BYTES = 16 * 10**9
+MAX_COLUMNS = 20_000
+SAMPLE_ROWS = 100
+_LEAST_TELLING_SHARE = 0.25  # of the rows: a few cells such as "1,2" may be lists
+
+ValueLabels = Mapping[str, Mapping[float, str]]
+
+_BLANKS = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!"]
+_END_OF_FILE = "\x1a"  # which old Windows programs leave as a last line
+_UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
+_DAMAGE = (OSError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
+
+
+class Source(ABC):
+    """One table. Nothing is read before it is needed, so a bad file fails only when used."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The header's names, stripped. A nameless column is "Unnamed: " and its position."""
+        header = self._header()
+        if len(header) > MAX_COLUMNS:
+            raise InputError(
+                f"{self.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. "
+                "Keep only the columns that you need."
+            )
+        if any(_UNDECODABLE in name for name in header):
+            raise not_utf8(f"The header of {self.name}")
+        names = [" ".join(name.split()) or f"Unnamed: {i}" for i, name in enumerate(header)]
+        # polars takes a name like "^a$" for a pattern, even a Series' own.
+        return [f"{name} (column)" if name[0] + name[-1] == "^$" else name for name in names]
+
+    @property
+    def value_labels(self) -> ValueLabels:
+        """The words that an SPSS or Stata file gives to each column's codes."""
+        return {}
+
+    def read(self, columns: Sequence[str], numbers: Collection[str] = ()) -> pl.DataFrame:
+        """Return ``columns`` as stripped text, null where blank or NA, without empty rows.
+
+        Columns also named in ``numbers`` may come as Float64 instead, which is much quicker.
+        """
+        return self.read_numbered(columns, numbers)[1]
+
+    def read_numbered(
+        self, columns: Sequence[str], numbers: Collection[str] = ()
+    ) -> tuple[pl.Series, pl.DataFrame]:
+        """Return each row's place under the header, counting from 1, and the rows of ``read``."""
+        counts = Counter(self.columns)
+        for name in columns:
+            if counts[name] != 1:
+                problem = "no column" if counts[name] == 0 else "more than one column"
+                raise InputError(f"{self.name} has {problem} named {name!r}. It needs exactly one.")
+        position = {name: i for i, name in enumerate(self.columns)}
+        # Positions stand in for names, since those of the columns not read may repeat.
+        keys = {str(position[name]): name for name in columns}
+        with damage_reported(self.name):
+            cells = self._cells(list(keys), {key for key in keys if keys[key] in numbers})
+        for key, kind in cells.schema.items():
+            if kind == pl.String and cells[key].str.contains(_UNDECODABLE, literal=True).any():
+                raise not_utf8(f"Column {keys[key]!r} of {self.name}")
+            if kind == pl.String and cells[key].str.contains("\0", literal=True).any():
+                raise InputError(f"Column {keys[key]!r} of {self.name} has NUL bytes. Remove them.")
+        filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        cells = cells if filled.all() else cells.filter(filled)
+        if cells.schema.get("0") == pl.String and _ends_with_total(cells["0"]):
+            raise InputError(f"The last row of {self.name} holds totals. Remove that row.")
+        cells.columns = list(keys.values())
+        return filled.arg_true() + 1, cells
+
+    def _check_points(self, cells: pl.DataFrame) -> None:
+        """Refuse a column of text like 7.280 where another is written with decimal commas."""
+        text = cells.select(pl.col(pl.String))
+        shares = text.head(SAMPLE_ROWS).select(
+            pl.all().str.contains(DECIMAL_COMMA).sum() / pl.len()
+        )
+        if (shares.to_numpy() > _LEAST_TELLING_SHARE).any():
+            for column in filter(points_may_mark_thousands, text):
+                raise ambiguous_point(self.columns[int(column.name)])
+
+    @abstractmethod
+    def _header(self) -> list[str]:
+        """Return the names as they are written."""
+
+    @abstractmethod
+    def _cells(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
+        """Return the columns whose positions, as text, are ``keys``."""
+
+
+def tidy(key: str) -> pl.Expr:
+    """Return a column as stripped text, null where it is blank or says NA."""
+    text = pl.col(key).cast(pl.String).str.strip_chars()
+    return pl.when(~text.is_in([*_BLANKS, _END_OF_FILE])).then(text)
+
+
+def not_utf8(where: str) -> InputError:
+    """Return the error for text in another encoding, whose letters would be garbled."""
+    return InputError(
+        f"{where} is not UTF-8 text. The file may be in Windows-1252 or UTF-16, as Excel's plain "
+        "'CSV' and 'Unicode Text' are. Save it as 'CSV UTF-8' or as an Excel workbook."
+    )
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{name} is over the limit of {MAX_BYTES / 10**9:g} GB. "
+            "Keep only the columns that you need."
+        )
+
+
+@contextmanager
+def damage_reported(name: str, *also: type[Exception]) -> Iterator[None]:
+    """Turn a parser's failure into an InputError."""
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *also)
+    try:
+        yield
+    except damage as error:
+        # A parser's own message can quote cells, and so a participant.
+        likely = "it is cut off, has a stray quote or is in another format"
+        cause = getattr(error, "strerror", None) or likely
+        raise InputError(f"{name} cannot be read: {cause}. Download or export it again.") from error
+
+
+def _ends_with_total(first_column: pl.Series) -> bool:
+    is_total = first_column.str.contains(r"(?i)^(grand )?(totals?|sum):?$")
+    return is_total.sum() == 1 and bool(is_total[-1])

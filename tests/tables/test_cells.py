@@ -1,0 +1,93 @@
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+
+from rulekit.cohort.decoding import decode
+from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.errors import InputError
+from rulekit.tables.cells import UNREADABLE, parse_dates, to_dates, to_numbers
+from rulekit.tables.notes import Note
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.234", "2e-3", "\N{MINUS SIGN}4", None], [1.234, 0.002, -4, np.nan]),
+        (["1,234", "0,5", "1.234,5"], [1.234, 0.5, 1234.5]),
+        (["1,234", "1,234.5", "12"], [1234, 1234.5, 12]),
+        (["1 234", "12'345", "1\xa0234,5"], [1234, 12345, 1234.5]),
+    ],
+)
+def test_spellings_of_numbers(cells, expected):
+    notes = []
+    np.testing.assert_equal(to_numbers(pl.Series("x", cells), notes), expected)
+    assert notes == []
+
+
+@pytest.mark.parametrize("cells", [["1,234", "12"], ["0,5", "1,234.5"], ["0,5", "1.234"]])
+def test_ambiguous_numbers_are_refused(cells):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        to_numbers(pl.Series("x", cells), [])
+
+
+def test_a_tenth_may_be_unreadable_and_no_more():
+    notes = []
+    to_numbers(pl.Series("x", ["1"] * 90 + [">1700"] * 10), notes)
+    assert notes == [Note("x", 10, UNREADABLE)]
+    with pytest.raises(InputError, match=r"11 of 100 values are not numbers.*>1700"):
+        to_numbers(pl.Series("x", ["1"] * 89 + [">1700"] * 11), notes)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%Y-%m-%d 00:00:00.0", "%Y-%m-%dT23:30:00+02:00"),
+        *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y 1:05 PM"),
+        *("%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%d%b%Y"),
+    ],
+)
+def test_spellings_of_dates(pattern):
+    dates = [date(2024, 2, 1), date(1999, 11, 30)]
+    cells = pl.Series("seen", [day.strftime(pattern) for day in dates])
+    assert to_dates(cells, []).to_list() == dates
+
+
+@pytest.mark.parametrize("cells", [["01/02/2024"], ["01/02/2024", "13/02/2024", "02/13/2024"]])
+def test_ambiguous_dates_are_refused(cells):
+    with pytest.raises(InputError, match="day or the month"):
+        to_dates(pl.Series("seen", cells), [])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_two_digit_year_is_read_when_last_and_never_taken_for_a_day_when_first(seed):
+    days = np.random.default_rng(seed).integers(13_000, 20_000, 60).astype("datetime64[D]").tolist()
+
+    def read(pattern):
+        return to_dates(pl.Series("seen", [day.strftime(pattern) for day in days]), []).to_list()
+
+    assert read("%d-%m-%y") == read("%m/%d/%y") == days
+    for pattern in ("%y-%m-%d", "%y/%m/%d 10:30", "%y-%m-01", "%y-%m-15", "%y/%m/15"):
+        with pytest.raises(InputError, match="year may come first or last"):
+            read(pattern)
+
+
+def test_a_level_may_be_written_in_words():
+    cells = pl.Series("SEX", ["Male", "FEMALE", "2", "9", None])
+    np.testing.assert_equal(decode(cells, nacc_codings()["SEX"], []), [1, 2, 2, np.nan, np.nan])
+
+
+def test_nan_among_numbers_is_blank():
+    notes = []
+    decoded = decode(pl.Series("SEX", [1.0, np.nan]), nacc_codings()["SEX"], notes)
+    np.testing.assert_equal(decoded, [1, np.nan])
+    assert notes == []
+
+
+def test_iso_dates_read_the_same_alone_as_beside_another_spelling():
+    cells = ["2024-02-29", "2023-02-29", "1999-1-5", None, "2024-13-01"]
+    expected = [date(2024, 2, 29), None, date(1999, 1, 5), None, None]
+    for others in ([], ["5 May 2020"]):
+        for dates in parse_dates(pl.Series("seen", cells + others)):
+            assert dates.to_list()[: len(cells)] == expected
