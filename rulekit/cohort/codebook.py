@@ -10,6 +10,18 @@ Role = Literal["predictor", "prognostic", "optional", "refused"]
 
 
 @dataclass(frozen=True)
+class Substitute:
+    """A newer test whose converted score fills an older test's column where that is empty.
+
+    ``table`` gives the older test's score for each of the newer one's, and never falls.
+    """
+
+    name: str
+    label: str
+    table: Mapping[float, float]
+
+
+@dataclass(frozen=True)
 class Variable:
     """One column of a cohort's visits.
 
@@ -21,6 +33,9 @@ class Variable:
         levels: The words for each code, in the scale's order. Empty if continuous.
         is_score: A clinical score, whose extremes are findings and never outliers.
         reason: Why a variable that is not a predictor is set aside.
+        low, high: The closed range of valid values, if the source documents one.
+        retired: The cohort no longer collects it.
+        substitute: In a task, the test that stands in for it.
     """
 
     name: str
@@ -31,6 +46,10 @@ class Variable:
     levels: Mapping[Level, str] = field(default_factory=dict)
     is_score: bool = False
     reason: str = ""
+    low: float | None = None
+    high: float | None = None
+    retired: bool = False
+    substitute: Substitute | None = None
 
 
 Codebook = Mapping[str, Variable]

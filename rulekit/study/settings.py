@@ -152,6 +152,8 @@ class Settings(SettingsGroup):
     map: Path | None = None
     target: str | None = None
     id: str | None = None
+    time: str | None = None
+    event: str | None = None
     adni: Path | None = None
     external: str | None = None
     external_map: Path | None = None
@@ -169,6 +171,8 @@ class Settings(SettingsGroup):
     dementia: Literal["ad", "any"] = "ad"
     keep_prevalent: bool = False
     positive: str | None = None
+    harmonise: bool = True
+    conversions: Path | None = None
 
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     split: Literal["person", "latest", "centre"] = "person"
@@ -195,7 +199,15 @@ class Settings(SettingsGroup):
     resamples: Annotated[int, Field(ge=2, le=1_000)] = 10
     explained_model: str = "rf"
     explained_people: Annotated[int, Field(ge=20, le=10_000)] = 300
+    explainer: Literal["own", "packages"] = "own"
     trial: TrialSettings = TrialSettings()
+
+    items: Annotated[int, Field(ge=1, le=20)] = 8
+    keep: Names = ()
+    compare: Names = ()
+    tiers: bool = False
+    recalibrate: bool = False
+    repeats: Annotated[int, Field(ge=1, le=100)] | None = None
 
     parts: Names = ()
     top_features: Count = 6
@@ -206,6 +218,7 @@ class Settings(SettingsGroup):
         SummarySettings(title="Models on the test people"),
         SummarySettings(title="Models on the external cohort", external=True),
     )
+    figures: Annotated[tuple[Literal["png", "pdf"], ...], BeforeValidator(_listed)] = ()
     jobs: Count | None = None
     out: Path = Path("reports")
 
@@ -217,8 +230,8 @@ class Settings(SettingsGroup):
 
     def recorded(self) -> dict[str, Any]:
         """Return the settings that can change a result. Data are recorded by hash, not by path."""
-        left_out = {*PATHS, "external", "jobs", "summaries"}
+        left_out = {*PATHS, "external", "jobs", "summaries", "figures"}
         return self.model_dump(mode="json", by_alias=True, exclude=left_out)
 
 
-PATHS = ("data", "map", "adni", "external_map", "rules", "out")
+PATHS = ("data", "map", "adni", "external_map", "conversions", "rules", "out")

@@ -11,6 +11,7 @@ import pandas as pd
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.errors import NotEnoughData
 from rulekit.task.follow_up import FollowUp, censoring_weights
+from rulekit.task.outcome import Classes, TimeToEvent
 from rulekit.task.splitting import SplitBy, fold_numbers, held_out_people
 
 _FEWEST_STABLE = 5
@@ -57,6 +58,13 @@ class Task:
     flow: tuple[FlowStep, ...] = field(repr=False)
     roster: pd.DataFrame = field(repr=False)
     follow_up: FollowUp | None = field(default=None, repr=False)
+
+    @property
+    def outcome(self) -> Classes | TimeToEvent:
+        if self.follow_up is None:
+            return Classes(self.y, self.classes)
+        times = self.follow_up.outcome
+        return TimeToEvent(times["years"], times["status"], "dementia", "death")
 
     @cached_property
     def weights(self) -> pd.Series | None:
