@@ -1,14 +1,14 @@
 """How much each column gains in a forest, measured in the bag or out of it."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rulekit._compile import kernel
 from rulekit.forest.grower import LEAF, Tree, grow_tree, shuffle_range, side_weights
 from rulekit.forest.splits import LEFT, RIGHT, Table, divide
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def summed_gains(
     table: Table,
     n_bag: int,
@@ -48,7 +48,7 @@ def summed_gains(
     return gains
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _gather(table: Table, rows: NDArray[np.uint32], bag: Table) -> None:
     """Copy the first of ``rows`` into ``bag``, where a tree's many passes find them in cache."""
     for place in range(len(bag.labels)):
@@ -58,7 +58,7 @@ def _gather(table: Table, rows: NDArray[np.uint32], bag: Table) -> None:
             bag.codes[place, column] = table.codes[row, column]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def held_out_gains(
     table: Table, rows: NDArray[np.uint32], tree: Tree, size: int
 ) -> NDArray[np.float64]:

@@ -4,9 +4,9 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rulekit._compile import kernel
 from rulekit.forest.splits import HISTOGRAM_BINS, LEFT, NEITHER, RIGHT, Table, best_split, divide
 
 LEAF = -1
@@ -33,7 +33,7 @@ class Tree(NamedTuple):
     contrast: NDArray[np.float64]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def grow_tree(
     table: Table, rows: NDArray[np.uint32], max_leaves: int, n_candidates: int, seed: int
 ) -> tuple[Tree, int]:
@@ -75,7 +75,7 @@ def grow_tree(
     return tree, size
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _empty_tree(room: int, n_classes: int) -> Tree:
     return Tree(
         np.full(room, LEAF),
@@ -88,7 +88,7 @@ def _empty_tree(room: int, n_classes: int) -> Tree:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _is_mixed(totals: NDArray[np.float64]) -> bool:
     classes_present = 0
     for total in totals:
@@ -96,7 +96,7 @@ def _is_mixed(totals: NDArray[np.float64]) -> bool:
     return classes_present > 1
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _search(
     table: Table,
     rows: NDArray[np.uint32],
@@ -112,7 +112,7 @@ def _search(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def shuffle_range(items: NDArray[np.uint32], first: int, last: int) -> None:
     """Fill ``items[first:last]`` with a random draw from ``items[first:]``, by swapping."""
     for place in range(first, last):
@@ -120,7 +120,7 @@ def shuffle_range(items: NDArray[np.uint32], first: int, last: int) -> None:
         items[place], items[other] = items[other], items[place]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _add_children(tree: Tree, node: int, child: int, sums: NDArray[np.float64]) -> None:
     tree.left[node] = child
     left, right = side_weights(sums)
@@ -131,7 +131,7 @@ def _add_children(tree: Tree, node: int, child: int, sums: NDArray[np.float64]) 
         tree.totals[child + (not tree.missing_left[node]), label] += sums[NEITHER, label]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def side_weights(sums: NDArray[np.float64]) -> tuple[float, float]:
     left = right = 0.0
     for label in range(sums.shape[1]):

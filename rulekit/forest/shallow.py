@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rulekit._compile import kernel
 from rulekit.forest.binning import MISSING
 from rulekit.forest.bitsets import pack, popcount
 
@@ -86,7 +86,7 @@ def grow_trees(table: BitTable, n_trees: int, mtry: int, rng: np.random.Generato
     return splits
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill_pool(pool: Words, weights: NDArray[np.float64], rng: np.random.Generator) -> None:
     """Deal each row's copies out over the replicates: near Poisson, and exact on average."""
     _, n_planes, n_replicates = pool.shape
@@ -103,7 +103,7 @@ def _fill_pool(pool: Words, weights: NDArray[np.float64], rng: np.random.Generat
         counts.fill(0)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _grow(table: BitTable, mtry: int, rng: np.random.Generator, splits: Integers) -> None:
     sets, first_set, pool = table.sets, table.first_set, table.pool
     n_words, n_planes, n_replicates = pool.shape
@@ -135,7 +135,7 @@ def _grow(table: BitTable, mtry: int, rng: np.random.Generator, splits: Integers
                     node[plane, word] = sample[plane, word] & side
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _best_split(table: BitTable, node: Words, columns: Integers, counts: Integers) -> int:
     """Return the best split of the node. Ties go to the first column, then to the lowest cut.
 
@@ -165,7 +165,7 @@ def _best_split(table: BitTable, node: Words, columns: Integers, counts: Integer
     return best
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _count(
     node: Words, sets: Words, which: int, class_starts: Words, counts: Integers, into: int
 ) -> None:
@@ -187,7 +187,7 @@ def _count(
     counts[into, len(class_starts) - 1] = total
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _gain(counts: Integers, parent: int, right: int) -> float:
     """Return the fall in Gini impurity, times the row count, when ``right`` leaves ``parent``."""
     total = counts.shape[1] - 1

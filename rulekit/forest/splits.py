@@ -6,9 +6,9 @@ Indices are unsigned wherever the loop is hot: numba then skips its check for ne
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rulekit._compile import kernel
 from rulekit.forest.binning import MISSING
 from rulekit.forest.bitsets import popcount
 
@@ -33,7 +33,7 @@ class Table(NamedTuple):
     n_classes: int
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def best_split(
     table: Table,
     rows: NDArray[np.uint32],
@@ -72,7 +72,7 @@ def best_split(
     return best
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _weighted_bins(
     histograms: NDArray[np.float64], slot: int, size: int, filled: NDArray[np.uint8]
 ) -> int:
@@ -87,7 +87,7 @@ def _weighted_bins(
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _bins_of_rows(
     codes: NDArray[np.uint8],
     rows: NDArray[np.uint32],
@@ -112,7 +112,7 @@ def _bins_of_rows(
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _scan(
     histograms: NDArray[np.float64],
     slot: int,
@@ -148,7 +148,7 @@ def _scan(
     return best
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def divide(
     table: Table,
     rows: NDArray[np.uint32],

@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from numba import njit
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
+from rulekit._compile import kernel
 from rulekit._validation import as_frame, check_count, checked_labels, is_nominal
 from rulekit.errors import InputError
 from rulekit.forest.binning import MISSING
@@ -178,7 +178,7 @@ def _joined(
     return trees, np.bincount(column, gain * splits, minlength=len(thresholds))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _mean_shares(values: NDArray[np.float64], trees: Trees) -> NDArray[np.float64]:
     """Walk a block of rows down a tree one level at a time, so that no branch depends on a row."""
     starts, left, _, feature, threshold, _, shares = trees

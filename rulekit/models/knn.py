@@ -1,9 +1,9 @@
 """Exact nearest neighbours, screened in single precision."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rulekit._compile import kernel
 from rulekit._validation import Floats, check_count
 from rulekit.models.base import NumericClassifier
 
@@ -56,7 +56,7 @@ class KnnClassifier(NumericClassifier):
         return rows.astype(np.float32), lengths.astype(np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _votes(
     queries: Floats,
     patterns: Floats,
@@ -92,7 +92,7 @@ def _votes(
     return votes
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _admit(
     row: int,
     distance: float,

@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 from sklearn.utils import Tags
 
+from rulekit._compile import kernel
 from rulekit._validation import check_choice, check_share, checked_frame, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.forest.bitsets import pack, popcount
@@ -109,7 +109,7 @@ def _is_good_evidence(dropped: NDArray[np.uint64], kept: NDArray[np.uint64], alp
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _crosstab(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.int64]:
     counts = np.empty((len(first), len(second)), dtype=np.int64)
     for i in range(len(first)):
@@ -121,7 +121,7 @@ def _crosstab(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[
     return counts
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _chi_square(counts: NDArray[np.int64]) -> tuple[float, int, int, int]:
     """Return Pearson's statistic, the total, and the numbers of rows and columns not empty."""
     column_sums = np.zeros(counts.shape[1], dtype=np.int64)
@@ -141,7 +141,7 @@ def _chi_square(counts: NDArray[np.int64]) -> tuple[float, int, int, int]:
     return total * (ratio - 1), total, rows, columns
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _all_pairs(sets: NDArray[np.uint64], starts: NDArray[np.int64]) -> NDArray[np.float64]:
     n_columns = len(starts) - 1
     matrix = np.empty((n_columns, n_columns))
