@@ -12,3 +12,8 @@ def percent(share: float | None, digits: int = 0) -> str:
     if 100 - least / 2 <= 100 * share < 100 - 1e-9:
         return f">{100 - least:.{digits}f}%"
     return f"{share:z.{digits}%}"
+
+
+def plural(n: int, noun: str, nouns: str | None = None) -> str:
+    """Return "1 fold" or "3 folds"."""
+    return f"{n:,} {noun if n == 1 else nouns or noun + 's'}"

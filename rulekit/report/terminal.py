@@ -1,6 +1,7 @@
 """Results drawn in the terminal. Every cell goes in as ``Text``, so none is read as markup."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rich import box
 from rich.console import Console, JustifyMethod
@@ -19,7 +20,19 @@ Block = Table | Heading | str
 _WIDTH_WHEN_PIPED = 110
 
 
-def show(blocks: Iterable[Block], *, synthetic: bool) -> None:
+def show(result: Any, full: bool = False, *, synthetic: bool | None = None) -> None:
+    from rulekit.report import forecast_outline, outline, person_outline
+
+    outlines: dict[str, Any] = {
+        "Result": outline.study_outline,
+        "Inspection": outline.inspection_outline,
+        "Predictions": person_outline.prediction_outline,
+        "Explanation": person_outline.explanation_outline,
+        "Forecast": forecast_outline.forecast_outline,
+    }
+    blocks: Iterable[Block] = result
+    if synthetic is None:
+        blocks, synthetic = outlines[type(result).__name__](result), result.synthetic
     console = Console()
     if not console.is_terminal:
         console.width = max(console.width, _WIDTH_WHEN_PIPED)

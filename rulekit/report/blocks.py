@@ -1,0 +1,80 @@
+"""What a report is made of. A section words and orders blocks, and each writer lays them out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rulekit._plotting import SIZE, Size
+from rulekit.study.table import Prominence, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rulekit.rules.model import RuleModel
+    from rulekit.study.results import Result, TaskResult
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph of plain text. A caution stands out."""
+
+    text: str
+    level: Prominence = "main"
+    caution: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A plot, drawn only if a writer wants it.
+
+    Attributes:
+        name: Names its files.
+        title: Says whom it describes, and which model. It is not drawn in the figure.
+        draw: Draws on the axes that it is given.
+    """
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[Axes], object]
+    size: Size = SIZE
+    level: Prominence = "main"
+
+
+@dataclass(frozen=True)
+class Calculator:
+    """A model that the page shows as a form to fill in, and can print on a sheet of its own.
+
+    Attributes:
+        years: The times at which a card for time to event gives its risks.
+        tables: What the other writers show in its place.
+        notes: What must stay with the model on paper, beyond its population and the finding.
+    """
+
+    title: str
+    model: RuleModel
+    years: Sequence[float] = ()
+    tables: Sequence[Table] = ()
+    notes: Sequence[str] = ()
+    level: Prominence = "brief"
+
+
+Block = Text | Table | Figure | Calculator
+Blocks = Iterable[Block | None]
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of a task's report. It is left out where it has no block.
+
+    Attributes:
+        blocks: May yield None and empty tables, which are skipped.
+        methods: Its paragraphs of the methods text.
+    """
+
+    name: str
+    title: str
+    blocks: Callable[[Result, TaskResult], Blocks]
+    methods: Callable[[Result], Iterable[str]] | None = None
