@@ -1,11 +1,13 @@
 """A table of numbers, which the terminal, the page, the manuscript and CSV files all can write."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
 
+from rulekit._text import UNDEFINED, percent
 from rulekit.evaluate.estimate import Estimate
 from rulekit.study.fields import OMITTED
 
@@ -52,6 +54,18 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.rows[0]) if self.rows else []
 
+    def is_words(self, column: str) -> bool:
+        """Whether a column holds prose only, and so is set flush left."""
+        return all(isinstance(row[column], str) for row in self.rows)
+
+    def texts(self) -> list[list[str]]:
+        """Return each row's cells as they are printed."""
+        specs = dict.fromkeys(self.shares, ".1%") | dict(self.formats)
+        return [
+            [written(cell, specs.get(column, ".3f")) for column, cell in row.items()]
+            for row in self.rows
+        ]
+
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([flattened(row) for row in self.rows])
 
@@ -70,3 +84,34 @@ def flattened(row: Mapping[str, Cell]) -> dict[str, Cell]:
         else:
             flat[name] = cell
     return flat
+
+
+def written(cell: Cell, spec: str = ".2f") -> str:
+    """Return a cell as text, such as "0.81 (0.78 to 0.84)". ``spec`` is as in ``Table.formats``."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, Tally):
+        return f"{cell.count:,} of {cell.of:,}"
+    if isinstance(cell, Estimate):
+        return _with_interval(cell, spec)
+    return f"{cell:,}" if isinstance(cell, int) else _number(cell, spec)
+
+
+def _number(value: float | None, spec: str) -> str:
+    if value is None or not math.isfinite(value):
+        return UNDEFINED
+    if spec == "p":
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
+    sign, digits = "+" if spec.startswith("+") else "", int(spec[-2])
+    if spec.endswith("%"):
+        return f"{value:+z.{digits}%}" if sign else percent(value, digits)
+    return f"{value:{sign}z,.{0 if abs(value) >= 100 else digits}f}"
+
+
+def _with_interval(estimate: Estimate, spec: str) -> str:
+    value = _number(estimate.value, spec)
+    if estimate.value is None or estimate.interval is None:
+        return value
+    low, high = (_number(limit, spec).removesuffix("%") for limit in estimate.interval)
+    is_plain = low[0].isdigit() and high[0].isdigit()
+    return f"{value} ({low}\N{EN DASH}{high})" if is_plain else f"{value} ({low} to {high})"
