@@ -40,6 +40,9 @@ class Cohort:
         landmarks: The variable that stands for age, sex, severity (the CDR sum) and so on.
         target: The outcome column of a table whose labels are not NC, MCI and AD.
         records_cause: Whether AD can be told from other dementias.
+        records_mci: Whether MCI is told from normal cognition.
+        event: The event column of a time-to-event table. ``people`` then has ``event_years`` and
+            ``event_status``: 0 censored, 1 the event, 2 a competing event.
         exact_onset: Whether a diagnosis is dated by its onset, rather than by a scheduled visit.
         form_versions: Beside ``visits``, the version of the forms that each visit used.
     """
@@ -54,9 +57,16 @@ class Cohort:
     landmarks: Mapping[Landmark, str] = field(default_factory=dict, repr=False)
     target: str | None = None
     records_cause: bool = True
+    records_mci: bool = True
+    event: str | None = None
     exact_onset: bool = False
     synthetic: bool = False
     form_versions: pd.Series | None = field(default=None, repr=False)
+
+    @property
+    def records_death(self) -> bool:
+        """Whether any death is dated. If not, the dead count as lost to follow-up."""
+        return "death_years" in self.people and bool(self.people["death_years"].notna().any())
 
     @cached_property
     def digest(self) -> str:

@@ -1,7 +1,7 @@
 """Turn a column of cells into a variable's values, by the codes that its source uses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,10 @@ class Coding:
     high: float = np.inf
     missing: tuple[float, ...] = ()
     recodes: Mapping[float, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        low, high = (float(end) if np.isfinite(end) else None for end in (self.low, self.high))
+        object.__setattr__(self, "variable", replace(self.variable, low=low, high=high))
 
 
 def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:

@@ -36,6 +36,19 @@ _ARMS = {
 }
 _LEGACY_NAMES = _NEW_NAMES | _ARMS
 _NEW_LANGUAGES = {4.0: 8.0, 5.0: 8.0, 6.0: 8.0}  # 4 is Cantonese only in the legacy layout
+_RETIRED = {
+    "NACCMMSE",
+    "MMSEORDA",
+    "MMSEORLO",
+    "LOGIMEM",
+    "MEMUNITS",
+    "DIGIF",
+    "DIGIFLEN",
+    "DIGIB",
+    "DIGIBLEN",
+    "BOSTON",
+    "WAIS",
+}
 _SINGLE_RACES = [1, 2, 3, 4, 5]
 
 
@@ -62,7 +75,7 @@ def read_nacc(source: Source, table_map: TableMap, *, unlabelled: bool = False) 
     facts = nacc_visits.timeline(facts, _in_file_order(columns, facts.index), person, notes)
     keys = facts[["person", "years"]].astype({"person": "str"})
     keys = keys.assign(**visits.outcome_columns(facts, table_map.target))
-    codebook = {name: column.variable for name, column in columns.items()}
+    codebook = {name: replace(c.variable, retired=name in _RETIRED) for name, c in columns.items()}
     is_new = not header.keys().isdisjoint([*_NEW_NAMES, "VISITDATE"])
     return Cohort(
         name=table_map.name or "NACC",

@@ -28,6 +28,8 @@ def read_cohort(
     *,
     target: str | int | None = None,
     id: str | int | None = None,
+    time: str | None = None,
+    event: str | None = None,
     map: MapLike | None = None,
     unlabelled: bool = False,
 ) -> Cohort:
@@ -39,6 +41,7 @@ def read_cohort(
         source: A file, a folder or zip of ADNI tables, or a DataFrame.
         target: The column of classes, in a table that has no diagnoses that we know.
         id: The column that identifies a person, if people have several rows.
+        time, event: The years of follow-up, and how it ended: 0 censored, 1 the event, 2 competing.
         map: A TOML file that says what a table's columns mean, or the same as a dict.
         unlabelled: Whether the outcome may be absent, as in a table to predict on.
 
@@ -46,10 +49,11 @@ def read_cohort(
         InputError: If the source is damaged, ambiguous or coded in an unknown way.
     """
     target, id = (None if name is None else str(name) for name in (target, id))
-    table_map = load_map(map, target, id)
+    table_map = load_map(map, target, id, time, event)
     notes: list[Note] = []
     sources = find_sources(source, partial(_data_sheet, table_map, notes))
-    cohort = _read(sources, source, table_map, map is not None or target is not None, unlabelled)
+    is_described = any(given is not None for given in (map, target, event))
+    cohort = _read(sources, source, table_map, is_described, unlabelled)
     return replace(cohort, notes=sorted_notes([*cohort.notes, *notes])) if notes else cohort
 
 
@@ -83,7 +87,9 @@ def _data_sheet(
 ) -> str | None:
     """Return the only sheet that holds the outcome, or is NACC's or ADNI's."""
     named = purposes(table_map)
-    outcomes = {fold(named[key]) for key in named.keys() & {"target", "diagnosis", "onset status"}}
+    outcomes = {
+        fold(named[key]) for key in named.keys() & {"target", "diagnosis", "onset status", "event"}
+    }
     fitting = [
         sheet
         for sheet, header in headers.items()
@@ -96,4 +102,4 @@ def _data_sheet(
 
 
 def _has_own_design(table_map: TableMap) -> bool:
-    return any((table_map.time, table_map.diagnosis, table_map.onset))
+    return any((table_map.time, table_map.diagnosis, table_map.onset, table_map.event))

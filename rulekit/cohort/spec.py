@@ -11,9 +11,12 @@ from rulekit.cohort.codebook import Kind, Role
 from rulekit.cohort.cohort import Landmark
 from rulekit.cohort.nacc_codebook import nacc_codings
 from rulekit.errors import InputError, unknown_name
+from rulekit.tables.cells import DAYS_PER_YEAR
 from rulekit.tables.labels import Cell
 
 REFUSED = "refused in the map"
+
+PER_YEAR = {"days": DAYS_PER_YEAR, "weeks": DAYS_PER_YEAR / 7, "months": 12, "years": 1}
 
 MapLike = str | Path | Mapping[str, Any]
 
@@ -58,6 +61,24 @@ class OnsetMap(_Section):
     event: Literal["AD", "dementia"] = "dementia"
 
 
+class EventMap(_Section):
+    """Each person's ``time`` from entry, and the ``status`` with which their follow-up ended."""
+
+    status: str
+    time: str
+    unit: Literal["days", "weeks", "months", "years"] | None = None
+    censored: list[Cell] = [0]
+    event: list[Cell] = [1]
+    competing: list[Cell] = [2]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_codes_replace_all(cls, section: Any) -> Any:
+        endings: dict[str, list[Cell]] = {"censored": [], "event": [], "competing": []}
+        has_codes = isinstance(section, Mapping) and endings.keys() & section.keys()
+        return endings | dict(section) if has_codes else section
+
+
 class DeathMap(_Section):
     """The time of death: blank for the living, unless a 0/1 ``status`` column tells who died."""
 
@@ -99,18 +120,30 @@ class TableMap(_Section):
     time: TimeMap | None = None
     diagnosis: DiagnosisMap | None = None
     onset: OnsetMap | None = None
+    event: EventMap | None = None
     death: DeathMap | None = None
     landmarks: dict[Landmark, str] = {}
     columns: dict[str, ColumnMap] = {}
 
 
-def load_map(source: MapLike | None, target: str | None, person: str | None) -> TableMap:
-    """Return the map in a TOML file or a dict. ``target`` and ``person`` override its own."""
+def load_map(
+    source: MapLike | None,
+    target: str | None = None,
+    person: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
+) -> TableMap:
+    """Return the map in a TOML file or a dict. The named columns override its own."""
     try:
         if isinstance(source, str | Path):
             content = tomllib.loads(Path(source).expanduser().read_text(encoding="utf-8-sig"))
         else:
             content = dict(source or {})
+        if bool(time) != bool(event) and "event" not in content:
+            raise InputError("`time` and `event` go together. Name both columns.")
+        follow_up = {key: name for key, name in (("time", time), ("status", event)) if name}
+        if follow_up and isinstance(section := content.get("event", {}), Mapping):
+            content["event"] = {**section, **follow_up}
         given = {"target": target, "person": person}
         table_map = TableMap.model_validate(content | {k: v for k, v in given.items() if v})
     except OSError as error:
@@ -127,9 +160,17 @@ def load_map(source: MapLike | None, target: str | None, person: str | None) -> 
 
 
 def _check(table_map: TableMap) -> None:
-    if sum(map(bool, (table_map.target, table_map.diagnosis, table_map.onset))) > 1:
-        raise InputError("Give one outcome only: a target, or [diagnosis], or [onset] in the map.")
+    if (
+        sum(map(bool, (table_map.target, table_map.diagnosis, table_map.onset, table_map.event)))
+        > 1
+    ):
+        raise InputError(
+            "Give one outcome only: a `target`, `time` with `event`, or else [diagnosis] or "
+            "[onset] in the map."
+        )
+    if table_map.event and table_map.time:
+        raise InputError("A time-to-event table has no visits. Take [time] out of the map.")
     if (table_map.onset or table_map.death) and not table_map.time:
         raise InputError("The map's [onset] and [death] need a [time] section, as their clock.")
     if table_map.time and not table_map.person:
-        raise InputError('The map has [time] but no person. Add person = "COLUMN", or give --id.')
+        raise InputError('The map has [time] but no person. Add person = "COLUMN", or give `id`.')

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort import table_visits, visits
+from rulekit.cohort import events, table_visits, visits
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.infer.columns import find_column, is_absent
 from rulekit.cohort.infer.identifiers import (
@@ -41,14 +41,20 @@ def read_table(source: Source, table_map: TableMap, *, unlabelled: bool = False)
     used = _purposes(cells, table_map, unlabelled, notes)
     known = known_columns(cells, table_map, unlabelled)
     cells = _cleaned(cells, source, used, known, table_map, notes)
-    facts = table_visits.visit_facts(_by_purpose(cells, used, known), table_map, len(rows), notes)
-    columns, set_aside = read_variables(cells, used, known, facts["outcome"], notes)
+    by_purpose = _by_purpose(cells, used, known)
+    facts = table_visits.visit_facts(by_purpose, table_map, len(rows), notes)
+    if table_map.event:
+        facts = facts.assign(**events.follow_up(by_purpose, table_map.event, unlabelled, notes))
+        if "id" in used:
+            events.require_one_row_each(facts["person"], used["id"])
+    outcome = facts.get("event_status", facts["outcome"]).astype("str")
+    columns, set_aside = read_variables(cells, used, known, outcome, notes)
     if unlabelled:
         columns, set_aside = with_doubtful(cells, columns, set_aside, used, notes)
     by_name = by_variable_name(columns)
     values = pd.DataFrame({name: column.values for name, column in by_name.items()}, facts.index)
     if "id" not in used and not unlabelled:
-        facts = facts[one_row_each(cells, columns, set_aside, known, facts["outcome"], notes)]
+        facts = facts[one_row_each(cells, columns, set_aside, known, outcome, notes)]
     facts = table_visits.timeline(facts, values, rows, used, table_map, notes)
     keys = facts[["person", "years"]].assign(**visits.outcome_columns(facts, table_map.target))
     return Cohort(
@@ -62,6 +68,8 @@ def read_table(source: Source, table_map: TableMap, *, unlabelled: bool = False)
         landmarks=find_landmarks(columns, table_map, unlabelled),
         target=used.get("target", table_map.target),
         records_cause=_records_cause(table_map),
+        records_mci=_records_mci(table_map),
+        event=used.get("event"),
         synthetic=any(map(visits.is_synthetic, markers)),
         exact_onset=table_map.onset is not None,
     )
@@ -93,10 +101,12 @@ def in_words(cells: pl.Series, source: Source) -> pl.Series:
 
 
 def _require_outcome(source: Source, table_map: TableMap, unlabelled: bool) -> None:
-    if not (unlabelled or table_map.target or table_map.diagnosis or table_map.onset):
+    if not (
+        unlabelled or table_map.target or table_map.diagnosis or table_map.onset or table_map.event
+    ):
         raise InputError(
-            f"{source.name} is not a NACC or ADNI table. Name its column of classes with --target, "
-            "or describe it with --map; `rulekit inspect` can write a starter map."
+            f"{source.name} is not a NACC or ADNI table. Name its column of classes with `target`, "
+            "or describe it with a `map`; `rulekit inspect` can write a starter map."
         )
 
 
@@ -113,7 +123,9 @@ def _purposes(
         raise InputError(f"{used['id']!r} cannot be both the id and the outcome. Name two columns.")
     if "id" not in used and (person := _repeating_identifier(cells, used)):
         repeats = len(cells[person]) - cells[person].n_unique()
-        notes.append(Note(person, repeats, "rows repeat a person, so this column was used as --id"))
+        notes.append(
+            Note(person, repeats, "rows repeat a person, so this column was used as the id")
+        )
         used["id"] = person
     return used
 
@@ -159,9 +171,15 @@ def _repeating_identifier(cells: Mapping[str, pl.Series], used: Mapping[str, str
         names = " and ".join(repr(column.name) for column in repeating)
         raise InputError(
             f"People have several rows, to judge by {names}. "
-            "Name the column that identifies a person with --id."
+            "Name the column that identifies a person with `id`."
         )
     return repeating[0].name if repeating else None
+
+
+def _records_mci(table_map: TableMap) -> bool:
+    if table_map.onset:
+        return table_map.onset.before == "MCI"
+    return bool(table_map.diagnosis and table_map.diagnosis.MCI)
 
 
 def _records_cause(table_map: TableMap) -> bool:

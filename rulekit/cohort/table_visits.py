@@ -8,7 +8,7 @@ import polars as pl
 
 from rulekit.cohort.codebook import Variable
 from rulekit.cohort.decoding import Coding, decode
-from rulekit.cohort.spec import DiagnosisMap, OnsetMap, TableMap, TimeMap
+from rulekit.cohort.spec import PER_YEAR, DiagnosisMap, OnsetMap, TableMap, TimeMap
 from rulekit.cohort.visits import (
     DIAGNOSES,
     as_text,
@@ -23,7 +23,6 @@ from rulekit.tables.cells import DAYS_PER_YEAR, decimal_years, to_dates, to_numb
 from rulekit.tables.labels import cell_key, recoded, truth_as_numbers, unified_labels
 from rulekit.tables.notes import Note
 
-_PER_YEAR = {"days": DAYS_PER_YEAR, "weeks": DAYS_PER_YEAR / 7, "months": 12, "years": 1}
 _YES_NO = Coding(Variable("status", "status", "binary", levels={0.0: "no", 1.0: "yes"}))
 _SAME_DAY = 0.5 / DAYS_PER_YEAR
 _MOST_SHOWN = 5
@@ -46,6 +45,8 @@ def purposes(table_map: TableMap) -> dict[str, str]:
         "onset time": onset.time if onset else None,
         "death status": death.status if death else None,
         "death time": death.time if death else None,
+        "follow-up": table_map.event.time if table_map.event else None,
+        "event": table_map.event.status if table_map.event else None,
         "site": table_map.site,
     }
     return {purpose: column for purpose, column in named.items() if column}
@@ -96,7 +97,9 @@ def timeline(
 def people(facts: pd.DataFrame, table_map: TableMap, notes: list[Note]) -> pd.DataFrame:
     """Return what is known of each person, from visits in order."""
     by_person = facts.groupby("person")
-    table = by_person[facts.columns.intersection(["site", "row"])].first()
+    table = by_person[
+        facts.columns.intersection(["site", "row", "event_years", "event_status"])
+    ].first()
     if table_map.time is None:
         return table
     entry = by_person["time"].min()
@@ -157,7 +160,7 @@ def _with_onsets(facts: pd.DataFrame, onset: OnsetMap, notes: list[Note]) -> pd.
 def _years(cells: pl.Series, time: TimeMap, notes: list[Note]) -> np.ndarray:
     if time.unit == "dates":
         return decimal_years(to_dates(cells, notes))
-    return to_numbers(cells, notes) / _PER_YEAR[time.unit]
+    return to_numbers(cells, notes) / PER_YEAR[time.unit]
 
 
 def _findings(cells: pl.Series, diagnosis: DiagnosisMap) -> pd.Series:

@@ -80,7 +80,7 @@ def test_a_repeating_identifier_groups_rows_unasked():
     table = clinic().assign(**{"Subject ID": [f"s{n // 2}" for n in range(N)], "STUDYID": "A"})
     cohort = read_cohort(table, target="Class")
     assert len(cohort.people) == 30
-    assert counts(cohort, "used as --id") == {"Subject ID": 30}
+    assert counts(cohort, "used as the id") == {"Subject ID": 30}
 
 
 def test_copies_of_the_target_become_optional_and_strong_markers_do_not():
@@ -132,7 +132,7 @@ def test_columns_with_nacc_names_and_codes_lose_their_missing_codes():
 
 
 def test_the_outcome_must_be_named_except_for_prediction():
-    with pytest.raises(InputError, match="--target"):
+    with pytest.raises(InputError, match="`target`"):
         read_cohort(clinic())
     with pytest.raises(InputError, match="Did you mean 'Class'"):
         read_cohort(clinic(), target="Clas")

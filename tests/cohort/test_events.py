@@ -1,0 +1,73 @@
+"""Tables with a time and an event code."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rulekit.cohort.read import read_cohort
+from rulekit.errors import InputError
+
+TABLE = pd.DataFrame(
+    {
+        "who": list("abcd"),
+        "t": [1.5, 3.0, 0.5, 6.0],
+        "end": [1, 0, 2, 0],
+        "age": [70.5, 81.2, 66.1, 75.0],
+    }
+)
+
+
+def read(table=TABLE, **options):
+    return read_cohort(table, **{"id": "who", "time": "t", "event": "end"} | options)
+
+
+def test_time_and_event_describe_people_and_are_never_predictors():
+    cohort = read(TABLE[::-1])
+    assert cohort.event == "end"
+    assert cohort.people["event_years"].tolist() == [1.5, 3, 0.5, 6]
+    assert cohort.people["event_status"].tolist() == [1, 0, 2, 0]
+    assert list(cohort.codebook) == ["age"]
+
+
+def test_a_map_gives_the_unit_the_codes_and_the_site():
+    table = TABLE.assign(end=["dem", "alive", "died", "Alive"], centre=list("xxyy"))
+    codes = {"censored": ["alive"], "event": ["dem"], "competing": ["died"]}
+    event = {"status": "end", "time": "t", "unit": "months", **codes}
+    people = read_cohort(table, map={"person": "who", "site": "centre", "event": event}).people
+    assert people["event_years"].tolist() == [0.125, 0.25, 0.5 / 12, 0.5]
+    assert people["event_status"].tolist() == [1, 0, 2, 0]
+    assert people["site"].tolist() == list("xxyy")
+
+
+def test_a_time_named_for_its_unit_is_converted_and_noted():
+    cohort = read(TABLE.rename(columns={"t": "months_followed"}), time="months_followed")
+    assert cohort.people["event_years"].max() == 0.5
+    assert any("read as months" in note.text for note in cohort.notes)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"t": [1, -2, 3, 4]}, "1 times are negative"),
+        ({"t": [1, None, 3, 4]}, "'t' is missing in 1 of 4"),
+        ({"t": ["1", "soon", "3", "4"]}, "not numbers"),
+        ({"t": [400, 800, 90, 1200]}, "over 120 years"),
+        ({"end": [1, 0, 3, 0]}, "1 rows have an unknown event code"),
+        ({"end": [1, 2, 2, 1]}, "only the event codes 1 and 2"),
+        ({"who": list("aabc")}, "1 people have several rows"),
+    ],
+)
+def test_bad_follow_up_is_refused_with_its_cause(change, cause):
+    with pytest.raises(InputError, match=cause):
+        read(TABLE.assign(**change))
+
+
+def test_time_needs_event():
+    with pytest.raises(InputError, match="go together"):
+        read(event=None)
+
+
+def test_people_to_predict_for_may_lack_follow_up():
+    assert len(read(TABLE.drop(columns=["t", "end"]), unlabelled=True).people) == 4
+    blank = read(TABLE.assign(t=np.nan, end=np.nan), unlabelled=True)
+    assert blank.people["event_status"].isna().all()
