@@ -1,4 +1,4 @@
-"""Tables that a library loads whole: workbooks, Parquet, SPSS, Stata, SAS and DataFrames."""
+"""Tables that a library loads whole: workbooks, Parquet, SPSS, Stata, SAS, R and DataFrames."""
 
 import io
 import logging
@@ -11,14 +11,14 @@ import polars as pl
 
 from rulekit.errors import InputError
 from rulekit.tables.dialect import header_position
-from rulekit.tables.source import SAMPLE_ROWS, Source, ValueLabels, damage_reported, tidy
+from rulekit.tables.r_data import R_SUFFIXES, r_data_frames
+from rulekit.tables.source import SAMPLE_ROWS, Loaded, Source, ValueLabels, damage_reported, tidy
 
 if TYPE_CHECKING:
     from fastexcel import ExcelSheet
 
 SheetChooser = Callable[[str, Mapping[str, list[str]]], str | None]
 """Given a workbook's name and each sheet's header, returns the sheet to read, if it can tell."""
-_Loaded = tuple[list[str], pl.DataFrame, ValueLabels]
 
 _EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
@@ -30,33 +30,33 @@ _STATISTICAL = {
     ".xpt": "read_xport",
 }
 _STATA_START = b"<stata_dta>"
-LOADED_SUFFIXES = _EXCEL | _PARQUET | set(_STATISTICAL)
+LOADED_SUFFIXES = _EXCEL | _PARQUET | R_SUFFIXES | set(_STATISTICAL)
 
 
 class LoadedSource(Source):
     """A table that ``load`` gives: its header, its rows and its value labels."""
 
-    def __init__(self, name: str, load: Callable[[], _Loaded]) -> None:
+    def __init__(self, name: str, load: Callable[[], Loaded]) -> None:
         super().__init__(name)
         self._load = load
 
     @cached_property
-    def _loaded(self) -> _Loaded:
+    def _loaded(self) -> Loaded:
         with damage_reported(self.name):
             return self._load()
 
     @property
     def value_labels(self) -> ValueLabels:
-        return self._loaded[2]
+        return self._loaded.value_labels
 
     def _header(self) -> list[str]:
-        return self._loaded[0]
+        return self._loaded.header
 
     def _cells(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
-        table = self._loaded[1]
+        table = self._loaded.rows
         cells = pl.DataFrame({key: table.to_series(int(key)) for key in keys})
         for key, kind in cells.schema.items():
-            if kind.is_nested() or kind == pl.Duration:
+            if kind.is_nested() or kind in (pl.Duration, pl.Object):
                 raise InputError(
                     f"Column {self.columns[int(key)]!r} of {self.name} has the type "
                     f"{kind.base_type()}. Make it plain numbers or text, or remove it."
@@ -72,18 +72,22 @@ class LoadedSource(Source):
 
 def load_file(
     name: str, open_bytes: Callable[[], IO[bytes]], suffix: str, choose: SheetChooser | None
-) -> _Loaded:
+) -> Loaded:
     """Load a file whose ``suffix`` is among LOADED_SUFFIXES."""
     with open_bytes() as stream:
         if suffix in _EXCEL:
             return _load_excel(name, stream, choose)
         if suffix in _STATISTICAL:
             return _load_statistical(name, stream, suffix)
+        if suffix in R_SUFFIXES:
+            frames = r_data_frames(name, stream)
+            headers = {key: frame.header for key, frame in frames.items()}
+            return frames[_chosen(name, "table", headers, choose)]
         table = pl.read_parquet(stream)
-        return table.columns, table, {}
+        return Loaded(table.columns, table, {})
 
 
-def load_pandas(frame: pd.DataFrame) -> _Loaded:
+def load_pandas(frame: pd.DataFrame) -> Loaded:
     """Load a DataFrame, with any named levels of its index as columns."""
     if named := [name for name in frame.index.names if name not in (None, *frame.columns)]:
         frame = frame.reset_index(named)
@@ -94,10 +98,23 @@ def load_pandas(frame: pd.DataFrame) -> _Loaded:
         else:
             text = values.astype(str).to_numpy(dtype=object, na_value=None)
             columns[str(position)] = pl.Series(text.tolist(), dtype=pl.String)
-    return [str(name) for name in frame.columns], pl.DataFrame(columns), {}
+    return Loaded([str(name) for name in frame.columns], pl.DataFrame(columns), {})
 
 
-def _load_excel(name: str, stream: IO[bytes], choose: SheetChooser | None) -> _Loaded:
+def _chosen(
+    name: str, part: str, headers: Mapping[str, list[str]], choose: SheetChooser | None
+) -> str:
+    """Return the sheet or data frame to read: the only one, or the one that ``choose`` names."""
+    chosen = next(iter(headers)) if len(headers) == 1 else choose and choose(name, headers)
+    if chosen is None:
+        raise InputError(
+            f"{name} needs one {part} of data. It has: {', '.join(headers) or 'none'}. Name a "
+            f"`target` that only one {part} holds, or save that {part} as a file of its own."
+        )
+    return chosen
+
+
+def _load_excel(name: str, stream: IO[bytes], choose: SheetChooser | None) -> Loaded:
     import fastexcel
 
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
@@ -111,14 +128,9 @@ def _load_excel(name: str, stream: IO[bytes], choose: SheetChooser | None) -> _L
         rows = {top.name: top.to_polars().rows() for top in tops if min(top.height, top.width) > 1}
         starts = {sheet: header_position(rows[sheet]) for sheet in rows}
         headers = {sheet: [cell or "" for cell in rows[sheet][starts[sheet]]] for sheet in rows}
-        chosen = next(iter(rows)) if len(rows) == 1 else choose and choose(name, headers)
-        if chosen is None:
-            raise InputError(
-                f"{name} needs one sheet of data. It has: {', '.join(rows) or 'none'}. Name a "
-                "--target that only one sheet holds, or save that sheet as a file of its own."
-            )
+        chosen = _chosen(name, "sheet", headers, choose)
         body = _sheet_body(partial(load, chosen, skip_rows=starts[chosen] + 1))
-    return headers[chosen], body, {}
+    return Loaded(headers[chosen], body, {})
 
 
 def _sheet_body(load: Callable[..., "ExcelSheet"]) -> pl.DataFrame:
@@ -135,7 +147,7 @@ def _sheet_body(load: Callable[..., "ExcelSheet"]) -> pl.DataFrame:
     return body
 
 
-def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> _Loaded:
+def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> Loaded:
     import pyreadstat
 
     if _lacks_its_end(stream, suffix):
@@ -148,7 +160,7 @@ def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> _Loaded:
     table = pl.DataFrame(
         [c.cast(pl.Float32) if c.name in narrow and c.dtype.is_float() else c for c in table]
     )
-    return table.columns, table, about.variable_value_labels
+    return Loaded(table.columns, table, about.variable_value_labels)
 
 
 def _lacks_its_end(stream: IO[bytes], suffix: str) -> bool:

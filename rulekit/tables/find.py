@@ -1,10 +1,12 @@
-"""Find the tables in a file, folder, zip or DataFrame."""
+"""Find the tables in a file, folder, archive or DataFrame."""
 
+import io
+import tarfile
 import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, cast
 
 import pandas as pd
 
@@ -20,12 +22,13 @@ from rulekit.tables.delimited import DelimitedSource
 from rulekit.tables.source import Source, check_size, damage_reported
 
 _TABLES = {".csv", ".tsv", ".tab", ".txt", ".gz"} | LOADED_SUFFIXES
+_TARS = (".tar", ".tar.gz", ".tgz")
 
 
 def find_sources(
     source: str | Path | pd.DataFrame, choose: SheetChooser | None = None
 ) -> list[Source]:
-    """Return the table in a file or DataFrame, or every table in a folder or zip, by name."""
+    """Return the table in a file or DataFrame, or every table in a folder or archive, by name."""
     if isinstance(source, pd.DataFrame):
         return [LoadedSource("the DataFrame", partial(load_pandas, source))]
     path = Path(source).expanduser()
@@ -36,7 +39,7 @@ def find_sources(
     found = []
     for file in sorted(path.rglob("*")):
         name = file.relative_to(path)
-        if file.is_file() and _is_listed(name, _TABLES | {".zip"}):
+        if file.is_file() and _is_listed(name, _TABLES | {".zip", *_TARS}):
             found += _in_file(file, name.as_posix(), choose)
     return found
 
@@ -47,9 +50,34 @@ def _is_listed(name: PurePath, suffixes: set[str]) -> bool:
 
 
 def _in_file(path: Path, name: str, choose: SheetChooser | None) -> list[Source]:
-    if path.suffix.lower() != ".zip":
-        check_size(name, path.stat().st_size)
-        return [_source(name, lambda: path.open("rb", buffering=1 << 20), choose)]
+    if path.suffix.lower() == ".zip":
+        return _in_zip(path, name, choose)
+    check_size(name, path.stat().st_size)
+    if path.name.lower().endswith(_TARS):
+        return _in_tar(path, name, choose)
+    return [_source(name, lambda: path.open("rb", buffering=1 << 20), choose)]
+
+
+def _in_tar(path: Path, name: str, choose: SheetChooser | None) -> list[Source]:
+    """Unpack the tables into memory in one pass, since a compressed tar can only be read so."""
+    contents, size = {}, 0
+    with damage_reported(name), tarfile.open(path) as archive:
+        for member in archive:
+            check_size(name, size := size + member.size)
+            place = PurePath(member.name)
+            if member.isfile() and _is_listed(place, _TABLES):
+                contents[place.as_posix()] = cast(IO[bytes], archive.extractfile(member)).read()
+        # tarfile takes a cut between members for the end, which a whole archive marks with zeros.
+        archive.fileobj.seek(archive.offset)
+        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise EOFError
+    return [
+        _source(f"{name}/{member}", partial(io.BytesIO, contents[member]), choose)
+        for member in sorted(contents)
+    ]
+
+
+def _in_zip(path: Path, name: str, choose: SheetChooser | None) -> list[Source]:
     with damage_reported(name), zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if _is_listed(PurePath(m.filename), _TABLES)]
     for member in members:

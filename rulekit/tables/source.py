@@ -1,6 +1,7 @@
 """One table, whatever holds it, and the checks that its cells pass in any format."""
 
 import csv
+import tarfile
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
@@ -8,6 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
 import polars as pl
 
@@ -24,7 +26,23 @@ ValueLabels = Mapping[str, Mapping[float, str]]
 _BLANKS = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!"]
 _END_OF_FILE = "\x1a"  # which old Windows programs leave as a last line
 _UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
-_DAMAGE = (OSError, EOFError, csv.Error, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    csv.Error,
+    zlib.error,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    pl.exceptions.PolarsError,
+)
+
+
+class Loaded(NamedTuple):
+    """A table that is held whole. Its columns stand in the order of ``header``."""
+
+    header: list[str]
+    rows: pl.DataFrame
+    value_labels: ValueLabels
 
 
 class Source(ABC):
@@ -50,7 +68,7 @@ class Source(ABC):
 
     @property
     def value_labels(self) -> ValueLabels:
-        """The words that an SPSS or Stata file gives to each column's codes."""
+        """The words that an SPSS, Stata or R file gives to each column's codes."""
         return {}
 
     def read(self, columns: Sequence[str], numbers: Collection[str] = ()) -> pl.DataFrame:
@@ -135,7 +153,7 @@ def damage_reported(name: str, *also: type[Exception]) -> Iterator[None]:
         yield
     except damage as error:
         # A parser's own message can quote cells, and so a participant.
-        likely = "it is cut off, has a stray quote or is in another format"
+        likely = "it is cut off, damaged or in another format"
         cause = getattr(error, "strerror", None) or likely
         raise InputError(f"{name} cannot be read: {cause}. Download or export it again.") from error
 

@@ -1,4 +1,6 @@
 import gzip
+import io
+import tarfile
 import zipfile
 from datetime import timedelta
 
@@ -6,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
+import rdata
 
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
@@ -48,7 +51,19 @@ def write_zip(path):
         archive.writestr("__MACOSX/._table.csv", "x")
 
 
+def write_tar(path):
+    with tarfile.open(path, "w:gz" if path.suffix == ".gz" else "w") as archive:
+        for name, content in {"./pkg/data/table.csv": CSV, "./pkg/DESCRIPTION": "x"}.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content.encode())
+            archive.addfile(member, io.BytesIO(content.encode()))
+
+
+FOR_R = TABLE.astype({"town": "category", "Class": "string"})
 WRITERS = {
+    "t.tar.gz": write_tar,
+    "t.rda": lambda path: rdata.write_rda(path, {"clinic": FOR_R, "version": 2}),
+    "t.rds": lambda path: rdata.write_rds(path, FOR_R),
     "t.csv.gz": lambda path: path.write_bytes(gzip.compress(CSV.encode())),
     "t.zip": write_zip,
     "t.xlsx": lambda path: TABLE.to_excel(path, index=False, startrow=2, startcol=1),
@@ -263,3 +278,12 @@ def test_points_that_may_mark_thousands_beside_a_column_of_decimal_commas(tmp_pa
     assert values(read(["7.28", "6.514"]), "x") == [7.28, 6.514]
     if name == "t.xlsx":  # a cell that holds a number is not in doubt
         assert values(read([7.281, 6.514]), "x") == [7.281, 6.514]
+
+
+def test_a_tar_that_is_cut_between_its_files_is_refused(tmp_path):
+    write_tar(path := tmp_path / "t.tar")
+    with tarfile.open(path) as archive:
+        second = archive.getmembers()[1].offset
+    path.write_bytes(path.read_bytes()[:second])
+    with pytest.raises(InputError, match="cut off"):
+        find_sources(path)
