@@ -18,14 +18,14 @@ RIDGE = 4.0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ClassWeights:
     """The sorted classes, and as (people, classes) each person's weight under their own class."""
 
     classes: tuple[Hashable, ...]
     mass: Floats
 
     @classmethod
-    def of(cls, y: ArrayLike, weights: ArrayLike | None = None) -> "Outcome":
+    def of(cls, y: ArrayLike, weights: ArrayLike | None = None) -> "ClassWeights":
         codes, classes = pd.factorize(np.asarray(y), sort=True)
         mass = np.zeros((len(codes), len(classes)), order="F")  # sums over people are quicker
         mass[np.arange(len(codes)), codes] = 1.0 if weights is None else np.asarray(weights)
@@ -78,6 +78,9 @@ class Outcome:
         return Term(rule, *contributions, self.side(truth == 1), self.side(truth == 0))
 
 
+Outcome = ClassWeights
+
+
 def fit_logistic(
     method: str,
     rules: Sequence[Rule],
@@ -91,7 +94,7 @@ def fit_logistic(
     others gets no weight rather than the opposite sign. A false rule contributes zero. With two
     classes the first one's score is always zero, so the second one's is its log odds.
     """
-    outcome, truths = Outcome.of(y, sample_weight), truth_table(rules, X)
+    outcome, truths = ClassWeights.of(y, sample_weight), truth_table(rules, X)
     patterns, mass = merge_patterns(outcome.filled(truths), outcome.mass)
     fitted = signed_ridge(patterns, mass, outcome.directions(truths))
     if len(outcome.classes) == 2:
@@ -111,7 +114,7 @@ def fit_mean(
     sample_weight: ArrayLike | None = None,
 ) -> RuleModel:
     """Average the rules' then and else class shares, as SIRUS was published."""
-    outcome, n_rules = Outcome.of(y, sample_weight), len(rules)
+    outcome, n_rules = ClassWeights.of(y, sample_weight), len(rules)
     terms = tuple(
         outcome.term(
             rule, truth, outcome.shares(truth == 1) / n_rules, outcome.shares(truth == 0) / n_rules

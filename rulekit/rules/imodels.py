@@ -18,7 +18,7 @@ from sklearn.utils import Tags
 from rulekit._validation import Floats, check_count
 from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, as_repeats, draw_seed
-from rulekit.rules.combine import Outcome, fit_logistic
+from rulekit.rules.combine import ClassWeights, fit_logistic
 from rulekit.rules.model import RuleModel
 from rulekit.rules.ranks import NO_RANK, RankedTable, Scale
 from rulekit.rules.rule import Condition, Rule
@@ -79,7 +79,7 @@ class _ImodelsClassifier(RuleClassifier):
 
     def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> RuleModel:
         check_count("n_rules", self.n_rules)
-        seed, outcome = draw_seed(self.random_state), Outcome.of(y, weights)
+        seed, outcome = draw_seed(self.random_state), ClassWeights.of(y, weights)
         design = Design(RankedTable.of(X, y, weights), seed)
         self._check_task(design)
         with _seeded_and_quiet(seed):
@@ -171,7 +171,7 @@ class FigsClassifier(_ImodelsClassifier):
 
         fitted = imodels.FIGSClassifier(max_rules=self.n_rules)
         fitted.fit(design.matrix, design.classes, sample_weight=design.weights)
-        outcome = Outcome.of(design.classes, design.weights)
+        outcome = ClassWeights.of(design.classes, design.weights)
 
         def distance(leaf: tuple[list[Split], NDArray[np.bool_]]) -> float:
             return float(np.abs(outcome.shares(leaf[1]) - outcome.base_rate).sum())

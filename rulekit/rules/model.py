@@ -1,7 +1,7 @@
 """Rules joined into a prediction that can be recomputed by hand."""
 
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.special import softmax
 from rulekit._validation import named_frame
 from rulekit.errors import InputError
 from rulekit.rules.rule import Rule
+from rulekit.rules.spans import Span
 
 PerClass = tuple[float, ...]
 """One number for each of the model's classes, in their order."""
@@ -61,6 +62,7 @@ class RuleModel:
     intercept: PerClass
     link: Literal["softmax", "identity"]
     positive: Hashable | None = None
+    spans: tuple[Span, ...] = field(default=(), kw_only=True)
 
     @property
     def rules(self) -> tuple[Rule, ...]:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from rulekit.rules.combine import RIDGE, Outcome, fit_logistic, fit_mean
+from rulekit.rules.combine import RIDGE, ClassWeights, fit_logistic, fit_mean
 from rulekit.rules.rule import Condition, Rule
 
 RULES = [Rule((Condition(name, ">=", 1),), 1) for name in "abc"]
@@ -56,5 +56,5 @@ def test_no_rule_or_one_that_covers_nobody_gives_the_base_rate(fit, rules):
 
 def test_the_label_is_the_class_most_enriched_not_the_commonest():
     X = pd.DataFrame({"a": [1] * 3 + [0] * 7})
-    outcome = Outcome.of(["AD"] + ["NC"] * 9)
+    outcome = ClassWeights.of(["AD"] + ["NC"] * 9)
     assert outcome.classes[outcome.most_enriched(RULES[0].covers(X))] == "AD"

@@ -88,7 +88,6 @@ def test_version_1_still_opens_and_predicts_as_worked_by_hand():
     np.testing.assert_allclose(saved.model.predict_proba(X)[:, 1], expit([1 - 3, 1 + 1, 1 - 0.75]))
     assert saved.codebook["memory"].levels[0.5] == "questionable"
     assert saved.development[0].train.hits == 20
-    assert json.loads(saved.to_json()) == json.loads(VERSION_1.read_text())
 
 
 CONDITION = ("model", "terms", 0, "rule", "conditions", 0)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rulekit._compile import kernel
 from rulekit.forest.bitsets import popcount
 from rulekit.rules.association.items import NO_ITEM, Bitsets
 
@@ -33,7 +33,7 @@ class Walk(NamedTuple):
     room: Integers
 
 
-@njit(cache=True, nogil=True, forceinline=True)
+@kernel(forceinline=True)
 def overlap(
     rows: Words, bits: Words, item: int | np.int64, weights: Integers, start: int, stop: int
 ) -> int:
@@ -47,7 +47,7 @@ def overlap(
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def intersect(bits: Words, item_set: ItemSets, among: Words, out: Words) -> None:
     """Write to ``out`` the rows of ``among`` that all the items cover."""
     for word in range(len(out)):
@@ -58,7 +58,7 @@ def intersect(bits: Words, item_set: ItemSets, among: Words, out: Words) -> None
                 out[word] &= bits[item, word]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def count_sets(bitsets: Bitsets, item_sets: ItemSets, among: Words) -> Integers:
     """Return the weight that each set covers in each class of ``among``, shape (sets, classes).
 
@@ -79,7 +79,7 @@ def count_sets(bitsets: Bitsets, item_sets: ItemSets, among: Words) -> Integers:
     return counts
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def advance(
     bitsets: Bitsets,
     walk: Walk,
@@ -126,7 +126,7 @@ def advance(
     return n_rules, n_counted
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _step(bitsets: Bitsets, walk: Walk) -> None:
     """Extend the prefix by its next frequent option, or go back up if there is none."""
     depth = walk.depth[0]

@@ -10,10 +10,10 @@ from itertools import combinations
 from math import comb, log, sqrt
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from rulekit._compile import kernel
 from rulekit.rules.association.exhaustive import Limits, confidence_for, lift
 from rulekit.rules.association.items import NO_ITEM, Bitsets, ItemTable
 from rulekit.rules.association.kernels import Integers, ItemSets, count_sets, intersect, overlap
@@ -160,7 +160,7 @@ def _differs_from_previous(rows: NDArray[np.integer]) -> NDArray[np.bool_]:
     return np.count_nonzero(np.diff(rows, axis=0, prepend=NO_ITEM), axis=1) > 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _z(hits: int, covered: int, all_hits: int, all_covered: int, people_per_unit: float) -> float:
     """Return the root of the likelihood-ratio statistic, with Yates's correction; 0 if depleted."""
     if covered == 0:
@@ -178,7 +178,7 @@ def _z(hits: int, covered: int, all_hits: int, all_covered: int, people_per_unit
     return sqrt(max(2 * statistic, 0.0))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _z_squared_bound(hits: int, covered: int, all_hits: int, all_covered: int) -> float:
     """Return twice Pearson's statistic, which the likelihood ratio's never exceeds. No logs."""
     share = all_hits / all_covered
@@ -186,7 +186,7 @@ def _z_squared_bound(hits: int, covered: int, all_hits: int, all_covered: int) -
     return 2 * (hits - covered * share) ** 2 / variance if variance > 0 else 0.0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _z_scores(cells: Integers, people_per_unit: float) -> NDArray[np.float64]:
     scores = np.empty(cells.shape[1])
     for at in range(len(scores)):
@@ -194,7 +194,7 @@ def _z_scores(cells: Integers, people_per_unit: float) -> NDArray[np.float64]:
     return scores
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _extend(
     bitsets: Bitsets,
     parents: ItemSets,

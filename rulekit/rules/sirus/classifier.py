@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from rulekit._validation import check_choice, check_count
 from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, draw_seed
-from rulekit.rules.combine import Outcome, fit_logistic, fit_mean
+from rulekit.rules.combine import ClassWeights, fit_logistic, fit_mean
 from rulekit.rules.model import RuleModel
 from rulekit.rules.sirus.forest import RuleForest, default_mtry
 from rulekit.rules.sirus.paths import TARGET_OVERLAP, PathCounts
@@ -76,7 +76,7 @@ class SirusClassifier(RuleClassifier):
         self.p0_, self.cv_results_ = self._choose_p0(X, y, weights, seed)
         forest = RuleForest(
             X,
-            Outcome.of(y, weights),
+            ClassWeights.of(y, weights),
             self.bins_,
             n_trees=self.n_trees,
             seed=seed,

@@ -9,7 +9,7 @@ import pandas as pd
 from rulekit.forest.binning import MISSING, ColumnBins, bin_table
 from rulekit.forest.shallow import bit_table
 from rulekit.rules.base import as_repeats
-from rulekit.rules.combine import Outcome
+from rulekit.rules.combine import ClassWeights
 from rulekit.rules.rule import Condition, Rule
 from rulekit.rules.sirus.paths import Path, PathCounts, Span, Step, grow_forest
 
@@ -20,7 +20,7 @@ class RuleForest:
     def __init__(
         self,
         X: pd.DataFrame,
-        outcome: Outcome,
+        outcome: ClassWeights,
         bins: Sequence[ColumnBins],
         *,
         n_trees: int | None,
@@ -96,7 +96,7 @@ def default_mtry(n_columns: int) -> int:
     return max(1, n_columns // 3)
 
 
-def _by_outcome(column: ColumnBins, X: pd.DataFrame, outcome: Outcome) -> ColumnBins:
+def _by_outcome(column: ColumnBins, X: pd.DataFrame, outcome: ClassWeights) -> ColumnBins:
     """Order a nominal column's levels along the first principal axis of their class shares.
 
     With two classes that is by the second one's share (Coppersmith, Hong and Hosking, 1999).

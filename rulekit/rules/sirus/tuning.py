@@ -14,7 +14,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier
-from rulekit.rules.combine import Outcome, merge_patterns, signed_ridge
+from rulekit.rules.combine import ClassWeights, merge_patterns, signed_ridge
 from rulekit.rules.matching import RuleKey, mean_dice, rule_key
 from rulekit.rules.model import RuleModel
 
@@ -58,7 +58,7 @@ def cross_validate_p0(
     folds = Parallel(n_jobs, prefer="threads")(
         delayed(_fit_fold)(clone(longest), X, y, weights, *rows) for rows in splitter.split(X, y)
     )
-    grid, outcome = np.geomspace(highest, _LOWEST_P0, _GRID_SIZE), Outcome.of(y, weights)
+    grid, outcome = np.geomspace(highest, _LOWEST_P0, _GRID_SIZE), ClassWeights.of(y, weights)
     repeats = np.array(
         [_measure(folds[at : at + N_FOLDS], grid, outcome) for at in range(0, len(folds), N_FOLDS)]
     )
@@ -84,7 +84,7 @@ def _fit_fold(
     held_out: NDArray[np.intp],
 ) -> _Fold:
     model = estimator.fit(X.iloc[train], y[train], weights[train]).model_
-    outcome, truths = Outcome.of(y[train], weights[train]), model.truths(X)
+    outcome, truths = ClassWeights.of(y[train], weights[train]), model.truths(X)
     return _Fold(
         held_out,
         np.array([term.frequency for term in model.terms]),
@@ -93,7 +93,7 @@ def _fit_fold(
     )
 
 
-def _by_length(model: RuleModel, outcome: Outcome, train: Floats, held_out: Floats) -> Floats:
+def _by_length(model: RuleModel, outcome: ClassWeights, train: Floats, held_out: Floats) -> Floats:
     """Return the held-out probabilities of the model cut to each length, and combined afresh."""
     filled = np.where(np.isnan(held_out), [outcome.true_share(rule) for rule in train.T], held_out)
     lengths = range(1, len(model.terms) + 1)
@@ -113,7 +113,7 @@ def _by_length(model: RuleModel, outcome: Outcome, train: Floats, held_out: Floa
     return np.array(probabilities)
 
 
-def _measure(folds: list[_Fold], grid: Floats, outcome: Outcome) -> Floats:
+def _measure(folds: list[_Fold], grid: Floats, outcome: ClassWeights) -> Floats:
     """Return (grid, 3) for one repetition: the mean size, the stability and the error."""
     sizes = np.array([(fold.frequencies > grid[:, None]).sum(axis=1) for fold in folds]).T
     distinct, places = np.unique(sizes, axis=0, return_inverse=True)

@@ -1,0 +1,203 @@
+"""A score card: a row for each variable, whole points for its bands, and a risk for the total."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from rulekit._validation import Floats
+from rulekit.errors import InputError
+from rulekit.rules.bands import Item
+from rulekit.rules.combine import ClassWeights
+from rulekit.rules.links import Incidence, Link, Logistic, RiskTable
+from rulekit.rules.model import RuleModel, Term, truth_table
+from rulekit.rules.rule import Rule
+from rulekit.rules.spans import spans_of
+from rulekit.task.outcome import PROGRESSED, STABLE
+
+_USUAL_YEARS = (1.0, 3.0, 5.0)
+
+
+@dataclass(frozen=True)
+class ScoreCard(RuleModel):
+    """A rule model whose rules are steps on one variable each, worth whole points.
+
+    Steps on the same variable add up, and ``items`` reads them as bands. A blank item adds its
+    mean points in training.
+
+    Attributes
+    ----------
+    risk : Logistic, Incidence, RiskTable or None
+        From the total to the risk of ``positive``. A card without it only ranks people.
+    shares : tuple of float, or None
+        How often each step held in training. None for a card that was typed in.
+    horizon : float or None
+        The time at which ``predict_proba`` gives the risk, if the risk grows with time.
+
+    Examples
+    --------
+    >>> from rulekit.rules.rule import Condition
+    >>> def from_age(years):
+    ...     return Rule((Condition("age", ">=", years),), "progressed")
+    >>> card = ScoreCard.of({from_age(70): 1, from_age(80): 2}, Logistic(-2.0, 0.5))
+    >>> [band.points for band in card.items[0].bands]
+    [0, 1, 3]
+    >>> card.points(pd.DataFrame({"age": [69, 85]})).tolist()
+    [0.0, 3.0]
+    """
+
+    link: Literal["softmax", "points"]  # type: ignore[assignment]
+    risk: Link | None = None
+    shares: tuple[float, ...] | None = None
+    horizon: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        steps: Mapping[Rule, int],
+        risk: Link | None,
+        X: pd.DataFrame | None = None,
+        y: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        *,
+        classes: tuple[Hashable, ...] = (STABLE, PROGRESSED),
+        positive: Hashable | None = None,
+        horizon: float | None = None,
+    ) -> Self:
+        """Return the card of these steps. ``X`` holds the training people, and ``y`` their classes.
+
+        With ``y``, the card's classes are its labels in sorted order.
+        """
+        sides: list[tuple[Any, ...]] = [()] * len(steps)
+        shares, spans = None, ()
+        if X is not None:
+            truths = truth_table(list(steps), X)
+            mass = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=float)
+            decided = np.maximum(mass @ ~np.isnan(truths), np.finfo(float).tiny)
+            shares = tuple((mass @ (truths == 1) / decided).tolist())
+            spans = spans_of(X, dict.fromkeys(rule.variables[0] for rule in steps))
+            if y is not None:
+                outcome = ClassWeights.of(y, weights)
+                classes = outcome.classes
+                sides = [(outcome.side(each == 1), outcome.side(each == 0)) for each in truths.T]
+        terms = tuple(
+            Term(rule, (), (), (), *pair, points=int(worth))
+            for (rule, worth), pair in zip(steps.items(), sides, strict=True)
+        )
+        positive = classes[-1] if positive is None else positive
+        card = cls("score", classes, terms, (), "points", positive, None, shares, horizon)
+        return replace(card, spans=spans).with_risk(risk)
+
+    def with_risk(self, risk: Link | None) -> Self:
+        """Return the same points with another link from the total to the risk."""
+        # A logistic card's terms are log odds, as in any other rule model. Otherwise, points.
+        is_logistic = isinstance(risk, Logistic)
+        intercept, slope = (risk.intercept, risk.slope) if isinstance(risk, Logistic) else (0, 1)
+
+        def toward_positive(score: float) -> tuple[float, ...]:
+            return tuple(float(score) if x == self.positive else 0.0 for x in self.classes)
+
+        shares = self.shares or (0.0,) * len(self.terms)
+        terms = tuple(
+            replace(
+                term,
+                then=toward_positive(slope * worth),
+                otherwise=toward_positive(0),
+                undecided=toward_positive(slope * worth * share),
+            )
+            for term, worth, share in zip(self.terms, self._points(), shares, strict=True)
+        )
+        link: Any = "softmax" if is_logistic else "points"
+        return replace(
+            self, terms=terms, intercept=toward_positive(intercept), link=link, risk=risk
+        )
+
+    @cached_property
+    def items(self) -> tuple[Item, ...]:
+        """Each variable with its bands and their points."""
+        steps: dict[str, dict[Rule, int]] = {name: {} for name in self.variables}
+        for rule, worth in zip(self.rules, self._points(), strict=True):
+            steps[rule.variables[0]][rule] = worth
+        return tuple(Item.of(name, rules) for name, rules in steps.items())
+
+    @property
+    def totals(self) -> list[int]:
+        """Every total that someone with no blank item can reach."""
+        totals = {0}
+        for item in self.items:
+            totals = {total + band.points for total in totals for band in item.bands}
+        return sorted(totals)
+
+    @property
+    def times(self) -> tuple[float, ...]:
+        """The times to quote: 1, 3 and 5 as far as follow-up reached, and the horizon."""
+        if isinstance(self.risk, Incidence):
+            usual = [years for years in _USUAL_YEARS if years <= self.risk.until]
+            return tuple(sorted({*usual, *filter(None, [self.horizon])})) or (self.risk.until,)
+        return self.risk.times if isinstance(self.risk, RiskTable) else ()
+
+    def points(self, X: Any) -> Floats:
+        """Return each person's total. A blank item adds its training mean; if typed in, NaN."""
+        truths = self.truths(X)
+        if self.shares is not None:
+            truths = np.where(np.isnan(truths), self.shares, truths)
+        return truths @ np.array(self._points(), dtype=float)
+
+    def item_points(self, X: Any) -> pd.DataFrame:
+        """Return (people, items): the points of each answer, and NaN for a blank."""
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(self._item_points(X), index=index, columns=list(self.variables))
+
+    def point_range(self, X: Any) -> NDArray[np.int64]:
+        """Return (people, 2): the lowest and highest total, whatever the blank items hold."""
+        points = self._item_points(X)
+        limits = [item.low for item in self.items], [item.high for item in self.items]
+        totals = [np.where(np.isnan(points), limit, points).sum(axis=1) for limit in limits]
+        return np.column_stack(totals).astype(np.int64)
+
+    @property
+    def most_blank(self) -> int:
+        """How many items may be blank: half, or none where there is no training mean."""
+        return 0 if self.shares is None else len(self.variables) // 2
+
+    def withheld(self, X: Any) -> NDArray[np.bool_]:
+        """Return who has more than ``most_blank`` items blank, and so should be given no risk."""
+        return np.isnan(self._item_points(X)).sum(axis=1) > self.most_blank
+
+    def risk_of(self, totals: ArrayLike, times: ArrayLike | None = None) -> Floats:
+        """Return (totals, times). Without ``times``: the card's own, or one column if none."""
+        if self.risk is None:
+            raise InputError("This card has points but no risks. Give it some with `recalibrate`.")
+        asked = np.atleast_1d(np.asarray((self.times or 0) if times is None else times, float))
+        return self.risk.at(np.atleast_1d(np.asarray(totals, dtype=float)), asked)
+
+    def predict_risk(self, X: Any, times: ArrayLike | None = None) -> Floats:
+        """Return (people, times), however much is blank. See also ``withheld``."""
+        return self.risk_of(self.points(X), times)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return (people, classes), at ``horizon`` if the risk grows with time."""
+        if self.horizon is None and len(self.times) > 1:
+            raise InputError("This card's risk depends on the time. Use predict_risk(X, times).")
+        risk = self.predict_risk(X, self.horizon)
+        return np.where([label == self.positive for label in self.classes], risk, 1 - risk)
+
+    def card(self, times: ArrayLike | None = None) -> pd.DataFrame:
+        """Return the ``risk`` of each total of ``points``, and by ``years`` if it grows."""
+        totals = self.totals
+        if not self.times:
+            return pd.DataFrame({"points": totals, "risk": self.risk_of(totals)[:, 0]})
+        years = np.atleast_1d(np.asarray(self.times if times is None else times, dtype=float))
+        rows = pd.MultiIndex.from_product([totals, years], names=["points", "years"])
+        return pd.DataFrame({"risk": self.risk_of(totals, years).ravel()}, rows).reset_index()
+
+    def _item_points(self, X: Any) -> Floats:
+        earned = self.truths(X) * self._points()
+        points = np.zeros((len(earned), len(self.variables)))
+        for rule, column in zip(self.rules, earned.T, strict=True):
+            points[:, self.variables.index(rule.variables[0])] += column
+        return points
