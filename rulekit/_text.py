@@ -1,6 +1,7 @@
-"""A share as text. What is undefined says so, and rounding never claims 0% or 100%."""
+"""Numbers as text. What is undefined says so, and rounding never claims 0% or 100%."""
 
 UNDEFINED = "undefined"
+_CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
 
 def percent(share: float | None, digits: int = 0) -> str:
@@ -17,3 +18,8 @@ def percent(share: float | None, digits: int = 0) -> str:
 def plural(n: int, noun: str, nouns: str | None = None) -> str:
     """Return "1 fold" or "3 folds"."""
     return f"{n:,} {noun if n == 1 else nouns or noun + 's'}"
+
+
+def printable(text: str) -> str:
+    """Make each control character a space: a terminal would obey it, and XML cannot hold it."""
+    return text.translate(_CONTROLS)

@@ -43,6 +43,8 @@ def plain(value: Any) -> Any:
         return {name: plain(item) for name, item in vars(value).items() if item is not None}
     if isinstance(value, Settings):
         return value.recorded()
+    if hasattr(value, "json_view"):
+        return plain(value.json_view())
     if not is_dataclass(value):
         return value.item() if isinstance(value, np.generic) else value
     document: dict[str, Any] = {}

@@ -39,6 +39,7 @@ class Table:
         private: It holds participants' own values, so it is only ever written under ``private/``.
         formats: For a column, how to write its floats and estimates in place of three decimals:
             a format such as ``".2f"``, ``"+.3f"``, ``",.0f"`` or ``".0%"``, or ``"p"``.
+        ranked: The first rows matter most, so the terminal may show only those.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Table:
     private: bool = False
     formats: Mapping[str, str] = field(default_factory=dict, metadata=OMITTED)
     level: Prominence = field(default="main", metadata=OMITTED)
+    ranked: bool = field(default=False, metadata=OMITTED)
 
     @property
     def columns(self) -> list[str]:
