@@ -1,6 +1,5 @@
 """Where settings come from: options override ``rulekit.toml``, which overrides a recipe."""
 
-import tomllib
 from collections.abc import Mapping
 from importlib import resources
 from importlib.resources.abc import Traversable
@@ -10,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from rulekit._toml import read_toml
 from rulekit.errors import InputError, unknown_name
 from rulekit.study.settings import PATHS, Settings, SettingsGroup
 
@@ -40,26 +40,17 @@ def recipes() -> dict[str, Traversable]:
 def _read_recipe(name: str) -> dict[str, Any]:
     if name not in recipes():
         raise unknown_name("recipe", name, recipes())
-    return _read_toml(recipes()[name])
+    return read_toml(recipes()[name])
 
 
 def _read_user_file(path: Path) -> dict[str, Any]:
     """Read a settings file, whose paths are relative to its own folder."""
-    written, words = _read_toml(path), (*COHORT_WORDS, NO_EXTERNAL)
+    written, words = read_toml(path), (*COHORT_WORDS, NO_EXTERNAL)
     for key in (*PATHS, "external"):
         value = written.get(key)
         if isinstance(value, str) and not (key == "external" and value.lower() in words):
             written[key] = str(path.parent / Path(value).expanduser())
     return written
-
-
-def _read_toml(file: Traversable) -> dict[str, Any]:
-    try:
-        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot open {file}: {error.strerror}. Check --config.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{file} is not valid TOML in UTF-8: {error}. Mend that place.") from None
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

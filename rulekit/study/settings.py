@@ -168,8 +168,9 @@ class Settings(SettingsGroup):
     with_: Names = Field(default=(), alias="with")
     without: Names = ()
     where: Criteria = ()
-    dementia: Literal["ad", "any"] = "ad"
+    dementia: Literal["ad", "any"] | None = None
     keep_prevalent: bool = False
+    late_entry: bool = False
     positive: str | None = None
     harmonise: bool = True
     conversions: Path | None = None
@@ -178,6 +179,7 @@ class Settings(SettingsGroup):
     split: Literal["person", "latest", "centre"] = "person"
     test_share: Annotated[float, Field(ge=0.05, le=0.5)] = 0.2
     cv: Annotated[int, Field(ge=2, le=100)] | None = None
+    small_sample: Annotated[int, Field(ge=0)] = 50
     tune: bool = False
     inner_folds: Annotated[int, Field(ge=2, le=10)] = 3
 
@@ -221,6 +223,12 @@ class Settings(SettingsGroup):
     figures: Annotated[tuple[Literal["png", "pdf"], ...], BeforeValidator(_listed)] = ()
     jobs: Count | None = None
     out: Path = Path("reports")
+
+    def task_options(self) -> dict[str, Any]:
+        """Return the arguments of ``Cohort.task``."""
+        names = "subset horizon with_ without predictors where dementia keep_prevalent positive"
+        others = ("late_entry", "harmonise", "conversions")
+        return {name: getattr(self, name) for name in (*names.split(), *others)}
 
     def parameters(self, model: str) -> dict[str, Any]:
         """Return the hyperparameters that were set for a classifier."""

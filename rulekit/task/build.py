@@ -1,46 +1,33 @@
 """A Cohort becomes a Task: who is included, and what their outcome is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData, unknown_name
+from rulekit.task.class_order import mild_to_severe
 from rulekit.task.eligibility import meets
-from rulekit.task.follow_up import FollowUp, event_times
+from rulekit.task.flow import Flow
+from rulekit.task.harmonise import batteries, converted_cells
+from rulekit.task.outcome import Classes, TimeToEvent
 from rulekit.task.predictors import choose_predictors
-from rulekit.task.subsets import FIVE_STAGE, Subset, find_subset
-from rulekit.task.task import FlowStep, Task
-from rulekit.task.wording import in_years, task_population, task_title
+from rulekit.task.progression import drop_unseen, entry_visits, follow, table_horizon
+from rulekit.task.question import Question, in_years
+from rulekit.task.subsets import FIVE_STAGE, TARGET, TIME_TO_EVENT, Subset, find_subset
+from rulekit.task.task import FollowUp, Task
+from rulekit.task.variables import BASELINE_DIAGNOSIS, RARE, completed, pool_rare_text
 
-Dementia = Literal["ad", "any"]
+Dementia = Literal["ad", "any"] | None
 WINDOW_YEARS = 0.5
 _MOST_CLASSES = 20
 _OTHER_DEMENTIA = "dementia without AD as a cause"
 _IMPAIRED = "impaired but not MCI"
-
-
-class _Flow:
-    """The index visits still in the task, and the count of people lost at each step."""
-
-    def __init__(self, rows: pd.DataFrame) -> None:
-        self.rows = rows
-        self.steps = [FlowStep("People in the cohort", 0, rows.index.nunique())]
-
-    def drop(self, reason: str, leaving: pd.Series) -> None:
-        self.rows = self.rows[~leaving.to_numpy()]
-        remaining = self.rows.index.nunique()
-        if removed := self.steps[-1].remaining - remaining:
-            self.steps.append(FlowStep(reason, removed, remaining))
-
-    def keep_classes(self, outcomes: pd.Series, classes: Sequence[str], when: str) -> pd.Series:
-        """Drop people whose outcome is not among ``classes``, and return the others' outcomes."""
-        for label in sorted(set(outcomes.dropna()) - set(classes)):
-            self.drop(f"{label[0].upper()}{label[1:]} {when}", outcomes == label)
-            outcomes = outcomes[outcomes != label]
-        return outcomes
 
 
 def build_task(
@@ -52,52 +39,59 @@ def build_task(
     without: Sequence[str] = (),
     predictors: Sequence[str] | None = None,
     where: Sequence[str] | str = (),
-    dementia: Dementia = "ad",
+    dementia: Dementia = None,
     keep_prevalent: bool = False,
     positive: str | None = None,
+    late_entry: bool = False,
+    harmonise: bool = True,
+    conversions: str | Path | None = None,
+    known_levels: Codebook | None = None,
 ) -> Task:
     """Return the task. `Cohort.task` documents the arguments."""
-    question = _question(cohort, subset, positive)
-    horizon = question.default_horizon if horizon is None else float(horizon)
-    _check(cohort, question, horizon, dementia)
-    names = choose_predictors(
-        cohort, prognostic=question.is_progression, only=predictors, with_=with_, without=without
+    if conversions is not None and not harmonise:
+        raise InputError("`conversions` are not used when `harmonise` is off. Keep one of them.")
+    cohort = completed(cohort, harmonise=harmonise, conversions=conversions)
+    chosen, names_ill_class = _subset(cohort, subset, positive, dementia)
+    if horizon is None:
+        usual = chosen.default_horizon
+        horizon = table_horizon(cohort, usual) if chosen is TIME_TO_EVENT else usual
+    question = Question(
+        cohort,
+        chosen,
+        float(horizon),
+        dementia or ("any" if chosen.is_progression else "ad"),
+        [where] if isinstance(where, str) else where,
+        keep_prevalent,
+        late_entry and chosen.enter is not None,
     )
-    visits = cohort.visits.assign(diagnosis=visit_diagnoses(cohort, dementia))
-    first = index_visits(visits)
+    _check(question)
+    names = _predictor_names(question, predictors, with_, without)
+    flow, outcome = _people(question)
 
-    flow, follow_up = _Flow(first), None
-    for criteria in [where] if isinstance(where, str) else where:
-        flow.drop(f"Not known to meet {criteria}", ~meets(cohort, flow.rows, criteria))
-    if question.is_progression:
-        follow_up = _follow(cohort, question, horizon, flow, names)
-        y = follow_up.outcome["fate"].loc[flow.rows.index]
-    elif question is FIVE_STAGE:
-        groups = cohort.people["entry_group"].astype("str")
-        flow.drop("No entry group", groups.loc[flow.rows.index].isna())
-        y = groups.loc[flow.rows.index]
-    elif horizon:
-        y = _later_outcomes(visits, question, horizon, flow, keep_prevalent)
-    else:
-        flow.drop(
-            f"No {cohort.target or 'first diagnosis'} recorded", flow.rows["diagnosis"].isna()
-        )
-        y = flow.keep_classes(flow.rows["diagnosis"], question.classes, "at the first visit")
-
+    used = dict.fromkeys([*names, *cohort.landmarks.values()])
+    flow.rows, pooled = pool_rare_text(flow.rows, cohort.codebook, used, known_levels or {})
+    cohort = replace(cohort, codebook={**cohort.codebook, **pooled})
+    notes, follow_up = tuple(_notes(cohort, flow.rows, names)), None
+    X, context = predictor_table(cohort, flow.rows, names), _context(cohort, flow.rows, names)
+    if isinstance(outcome, TimeToEvent):
+        follow_up = FollowUp(outcome, X, context, tuple(flow.steps))
+        drop_unseen(outcome, question.horizon, flow)
+        X, context = X.loc[flow.rows.index], context.loc[flow.rows.index]
     return Task(
-        subset=question.name,
-        title=task_title(question, horizon),
-        horizon=horizon,
-        classes=question.classes,
-        population=task_population(cohort, question, horizon, dementia, keep_prevalent, where),
-        X=predictor_table(cohort, flow.rows, names),
-        y=y.astype("str").rename("outcome"),
-        context=_context(cohort, flow.rows),
+        subset=chosen.name,
+        title=question.title,
+        horizon=question.horizon,
+        population=question.population,
+        outcome=outcome,
+        X=X,
+        context=context,
         codebook={name: cohort.codebook[name] for name in names},
         flow=tuple(flow.steps),
         landmarks={key: cohort.codebook[name] for key, name in cohort.landmarks.items()},
         roster=_roster(cohort),
         follow_up=follow_up,
+        names_ill_class=names_ill_class,
+        notes=notes,
     )
 
 
@@ -114,63 +108,7 @@ def predictor_table(cohort: Cohort, rows: pd.DataFrame, names: Sequence[str]) ->
     return rows[list(names)].astype(dict.fromkeys(nominal, "category"))
 
 
-def _question(cohort: Cohort, subset: str | None, positive: str | None) -> Subset:
-    if cohort.target is None:
-        return find_subset(subset or "nc_ad")
-    if subset is not None:
-        raise InputError(
-            f"--subset {find_subset(subset).name} needs diagnoses, but the outcome here is the "
-            f"column {cohort.target!r}. Leave --subset out, or name the diagnoses in a --map file."
-        )
-    counts = cohort.visits["diagnosis"].value_counts()
-    if len(counts) > _MOST_CLASSES:
-        raise InputError(
-            f"{cohort.target!r} has {len(counts)} different values and the limit is "
-            f"{_MOST_CLASSES} classes. Name a column of classes with --target."
-        )
-    labels = sorted(counts.index)
-    if positive is not None and positive not in labels:
-        raise unknown_name("positive class", positive, labels)
-    last = positive or _presumed_positive(labels)
-    classes = tuple(sorted(labels, key=lambda label: label == last))
-    return Subset("target", " v ".join(classes), classes)
-
-
-def _presumed_positive(labels: Sequence[str]) -> str | None:
-    """Return the label that plainly names a disease. With none, the last in order is positive."""
-    by_lower = {label.lower(): label for label in labels}
-    for word in ("ad", "dementia", "demented", "mci", "impaired", "case", "patient"):
-        if word in by_lower:
-            return by_lower[word]
-    return None
-
-
-def _check(cohort: Cohort, question: Subset, horizon: float, dementia: str) -> None:
-    if dementia not in {"ad", "any"}:
-        raise unknown_name("--dementia", dementia, ["ad", "any"])
-    if not 0 <= horizon < np.inf or (question.is_progression and not horizon):
-        raise InputError(f"--horizon is {horizon:g}. Give a number of years ahead, such as 3.")
-    if horizon and not (cohort.visits["years"] > 0).any():
-        raise NotEnoughData(
-            f"A horizon needs follow-up visits with their times, and {cohort.name} has none. "
-            "Use --horizon 0, or name a table's person and time columns in a --map file."
-        )
-    if question is FIVE_STAGE:
-        if horizon or "entry_group" not in cohort.people:
-            raise InputError(
-                "five_stage needs --horizon 0 and ADNI's entry groups, which ADNIMERGE holds. "
-                "For other data use --subset nc_mci_ad."
-            )
-    elif "AD" in question.classes and not (
-        cohort.records_cause or cohort.target or dementia == "any"
-    ):
-        raise InputError(
-            f"{cohort.name} has no column for the cause of dementia, so AD cannot be told from "
-            "other dementias. Add that column, or count all dementia with --dementia any."
-        )
-
-
-def visit_diagnoses(cohort: Cohort, dementia: Dementia) -> pd.Series:
+def visit_diagnoses(cohort: Cohort, dementia: str | None) -> pd.Series:
     """Return each visit's diagnosis, with "other" spelled out for the flow."""
     diagnosis = cohort.visits["diagnosis"].astype("str")
     if cohort.target is not None:
@@ -182,8 +120,115 @@ def visit_diagnoses(cohort: Cohort, dementia: Dementia) -> pd.Series:
     )
 
 
+def _subset(
+    cohort: Cohort, name: str | None, positive: str | None, dementia: Dementia
+) -> tuple[Subset, bool]:
+    """Return the subset, and whether its last class is known to be the ill one."""
+    column = cohort.target or cohort.event
+    if column is None:
+        subset = find_subset(name or "nc_ad")
+    elif name not in {None, TIME_TO_EVENT.name} or dementia is not None:
+        asked = f"`subset={find_subset(name).name!r}`" if name else "`dementia`"
+        raise InputError(
+            f"{asked} needs diagnoses, but the outcome here is the column {column!r}. Leave it "
+            "out, or name the diagnoses in a `map` file."
+        )
+    elif cohort.target is not None:
+        return _target_subset(cohort, positive)
+    else:
+        subset = TIME_TO_EVENT
+    if positive not in {None, subset.classes[-1]}:
+        raise InputError(
+            f"`positive` chooses among the labels of a `target` column. Here the positive class "
+            f"is always {subset.classes[-1]}, so leave it out."
+        )
+    return subset, True
+
+
+def _target_subset(cohort: Cohort, positive: str | None) -> tuple[Subset, bool]:
+    labels = sorted(cohort.visits["diagnosis"].dropna().unique())
+    if len(labels) > _MOST_CLASSES:
+        raise InputError(
+            f"{cohort.target!r} has {len(labels)} different values and the limit is "
+            f"{_MOST_CLASSES} classes. Name a column of classes as the `target`."
+        )
+    if positive is not None and positive not in labels:
+        raise unknown_name("positive class", positive, labels)
+    ordered = mild_to_severe(labels)
+    classes = tuple(sorted(ordered or labels, key=lambda label: label == positive))
+    return Subset(TARGET, " v ".join(classes), classes), bool(ordered or positive)
+
+
+def _check(question: Question) -> None:
+    cohort, subset, horizon = question.cohort, question.subset, question.horizon
+    if question.dementia not in {"ad", "any"}:
+        raise unknown_name("value of `dementia`", question.dementia, ["ad", "any"])
+    if not 0 <= horizon < np.inf or (subset.is_progression and not horizon):
+        raise InputError(f"`horizon` is {horizon:g}. Give a number of years ahead, such as 3.")
+    if horizon and subset is not TIME_TO_EVENT and not (cohort.visits["years"] > 0).any():
+        raise NotEnoughData(
+            f"A horizon needs follow-up visits with their times, and {cohort.name} has none. "
+            "Use `horizon=0`, or name a table's person and time columns in a `map` file."
+        )
+    if subset is FIVE_STAGE:
+        if horizon or "entry_group" not in cohort.people:
+            raise InputError(
+                "five_stage needs `horizon=0` and ADNI's entry groups, which ADNIMERGE holds. "
+                "For other data use `subset='nc_mci_ad'`."
+            )
+        return
+    needs_cause = question.dementia == "ad" and ("AD" in subset.classes or subset.is_progression)
+    if needs_cause and not (cohort.records_cause or cohort.target):
+        raise InputError(
+            f"{cohort.name} has no column for the cause of dementia, so AD cannot be told from "
+            "other dementias. Add that column, or count all dementia with `dementia='any'`."
+        )
+
+
+def _predictor_names(
+    question: Question, only: Sequence[str] | None, with_: Sequence[str], without: Sequence[str]
+) -> list[str]:
+    """At a horizon, add what the baselines know: the diagnosis and severity at the index visit."""
+    cohort, subset, baseline = question.cohort, question.subset, BASELINE_DIAGNOSIS.name
+    also = []
+    if question.horizon and not subset.is_progression and cohort.target is None:
+        also = [name for name in (baseline, cohort.landmarks.get("severity")) if name]
+    elif not question.horizon and baseline in cohort.codebook:
+        refused = replace(BASELINE_DIAGNOSIS, role="refused")
+        cohort = replace(cohort, codebook={**cohort.codebook, baseline: refused})
+    return choose_predictors(
+        cohort, prognostic=subset.is_progression, only=only, with_=with_, without=without, also=also
+    )
+
+
+def _people(question: Question) -> tuple[Flow, Classes | TimeToEvent]:
+    """Return the flow down to the people whom the question is about, and their outcome."""
+    cohort, subset = question.cohort, question.subset
+    visits = cohort.visits.assign(diagnosis=visit_diagnoses(cohort, question.dementia))
+    if cohort.form_versions is not None:
+        visits = visits.assign(form_version=cohort.form_versions)
+    flow = Flow(entry_visits(visits, subset) if question.late_entry else index_visits(visits))
+    for criteria in question.where:
+        flow.drop(f"Not known to meet {criteria}", ~meets(cohort, flow.rows, criteria))
+        if flow.rows.empty:
+            raise NotEnoughData(f"Nobody in {cohort.name} meets {criteria}. Widen `where`.")
+    if subset.is_progression:
+        return flow, follow(question, flow)
+    if subset is FIVE_STAGE:
+        groups = cohort.people["entry_group"].astype("str")
+        flow.drop("No entry group", groups.loc[flow.rows.index].isna())
+        labels = groups.loc[flow.rows.index]
+    elif question.horizon:
+        labels = _later_outcomes(visits, subset, question.horizon, flow, question.keep_prevalent)
+    else:
+        outcome = cohort.target or "first diagnosis"
+        flow.drop(f"No {outcome} recorded", flow.rows["diagnosis"].isna())
+        labels = flow.keep_classes(flow.rows["diagnosis"], subset.classes, "at the first visit")
+    return flow, Classes(labels.astype("str"), subset.classes)
+
+
 def _later_outcomes(
-    visits: pd.DataFrame, question: Subset, horizon: float, flow: _Flow, keep_prevalent: bool
+    visits: pd.DataFrame, subset: Subset, horizon: float, flow: Flow, keep_prevalent: bool
 ) -> pd.Series:
     flow.drop("No first diagnosis recorded", flow.rows["diagnosis"].isna())
     if not keep_prevalent:
@@ -198,37 +243,10 @@ def _later_outcomes(
     flow.drop(
         f"No diagnosis {when}, give or take six months", outcomes.reindex(flow.rows.index).isna()
     )
-    return flow.keep_classes(outcomes.loc[flow.rows.index], question.classes, when)
+    return flow.keep_classes(outcomes.loc[flow.rows.index], subset.classes, when)
 
 
-def _follow(
-    cohort: Cohort, question: Subset, horizon: float, flow: _Flow, names: Sequence[str]
-) -> FollowUp:
-    flow.drop(
-        f"Not {question.enter} at the first visit", flow.rows["cognitive_status"] != question.enter
-    )
-    at_risk = flow.rows
-    visits = cohort.visits[["person", "years", "cognitive_status"]].dropna()
-    flow.drop("No dated visit", ~at_risk.index.to_series().isin(visits["person"]))
-    at_risk, visits = flow.rows, visits[visits["person"].isin(flow.rows.index)]
-    deaths = cohort.people.reindex(columns=["death_years"])["death_years"]
-    outcome, dementia = (
-        event_times(visits, events, horizon, deaths, exact_onset=cohort.exact_onset)
-        for events in (question.events, ["dementia"])
-    )
-    when = in_years(horizon)
-    reasons = {
-        "died": f"Died before {when}",
-        "lost": f"Lost to follow-up before {when}",
-        "unclear": f"Progressed between visits either side of {when}",
-    }
-    for fate, reason in reasons.items():
-        flow.drop(f"{reason} (weighted for)", outcome["fate"].loc[flow.rows.index] == fate)
-    risk_factors = _context(cohort, at_risk).filter(["severity", "age"]).select_dtypes("number")
-    return FollowUp(predictor_table(cohort, at_risk, names), outcome, dementia, risk_factors)
-
-
-def _context(cohort: Cohort, rows: pd.DataFrame) -> pd.DataFrame:
+def _context(cohort: Cohort, rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     context = {"baseline": rows["diagnosis"]}
     for landmark, name in cohort.landmarks.items():
         variable = cohort.codebook[name]
@@ -238,11 +256,33 @@ def _context(cohort: Cohort, rows: pd.DataFrame) -> pd.DataFrame:
         )
     if "site" in cohort.people:
         context["site"] = cohort.people["site"].loc[rows.index]
-    context["follow_up"] = cohort.visits.groupby("person")["years"].max().loc[rows.index]
+    if (battery := batteries(rows, names)) is not None:
+        context["battery"] = battery
+    if cohort.event is not None:
+        context["follow_up"] = cohort.people["event_years"].loc[rows.index]
+    else:
+        last_visit = cohort.visits.groupby("person")["years"].max()
+        context["follow_up"] = last_visit.loc[rows.index] - rows["years"].array
     return pd.DataFrame({name: column.array for name, column in context.items()}, index=rows.index)
+
+
+def _notes(cohort: Cohort, rows: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:
+    variables = [cohort.codebook[name] for name in names]
+    converted = converted_cells(rows, names).groupby(level=0).any().sum()
+    counts = [
+        f"{variable.name} from {variable.substitute.name} for {converted[variable.name]:,}"
+        for variable in variables
+        if variable.substitute and variable.name in converted
+    ]
+    if counts:
+        yield f"Scores converted from newer tests, by number of people: {'; '.join(counts)}."
+    if pooled := [variable.label for variable in variables if RARE in variable.levels]:
+        yield f"Answers that under ten people gave were pooled in: {', '.join(pooled)}."
 
 
 def _roster(cohort: Cohort) -> pd.DataFrame:
     first = cohort.visits[["person", "diagnosis"]].drop_duplicates("person").set_index("person")
     stratum = first["diagnosis"].astype("str").fillna("unknown")
+    if cohort.event is not None:
+        stratum = cohort.people["event_status"].astype("str").fillna("unknown")
     return cohort.people.filter(["site", "entry_year"]).assign(stratum=stratum)

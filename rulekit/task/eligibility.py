@@ -1,9 +1,11 @@
-"""``--where``: who may enter a task, judged on the first visit."""
+"""Who may enter a task, judged on the visit at which they would enter."""
 
 import operator
 import re
+from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from rulekit.cohort.codebook import Level, Variable
@@ -26,11 +28,32 @@ _EXAMPLES = "such as '65 <= age < 85', 'sex = female' or 'apoe in 1, 2', joined 
 
 
 def meets(cohort: Cohort, visits: pd.DataFrame, criteria: str) -> pd.Series:
-    """Return where all of ``criteria`` hold. A missing value meets no criterion."""
+    """Return where all of ``criteria`` hold. A missing value meets no criterion.
+
+    ``visits`` are indexed by person, and hold the ``form_version`` if the cohort records one.
+    """
+    cohort, visits = _with_circumstances(cohort, visits)
     eligible = pd.Series(True, index=visits.index)
     for criterion in re.split(r"\s+and\s+|\s*&+\s*", criteria.strip(), flags=re.IGNORECASE):
         eligible &= _meets_one(cohort, visits, criterion)
     return eligible
+
+
+def _with_circumstances(cohort: Cohort, visits: pd.DataFrame) -> tuple[Cohort, pd.DataFrame]:
+    """Add what a criterion may name, though it is never a predictor."""
+    people, columns = cohort.people.reindex(visits.index), {}
+    if "form_version" in visits:
+        columns["form_version"] = pd.to_numeric(visits["form_version"], errors="coerce")
+    if "entry_year" in people:
+        columns["entry_year"] = np.floor(people["entry_year"] + visits["years"].fillna(0).array)
+    added = {name: Variable(name, name, "continuous") for name in columns}
+    if "site" in people:
+        sites = people["site"].astype("str")
+        levels: dict[Level, str] = {site: site for site in sorted(sites.dropna().unique())}
+        for name in ("centre", "center", "site"):
+            columns[name], added[name] = sites, Variable(name, name, "nominal", levels=levels)
+    new = {name: column.array for name, column in columns.items() if name not in cohort.codebook}
+    return replace(cohort, codebook=added | dict(cohort.codebook)), visits.assign(**new)
 
 
 def _meets_one(cohort: Cohort, visits: pd.DataFrame, criterion: str) -> pd.Series:
@@ -41,12 +64,12 @@ def _meets_one(cohort: Cohort, visits: pd.DataFrame, criterion: str) -> pd.Serie
         if variable.kind == "continuous" and len(levels) == 2 and listed[2][0] in "([":
             low, high = levels
             raise InputError(
-                f"--where {criterion!r} may mean a range or just two values. Write "
+                f"`where` {criterion!r} may mean a range or just two values. Write "
                 f"'{low:g} <= {listed[1]} <= {high:g}' for the range, or leave the brackets out."
             )
         return visits[variable.name].isin(levels)
     if len(parts) not in {3, 5} or not all(parts):
-        raise InputError(f"Cannot read --where {criterion!r}. Write comparisons {_EXAMPLES}.")
+        raise InputError(f"Cannot read `where` {criterion!r}. Write comparisons {_EXAMPLES}.")
 
     terms, ops = parts[::2], parts[1::2]
     place = 1 if len(terms) == 3 or _NUMBER.fullmatch(terms[0]) else 0
@@ -65,11 +88,12 @@ def _level(variable: Variable, text: str) -> Level:
     text = text.strip().strip("'\"")
     if text in variable.levels:
         return text
-    if _NUMBER.fullmatch(text):
+    is_text = any(isinstance(level, str) for level in variable.levels)
+    if _NUMBER.fullmatch(text) and not is_text:
         return float(text)
     for level, words in variable.levels.items():
         if words.lower() == text.lower():
             return level
     if variable.levels:
         raise unknown_name(f"level of {variable.name}", text, variable.levels.values())
-    raise InputError(f"--where compares {variable.name} with {text!r}, which is not a number.")
+    raise InputError(f"`where` compares {variable.name} with {text!r}, which is not a number.")

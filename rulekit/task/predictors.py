@@ -13,24 +13,29 @@ def choose_predictors(
     only: Sequence[str] | None = None,
     with_: Sequence[str] = (),
     without: Sequence[str] = (),
+    also: Iterable[str] = (),
 ) -> list[str]:
     """Return variable names in codebook order. Each argument lists variables or groups.
 
     ``only`` replaces the default allow-list, and may name things that this cohort lacks.
+    ``also`` extends that list.
     """
     if only is None:
         roles = {"predictor", "prognostic"} if prognostic else {"predictor"}
         chosen = {name for name, variable in cohort.codebook.items() if variable.role in roles}
+        chosen |= {name for name in also if not _refusal(cohort, name)}
     else:
         chosen = _admit(cohort, [name for name in only if name not in absent(cohort, only)])
     chosen |= _admit(cohort, with_)
-    for name in without:
-        if not _refusal(cohort, name):
-            chosen -= set(_find(cohort, name))
+    unwanted = {v for name in without if not _refusal(cohort, name) for v in _find(cohort, name)}
+    for name in with_:
+        if _admit(cohort, [name]) <= unwanted:
+            raise InputError(f"`with` asks for {name}, and `without` leaves it out. Keep one.")
+    chosen -= unwanted
     if not chosen:
         raise InputError(
-            f"No predictors are left in {cohort.name}. Add variables or groups with --with "
-            f"(it holds: {', '.join(_groups(cohort)) or 'none'}), or leave out less with --without."
+            f"No predictors are left in {cohort.name}. Add variables or groups with `with` "
+            f"(it holds: {', '.join(_groups(cohort)) or 'none'}), or leave out less with `without`."
         )
     return [name for name in cohort.codebook if name in chosen]
 

@@ -22,25 +22,29 @@ def held_out_people(roster: pd.DataFrame, by: SplitBy, share: float, seed: int) 
     if by == "centre":
         sites = _recorded(roster, "site", "centres").astype(str)
         sizes = sites.value_counts()
-        sizes = sizes.iloc[np.argsort(draw_lots(sizes.index, seed))]
+        sizes = sizes.iloc[np.argsort(random_draws(sizes.index, seed))]
         n_sites = 1 + np.argmin(np.abs(sizes.cumsum() - share * len(sites)).to_numpy())
         return sites.index[sites.isin(sizes.index[:n_sites])]
-    lots = pd.Series(draw_lots(roster.index, seed), index=roster.index).groupby(roster["stratum"])
-    return roster.index[lots.rank(method="first") <= (share * lots.transform("size")).round()]
+    draws = pd.Series(random_draws(roster.index, seed), index=roster.index).groupby(
+        roster["stratum"]
+    )
+    return roster.index[draws.rank(method="first") <= (share * draws.transform("size")).round()]
 
 
 def fold_numbers(strata: pd.Series, n_folds: int, seed: int) -> pd.Series:
     """Deal the people of each stratum in turn into folds numbered from 0."""
-    order = np.lexsort((draw_lots(strata.index, seed), pd.factorize(strata, sort=True)[0]))
+    order = np.lexsort((random_draws(strata.index, seed), pd.factorize(strata, sort=True)[0]))
     return pd.Series(np.arange(len(strata)) % n_folds, index=strata.index[order])
 
 
-def draw_lots(names: pd.Index, seed: int) -> np.ndarray:
-    """Draw a lot for each name from the name and the seed alone."""
+def random_draws(names: pd.Index, seed: int) -> np.ndarray:
+    """Return a random 64-bit number for each name, from the name and the seed alone."""
     return pd.util.hash_array(names.to_numpy(dtype=object), hash_key=f"{seed % 2**64:016x}")
 
 
 def _recorded(roster: pd.DataFrame, column: str, what: str) -> pd.Series:
     if column not in roster or roster[column].nunique() < 2:
-        raise InputError(f"This split needs {what} that differ between people. Use --split person.")
+        raise InputError(
+            f"This split needs {what} that differ between people. Use `split='person'`."
+        )
     return roster[column].dropna()

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from rulekit.errors import unknown_name
 
+STABLE, PROGRESSED = "stable", "progressed"
+
 
 @dataclass(frozen=True)
 class Subset:
@@ -21,14 +23,18 @@ class Subset:
 
     @property
     def is_progression(self) -> bool:
-        return self.enter is not None
+        return self.classes == _PROGRESSION and self.name != TARGET
 
     @property
     def default_horizon(self) -> float:
         return 3.0 if self.is_progression else 0.0
 
 
-_PROGRESSION = ("stable", "progressed")
+_PROGRESSION = (STABLE, PROGRESSED)
+TARGET = "target"
+"""The name of the one question put to a table with a column of classes."""
+TIME_TO_EVENT = Subset("time_to_event", "The event", _PROGRESSION)
+"""The one question put to a table with a column of times and one of events."""
 FIVE_STAGE = Subset("five_stage", "Five entry groups", ("CN", "SMC", "EMCI", "LMCI", "AD"))
 SUBSETS = {
     subset.name: subset
@@ -48,3 +54,14 @@ def find_subset(name: str) -> Subset:
     if name not in SUBSETS:
         raise unknown_name("subset", name, SUBSETS)
     return SUBSETS[name]
+
+
+def gives_risk(subset: str | None, horizon: float) -> bool:
+    """Tell whether a task's probabilities apply to a patient.
+
+    Two diagnoses at a horizon do not: people are chosen by a diagnosis that they do not have yet.
+    """
+    question = SUBSETS.get(subset or "")
+    if question is None or question.is_progression:
+        return True
+    return not horizon or len(question.classes) > 2

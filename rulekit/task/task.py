@@ -10,20 +10,33 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.errors import NotEnoughData
-from rulekit.task.follow_up import FollowUp, censoring_weights
+from rulekit.task.flow import FlowStep
 from rulekit.task.outcome import Classes, TimeToEvent
 from rulekit.task.splitting import SplitBy, fold_numbers, held_out_people
+from rulekit.task.subsets import PROGRESSED, STABLE, gives_risk
 
 _FEWEST_STABLE = 5
 
 
-@dataclass(frozen=True)
-class FlowStep:
-    """A line of the participant flow: ``remaining`` is the line before, less ``removed``."""
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """Everyone at risk in a time-to-event task, the lost included, and the flow that far."""
 
-    reason: str
-    removed: int
-    remaining: int
+    times: TimeToEvent
+    X: pd.DataFrame
+    context: pd.DataFrame
+    flow: tuple[FlowStep, ...]
+
+    @property
+    def outcome(self) -> pd.DataFrame:
+        """Each person's ``years`` and ``status``."""
+        return pd.DataFrame({"years": self.times.years, "status": self.times.status})
+
+    dementia = outcome
+
+    def take(self, people: pd.Index) -> "FollowUp":
+        rows = self.X.index.isin(people)
+        return FollowUp(self.times.take(people), self.X[rows], self.context[rows], self.flow)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,45 +46,62 @@ class Task:
     A person has one row, except in a table with repeated rows and no clock.
 
     Attributes:
-        X: First-visit values as observed. Nominal variables have the category dtype.
+        outcome: The classes or, for everyone at risk, the time to the event.
+        X: Values at the index visit, as observed or converted from a newer test. Nominal variables
+            have the category dtype. Over time, only people whose fate at the horizon was seen.
         context: Never predictors: ``baseline`` (the first diagnosis), and those of ``severity``,
-            ``age``, ``sex``, ``education``, ``race``, ``apoe``, ``site`` and ``follow_up`` (years)
-            that the cohort records.
+            ``age``, ``sex``, ``education``, ``race``, ``apoe``, ``site``, ``battery`` and
+            ``follow_up`` (years) that the cohort records.
         landmarks: The variable behind ``severity``, ``age`` and the like.
-        classes: From mild to severe. The last is the positive class.
         population: Whom a risk from this task is about, to follow the word "among".
         flow: From everyone in the cohort to the whole task, before any split.
         roster: Everyone in the cohort, so that a split is the same for all its tasks.
-        follow_up: In a progression task, everyone at risk.
+        follow_up: In a time-to-event task, the predictors and context of everyone at risk.
+        names_ill_class: Whether the last class is known to be the ill one, or is merely last.
+        notes: What was converted or pooled, in sentences.
     """
 
     subset: str
     title: str
     horizon: float
-    classes: tuple[str, ...]
     population: str
+    outcome: Classes | TimeToEvent
     X: pd.DataFrame = field(repr=False)
-    y: pd.Series = field(repr=False)
     context: pd.DataFrame = field(repr=False)
     codebook: Codebook = field(repr=False)
     landmarks: Mapping[str, Variable] = field(repr=False)
     flow: tuple[FlowStep, ...] = field(repr=False)
     roster: pd.DataFrame = field(repr=False)
     follow_up: FollowUp | None = field(default=None, repr=False)
+    names_ill_class: bool = field(default=True, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
 
     @property
-    def outcome(self) -> Classes | TimeToEvent:
-        if self.follow_up is None:
-            return Classes(self.y, self.classes)
-        times = self.follow_up.outcome
-        return TimeToEvent(times["years"], times["status"], "dementia", "death")
+    def classes(self) -> tuple[str, ...]:
+        """From mild to severe. The last is the positive class."""
+        return self.outcome.order if isinstance(self.outcome, Classes) else (STABLE, PROGRESSED)
+
+    @cached_property
+    def y(self) -> pd.Series:
+        """The class of each row of ``X``, as an ordered categorical."""
+        if isinstance(self.outcome, Classes):
+            labels = self.outcome.labels
+        else:
+            labels = self.outcome.labels_at(self.horizon).loc[self.X.index]
+        return labels.astype(pd.CategoricalDtype(self.classes, ordered=True)).rename("outcome")
 
     @cached_property
     def weights(self) -> pd.Series | None:
-        """Censoring weights in a progression task, estimated from this task's people alone."""
+        """Censoring weights in a time-to-event task, estimated from this task's people alone."""
         if self.follow_up is None:
             return None
-        return censoring_weights(self.follow_up, self.horizon).reindex(self.y.index)
+        weights = self.follow_up.times.at(self.horizon, self.follow_up.X).weights
+        return None if weights is None else weights.loc[self.X.index]
+
+    @property
+    def is_risk(self) -> bool:
+        """False where people are chosen by a future diagnosis, which only compares groups."""
+        return gives_risk(self.subset, self.horizon)
 
     @property
     def repeated_people(self) -> np.ndarray | None:
@@ -84,12 +114,15 @@ class Task:
 
     def check_followed(self, who: str) -> None:
         """Refuse a progression task in which too few were followed for the weights to work."""
-        if self.follow_up is None or (n := int((self.y == "stable").sum())) >= _FEWEST_STABLE:
+        if isinstance(self.outcome, Classes):
+            return
+        followed = self.outcome.years.loc[self.y.index] >= self.horizon
+        if (n := int((followed & (self.y == STABLE)).sum())) >= _FEWEST_STABLE:
             return
         raise NotEnoughData(
             f"Only {n} {who} stayed stable for {self.horizon:g} years, which is too few to stand "
             f"for those who were lost: {self.title} needs {_FEWEST_STABLE}. Use a shorter "
-            "--horizon, more data, or --split person."
+            "`horizon`, more data, or `split='person'`."
         )
 
     def split(
@@ -104,31 +137,42 @@ class Task:
 
     def folds(self, n_folds: int, seed: int = 0) -> Iterator[tuple["Task", "Task"]]:
         """Yield the training and test task of each fold, by person and stratified by outcome."""
-        strata = self.y if self.follow_up is None else self.follow_up.outcome["fate"]
-        fold = fold_numbers(strata[~strata.index.duplicated()], n_folds, seed)
+        fold = fold_numbers(self.outcome.strata().astype("str"), n_folds, seed)
         for number in range(n_folds):
             yield self._divide(fold.index[fold == number])
 
     def take(self, people: pd.Index) -> "Task":
         """Return the task for these people only."""
-        follow_up = self.follow_up and self.follow_up.take(people)
-        return replace(self.rows(self.y.index.isin(people)), follow_up=follow_up)
+        kept = self.rows(self.X.index.isin(people))
+        if self.follow_up is None:
+            return kept
+        follow_up = self.follow_up.take(people)
+        return replace(kept, outcome=follow_up.times, follow_up=follow_up)
 
     def rows(self, keep: np.ndarray) -> "Task":
         """Return the task without some rows. Everyone stays at risk, so weights keep their size."""
-        return replace(self, X=self.X[keep], y=self.y[keep], context=self.context[keep])
+        outcome = self.outcome
+        if isinstance(outcome, Classes):
+            outcome = Classes(outcome.labels[keep], outcome.order)
+        return replace(self, X=self.X[keep], outcome=outcome, context=self.context[keep])
 
     def with_classes(self, classes: tuple[str, ...]) -> "Task":
         """Return the task with another cohort's classes, counting the people who fit none."""
+        if self.follow_up is not None:
+            return self
         kept = self.rows(self.y.isin(classes).to_numpy())
         remaining = kept.y.index.nunique()
         removed = self.flow[-1].remaining - remaining
         steps = (FlowStep("In another class", removed, remaining),) if removed else ()
-        return replace(kept, classes=classes, flow=self.flow + steps)
+        return replace(kept, outcome=Classes(kept.y.astype("str"), classes), flow=self.flow + steps)
 
-    def subgroups(self) -> pd.DataFrame:
-        """Return each person's sex, age band, education, race and APOE status in words."""
-        context, groups = self.context, {}
+    def subgroups(self, *, at_risk: bool = False) -> pd.DataFrame:
+        """Return sex, age band, education, race, APOE status and test battery in words.
+
+        The rows are those of ``X`` or, if ``at_risk``, of ``outcome``.
+        """
+        context = self.follow_up.context if at_risk and self.follow_up else self.context
+        groups = {}
         if "sex" in context:
             groups["sex"] = context["sex"]
         if "age" in context:
@@ -141,6 +185,8 @@ class Task:
             groups["race"] = context["race"]
         if "apoe" in context:
             groups["APOE e4"] = context["apoe"]
+        if "battery" in context:
+            groups["test battery"] = context["battery"]
         return pd.DataFrame(groups, index=context.index)
 
     def _divide(self, test_people: pd.Index) -> tuple["Task", "Task"]:
