@@ -1,0 +1,1 @@
+"""How good predicted risks are, where people drop out and another event may come first."""
