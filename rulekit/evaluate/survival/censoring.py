@@ -12,7 +12,7 @@ from rulekit.evaluate.survival.influence import Statistic
 from rulekit.task.outcome import CENSORED, EVENT
 
 FEWEST_FOLLOWED = 10
-_MOST_STRATA = 5
+_MOST_STRATA = 10
 _SMALLEST_STRATUM = 200
 
 Flags = NDArray[np.bool_]
@@ -105,7 +105,7 @@ def is_followed(time: float, years: Floats, status: Codes) -> bool:
 
 
 def dropout_strata(score: Floats, time: float, years: Floats, status: Codes) -> Codes:
-    """Cut a risk score into up to five strata that are each followed to ``time``.
+    """Cut a risk score into up to ten strata that are each followed to ``time``.
 
     People at high risk drop out sooner. One curve of dropout for all would hide their events.
     """

@@ -46,6 +46,8 @@ def pool(values: ArrayLike, variances: ArrayLike, sizes: ArrayLike, scale: Scale
     uncertainty = max(1.0, weight @ (value - mean) ** 2 / (k - 1)) / weight.sum()
     return Pooled(
         interval(mean, stdtrit(k - 1, 0.975) * math.sqrt(uncertainty), scale, size.sum()),
-        interval(mean, stdtrit(k - 2, 0.975) * math.sqrt(uncertainty + between), scale, size.mean()),
+        interval(
+            mean, stdtrit(k - 2, 0.975) * math.sqrt(uncertainty + between), scale, size.mean()
+        ),
         math.sqrt(between),
     )

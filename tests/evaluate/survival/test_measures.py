@@ -154,7 +154,10 @@ def test_unseen_events_on_a_hand_worked_group():
 
 def cause_specific_risk(train, test, horizon):
     """Return the risk from a Cox model of each cause, fitted as plainly as possible."""
-    X, new = (frame.iloc[:, 3:].to_numpy() - train.iloc[:, 3:].mean().to_numpy() for frame in (train, test))
+    X, new = (
+        frame.iloc[:, 3:].to_numpy() - train.iloc[:, 3:].mean().to_numpy()
+        for frame in (train, test)
+    )
     years = train["time"].to_numpy()
     grid = np.unique(years[years <= horizon])
     hazards = []
