@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
@@ -85,9 +86,13 @@ class Cohort:
         without: Sequence[str] = (),
         predictors: Sequence[str] | None = None,
         where: Sequence[str] | str = (),
-        dementia: Literal["ad", "any"] = "ad",
+        dementia: Literal["ad", "any"] | None = None,
         keep_prevalent: bool = False,
         positive: str | None = None,
+        late_entry: bool = False,
+        harmonise: bool = True,
+        conversions: str | Path | None = None,
+        known_levels: Codebook | None = None,
     ) -> "Task":
         """Return first-visit predictors and an outcome, now or ``horizon`` years ahead.
 
@@ -115,4 +120,8 @@ class Cohort:
             dementia=dementia,
             keep_prevalent=keep_prevalent,
             positive=positive,
+            late_entry=late_entry,
+            harmonise=harmonise,
+            conversions=conversions,
+            known_levels=known_levels,
         )
