@@ -1,5 +1,7 @@
 """Numbers as text. What is undefined says so, and rounding never claims 0% or 100%."""
 
+from collections.abc import Iterable
+
 UNDEFINED = "undefined"
 _CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
@@ -23,3 +25,9 @@ def plural(n: int, noun: str, nouns: str | None = None) -> str:
 def printable(text: str) -> str:
     """Make each control character a space: a terminal would obey it, and XML cannot hold it."""
     return text.translate(_CONTROLS)
+
+
+def in_series(phrases: Iterable[str]) -> str:
+    """Return "a, b and c", with no phrase twice."""
+    *most, last = dict.fromkeys(phrases) or [""]
+    return f"{', '.join(most)} and {last}" if most else last
