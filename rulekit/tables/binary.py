@@ -12,7 +12,15 @@ import polars as pl
 from rulekit.errors import InputError
 from rulekit.tables.dialect import header_position
 from rulekit.tables.r_data import R_SUFFIXES, r_data_frames
-from rulekit.tables.source import SAMPLE_ROWS, Loaded, Source, ValueLabels, damage_reported, tidy
+from rulekit.tables.source import (
+    SAMPLE_ROWS,
+    Loaded,
+    Source,
+    ValueLabels,
+    damage_reported,
+    printable,
+    tidy,
+)
 
 if TYPE_CHECKING:
     from fastexcel import ExcelSheet
@@ -45,9 +53,12 @@ class LoadedSource(Source):
         with damage_reported(self.name):
             return self._load()
 
-    @property
+    @cached_property
     def value_labels(self) -> ValueLabels:
-        return self._loaded.value_labels
+        return {
+            printable(name): {code: printable(words) for code, words in labels.items()}
+            for name, labels in self._loaded.value_labels.items()
+        }
 
     def _header(self) -> list[str]:
         return self._loaded.header
@@ -107,8 +118,9 @@ def _chosen(
     """Return the sheet or data frame to read: the only one, or the one that ``choose`` names."""
     chosen = next(iter(headers)) if len(headers) == 1 else choose and choose(name, headers)
     if chosen is None:
+        sheets = printable(", ".join(headers)) or "none"
         raise InputError(
-            f"{name} needs one {part} of data. It has: {', '.join(headers) or 'none'}. Name a "
+            f"{name} needs one {part} of data. It has: {sheets}. Name a "
             f"`target` that only one {part} holds, or save that {part} as a file of its own."
         )
     return chosen

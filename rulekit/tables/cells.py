@@ -6,7 +6,9 @@ column that is largely unreadable, since that means the wrong coding rather than
 
 import unicodedata
 from collections.abc import Mapping
+from datetime import date
 
+import numpy as np
 import polars as pl
 
 from rulekit._validation import Floats
@@ -35,7 +37,12 @@ _DATE_FORMATS = {
     r"^\d\d?[A-Za-z]{3}\d{4}$": "%d%b%Y",
     r"^[A-Za-z]+-\d\d?-\d{4}$": "%B-%d-%Y",
 }
-_LATE_IN_MONTH, _MANY_DATES = 29, 40
+_THREE_PAIRS = r"^(\d\d?)-(\d\d?)-(\d\d?)$"
+_SHORT_YEAR = r"^\d\d?-(\d\d?|[A-Za-z]+)-\d\d?$"
+_LONGEST_GAP_YEARS = 50
+_DATE_REMEDY = "Write them as YYYY-MM-DD, or give the `format` under [time] in a map."
+_LARGEST = 1e30  # beyond it lie only other programs' codes for missing, and float32 overflows
+_LIMIT = r"^(?:[<>]=?|[≤≥])\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)$|^([\d.,]+)\s*\+$"
 _YEAR_LAST = {r"^\d\d?-\d\d?-\d{4}$": "%Y", r"^\d\d?-\d\d?-\d\d$": "%y"}
 
 
@@ -62,7 +69,20 @@ def to_numbers(cells: pl.Series, notes: list[Note]) -> Floats:
     """Return float64, with NaN where a cell is blank or not a number."""
     numbers = parse_numbers(cells)
     report_failures(cells, numbers.is_null(), "numbers", UNREADABLE, notes)
+    if (numbers.abs() > _LARGEST).any():
+        raise InputError(
+            f"Column {cells.name!r} has numbers beyond {_LARGEST:g}. Change its unit or, if they "
+            "stand for missing values, make them blank."
+        )
     return numbers.to_numpy(writable=True)
+
+
+def at_limits(cells: pl.Series, notes: list[Note]) -> pl.Series:
+    """Return cells such as >470, <8 and 90+ as the limit. Blanks would lose just the extremes."""
+    if cells.dtype != pl.String or not (count := int(cells.str.contains(_LIMIT).sum())):
+        return cells
+    notes.append(Note(cells.name, count, "values beyond a limit, such as >470, were set to it"))
+    return cells.str.replace(_LIMIT, "${1}${2}")
 
 
 def to_labels(cells: pl.Series) -> pl.Series:
@@ -75,7 +95,7 @@ def parse_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     if cells.dtype == pl.String and cells.str.contains(_ISO_DATE).all():  # usual, and far quicker
         dates = cells.str.to_date("%Y-%m-%d", strict=False)
         return dates, dates
-    text = to_labels(cells).str.replace(_TIME_OF_DAY, "").str.replace_all(r"[\s,./-]+", "-")
+    text = _hyphenated(cells)
 
     def read(formats: Mapping[str, str]) -> pl.Series:
         attempts = (
@@ -92,43 +112,91 @@ def parse_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return day_first, month_first
 
 
-def to_dates(cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Return Dates. The column itself must show whether the day or the month comes first."""
+def to_dates(cells: pl.Series, notes: list[Note], format: str | None = None) -> pl.Series:
+    """Return Dates, by a strftime ``format`` or else in the order that the column itself shows.
+
+    A year of two digits is the latest that is not after next year.
+    """
+    if cells.dtype == pl.String and not format and cells.str.contains(_ISO_DATE).all():
+        text = cells  # usual, and far quicker
+    else:
+        text = _hyphenated(cells)
+    dates = _in_format(cells, format) if format else _in_evident_order(cells, text)
+    is_short = text.str.contains(_SHORT_YEAR) | ("%y" in (format or ""))
+    if (is_short := is_short & ~text.str.contains(_ISO_DATE)).any():
+        dates = _in_last_century(dates, is_short)
+    report_failures(cells, dates.is_null(), _DATES, UNREADABLE, notes)
+    return dates
+
+
+def _hyphenated(cells: pl.Series) -> pl.Series:
+    return to_labels(cells).str.replace(_TIME_OF_DAY, "").str.replace_all(r"[\s,./-]+", "-")
+
+
+def _in_format(cells: pl.Series, format: str) -> pl.Series:
+    """Read ISO dates too, since that is how a workbook's true dates arrive."""
+    text = to_labels(cells)
+    day = text.str.replace(_TIME_OF_DAY, "")
+    iso = day.set(~day.str.contains(_ISO_DATE).fill_null(False), None)
+    try:
+        whole, bare = (each.str.to_date(format, strict=False) for each in (text, day))
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The date `format` {format!r} is not one like '%d/%m/%Y'.") from error
+    dates = whole.fill_null(bare)
+    if (dates.dt.year() < 1000).any():
+        raise InputError(f"Column {cells.name!r} has years of two digits. Use %y in its `format`.")
+    return dates.fill_null(iso.str.to_date("%Y-%m-%d", strict=False))
+
+
+def _in_evident_order(cells: pl.Series, text: pl.Series) -> pl.Series:
     day_first, month_first = parse_dates(cells)
+    if _year_leads(text):
+        has_pairs = text.str.contains(_THREE_PAIRS)
+        return text.str.to_date("%y-%m-%d", strict=False).zip_with(has_pairs, day_first)
     needs_day_first = (day_first.is_not_null() & month_first.is_null()).any()
     needs_month_first = (month_first.is_not_null() & day_first.is_null()).any()
     if needs_day_first == needs_month_first and (day_first != month_first).any():
         raise InputError(
             f"Column {cells.name!r} has dates like 01/02/2024, and does not show whether the "
-            "day or the month comes first. Write them as YYYY-MM-DD."
+            f"day or the month comes first. {_DATE_REMEDY}"
         )
-    if not needs_month_first and _year_may_lead(cells):
+    if needs_month_first:
+        return month_first.fill_null(day_first)
+    return day_first.fill_null(month_first)
+
+
+def _year_leads(text: pl.Series) -> bool:
+    """Tell whether dates like 21-03-15 start with the year, and refuse them if nothing shows it."""
+    pairs = text.str.extract_groups(_THREE_PAIRS).struct.unnest().drop_nulls()
+    if pairs.is_empty():
+        return False
+    first, middle, last = (pair.cast(pl.Int8).unique().sort().to_numpy() for pair in pairs)
+    leads = last[0] >= 1 and last[-1] <= 31 and middle[-1] <= 12
+    leads = leads and (pairs.to_series().str.len_chars() == 2).all()
+    trails = first[0] >= 1 and first[-1] <= 31 and (pairs[:, 2].str.len_chars() == 2).all()
+    if leads and trails:
+        leads, trails = _fills_a_month(last), _fills_a_month(first)
+    if leads == trails:
         raise InputError(
-            f"Column {cells.name!r} has dates like 21-03-15, whose year may come first or last. "
+            f"Column {text.name!r} has dates like 21-03-15, whose year may come first or last. "
+            + _DATE_REMEDY
+        )
+    return bool(leads)
+
+
+def _fills_a_month(days: np.ndarray) -> bool:
+    return len(days) >= 15 and days[0] <= 5 and days[-1] >= 29
+
+
+def _in_last_century(dates: pl.Series, is_short: pl.Series) -> pl.Series:
+    is_future = is_short & (dates.dt.year() > date.today().year + 1)
+    dates = dates.dt.offset_by("-100y").zip_with(is_future.fill_null(False), dates)
+    if (dates.dt.year().sort().diff() > _LONGEST_GAP_YEARS).any():
+        raise InputError(
+            f"Column {dates.name!r} has years of two digits whose century is unclear. "
             "Write them as YYYY-MM-DD."
         )
-    dates = day_first.fill_null(month_first)
-    if needs_month_first:
-        dates = month_first.fill_null(day_first)
-    report_failures(cells, dates.is_null(), _DATES, UNREADABLE, notes)
     return dates
-
-
-def _year_may_lead(cells: pl.Series) -> bool:
-    """Tell whether dates of three pairs of digits may be year, month and day.
-
-    The signs: the last pair behaves as days do, or many dates with hyphens never start late.
-    """
-    text = cells.cast(pl.String)
-    pairs = text.str.extract_groups(r"^(\d\d)\D\d\d\D(\d\d)\b").struct.unnest()
-    first, last = (pair.drop_nulls().unique().cast(pl.Int8).to_numpy() for pair in pairs)
-    if not len(last) or last.min() < 1 or last.max() > 31:
-        return False
-    if last.max() > first.max() and len(last) > len(first):
-        return True
-    is_one_day = len(last) == 1 < len(first)  # as where dates were blurred to the 15th
-    are_many = text.filter(text.str.contains(r"^\d\d-")).n_unique() >= _MANY_DATES
-    return first.max() < _LATE_IN_MONTH and (is_one_day or are_many)
 
 
 def decimal_years(dates: pl.Series) -> Floats:
@@ -184,7 +252,7 @@ def report_failures(
     if is_largely(len(bad), cells.count()):
         problem = f"In column {cells.name!r}, {len(bad):,} of {cells.count():,} values are not"
         if wanted == _DATES:  # no example is quoted, since a date can identify a person
-            raise InputError(f"{problem} dates. Write them as YYYY-MM-DD.")
+            raise InputError(f"{problem} dates. {_DATE_REMEDY}")
         raise InputError(
             f"{problem} {wanted}; the commonest is {to_labels(bad).mode().sort()[0][:20]!r}. "
             "Restore the original coding, or give the column's codes in a map."

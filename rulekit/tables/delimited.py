@@ -10,13 +10,15 @@ from typing import IO
 
 import numpy as np
 import polars as pl
+from charset_normalizer import from_bytes
 
 from rulekit.tables.cells import POINT_THOUSANDS, ambiguous_point, points_may_mark_thousands
-from rulekit.tables.dialect import Dialect, find_dialect
+from rulekit.tables.dialect import Dialect, find_dialect, unquoted_rows
 from rulekit.tables.row_lengths import checked_blocks
 from rulekit.tables.source import Source, check_size, damage_reported, tidy
 
 _PART_BYTES = 24 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last takes any bytes
 
 
 class DelimitedSource(Source):
@@ -27,10 +29,23 @@ class DelimitedSource(Source):
         self._open_bytes = open_bytes
 
     @contextmanager
-    def _open(self) -> Iterator[IO[bytes]]:
+    def _open_unpacked(self) -> Iterator[IO[bytes]]:
         with self._open_bytes() as stream:
             zipped = self.name.lower().endswith(".gz")
             yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if zipped else stream
+
+    @cached_property
+    def _encoding(self) -> str:
+        with self._open_unpacked() as stream:
+            lines = stream.read(_PART_BYTES) + stream.readline(_PART_BYTES)
+        lines += bytes(len(lines) % 2)  # in UTF-16 a line ends one byte later
+        # Tables look like no language, so these arguments leave validity alone to decide.
+        return from_bytes(lines, 1, 1, np.inf, _ENCODINGS, preemptive_behaviour=False)[0].encoding
+
+    @contextmanager
+    def _open(self) -> Iterator[IO[str]]:
+        with self._open_unpacked() as stream:
+            yield io.TextIOWrapper(stream, self._encoding, errors="replace")
 
     @cached_property
     def _dialect(self) -> Dialect:
@@ -52,40 +67,35 @@ class DelimitedSource(Source):
         self._check_points(cells)
         return cells
 
-    @contextmanager
-    def _open_body(self) -> Iterator[IO[bytes]]:
-        with self._open() as stream:
+    def _parts(self) -> Iterator[bytes]:
+        """Yield the rows under the header, checked, in parts that hold whole rows."""
+        with self._open() as text:
+            body = io.StringIO(unquoted_rows(text.read())) if self._dialect.rows_quoted else text
             for _ in range(self._dialect.lines_above):
-                stream.readline()
-            yield stream
-
-    @cached_property
-    def _extent(self) -> tuple[list[int], int]:
-        """The bytes in each part, which holds whole rows, and the number of rows in all."""
-        parts, n_rows = [0], 0
-        with self._open_body() as body:
-            for size, rows in checked_blocks(self.name, body, self._dialect):
-                if parts[-1] >= _PART_BYTES:
-                    parts.append(0)
-                parts[-1] += size
-                n_rows += rows
-                check_size(self.name, body.tell())
-        return parts, n_rows
+                body.readline()
+            blocks, size = [b"\n"], 0  # without a line above it, polars takes "x^" for zlib's mark
+            for block in checked_blocks(self.name, body, self._dialect):
+                blocks.append(block)
+                check_size(self.name, size := size + len(block))
+                if sum(map(len, blocks)) >= _PART_BYTES:
+                    yield b"".join(blocks)
+                    del blocks[1:]
+            yield b"".join(blocks)
 
     def _parse(self, keys: list[str], numbers: set[str]) -> pl.DataFrame:
         """Gather numbers in NumPy's memory, which decoding can reuse as it frees each column.
 
         polars has an allocator of its own, so in its memory a large file would be held twice.
         """
-        floats = {key: np.empty(self._extent[1]) for key in keys if key in numbers}
+        floats = {key: np.empty(0) for key in keys if key in numbers}
         texts, end = [], 0
         for part in _one_ahead(self._parsed_parts(keys, numbers)):
             start, end = end, end + part.height
-            for column in part.get_columns():
-                if column.name in floats:
-                    floats[column.name][start:end] = column.to_numpy()
+            for key, column in floats.items():
+                column.resize(end, refcheck=False)
+                column[start:] = part[key].to_numpy()
             texts.append(part.drop(floats))
-        gathered = [pl.Series(key, floats[key][:end], nan_to_null=True) for key in floats]
+        gathered = [pl.Series(key, column, nan_to_null=True) for key, column in floats.items()]
         return pl.DataFrame([*gathered, *pl.concat(texts)])[keys]
 
     def _parsed_parts(self, keys: list[str], numbers: set[str]) -> Iterator[pl.DataFrame]:
@@ -98,18 +108,15 @@ class DelimitedSource(Source):
             separator=self._dialect.separator,
             schema=schema,
             null_values="NA",
-            encoding="utf8-lossy",  # a stray byte matters only in a column that is read
+            skip_lines=1,
             # Only empty rows can still be ragged, and one may open a part.
             truncate_ragged_lines=True,
             extra_columns="ignore",
             missing_columns="insert",
             raise_if_empty=False,
         )
-        with self._open_body() as body:
-            for size in self._extent[0]:
-                part = body.read(size)
-                guard = b"\n" * part.startswith(b"x")  # or polars takes "x^" for zlib's mark
-                yield scan(guard + part, skip_lines=len(guard)).select(wanted).collect()
+        for part in self._parts():
+            yield scan(part).select(wanted).collect()
 
     def _without_point_thousands(self, cells: pl.DataFrame) -> pl.DataFrame:
         for column in filter(points_may_mark_thousands, cells):

@@ -11,11 +11,12 @@ from typing import IO
 
 from rulekit.errors import InputError
 from rulekit.tables.cells import DECIMAL_COMMA
-from rulekit.tables.source import SAMPLE_ROWS, not_utf8
+from rulekit.tables.source import SAMPLE_ROWS
 
-_SAMPLE_BYTES = 1 << 20
+_SAMPLE_LENGTH = 1 << 20
 _SEPARATORS = ",;\t|"
-_SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\r?\n')  # R's write.table
+_SPACED_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')  # R's write.table
+_QUOTED_ROW = re.compile(r'^"((?:[^"]++|"")*+)"$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Dialect:
     lines_above: int
     header: list[str]
     decimal_comma: bool
+    rows_quoted: bool = False
 
 
 def header_position(rows: Sequence[Sequence[str | None]]) -> int:
@@ -34,26 +36,46 @@ def header_position(rows: Sequence[Sequence[str | None]]) -> int:
     return next((row for row, count in enumerate(filled) if 2 * count > max(filled)), 0)
 
 
-def find_dialect(name: str, stream: IO[bytes]) -> Dialect:
+def find_dialect(name: str, text: IO[str]) -> Dialect:
     """Return the dialect under which the file's first rows are most alike in length."""
-    sample = stream.read(_SAMPLE_BYTES).decode("utf-8-sig", errors="replace")
+    sample = text.read(_SAMPLE_LENGTH)
     if not sample.strip():
         raise InputError(f"{name} is empty. Download or export it again.")
     if "\0" in sample.partition("\n")[0]:
-        raise not_utf8(name)
-    if "\r" in sample and "\n" not in sample:
-        raise InputError(f"{name} has old Macintosh line endings. Save it as 'CSV UTF-8'.")
-    separators = " " if _SPACED_HEADER.match(sample) else _SEPARATORS
-    parses = {separator: _first_rows(sample, separator) for separator in separators}
-    separator = max(parses, key=lambda candidate: _regularity(parses[candidate][0]))
-    rows, ends = parses[separator]
+        raise InputError(f"{name} is not text that can be read. Save it as 'CSV UTF-8'.")
+    rows_quoted = _has_quoted_rows(sample)
+    sample = unquoted_rows(sample) if rows_quoted else sample
+    separator = _separator(sample)
+    rows, ends = _first_rows(sample, separator)
     position = header_position(rows)
     cells = (cell.strip() for row in rows[position + 1 :] for cell in row)
     decimal_comma = separator != "," and any(map(re.compile(DECIMAL_COMMA).match, cells))
     header = rows[position]
     if _has_row_names(sample, rows):
         position, header = 0, ["", *rows[0]]
-    return Dialect(separator, sample.count("\n", 0, ends[position] - 1) + 1, header, decimal_comma)
+    lines_above = sample.count("\n", 0, ends[position] - 1) + 1
+    return Dialect(separator, lines_above, header, decimal_comma, rows_quoted)
+
+
+def unquoted_rows(text: str) -> str:
+    """Return the text with each row that is one quoted cell replaced by what that cell says."""
+    return _QUOTED_ROW.sub(lambda row: row[1].replace('""', '"'), text)
+
+
+def _has_quoted_rows(sample: str) -> bool:
+    """Tell whether whole rows were saved as single cells, as by Excel with another separator."""
+    if not _QUOTED_ROW.search(sample):
+        return False
+    as_written, unquoted = (
+        _regularity(_first_rows(text, _separator(text))[0])
+        for text in (sample, unquoted_rows(sample))
+    )
+    return unquoted > as_written
+
+
+def _separator(sample: str) -> str:
+    separators = " " if _SPACED_HEADER.match(sample) else _SEPARATORS
+    return max(separators, key=lambda separator: _regularity(_first_rows(sample, separator)[0]))
 
 
 def _has_row_names(sample: str, rows: list[list[str]]) -> bool:

@@ -14,19 +14,19 @@ from rulekit.tables.dialect import Dialect
 Counts = NDArray[np.intp]
 Words = NDArray[np.uint64]
 
-_BLOCK_BYTES = 1 << 19
+_BLOCK_LENGTH = 1 << 19
 _MOST_LINES_IN_A_CELL = 10_000
 
 
-def checked_blocks(name: str, body: IO[bytes], dialect: Dialect) -> Iterator[tuple[int, int]]:
-    """Yield how many bytes and rows are in each block of whole rows under the header.
+def checked_blocks(name: str, body: IO[str], dialect: Dialect) -> Iterator[bytes]:
+    """Yield the rows under the header, a block of whole rows at a time, in UTF-8.
 
     A row with more or fewer cells than the header is refused, since its values have shifted.
     polars pads short rows, and does not look past the last column that it was asked for.
     """
     rows_before = dialect.lines_above
     separator, width = dialect.separator.encode(), len(dialect.header)
-    while block := body.read(_BLOCK_BYTES) + body.readline():
+    while block := (body.read(_BLOCK_LENGTH) + body.readline()).encode():
         starts, cells, breaks = _row_lengths(block, separator)
         if (breaks >= starts[-1]).any():
             block += _rest_of_row(body)
@@ -47,7 +47,7 @@ def checked_blocks(name: str, body: IO[bytes], dialect: Dialect) -> Iterator[tup
                     "inches. Mend the row or download the file again."
                 )
         rows_before += len(cells)
-        yield len(block), len(cells)
+        yield block
 
 
 def _swallows_rows(row: bytes, separator: bytes) -> bool:
@@ -56,14 +56,14 @@ def _swallows_rows(row: bytes, separator: bytes) -> bool:
     return b"\n" in re.sub(quoted_cell, b"", row).rstrip()
 
 
-def _rest_of_row(stream: IO[bytes]) -> bytes:
+def _rest_of_row(stream: IO[str]) -> bytes:
     """Return the lines up to the one that closes an open quote."""
     lines = []
     for line in islice(stream, _MOST_LINES_IN_A_CELL):
         lines.append(line)
-        if line.count(b'"') % 2:
+        if line.count('"') % 2:
             break
-    return b"".join(lines)
+    return "".join(lines).encode()
 
 
 def _row_lengths(block: bytes, separator: bytes) -> tuple[Counts, Counts, Counts]:

@@ -1,6 +1,7 @@
 """One table, whatever holds it, and the checks that its cells pass in any format."""
 
 import csv
+import re
 import tarfile
 import zipfile
 import zlib
@@ -26,6 +27,9 @@ ValueLabels = Mapping[str, Mapping[float, str]]
 _BLANKS = ["", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "#NULL!"]
 _END_OF_FILE = "\x1a"  # which old Windows programs leave as a last line
 _UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
+_UNSEEN = "\0-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+_UNPRINTABLE = rf"\x1b\[[0-?]*[ -/]*[@-~]|[{_UNSEEN}]"  # a terminal's whole sequence, or one code
+_ODD = f"[{_UNSEEN}{_UNDECODABLE}]"
 _DAMAGE = (
     OSError,
     EOFError,
@@ -49,7 +53,7 @@ class Source(ABC):
     """One table. Nothing is read before it is needed, so a bad file fails only when used."""
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        self.name = printable(name)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -60,13 +64,12 @@ class Source(ABC):
                 f"{self.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. "
                 "Keep only the columns that you need."
             )
-        if any(_UNDECODABLE in name for name in header):
-            raise not_utf8(f"The header of {self.name}")
-        names = [" ".join(name.split()) or f"Unnamed: {i}" for i, name in enumerate(header)]
+        names = [" ".join(printable(name).split()) for name in header]
+        names = [name or f"Unnamed: {i}" for i, name in enumerate(names)]
         # polars takes a name like "^a$" for a pattern, even a Series' own.
         return [f"{name} (column)" if name[0] + name[-1] == "^$" else name for name in names]
 
-    @property
+    @cached_property
     def value_labels(self) -> ValueLabels:
         """The words that an SPSS, Stata or R file gives to each column's codes."""
         return {}
@@ -92,17 +95,23 @@ class Source(ABC):
         keys = {str(position[name]): name for name in columns}
         with damage_reported(self.name):
             cells = self._cells(list(keys), {key for key in keys if keys[key] in numbers})
-        for key, kind in cells.schema.items():
-            if kind == pl.String and cells[key].str.contains(_UNDECODABLE, literal=True).any():
-                raise not_utf8(f"Column {keys[key]!r} of {self.name}")
-            if kind == pl.String and cells[key].str.contains("\0", literal=True).any():
-                raise InputError(f"Column {keys[key]!r} of {self.name} has NUL bytes. Remove them.")
+        odd = [c for c in cells if c.dtype == pl.String and c.str.contains(_ODD).any()]
+        cells = cells.with_columns(self._printable(column) for column in odd)
         filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         cells = cells if filled.all() else cells.filter(filled)
         if cells.schema.get("0") == pl.String and _ends_with_total(cells["0"]):
             raise InputError(f"The last row of {self.name} holds totals. Remove that row.")
         cells.columns = list(keys.values())
         return filled.arg_true() + 1, cells
+
+    def _printable(self, column: pl.Series) -> pl.Series:
+        where = f"Column {self.columns[int(column.name)]!r} of {self.name}"
+        if column.str.contains(_UNDECODABLE, literal=True).any():
+            raise InputError(f"{where} has garbled letters. Save it as 'CSV UTF-8'.")
+        if column.str.contains("\0", literal=True).any():
+            raise InputError(f"{where} has NUL bytes. Remove them.")
+        cleaned = column.str.replace_all(_UNPRINTABLE, "")
+        return cleaned.to_frame().select(tidy(column.name)).to_series()
 
     def _check_points(self, cells: pl.DataFrame) -> None:
         """Refuse a column of text like 7.280 where another is written with decimal commas."""
@@ -129,12 +138,9 @@ def tidy(key: str) -> pl.Expr:
     return pl.when(~text.is_in([*_BLANKS, _END_OF_FILE])).then(text)
 
 
-def not_utf8(where: str) -> InputError:
-    """Return the error for text in another encoding, whose letters would be garbled."""
-    return InputError(
-        f"{where} is not UTF-8 text. The file may be in Windows-1252 or UTF-16, as Excel's plain "
-        "'CSV' and 'Unicode Text' are. Save it as 'CSV UTF-8' or as an Excel workbook."
-    )
+def printable(text: str) -> str:
+    """Return ``text`` without what a terminal would obey, or nobody can see."""
+    return re.sub(_UNPRINTABLE, "", text)
 
 
 def check_size(name: str, size: int) -> None:

@@ -60,17 +60,49 @@ def test_ambiguous_dates_are_refused(cells):
         to_dates(pl.Series("seen", cells), [])
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_a_two_digit_year_is_read_when_last_and_never_taken_for_a_day_when_first(seed):
-    days = np.random.default_rng(seed).integers(13_000, 20_000, 60).astype("datetime64[D]").tolist()
+@pytest.mark.parametrize("count", [2, 8, 25, 200])
+@pytest.mark.parametrize("first", [-1500, 9000, 13_000])  # from 1965, 1994 and 2005
+def test_dates_with_two_digit_years_are_right_or_refused(first, count):
+    random = np.random.default_rng(count)
+    for pattern in ("%d-%m-%y", "%m/%d/%y", "%y/%m/%d 10:30", "%y-%m-15", "15.%m.%y") * 3:
+        days = (first + random.integers(0, 6000, count)).astype("datetime64[D]").tolist()
+        days = [day.replace(day=15) if "15" in pattern else day for day in days]
+        cells = pl.Series("seen", [day.strftime(pattern) for day in days])
+        try:
+            assert to_dates(cells, []).to_list() == days
+        except InputError:
+            assert count < 200 or "15" in pattern
 
-    def read(pattern):
-        return to_dates(pl.Series("seen", [day.strftime(pattern) for day in days]), []).to_list()
 
-    assert read("%d-%m-%y") == read("%m/%d/%y") == days
-    for pattern in ("%y-%m-%d", "%y/%m/%d 10:30", "%y-%m-01", "%y-%m-15", "%y/%m/15"):
-        with pytest.raises(InputError, match="year may come first or last"):
-            read(pattern)
+@pytest.mark.parametrize(
+    ("cells", "format"),
+    [
+        (["10/05/14", "68/11/02 09:30", "2001-02-03 00:00:00"], "%y/%m/%d"),
+        (["140510", "021168", "030201"], "%d%m%y"),
+        (["05/14/2010 10:00", "11/02/1968 11:00", "02/03/2001 12:00"], "%m/%d/%Y %H:%M"),
+    ],
+)
+def test_a_stated_format_settles_the_order(cells, format):
+    expected = [date(2010, 5, 14), date(1968, 11, 2), date(2001, 2, 3)]
+    assert to_dates(pl.Series("seen", cells), [], format).to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("format", "message"), [("%d/%m/%Y", "two digits"), ("dd/mm/yy", "format"), ("%Q", "format")]
+)
+def test_a_format_that_does_not_fit_is_refused(format, message):
+    with pytest.raises(InputError, match=message):
+        to_dates(pl.Series("seen", ["10/05/14", "11/05/22"]), [], format)
+
+
+def test_years_that_may_lie_in_either_century_are_refused():
+    with pytest.raises(InputError, match="century"):
+        to_dates(pl.Series("born", ["13/05/22", "14/05/60"]), [])
+
+
+def test_numbers_too_large_to_be_measurements_are_refused():
+    with pytest.raises(InputError, match="'tau' has numbers beyond"):
+        to_numbers(pl.Series("tau", ["1", "-1.79e308"]), [])
 
 
 def test_a_level_may_be_written_in_words():

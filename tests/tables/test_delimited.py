@@ -15,7 +15,7 @@ TEXTS = ["a,b", 'say "hi"', "two\nlines", "x" * 70]
 @pytest.mark.parametrize("seed", range(20))
 def test_rows_and_their_numbers_do_not_depend_on_where_parts_begin(monkeypatch, tmp_path, seed):
     random = np.random.default_rng(seed)
-    monkeypatch.setattr(row_lengths, "_BLOCK_BYTES", int(random.integers(1, 60)))
+    monkeypatch.setattr(row_lengths, "_BLOCK_LENGTH", int(random.integers(1, 60)))
     monkeypatch.setattr(delimited, "_PART_BYTES", int(random.integers(1, 200)))
     text, expected = io.StringIO(), {}
     writer = csv.writer(text, quoting=seed % 2)
@@ -33,7 +33,7 @@ def test_rows_and_their_numbers_do_not_depend_on_where_parts_begin(monkeypatch, 
 
 
 def test_a_word_in_the_last_part_keeps_its_column_as_text(monkeypatch, tmp_path):
-    monkeypatch.setattr(row_lengths, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(row_lengths, "_BLOCK_LENGTH", 1)
     monkeypatch.setattr(delimited, "_PART_BYTES", 1)
     (source,) = find_sources(written(tmp_path, "a,b\n1,2\n3,4\nfive,6\n"))
     assert source.read(["a"], {"a"})["a"].to_list() == ["1", "3", "five"]

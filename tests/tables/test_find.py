@@ -31,6 +31,13 @@ SPELLINGS = {
     "end-of-file mark": CSV + "\x1a",
     "spaces": CSV.replace(",", " , "),
     "trailing separator": CSV.replace("\n", ",\n"),
+    "Excel's CSV": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "Excel's Unicode text": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
+    "Macintosh lines": CSV.replace("\n", "\r"),
+    "rows as cells": pl.Series(TABLE.to_csv(index=False, quoting=2).splitlines())
+    .to_frame()
+    .write_csv(include_header=False),
+    "control codes": CSV.replace("tau", "\x1b[31mtau\x07").replace("Bern", "\u202eBern\x1b[0m", 3),
     "R": TABLE.to_csv(na_rep="NA"),
 }
 
@@ -109,8 +116,8 @@ def test_a_cut_off_file_of_any_format_is_refused(tmp_path, name, kept):
         (CSV + CSV, "repeats its header"),
         (f"{CSV}Total,1,2,,,\n", "totals"),
         (CSV.replace("tiny", "tau"), "more than one column named 'tau'"),
-        (CSV.encode("cp1252"), "Column 'town' .* not UTF-8"),
-        (CSV.encode("utf-16"), "not UTF-8"),
+        (CSV.encode("utf-16-be"), "not text"),
+        (CSV.replace("ö", "\ufffd"), "'town' .* garbled"),
         (CSV.replace("Bern", "Bern\0", 1), "'town' .* NUL bytes"),
         ("a;b;Class\n0,5;1.234;x\n", "'b' has numbers like 1.234"),
     ],
@@ -150,7 +157,7 @@ def test_a_ragged_row_is_seen_even_past_the_columns_read(tmp_path):
 def test_limits(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="20,001 columns"):
         read_cohort(written(tmp_path, ",".join(map(str, range(20_001)))), target="0")
-    monkeypatch.setattr("rulekit.tables.source.MAX_BYTES", len(CSV) - 1)
+    monkeypatch.setattr("rulekit.tables.source.MAX_BYTES", len(BODY) - 1)
     for path in (written(tmp_path, CSV), written(tmp_path, gzip.compress(CSV.encode()), "t.gz")):
         with pytest.raises(InputError, match="over the limit"):
             read_cohort(path, target="Class")
@@ -216,10 +223,14 @@ def test_points_that_may_mark_thousands_among_semicolons(tmp_path):
         assert values(read_cohort(written(tmp_path, settled), target="y", id="id"), "x") == expected
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be"])
-def test_another_encoding_is_named_with_its_remedy(tmp_path, encoding):
-    with pytest.raises(InputError, match=r"Windows-1252 or UTF-16.*'CSV UTF-8'"):
-        read_cohort(written(tmp_path, CSV.encode(encoding)), target="Class")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("sample", range(20, 26))
+def test_the_encoding_does_not_depend_on_where_its_sample_ends(
+    tmp_path, monkeypatch, encoding, sample
+):
+    monkeypatch.setattr("rulekit.tables.delimited._PART_BYTES", sample)
+    (source,) = find_sources(written(tmp_path, ("β,µ\n" + "€,日\n" * 9).encode(encoding)))
+    assert source.read(["β", "µ"]).rows() == [("€", "日")] * 9
 
 
 @pytest.mark.parametrize(("target", "id"), [(2, 0), (0, 2)])

@@ -21,7 +21,7 @@ from rulekit.cohort.nacc_codebook import nacc_codings
 from rulekit.cohort.spec import ColumnMap
 from rulekit.cohort.visits import as_text, count_rows
 from rulekit.errors import InputError, unknown_name
-from rulekit.tables.cells import fold, is_largely, parse_numbers, to_numbers
+from rulekit.tables.cells import at_limits, fold, is_largely, parse_numbers, to_numbers
 from rulekit.tables.labels import recoded, truth_as_numbers, unified_labels
 from rulekit.tables.notes import Note
 
@@ -59,6 +59,8 @@ def is_absent(name: str, columns: Iterable[str]) -> bool:
 def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column:
     """Return the variable in a column, named as NACC names it if the map says which it is."""
     cells = recoded(cells, known.recode, known.missing)
+    if _is_measurement(cells, known):
+        cells = at_limits(cells, notes)
     if known.multiply != 1:
         cells = _multiplied(cells, known, notes)
     if known.nacc:
@@ -75,6 +77,19 @@ def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column
         if known.kind is None and len(known.levels) == 2:
             coding = replace(coding, variable=replace(coding.variable, kind="binary"))
     return Column(coding.variable, decode(cells, coding, notes))
+
+
+def _is_measurement(cells: pl.Series, known: ColumnMap) -> bool:
+    """Tell whether a cell such as ">2" would be a number beyond a limit, and not a level's name."""
+    if known.levels or known.kind == "nominal":
+        return False
+    if known.nacc:
+        return not nacc_codings()[known.nacc].variable.levels
+    if known.range or known.kind or known.multiply != 1 or not _is_text(cells, known):
+        return True
+    numbers = parse_numbers(cells)  # a few rows are too few to show a measurement by its variety
+    is_count = (numbers.abs() <= MOST_ORDINAL_LEVELS) & (numbers % 1 == 0)
+    return not is_count.all() and parse_numbers(at_limits(cells, [])).count() == cells.count()
 
 
 def _multiplied(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> pl.Series:

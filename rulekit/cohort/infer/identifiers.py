@@ -11,6 +11,9 @@ DATE = "a date"
 IDENTIFIER = "an identifier"
 FREE_TEXT = "free text or an identifier"
 ROW_NUMBERS = "row numbers, or a column with no name"
+RUNNING_NUMBERS = "running numbers, as of samples or records"
+SERIAL_DATE = "a date, held as a number"
+ADULT_AGES = (18, 120)
 MOST_ORDINAL_LEVELS = 10
 MOST_TEXT_LEVELS = 50
 NUMBER_LIKE = r"^[(<>≤≥]?=?\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*([-+)%]| [a-zµ][a-zA-Z/]*)?$"
@@ -18,6 +21,12 @@ NUMBER_LIKE = r"^[(<>≤≥]?=?\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*([-+)%]| [a-
 _EMPTY = "empty"
 _R_ROW_NAMES = ("X", "X.1", "V1")
 _FEWEST_TO_JUDGE = 8
+_FEWEST_FOR_SPREAD = 20
+_LEAST_SPREAD = 0.035  # as a share of the largest; skulls, which vary least, vary twice as much
+_NEAR = 10
+_TELLING_TIES = 8  # where so many are expected, 1 measurement in 3,000 has none
+_EXCEL_DAYS = (32_874, 51_136)  # 1990 to 2039
+_LEAST_DAYS = 10_000  # 1987 in SAS and Stata, 1997 in R
 _PERSON = r"(u?subj(ect)?|participant|pat(ient)?|person|pt|case|record|study|nacc)"
 _ID_STEM = r"(proj(ect)?|oasis|adni|adr?c|aibl|sub|part|ind(iv(idual)?)?|client|donor|anon|unique)"
 _NUMBER = r"(no|nr|num|number|code)"
@@ -25,6 +34,10 @@ _NUMBER = r"(no|nr|num|number|code)"
 _PERSON_ID = re.compile(
     rf"({_PERSON}|{_ID_STEM})?(id{_NUMBER}?|identifier)|({_PERSON}|nhs|chart|medicalrecord){_NUMBER}"
     rf"|id{_PERSON}|[prse]id|mrn"
+)
+_NAMED_AS_CODE = re.compile(
+    r"(sample|specimen|lab|tube|accession|serial|barcode|scan|order|file|)"
+    r"(no|nr|num|number|nummer|numero|code|#|)"
 )
 _ROW_NUMBER = re.compile(
     r"unnamed:\d+(\.\d+)?|\.\.\.\d+|index|level0|indexlevel\d+|row(names?|id|no|number)?"
@@ -55,7 +68,7 @@ def why_not_a_variable(cells: pl.Series) -> str | None:
         return DATE
     numbers = parse_numbers(filled)
     if not is_largely(numbers.null_count(), len(filled)):
-        return _why_not_a_measurement(numbers.drop_nulls())
+        return _why_not_a_measurement(filled, numbers.drop_nulls())
     if _is_mostly(filled.str.contains(NUMBER_LIKE)):
         return None
     distinct = filled.n_unique()
@@ -76,17 +89,62 @@ def words_in(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
 
 
-def _why_not_a_measurement(numbers: pl.Series) -> str | None:
+def is_running(numbers: pl.Series) -> bool:
+    """Tell whether whole numbers were given out in turn, as to samples, whatever their order.
+
+    Measurements that lie close together also tie. Numbers that are given out never do.
+    """
+    distinct, counts = np.unique(numbers.to_numpy(), return_counts=True)
+    if len(distinct) < _FEWEST_TO_JUDGE or (distinct % 1).any():
+        return False
+    if distinct[0] >= ADULT_AGES[0] and distinct[-1] <= ADULT_AGES[1]:
+        return False
+    counts //= np.gcd.reduce(counts)  # the whole table may have been pasted again
+    ties = (counts * (counts - 1)).sum() / 2
+    step = np.gcd.reduce(np.diff(distinct).clip(max=2**53).astype(np.int64))
+    reach = np.searchsorted(distinct, distinct + _NEAR * step, "right")
+    through = np.cumsum(counts)
+    # In a measurement, pairs at each small distance are twice as common as ties.
+    expected_ties = (counts * (through[reach - 1] - through)).sum() / (2 * _NEAR)
+    return bool(expected_ties >= _TELLING_TIES and ties <= expected_ties / 10)
+
+
+def _why_not_a_measurement(cells: pl.Series, numbers: pl.Series) -> str | None:
     distinct = numbers.unique().sort().to_numpy()
-    if len(distinct) == len(numbers) >= _FEWEST_TO_JUDGE and not (distinct % 1).any():
+    if distinct[0] >= 19000101 and distinct[-1] < 21000101 and _holds_dates(numbers):
+        return DATE
+    if len(distinct) < _FEWEST_TO_JUDGE:
+        return None
+    if _counts_days(distinct):
+        return SERIAL_DATE
+    if (distinct % 1).any():
+        return None
+    if len(distinct) == len(numbers):
         # Ages can run without a gap too, but neither from 0 nor for as long.
-        is_serial = (np.diff(distinct) == 1).all() and (
+        is_unbroken = (np.diff(distinct) == 1).all() and (
             distinct[0] in (0, 1) or len(distinct) > 100
         )
-        if is_serial or numbers.name in _R_ROW_NAMES:
+        if is_unbroken or numbers.name in _R_ROW_NAMES:
             return ROW_NUMBERS
-    eight_digits = distinct[0] >= 19000101 and distinct[-1] < 21000101
-    return DATE if eight_digits and _holds_dates(numbers) else None
+    is_varied = len(distinct) >= 0.9 * len(numbers)
+    is_coded = is_varied and (
+        _NAMED_AS_CODE.fullmatch(fold(cells.name).replace(".", "").replace("-", ""))
+        or cells.str.contains(r"^0\d\d").any()
+        or (distinct[0] >= 1e7 and cells.str.len_chars().n_unique() == 1)
+    )
+    is_long = distinct[0] >= (1000 if is_varied else 10_000) and len(distinct) >= _FEWEST_FOR_SPREAD
+    is_narrow = is_long and (distinct / distinct[-1]).std() < _LEAST_SPREAD
+    return RUNNING_NUMBERS if is_coded or is_narrow or is_running(numbers) else None
+
+
+def _counts_days(distinct: np.ndarray) -> bool:
+    """Tell whether numbers are Excel's recent dates, or any count of days that skips weekends."""
+    if distinct[0] >= _EXCEL_DAYS[0] and distinct[-1] <= _EXCEL_DAYS[1] and (distinct % 5).any():
+        return True
+    if len(distinct) < 2 * _FEWEST_FOR_SPREAD or distinct[0] < _LEAST_DAYS or (distinct % 1).any():
+        return False
+    weekdays = np.bincount((distinct % 7).astype(int), minlength=7)
+    return (weekdays + np.roll(weekdays, 1)).min() < len(distinct) / 40 < np.median(weekdays)
 
 
 def _holds_dates(filled: pl.Series) -> bool:

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.cohort.infer.columns import Column
-from rulekit.cohort.infer.identifiers import FREE_TEXT, IDENTIFIER, ROW_NUMBERS
+from rulekit.cohort.infer.identifiers import FREE_TEXT, IDENTIFIER, ROW_NUMBERS, RUNNING_NUMBERS
 from rulekit.cohort.visits import as_text, count_rows
 from rulekit.errors import InputError
 from rulekit.tables.notes import Note
@@ -43,14 +43,14 @@ def one_row_each(
         repr(name)
         for name, values in table[~pasted].items()
         if name not in described
-        and (name in read or set_aside[str(name)] in (IDENTIFIER, FREE_TEXT))
+        and (name in read or set_aside[str(name)] in (IDENTIFIER, FREE_TEXT, RUNNING_NUMBERS))
         and _groups_people(values, outcome[~pasted])
     ]
     if suspects:
         raise InputError(
             f"People seem to have several rows: rows that share a value of "
             f"{' or '.join(suspects[:_MOST_SHOWN])} share their outcome too. Name the column that "
-            "identifies a person with --id. If each row is another person, give each such column "
+            "identifies a person with `id`. If each row is another person, give each such column "
             "a [columns] section in a map."
         )
     return ~pasted

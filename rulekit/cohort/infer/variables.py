@@ -12,8 +12,11 @@ from rulekit.cohort.cohort import Landmark
 from rulekit.cohort.decoding import Coding, decode
 from rulekit.cohort.infer.columns import Column, find_column, is_absent, read_column
 from rulekit.cohort.infer.identifiers import (
+    ADULT_AGES,
     IDENTIFIER,
+    RUNNING_NUMBERS,
     could_be_a_variable,
+    is_running,
     why_not_a_variable,
 )
 from rulekit.cohort.infer.leaks import copies_outcome
@@ -42,7 +45,6 @@ _LANDMARK_NAMES: Mapping[str, Landmark] = {
     "gender": "sex",
     "race": "race",
 }
-_ADULT_AGES = (18, 120)
 
 
 def known_columns(
@@ -99,12 +101,13 @@ def read_variables(
         if not (purpose in _MAY_BE_VARIABLES and name in known)
     }
     columns, is_nacc = {}, is_nacc_table(cells)
+    person = cells[used["id"]] if "id" in used else None
     for name in cells.keys() - set_aside.keys():
         stated = known.get(name, ColumnMap())
         if stated.role == "refused":
             set_aside[name] = REFUSED
         elif name not in known and (
-            reason := _nacc_reason(name.upper(), is_nacc) or why_not_a_variable(cells[name])
+            reason := _nacc_reason(name.upper(), is_nacc) or _why_not(cells[name], person)
         ):
             set_aside[name] = reason
         else:
@@ -185,13 +188,24 @@ def _nacc_reason(name: str, is_nacc: bool) -> str | None:
     return reason if is_nacc or (name.startswith("NACC") and reason != UNLISTED) else None
 
 
+def _why_not(cells: pl.Series, person: pl.Series | None) -> str | None:
+    """Judge a column, also with each person's number counted once however many visits repeat it."""
+    if (reason := why_not_a_variable(cells)) or person is None:
+        return reason
+    pairs = pl.DataFrame({"person": person, "number": cells.cast(pl.Float64, strict=False)})
+    numbers = pairs.filter(pl.col("number").is_finite()).unique()["number"]
+    return RUNNING_NUMBERS if is_running(numbers) else None
+
+
 def _vetted(column: Column, outcome: pd.Series, notes: list[Note]) -> Column:
     variable = column.variable
     if variable.role != "predictor":
         return column
     if not copies_outcome(pd.Series(column.values), variable.kind, outcome):
         return column
-    text = "rows have an outcome that this column all but copies; it is used only with --with"
+    text = (
+        "rows have an outcome that this column all but copies; it is used only if `with` names it"
+    )
     notes.append(Note(variable.name, int(outcome.count()), text))
     optional = replace(variable, role="optional", reason="all but copies the outcome")
     return replace(column, variable=optional)
@@ -201,4 +215,4 @@ def _can_be(landmark: Landmark, column: Column) -> bool:
     if landmark != "age":
         return column.variable.kind != "continuous"
     values = pd.Series(column.values).dropna()
-    return values.dtype == float and bool(values.between(*_ADULT_AGES).all())
+    return values.dtype == float and bool(values.between(*ADULT_AGES).all())

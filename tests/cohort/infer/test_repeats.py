@@ -44,7 +44,7 @@ def test_words_that_end_in_id_are_measurements(name):
 @pytest.mark.parametrize("spelled", [int, "K{}".format])
 def test_an_identifier_of_any_name_is_asked_for(spelled):
     table = three_visits("who", spelled)
-    with pytest.raises(InputError, match=r"'who'.*--id"):
+    with pytest.raises(InputError, match=r"'who'.*`id`"):
         read_cohort(table, target="Dx")
     assert len(read_cohort(table, target="Dx", id="who").people) == 100
     assert len(read_cohort(table, target="Dx", map={"columns": {"who": {}}}).people) == 300

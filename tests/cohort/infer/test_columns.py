@@ -1,0 +1,29 @@
+import polars as pl
+import pytest
+
+from rulekit.cohort.infer.columns import read_column
+from rulekit.cohort.spec import ColumnMap
+
+
+@pytest.mark.parametrize(
+    ("cells", "known", "expected"),
+    [
+        (["84.4", ">470", "< 8", "≥470", "<=8,5"], {}, [84.4, 470, 8, 470, 8.5]),
+        (["71", "90+", "90+"], {}, [71, 90, 90]),
+        (["10", ">47"], {"multiply": 10}, [100, 470]),
+        (["10", ">470"], {"range": [0, 500]}, [10, 470]),
+        (["71", ">89"], {"nacc": "NACCAGE"}, [71, 89]),
+    ],
+)
+def test_a_value_beyond_a_limit_is_set_to_it_and_counted(cells, known, expected):
+    notes = []
+    assert read_column(pl.Series("x", cells), ColumnMap(**known), notes).values.tolist() == expected
+    assert [note.count for note in notes] == [
+        sum(not cell[-1].isdigit() or not cell[0].isdigit() for cell in cells)
+    ]
+
+
+@pytest.mark.parametrize("levels", [["<65", ">=65"], ["1", "2", ">2"], ["1-5", "<1", ">5"]])
+def test_bands_stay_levels(levels):
+    column = read_column(pl.Series("x", levels * 9), ColumnMap(), [])
+    assert list(column.variable.levels) == levels
