@@ -7,7 +7,17 @@ _MOST_LISTED = 15
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the remedy, and never a participant."""
+    """Bad input. The message names the cause and the remedy, and never a participant.
+
+    A setting is named in backticks, which the command line rewords as its option.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> rulekit.load_settings(seed=0.5)
+    Traceback (most recent call last):
+    rulekit.errors.InputError: The setting seed cannot be 0.5. ...
+    """
 
 
 class NotEnoughData(InputError):

@@ -1,106 +1,135 @@
-"""The commands: each parses its options, calls the study, and hands the result to the report."""
+"""The commands. Each parses its options and calls the public function of the same name."""
 
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
-from rulekit import __version__
-from rulekit.commands.forecast import forecast
-from rulekit.commands.options import EXTERNAL, READING, STUDY, takes
-from rulekit.commands.run import answer, progress_bars, refusals, settings_of, study
+import rulekit
+from rulekit._progress import step
+from rulekit.commands.options import CARD, EXTERNAL, QUESTION, READING, STUDY, takes
+from rulekit.commands.run import answer, plain_messages, progress_bars, settings_of, show
 from rulekit.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
+SavedModel = Annotated[Path, typer.Argument(help="A model that `score` or `rules` saved.")]
+
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"rulekit {__version__}")
+        typer.echo(f"rulekit {rulekit.__version__}")
         raise typer.Exit
 
 
 @app.callback()
-def rulekit(
+def main(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Short, readable rules from Alzheimer's cohort data, with the evidence that they hold.
+    """Short, readable rules and score cards from Alzheimer's cohort data, with their evidence.
 
     With no --data, commands run on built-in synthetic cohorts.
     """
 
 
 @app.command()
+@takes(*QUESTION, *EXTERNAL, *CARD, "compare", "tiers", "cv")
+def score(**options: Any) -> None:
+    """Build and validate a score card with absolute risks; by default for MCI to dementia."""
+    answer(options, lambda settings: rulekit.score(settings))
+
+
+@app.command()
+@takes(*STUDY, *CARD, "methods", "explained_model", "explainer", "rules", "cv", "tune")
+def rules(**options: Any) -> None:
+    """Find association and SIRUS rules, and cross-check them against SHAP and LIME."""
+    answer(options, lambda settings: rulekit.find_rules(settings))
+
+
+@app.command()
 @takes(*STUDY, "cv")
 def select(**options: Any) -> None:
     """Show the features kept, and why each other one was dropped."""
-    study("select", options)
+    answer(options, lambda settings: rulekit.select(settings))
 
 
 @app.command()
 @takes(*STUDY, "models", "cv", "tune", "parts")
 def train(**options: Any) -> None:
     """Score RF, SVM, KNN and NB on all and on selected features, beside simple baselines."""
-    study("train", options)
+    answer(options, lambda settings: rulekit.train(settings))
 
 
 @app.command()
-@takes(*STUDY, "methods", "explained_model", "rules", "cv", "tune")
-def rules(**options: Any) -> None:
-    """Find association and SIRUS rules, and cross-check them against SHAP and LIME."""
-    study("find_rules", options)
-
-
-@app.command()
-@takes(*STUDY, *EXTERNAL, "methods", "models", "rules", "cv", "tune")
+@takes(
+    *STUDY, *EXTERNAL, *CARD, "methods", "models", "rules", "recalibrate", "compare", "cv", "tune"
+)
 def validate(**options: Any) -> None:
     """Measure the models and the frozen rules on ADNI, or on another cohort."""
-    study("validate", options)
+    answer(options, lambda settings: rulekit.validate(settings))
 
 
 @app.command()
-@takes(*STUDY, *EXTERNAL, "methods", "explained_model", "cv", "tune", "parts")
+@takes(*STUDY, *EXTERNAL, *CARD, "methods", "explained_model", "explainer", "cv", "tune", "parts")
 def run(**options: Any) -> None:
     """Run the whole study over all subsets and horizons, and write its report."""
-    study("run", options)
+    answer(options, lambda settings: rulekit.run(settings))
 
 
 @app.command()
-@takes(*STUDY, "methods", "explained_model", "tune", "parts")
+@takes(*STUDY, *CARD, "methods", "explained_model", "explainer", "rules", "tune", "parts")
 def explain(
     person: Annotated[str, typer.Option(metavar="ID", help="An identifier, or else a row number.")],
     **options: Any,
 ) -> None:
     """Show why one person got their prediction. It is saved under private/."""
-    with refusals():
-        settings = settings_of(options)
-        from rulekit.report.person_outline import explanation_outline
-        from rulekit.study.person import explain_person
-
-        answer(lambda: explain_person(person, settings), explanation_outline, settings, options)
+    answer(options, lambda settings: rulekit.explain_person(person, settings))
 
 
 @app.command()
-@takes(*READING, "out")
+@takes(*READING, "harmonise", "out")
 def predict(
-    file: Annotated[Path, typer.Argument(help="A model that `rulekit rules` saved.")],
+    file: SavedModel,
     visits: Annotated[str, typer.Option(metavar="first|last|all", help="Which visits.")] = "first",
     **options: Any,
 ) -> None:
-    """Apply saved rules to --data. Each person's risk is written under private/."""
-    with refusals():
-        settings = settings_of(options)
-        from rulekit.report.person_outline import prediction_outline
-        from rulekit.study.predict import predict
-
-        answer(
-            lambda: predict(file, settings, visits=visits), prediction_outline, settings, options
-        )
+    """Apply a saved model to --data. Each person's risk is written under private/."""
+    answer(options, lambda settings: rulekit.predict(file, settings, visits=visits))
 
 
-app.command()(forecast)
+@app.command()
+def template(
+    file: SavedModel, folder: Annotated[Path, typer.Argument(help="Where to write the files.")]
+) -> None:
+    """Write a blank sheet for a clinic's patients, and the map that reads it back."""
+    with plain_messages():
+        paths = rulekit.template(file, folder)
+        sheet = next(path for path in paths if path.suffix != ".toml")
+        its_map = next(path for path in paths if path.suffix == ".toml")
+        typer.echo(f"Wrote {' and '.join(map(str, paths))}. Fill in the sheet, then run:")
+        typer.echo(f"  rulekit predict {file} --data {sheet} --map {its_map}")
+
+
+@app.command()
+@takes(*READING, "with_", "without", "where", "dementia", "recipe", "seed", "jobs", "out")
+def forecast(
+    outcomes: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Later visits to score on, such as D4.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="Default: rf.")] = None,
+    history: Annotated[
+        bool | None, typer.Option(help="Add highest, lowest, last change, years since.")
+    ] = None,
+    start: Annotated[str | None, typer.Option(metavar="YYYY-MM", help="The first month.")] = None,
+    months: Annotated[int | None, typer.Option(metavar="N", help="Default: 60.")] = None,
+    **options: Any,
+) -> None:
+    """Forecast diagnoses month by month, in TADPOLE's format. They are written under private/."""
+    own = {"model": model, "history": history, "start": start, "months": months}
+    options["forecast"] = {name: value for name, value in own.items() if value is not None}
+    answer(options, lambda settings: rulekit.forecast(settings, outcomes=outcomes))
 
 
 @app.command()
@@ -112,26 +141,32 @@ def inspect(
     **options: Any,
 ) -> None:
     """Show what was recognised in --data, and what was set aside."""
-    with refusals():
+    with plain_messages():
         settings = settings_of(options)
-        from rulekit.cohort.inspection import inspect_cohort, starter_map
-        from rulekit.report import outline, save, terminal
         from rulekit.report.json import json_text
         from rulekit.study.inputs import development_cohort
 
         if write_map is not None:
-            if settings.data is None or write_map.exists():
-                raise InputError("--write-map needs a table in --data, and a file name not in use.")
-            save.save(
-                write_map.parent, write_map.stem, {write_map.name: starter_map(settings.data)}
-            )
-            typer.echo(f"Wrote {write_map}. Complete it, then pass it as --map.", err=True)
+            _write_starter_map(settings.data, write_map)
         with progress_bars():
-            found = inspect_cohort(development_cohort(settings, unlabelled=True))
+            inspection = rulekit.inspect_cohort(development_cohort(settings, unlabelled=True))
         if options["json"]:
-            typer.echo(json_text(found), nl=False)
+            typer.echo(json_text(inspection), nl=False)
         else:
-            terminal.show(outline.inspection_outline(found), synthetic=found.synthetic)
+            show(inspection, options)
+
+
+def _write_starter_map(data: Path | None, file: Path) -> None:
+    from rulekit.cohort.inspection import starter_map
+    from rulekit.report.save import check_folder
+
+    if data is None or file.exists():
+        raise InputError("--write-map needs a table in --data, and a file name not in use.")
+    check_folder(file.parent)
+    text = starter_map(data)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text, encoding="utf-8")
+    typer.echo(f"Wrote {file}. Complete it, then pass it as --map.", err=True)
 
 
 @app.command()
@@ -142,8 +177,7 @@ def demo_data(
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives other people.")] = 0,
 ) -> None:
     """Write the synthetic cohorts in the real file formats."""
-    with refusals():
-        from rulekit._progress import step
+    with plain_messages():
         from rulekit.cohort.synthetic.demo import write_demo_data
         from rulekit.cohort.synthetic.nacc_file import Layout
         from rulekit.report.save import check_folder
@@ -152,4 +186,4 @@ def demo_data(
         with progress_bars(), step("Writing synthetic files"):
             paths = write_demo_data(folder, people=people, seed=seed, layout=cast(Layout, layout))
         typer.echo(f"Wrote {len(paths)} synthetic files in {folder}. Try:")
-        typer.echo(f"  rulekit validate --data {paths[0]} --adni {folder / 'adni'}")
+        typer.echo(f"  rulekit score --data {paths[0]} --adni {folder / 'adni'}")

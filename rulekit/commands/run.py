@@ -1,6 +1,9 @@
 """From parsed options to a saved and printed result, with progress and one message for errors."""
 
-from collections.abc import Callable, Iterable, Iterator
+import logging
+import re
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,24 +13,78 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+import rulekit
+from rulekit._progress import step, watched_by
+from rulekit.commands.options import NOT_SETTINGS, as_flags
 from rulekit.errors import InputError
 
+if TYPE_CHECKING:
+    from rulekit.study.settings import Settings
+
 BAD_INPUT = 2
+_MOST_LISTED = 4
+_CONTROL_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def answer(options: dict[str, Any], work: Callable[["Settings"], Any]) -> None:
+    """Do a command's work with the settings that its options give, then save and show it."""
+    with plain_messages():
+        settings = settings_of(options)
+        from rulekit.report.save import check_folder
+
+        check_folder(settings.out)
+        with progress_bars():
+            result = work(settings)
+            with step("Saving"):
+                paths = rulekit.save_result(result, settings.out)
+        if options["json"]:
+            typer.echo(paths[0].read_bytes(), nl=False)
+        else:
+            show(result, options)
+        saved = "\n".join(["Saved:", *_worth_naming(paths, settings.out)])
+        typer.echo(saved, err=bool(options["json"]))
+
+
+def settings_of(options: dict[str, Any]) -> "Settings":
+    from rulekit.study.config import DEFAULT_FILE, load_settings
+
+    given = {name: value for name, value in options.items() if name not in NOT_SETTINGS}
+    config = options["config"] or (DEFAULT_FILE if DEFAULT_FILE.is_file() else None)
+    return load_settings(config, **given)
+
+
+def show(result: Any, options: dict[str, Any]) -> None:
+    from rulekit.report import terminal
+
+    terminal.show(result, full=bool(options["full"]))
 
 
 @contextmanager
-def refusals() -> Iterator[None]:
+def plain_messages() -> Iterator[None]:
+    """Print each warning as one line, and bad input as one message with exit status 2."""
+    said: list[str] = []
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            said.append(record.getMessage())
+
+    log, collector = logging.getLogger("rulekit"), Collector()
+    log.addHandler(collector)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: said.append(str(message))
+            yield
     except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
+        _say(f"Error: {error}")
         raise typer.Exit(BAD_INPUT) from None
+    finally:
+        log.removeHandler(collector)
+    for message in dict.fromkeys(said):
+        _say(f"Note: {message}")
 
 
 @contextmanager
 def progress_bars() -> Iterator[None]:
-    from rulekit._progress import watched_by
-
     console = Console(stderr=True)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn()
     bars = Progress(
@@ -40,7 +97,7 @@ def progress_bars() -> Iterator[None]:
 
     @contextmanager
     def watcher(description: str, total: int | None) -> Iterator[Callable[[], None]]:
-        bar = bars.add_task(description, total=total)
+        bar = bars.add_task(_CONTROL_CODE.sub("", description), total=total)
         try:
             yield partial(bars.advance, bar)
         finally:
@@ -48,6 +105,10 @@ def progress_bars() -> Iterator[None]:
 
     with bars, watched_by(watcher), _compile_notice(console):
         yield
+
+
+def _say(message: str) -> None:
+    typer.echo(_CONTROL_CODE.sub("", as_flags(message)), err=True)
 
 
 def _compile_notice(console: Console) -> Any:
@@ -65,54 +126,6 @@ def _compile_notice(console: Console) -> Any:
             pass
 
     return event.install_listener("numba:compile", Notice())
-
-
-if TYPE_CHECKING:
-    from rulekit.report.terminal import Block
-    from rulekit.study.settings import Settings
-
-_MOST_LISTED = 4
-
-
-def settings_of(options: dict[str, Any]) -> "Settings":
-    from rulekit.study.config import DEFAULT_FILE, load_settings
-
-    given = {name: value for name, value in options.items() if name not in {"config", "json"}}
-    config = options["config"] or (DEFAULT_FILE if DEFAULT_FILE.is_file() else None)
-    return load_settings(config, **given)
-
-
-def study(function: str, options: dict[str, Any]) -> None:
-    """Run the function of that name in ``study.api``."""
-    with refusals():
-        settings = settings_of(options)
-        from rulekit.report.outline import study_outline
-        from rulekit.study import api
-
-        answer(lambda: getattr(api, function)(settings), study_outline, settings, options)
-
-
-def answer(
-    work: Callable[[], Any],
-    outline: Callable[[Any], Iterable["Block"]],
-    settings: "Settings",
-    options: dict[str, Any],
-) -> None:
-    from rulekit._progress import step
-    from rulekit.report import files, save, terminal
-
-    save.check_folder(settings.out)
-    with progress_bars():
-        result = work()
-        with step("Saving"):
-            paths = files.save_result(result, settings.out)
-    if options["json"]:
-        typer.echo(paths[0].read_bytes(), nl=False)
-    else:
-        terminal.show(outline(result), synthetic=result.synthetic)
-    typer.echo(
-        "\n".join(["Saved:", *_worth_naming(paths, settings.out)]), err=bool(options["json"])
-    )
 
 
 def _worth_naming(paths: list[Path], out: Path) -> list[str]:

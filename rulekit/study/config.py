@@ -20,15 +20,32 @@ NO_EXTERNAL = "none"
 
 
 def load_settings(config: str | Path | None = None, **options: Any) -> Settings:
-    """Return the settings of ``config``, with ``options`` on top. An option of None is unset."""
+    """Return settings from keywords, over those of a TOML file, over those of a recipe.
+
+    Parameters
+    ----------
+    config : path, optional
+        A TOML file. Its paths are relative to its own folder.
+    **options
+        Any setting. None leaves it unset, and a dict sets part of a group.
+
+    Examples
+    --------
+    >>> settings = load_settings(subset="mci_progression", car={"min_support": 0.02})
+    >>> settings.car.min_support, settings.car.max_length
+    (0.02, 3)
+    """
     written = _read_user_file(Path(config)) if config is not None else {}
     given = {key.rstrip("_"): value for key, value in options.items() if value is not None}
     chosen = _merged(written, given)
     recipe = _read_recipe(str(chosen["recipe"])) if "recipe" in chosen else {}
     try:
-        return Settings.model_validate(_merged(recipe, chosen))
+        settings = Settings.model_validate(_merged(recipe, chosen))
     except ValidationError as error:
         raise _explained(error.errors()[0]) from None
+    if settings.recalibrate and settings.rules is None:
+        raise InputError("`recalibrate` updates a saved card. Name its file with `rules`.")
+    return settings
 
 
 def recipes() -> dict[str, Traversable]:

@@ -146,7 +146,15 @@ class SummarySettings(SettingsGroup):
 
 
 class Settings(SettingsGroup):
-    """One study. ``docs/settings.md`` explains each field."""
+    """Everything that can be set for one study. The manual's page of settings explains each field.
+
+    `load_settings` makes one from a file or a recipe too, and words its errors plainly.
+
+    Examples
+    --------
+    >>> Settings(subset="mci_progression", keep=["age"]).items
+    8
+    """
 
     data: Path | None = None
     map: Path | None = None
