@@ -1,7 +1,10 @@
 """What every rule learner shares as a scikit-learn classifier."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,21 +14,70 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from rulekit._validation import checked_frame, checked_labels
+from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
 from rulekit.forest.binning import fit_bins
 from rulekit.rules.model import RuleModel
+from rulekit.rules.spans import spans_of
+from rulekit.task.class_order import mild_to_severe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_REPEATED_ROWS = 1_000_000
 
 
-class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
+class RuleEstimator(BaseEstimator):
+    """An estimator that keeps a ``RuleModel`` as ``model_``, and shows, draws and saves it."""
+
+    columns_: list[str]
+    model_: RuleModel
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of what the rules add: see ``RuleModel.feature_importances_``."""
+        return self._model().feature_importances_.reindex(self.columns_, fill_value=0).to_numpy()
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the rules as a table: see ``RuleModel.to_frame``."""
+        return self._model().to_frame()
+
+    def save(self, path: str | Path, codebook: Codebook | None = None, **about: Any) -> Path:
+        """Write the model as JSON: see ``RuleModel.save``."""
+        return self._model().save(path, codebook, **about)
+
+    def plot(self, ax: "Axes | None" = None, codebook: Codebook | None = None) -> "Axes":
+        """Draw each rule's weight, or a card's points, and return the Axes."""
+        return self._model().plot(ax, codebook)
+
+    def _model(self) -> RuleModel:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def __repr__(self, *args: Any, **kwargs: Any) -> str:
+        call: str = super().__repr__(*args, **kwargs)
+        return f"{call}\n{self.model_!r}" if hasattr(self, "model_") else call
+
+    def _repr_html_(self) -> str:
+        return self.model_._repr_html_() if hasattr(self, "model_") else self._repr_html_inner()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+
+class RuleClassifier(ClassifierMixin, RuleEstimator, ABC):
     """A classifier whose whole prediction is a ``RuleModel``. A subclass writes ``_learn``.
 
     ``X`` may hold missing values and categories, and ``y`` any labels. Fitting sets ``classes_``
-    (sorted), ``bins_`` (each column's cut points), ``model_`` and its ``rules_``.
+    (sorted), ``positive_`` (the ill one), ``bins_`` (each column's cut points), ``model_`` and its
+    ``rules_``.
     """
-
-    columns_: list[str]
 
     @abstractmethod
     def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: NDArray[np.float64]) -> RuleModel:
@@ -49,9 +101,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise InputError(
                 "The outcome has only one class. Rules need two or more to tell apart."
             )
+        self.positive_ = positive_class(self.classes_.tolist(), y)
         rows, weights_of_rows = as_repeats(weights[present])
         self.bins_ = fit_bins(frame.iloc[rows])
-        self.model_ = self._learn(frame, labels, np.bincount(rows, weights_of_rows).astype(float))
+        model = self._learn(frame, labels, np.bincount(rows, weights_of_rows).astype(float))
+        self.model_ = replace(model, spans=spans_of(frame, model.variables))
         self.rules_ = list(self.model_.rules)
         return self
 
@@ -67,22 +121,15 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
 
-    def to_frame(self) -> pd.DataFrame:
-        """Return the rules as a table: see ``RuleModel.to_frame``."""
-        check_is_fitted(self, "model_")
-        return self.model_.to_frame()
 
-    def _repr_html_(self) -> str:
-        return self.model_._repr_html_() if hasattr(self, "model_") else self._repr_html_inner()
+def positive_class(classes: Sequence[Any], y: Any = None) -> Any:
+    """Return the ill class: the last of an ordered categorical ``y``, else as its words say.
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        return {"text/plain": repr(self), "text/html": self._repr_html_()}
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.input_tags.string = True
-        return tags
+    Where neither tells, it is the last of ``classes``.
+    """
+    if getattr(dtype := getattr(y, "dtype", None), "ordered", False):
+        return [label for label in dtype.categories.tolist() if label in list(classes)][-1]
+    return (mild_to_severe(classes) or list(classes))[-1]
 
 
 def as_repeats(weights: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

@@ -3,13 +3,16 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._plotting import bars
+from rulekit._text import percent, plural
 from rulekit._validation import Floats
+from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
 from rulekit.rules.bands import Item
 from rulekit.rules.combine import ClassWeights
@@ -17,12 +20,16 @@ from rulekit.rules.links import Incidence, Link, Logistic, RiskTable
 from rulekit.rules.model import RuleModel, Term, truth_table
 from rulekit.rules.rule import Rule
 from rulekit.rules.spans import spans_of
+from rulekit.rules.wording import band_text, variable_named
 from rulekit.task.outcome import PROGRESSED, STABLE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _USUAL_YEARS = (1.0, 3.0, 5.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ScoreCard(RuleModel):
     """A rule model whose rules are steps on one variable each, worth whole points.
 
@@ -194,6 +201,60 @@ class ScoreCard(RuleModel):
         years = np.atleast_1d(np.asarray(self.times if times is None else times, dtype=float))
         rows = pd.MultiIndex.from_product([totals, years], names=["points", "years"])
         return pd.DataFrame({"risk": self.risk_of(totals, years).ravel()}, rows).reset_index()
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        """Each variable's share of the card's range of points."""
+        widths = pd.Series(
+            {item.variable: item.high - item.low for item in self.items}, dtype=float
+        )
+        return widths / (widths.sum() or 1)
+
+    def bands(self, codebook: Codebook | None = None) -> pd.DataFrame:
+        """Return a row per band: its ``variable``, the ``band`` in words, and its ``points``."""
+        known = {span.variable: span.as_variable() for span in self.spans} | dict(codebook or {})
+        rows = [
+            (variable.label, band_text(band, variable, item), band.points)
+            for item in self.items
+            for variable in [variable_named(item.variable, known)]
+            for band in item.bands
+        ]
+        return pd.DataFrame(rows, columns=["variable", "band", "points"])
+
+    def plot(self, ax: "Axes | None" = None, codebook: Codebook | None = None) -> "Axes":
+        """Draw the points of each band that earns any, and return the Axes."""
+        bands = self.bands(codebook).query("points != 0")
+        labels = (bands["variable"] + ": " + bands["band"]).tolist()
+        ax = bars(labels, bands["points"].tolist(), "Points", ax)
+        ax.locator_params(axis="x", integer=True)
+        return ax
+
+    def __repr__(self) -> str:
+        totals = self.totals
+        lines = [
+            f"Score card with {plural(len(self.items), 'item')}, "
+            f"for {totals[0]} to {totals[-1]} points"
+        ]
+        width = max(map(len, self.variables), default=0)
+        for name, rows in self.bands().groupby("variable", sort=False):
+            bands = " | ".join(f"{band}: {points}" for _, band, points in rows.to_numpy())
+            lines.append(f"  {name:{width}}  {bands}")
+        if self.risk is not None:
+            ends = self.risk_of([totals[0], totals[-1]]).T
+            times = [f" by time {time:g}" for time in self.times] or [f" of {self.positive}"]
+            lines += [
+                f"Risk{time}: {percent(low)} to {percent(high)}"
+                for time, (low, high) in zip(times, ends, strict=True)
+            ]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        html = self.bands().set_index(["variable", "band"]).to_html()
+        if self.risk is None:
+            return html
+        table = self.card()
+        risks = table.set_index(list(table.columns[:-1]))
+        return html + (risks.unstack() if self.times else risks).to_html(float_format=percent)
 
     def _item_points(self, X: Any) -> Floats:
         earned = self.truths(X) * self._points()

@@ -2,17 +2,27 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from rulekit._plotting import COLOURS, bars
+from rulekit._text import percent, plural
 from rulekit._validation import named_frame
+from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
+from rulekit.rules.file import file_text
 from rulekit.rules.rule import Rule
 from rulekit.rules.spans import Span
+from rulekit.rules.wording import describe
+from rulekit.task.class_order import mild_to_severe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 PerClass = tuple[float, ...]
 """One number for each of the model's classes, in their order."""
@@ -46,14 +56,38 @@ class Term:
     frequency: float | None = None
     points: int | None = None
 
+    @property
+    def weight(self) -> float:
+        """The most that the rule's truth moves any class's score."""
+        return float(np.abs(np.subtract(self.then, self.otherwise)).max())
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class RuleModel:
     """Class probabilities as ``link(intercept + one contribution from each term)``.
 
-    The link ``softmax`` is ``exp(score) / sum(exp(scores))``, and ``identity`` leaves the scores
-    as they are. With no terms the model gives the training base rate. In a score, ``positive``
-    is the class whose risk the points raise.
+    Every rule learner keeps one as ``model_``, and ``load_rules`` reads one back.
+
+    Attributes
+    ----------
+    link : {"softmax", "identity"}
+        ``exp(score) / sum(exp(scores))``, or the scores as they are. With no terms the model
+        gives the training base rate.
+    positive : label or None
+        In a score, the class whose risk the points raise.
+    spans : tuple of Span
+        The coarse range of each variable in training.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> X = pd.DataFrame({"memory": [0, 0, 1, 1] * 25})
+    >>> model = rulekit.SirusClassifier().fit(X, ["NC", "NC", "AD", "AD"] * 25).model_
+    >>> model
+    sirus model of AD v NC, with 1 rule. Shares are of the training people.
+     1. if memory < 1: NC 100% of 50; otherwise 0% of 50
+    >>> model.predict_proba(X[:1]).round(1).tolist()
+    [[0.1, 0.9]]
     """
 
     method: str
@@ -123,25 +157,94 @@ class RuleModel:
         truths, points = self.truths(X), np.array(self._points(), dtype=np.int64)
         return np.column_stack([(truths == 1) @ points, (truths != 0) @ points])
 
+    @property
+    def feature_importances_(self) -> pd.Series:
+        """Each variable's share of what the rules add, summing to one.
+
+        A rule counts for its weight times the standard deviation of its truth in training, which
+        is divided equally among its variables.
+        """
+        importances = pd.Series(0.0, index=list(self.variables))
+        for term in self.terms:
+            true, false = (side.n if side else 1 for side in (term.when_true, term.when_false))
+            spread = term.weight * np.sqrt(true * false) / max(true + false, 1)
+            importances[list(term.rule.variables)] += spread / len(term.rule.variables)
+        return importances / (importances.sum() or 1)
+
     def to_frame(self) -> pd.DataFrame:
-        """Return a row per rule, with its label's training share when it is true and when false."""
+        """Return a row per rule, with its label's training share when it is true and when false.
+
+        With three or more classes, every class's shares follow.
+        """
         columns = ["rule", "label", "then", "n_then", "otherwise", "n_otherwise"]
-        extras = [
-            name
-            for name in ("frequency", "points")
-            if any(getattr(term, name) is not None for term in self.terms)
-        ]
         rows = [
             (
                 str(term.rule),
                 term.rule.label,
                 *self.share_and_count(term.when_true, term.rule.label),
                 *self.share_and_count(term.when_false, term.rule.label),
-                *(getattr(term, name) for name in extras),
             )
             for term in self.terms
         ]
-        return pd.DataFrame(rows, columns=columns + extras, index=range(1, len(rows) + 1))
+        frame = pd.DataFrame(rows, columns=columns, index=range(1, len(rows) + 1))
+        for name in ("frequency", "points"):
+            if any(getattr(term, name) is not None for term in self.terms):
+                frame[name] = [getattr(term, name) for term in self.terms]
+        for name, side in (("then", "when_true"), ("otherwise", "when_false")):
+            for label in self.classes if len(self.classes) > 2 else ():
+                sides = (getattr(term, side) for term in self.terms)
+                frame[f"{name}_{label}"] = [self.share_and_count(x, label)[0] for x in sides]
+        return frame
+
+    def save(
+        self,
+        path: str | Path,
+        codebook: Codebook | None = None,
+        *,
+        population: str = "people like those it was fitted to",
+        synthetic: bool = False,
+    ) -> Path:
+        """Write the model as JSON, for ``load_rules`` and the command line.
+
+        A ``codebook``, such as a task's, adds the variables' words and valid values.
+        """
+        ordered = mild_to_severe(self.classes) or self.classes
+        classes = [str(label) for label in sorted(ordered, key=lambda x: x == self.positive)]
+        text = file_text(self, codebook or {}, population, synthetic, {"classes": classes})
+        path = Path(path).expanduser()
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def plot(self, ax: "Axes | None" = None, codebook: Codebook | None = None) -> "Axes":
+        """Draw each rule's weight in the prediction, and return the Axes."""
+        labels = [f"{describe(rule, codebook)} → {rule.label}" for rule in self.rules]
+        colours = [COLOURS[self.classes.index(rule.label) % len(COLOURS)] for rule in self.rules]
+        scale = {"softmax": "log odds", "identity": "probability"}.get(self.link, "vote")
+        weights = [term.weight for term in self.terms]
+        return bars(labels, weights, f"Weight of the rule ({scale})", ax, colours=colours)
+
+    def __repr__(self) -> str:
+        heading = (
+            f"{self.method} model of {' v '.join(map(str, self.classes))}, with "
+            f"{plural(len(self.terms), 'rule')}. Shares are of the training people."
+        )
+        lines = [f"{n:2}. {self._line(term)}" for n, term in enumerate(self.terms, start=1)]
+        return "\n".join([heading, *lines])
+
+    def _line(self, term: Term) -> str:
+        label, true, false = term.rule.label, term.when_true, term.when_false
+        if true is None or false is None:
+            return f"if {term.rule}: {label}"
+
+        def shares(side: Side, named: bool) -> str:
+            listed = self.classes if len(self.classes) > 2 else (label,)
+            words = [
+                f"{each if named else ''} {percent(self.share_and_count(side, each)[0])}".strip()
+                for each in listed
+            ]
+            return f"{', '.join(words)} of {side.n:,}"
+
+        return f"if {term.rule}: {shares(true, True)}; otherwise {shares(false, False)}"
 
     def _repr_html_(self) -> str:
         with pd.option_context("display.max_colwidth", None):

@@ -1,42 +1,82 @@
-"""The coarse range of a variable in training, by which other units are noticed later."""
+"""What a model remembers of each variable in training, by which other codings are noticed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from rulekit._validation import as_numbers, is_nominal
+from rulekit._validation import Floats, as_numbers, is_nominal, sorted_levels
+from rulekit.cohort.codebook import Kind, Level, Variable
+from rulekit.forest.binning import DISCRETE_LIMIT
+from rulekit.rules.rule import exact_text
 
-_TAIL = 10
+_FEWEST = 10
+_FEWEST_FOR_RANGE = 100  # with fewer, the tenth value from each end leaves out too much
+_USUAL_CODES = np.arange(21) / 2
 
 
 @dataclass(frozen=True)
 class Span:
-    """From the tenth lowest value to the tenth highest, rounded outwards to one digit.
+    """A variable's values in training, so coarsely that no one person's can be read.
 
-    No one person's value can be read from it.
+    Attributes
+    ----------
+    low, middle, high : float or None
+        The tenth lowest value, the median and the tenth highest, rounded. None for categories,
+        and with under a hundred values.
+    levels : tuple
+        The categories that at least ten people hold, or the codes of a short scale.
     """
 
     variable: str
-    low: float
-    high: float
+    low: float | None = None
+    middle: float | None = None
+    high: float | None = None
+    levels: tuple[Level, ...] = ()
+
+    def as_variable(self) -> Variable:
+        """Return what can be said of the variable where there is no codebook."""
+        levels = {level: exact_text(level) for level in self.levels}
+        if not levels:
+            return Variable(self.variable, self.variable, "continuous")
+        kind: Kind = "nominal" if self.low is None else "ordinal"
+        return Variable(self.variable, self.variable, kind, levels=levels)
 
 
 def spans_of(X: pd.DataFrame, variables: Iterable[str]) -> tuple[Span, ...]:
-    """Return the span of each numeric variable that holds at least twenty values."""
-    spans = []
-    for name in variables:
-        if is_nominal(X[name]):
-            continue
-        numbers = as_numbers(X[name])
-        numbers = np.sort(numbers[~np.isnan(numbers)])
-        if len(numbers) >= 2 * _TAIL:
-            low, high = numbers[_TAIL - 1], numbers[-_TAIL]
-            spans.append(Span(name, _one_digit(low, ROUND_FLOOR), _one_digit(high, ROUND_CEILING)))
-    return tuple(spans)
+    """Return the span of each of these variables."""
+    return tuple(_span(name, X[name]) for name in variables)
 
 
-def _one_digit(number: float, rounding: str) -> float:
-    return float(Context(prec=1, rounding=rounding).create_decimal(repr(float(number))))
+def _span(name: str, values: pd.Series) -> Span:
+    if is_nominal(values):
+        counts = values.value_counts()
+        common = counts.index[counts >= _FEWEST].tolist()
+        levels = [
+            x if isinstance(x, str) else float(x) for x in common if isinstance(x, str | Real)
+        ]
+        return Span(name, levels=tuple(sorted_levels(levels)))
+    numbers = as_numbers(values)
+    numbers = np.sort(numbers[~np.isnan(numbers)])
+    if len(numbers) < _FEWEST_FOR_RANGE:
+        return Span(name)
+    codes, counts = np.unique(numbers, return_counts=True)
+    is_scale = len(codes) <= DISCRETE_LIMIT and np.isin(codes[counts < _FEWEST], _USUAL_CODES).all()
+    return Span(name, *_coarse_range(numbers), tuple(codes.tolist()) if is_scale else ())
+
+
+def _coarse_range(ordered: Floats) -> tuple[float, float, float]:
+    low, middle, high = ordered[_FEWEST - 1], np.median(ordered), ordered[-_FEWEST]
+    place = Decimal(float(high - low) / 2).adjusted()
+    if ordered[0] < 0 <= low:  # so that a negative value is not taken for a code
+        low = -(10.0**place)
+
+    def rounded(number: float, rounding: str) -> float:
+        exact = Decimal(repr(float(number)))
+        digit = min(place, exact.adjusted())  # or a small positive number would become zero
+        return float(exact.scaleb(-digit).to_integral(rounding).scaleb(digit)) + 0.0
+
+    return rounded(low, ROUND_FLOOR), rounded(middle, ROUND_HALF_EVEN), rounded(high, ROUND_CEILING)

@@ -1,14 +1,20 @@
 """Rules and answers in the codebook's words."""
 
+import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import compress, groupby
 
+import numpy as np
 import pandas as pd
 
-from rulekit.cohort.codebook import Codebook, Level, Variable
+from rulekit.cohort.codebook import Codebook, Level, Substitute, Variable
+from rulekit.rules.bands import Band, Item
 from rulekit.rules.rule import Condition, Rule, exact_text
 
 _BOUND_WORDS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
+_BAND_WORDS = {"<": "under {}", "<=": "{} or less", ">": "over {}", ">=": "{} or more"}
+_INTERVAL_WORDS = {"<": "under {}", "<=": "{}", ">": "over {}", ">=": "{}"}
+_MOST_NAMED = 4
 
 
 def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
@@ -19,10 +25,37 @@ def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
     """
     parts = rule.conditions if isinstance(rule, Rule) else (rule,)
     phrases = [
-        _phrase(list(conditions), (codebook or {}).get(name) or Variable(name, name, "continuous"))
+        _phrase(list(conditions), variable_named(name, codebook))
         for name, conditions in groupby(parts, key=lambda part: part.variable)
     ]
     return ("; and " if any("," in phrase for phrase in phrases) else ", and ").join(phrases)
+
+
+def band_text(band: Band, variable: Variable, item: Item | None = None) -> str:
+    """Return a band as it stands on a card: "70 to under 80", "23 or less (MoCA 17 or less)".
+
+    With its ``item``, the band of all other levels names them.
+    """
+    conditions = band.conditions
+    if not conditions:
+        listed = {x for b in item.bands for c in b.conditions for x in c.value} if item else ()
+        others = [words for code, words in variable.levels.items() if code not in listed]
+        return _either(others) if item and 0 < len(others) <= _MOST_NAMED else "any other"
+    if scales := _both_scales(conditions, variable):
+        return scales[0][1] + "".join(f" ({name} {scores})" for name, scores in scales[1:])
+    if answers := _answers(conditions, variable):
+        return answers
+    if conditions[0].op == "in":
+        return _either([exact_text(level) for level in conditions[0].value])
+    if len(codes := _meeting(conditions, list(variable.levels))) == 1:
+        return exact_text(codes[0])
+    words = _BAND_WORDS if len(conditions) == 1 else _INTERVAL_WORDS
+    return " to ".join(words[part.op].format(exact_text(part.value)) for part in conditions)
+
+
+def variable_named(name: str, codebook: Codebook | None) -> Variable:
+    """Return the codebook's variable, or a plain number of that name."""
+    return (codebook or {}).get(name) or Variable(name, name, "continuous")
 
 
 def outcome_name(label: object) -> str:
@@ -44,6 +77,8 @@ def has_words(variable: Variable) -> bool:
 
 
 def _phrase(conditions: Sequence[Condition], variable: Variable) -> str:
+    if scales := _both_scales(conditions, variable):
+        return ", or ".join(f"{name} {scores}" for name, scores in scales)
     if answers := _answers(conditions, variable):
         return f"{variable.label}: {answers}"
     limits = [
@@ -63,13 +98,45 @@ def _answers(conditions: Sequence[Condition], variable: Variable) -> str:
     if not listed and any(isinstance(code, str) for code in variable.levels):
         return ""
     codes = listed or list(variable.levels)
-    meets = Rule(tuple(conditions), None).covers(pd.DataFrame({variable.name: codes}))
-    words = [variable.levels.get(code, exact_text(code)) for code in codes]
-    words = [answer for answer, met in zip(words, meets, strict=True) if met]
+    words = [variable.levels.get(code, exact_text(code)) for code in _meeting(conditions, codes)]
     is_span = not listed and variable.kind == "ordinal" and len(words) > 2
     if is_span and " to " not in words[0] + words[-1]:
         return f"{words[0]} to {words[-1]}"
     return _either(words) if words else ""
+
+
+def _meeting(conditions: Sequence[Condition], values: Sequence[Level]) -> list[Level]:
+    meets = Rule(tuple(conditions), None).covers(pd.DataFrame({conditions[0].variable: values}))
+    return list(compress(values, meets))
+
+
+def _both_scales(conditions: Sequence[Condition], variable: Variable) -> list[tuple[str, str]]:
+    """Name the scores that meet the bounds, on a test and on its substitute if it has one."""
+    other = variable.substitute
+    if other is None or any(part.op == "in" for part in conditions):
+        return []
+    limits = [*other.table.values(), *(x for x in (variable.low, variable.high) if x is not None)]
+    whole = np.arange(np.floor(min(limits)), np.ceil(max(limits)) + 1).tolist()
+    if not (own := _meeting(conditions, whole)):
+        return []
+    scales = [(_short(variable), _scores(own, conditions))]
+    reached = _meeting(conditions, list(other.table.values()))
+    if theirs := sorted(score for score, converted in other.table.items() if converted in reached):
+        scales.append((_short(other), _scores(theirs, conditions)))
+    return scales
+
+
+def _short(test: Variable | Substitute) -> str:
+    return re.sub(r"\s*\(\d+-\d+\)$", "", test.label)
+
+
+def _scores(scores: Sequence[Level], conditions: Sequence[Condition]) -> str:
+    low, high = exact_text(scores[0]), exact_text(scores[-1])
+    if low == high:
+        return low
+    if len(conditions) > 1:
+        return f"{low} to {high}"
+    return f"{high} or less" if "<" in conditions[0].op else f"{low} or more"
 
 
 def _either(words: Sequence[str]) -> str:

@@ -1,23 +1,25 @@
 """Saved rules applied to people, whether or not their diagnosis is known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from rulekit import __version__
+from rulekit._validation import Floats
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, unknown_name
+from rulekit.rules.card import ScoreCard
 from rulekit.rules.model import RuleModel
-from rulekit.rules.saved import load_rules
+from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.rules.wording import describe
+from rulekit.study import applying
 from rulekit.study.fields import OMITTED
 from rulekit.study.inputs import development_cohort
 from rulekit.study.overview import CohortOverview
-from rulekit.study.saved import as_learned
 from rulekit.study.settings import Settings
-from rulekit.task.build import index_visits
+from rulekit.task.subsets import SUBSETS
 
 _VISITS = ("first", "last", "all")
 
@@ -34,7 +36,16 @@ class RuleTally:
 class Predictions:
     """Counts that may be shared, and in ``people`` a private row for each person or visit.
 
-    ``withheld`` rows have most rules undecided, and get no call and no risk.
+    Attributes
+    ----------
+    calls : dict
+        The rows for which each class is the most probable. Empty if the risk is by year.
+    withheld : int
+        The rows that get no risk. ``reasons`` counts them by cause.
+    years : tuple of float
+        The times at which a card gives risks.
+    notes : tuple of str
+        What had to be assumed. Values that were converted or made missing are in ``data.notes``.
     """
 
     command: str = "predict"
@@ -47,6 +58,9 @@ class Predictions:
     n: int
     calls: dict[str, int]
     withheld: int
+    reasons: dict[str, int]
+    years: tuple[float, ...]
+    notes: tuple[str, ...]
     rules: tuple[RuleTally, ...]
     people: pd.DataFrame = field(metadata=OMITTED, repr=False)
 
@@ -55,30 +69,65 @@ class Predictions:
 
 
 def predict(
-    rules: str | Path, settings: Settings, cohort: Cohort | None = None, *, visits: str = "first"
+    rules: str | Path,
+    settings: Settings | None = None,
+    cohort: Cohort | None = None,
+    *,
+    visits: str = "first",
 ) -> Predictions:
-    """Apply a saved model to each person's first or last visit, or to all visits."""
-    if visits not in _VISITS:
-        raise unknown_name("--visits", visits, _VISITS)
-    saved = load_rules(rules)
-    if (model := saved.model) is None:
-        raise InputError(f"Rules written by hand give no risk. Measure {rules} with rules --rules.")
-    cohort = cohort or development_cohort(settings, unlabelled=True)
-    model.require(cohort.codebook)
+    """Apply a saved model or a score card to people.
 
-    rows = _rows(as_learned(saved, cohort), visits, model.variables)
-    truths = model.truths(rows)
-    people = _identities(cohort, rows).assign(**_outputs(model, rows, truths))
-    people = people.assign(synthetic=saved.synthetic or cohort.synthetic)
+    Parameters
+    ----------
+    rules : str or Path
+        A saved model, a card written by hand, or the name of a published score.
+    settings : Settings, optional
+        They name the data. A ``horizon`` adds a time to a card's risks.
+    cohort : Cohort, optional
+        Stands in for the data that the settings name.
+    visits : {"first", "last", "all"}
+        Which of each person's visits to score.
+
+    Returns
+    -------
+    Predictions
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> cohort = rulekit.synthetic_cohort("nacc", people=200)
+    >>> people = rulekit.predict("mmse", cohort=cohort).to_frame()
+    >>> sorted(people["points"].dropna().unique().tolist())
+    [0.0, 1.0]
+    """
+    if visits not in _VISITS:
+        raise unknown_name("value of `visits`", visits, _VISITS)
+    settings = settings or Settings()
+    saved = applying.with_substitutes(load_rules(rules), settings)
+    model = applying.risk_model(saved)
+    years = _years(saved, model, settings.horizon)
+    source = cohort or development_cohort(settings, unlabelled=True)
+    cohort = applying.as_learned(saved, source)
+    applying.require_variables(saved, cohort)
+
+    rows, synthetic = _rows(cohort, visits), saved.synthetic or cohort.synthetic
+    reasons, truths = applying.withheld_reasons(saved, cohort, rows), model.truths(rows)
+    outputs = _outputs(model, rows, reasons, years)
+    outputs |= {f"rule_{n}": rule_states(truth) for n, truth in enumerate(truths.T, start=1)}
+    people = _identities(cohort, rows).assign(**outputs, synthetic=synthetic)
+    predicted = people["prediction"].value_counts(sort=False) if "prediction" in people else {}
     return Predictions(
-        synthetic=saved.synthetic or cohort.synthetic,
-        data=CohortOverview.of(cohort),
+        synthetic=synthetic,
+        data=replace(CohortOverview.of(source), notes=cohort.notes),
         method=model.method,
         population=saved.population,
         visits=visits,
         n=len(people),
-        calls={str(label): int((people["prediction"] == label).sum()) for label in model.classes},
+        calls={str(label): int(count) for label, count in predicted.items()},
         withheld=int(people["withheld"].sum()),
+        reasons={str(why): int(n) for why, n in reasons[reasons != ""].value_counts().items()},
+        years=years,
+        notes=_notes(saved, cohort, rows),
         rules=tuple(
             RuleTally(
                 describe(rule, saved.codebook),
@@ -98,29 +147,89 @@ def rule_states(truth: np.ndarray) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, ["false", "true", "undecided"])
 
 
-def _rows(cohort: Cohort, visits: str, variables: tuple[str, ...]) -> pd.DataFrame:
-    table = cohort.visits[["person", "years", *variables]]
+def _years(saved: SavedRules, model: RuleModel, horizon: float | None) -> tuple[float, ...]:
+    if isinstance(model, ScoreCard) and model.times:
+        years = tuple(sorted({*model.times, *filter(None, [horizon])}))
+        model.risk_of([0], years)  # refuses a time beyond follow-up before any data are read
+        return years
+    if horizon is not None and horizon != (own := saved.about.get("horizon") or 0):
+        raise InputError(
+            f"This model is for a horizon of {own:g} years alone. Leave `horizon` out."
+        )
+    return ()
+
+
+def _rows(cohort: Cohort, visits: str) -> pd.DataFrame:
+    table = applying.visits_of(cohort)
     if visits == "all":
         return table.set_index("person")
-    return index_visits(table) if visits == "first" else index_visits(table[::-1])[::-1]
+    if table["years"].isna().all() and table["person"].duplicated().any():
+        raise InputError(
+            f"People have several rows in {cohort.name}, and nothing says which is the {visits}. "
+            "Name the column of dates under [time] in a `map` file, or score every row with "
+            "`visits='all'`."
+        )
+    if visits == "last":  # an undated visit is not known to be the last
+        table = table.sort_values(["person", "years"], na_position="first", kind="stable")
+    return table.drop_duplicates("person", keep=visits).set_index("person")
 
 
 def _identities(cohort: Cohort, rows: pd.DataFrame) -> pd.DataFrame:
     known = cohort.people.filter(["row"]).loc[rows.index]
     if rows["years"].notna().any():
         known["years"] = rows["years"].to_numpy()
+    elif "source_row" in rows and not rows.index.is_unique:
+        known["row"] = rows["source_row"].to_numpy()
     return known.rename_axis("person").reset_index()
 
 
-def _outputs(model: RuleModel, rows: pd.DataFrame, truths: np.ndarray) -> dict[str, object]:
-    risks, withheld = model.predict_proba(rows), model.withheld(rows)
-    calls = np.where(withheld, -1, risks.argmax(axis=1))
-    columns: dict[str, object] = {"prediction": pd.Categorical.from_codes(calls, model.classes)}
-    for label, risk in zip(model.classes, risks.T, strict=True):
-        columns[f"risk_{label}"] = np.where(withheld, np.nan, risk)
+def _outputs(
+    model: RuleModel, rows: pd.DataFrame, reasons: pd.Series, years: tuple[float, ...]
+) -> dict[str, object]:
+    withheld = (reasons != "").to_numpy()
+
+    def shown(values: Floats) -> Floats:
+        return np.where(withheld, np.nan, values)
+
+    columns: dict[str, object] = {}
+    if not isinstance(model, ScoreCard) or (model.risk is not None and not years):
+        risks = model.predict_proba(rows)
+        predicted = np.where(withheld, -1, risks.argmax(axis=1))
+        columns["prediction"] = pd.Categorical.from_codes(predicted, model.classes)
+        columns |= {
+            f"risk_{x}": shown(risk) for x, risk in zip(model.classes, risks.T, strict=True)
+        }
     columns["withheld"] = withheld
+    columns["reason"] = reasons.mask(~withheld).to_numpy()
+    if isinstance(model, ScoreCard):
+        columns["points"] = shown(model.points(rows))
     if model.positive is not None:
         columns["points_low"], columns["points_high"] = model.point_range(rows).T
-    for number, truth in enumerate(truths.T, start=1):
-        columns[f"rule_{number}"] = rule_states(truth)
+    if isinstance(model, ScoreCard) and model.risk is not None:
+        columns |= {name: shown(risk) for name, risk in _card_risks(model, rows, years).items()}
     return columns
+
+
+def _card_risks(card: ScoreCard, rows: pd.DataFrame, years: tuple[float, ...]) -> dict[str, Floats]:
+    """Return the risk at each time, and its least and greatest over what blank items could hold."""
+    times = years or None
+    risks = card.predict_risk(rows, times)
+    low, high = np.sort([card.risk_of(total, times) for total in card.point_range(rows).T], axis=0)
+    names = [f"risk_{time:g}y" for time in years] or [f"risk_{card.positive}"]
+    return {
+        name + suffix: values[:, place]
+        for suffix, values in (("", risks), ("_low", low), ("_high", high))
+        for place, name in enumerate(names)
+    }
+
+
+def _notes(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> tuple[str, ...]:
+    notes = [*saved.about.get("notes", ()), *applying.unchecked_notes(saved, cohort)]
+    subset = SUBSETS.get(saved.about.get("subset") or "")
+    unknown = int(rows["cognitive_status"].isna().sum())
+    if subset is not None and saved.about.get("horizon") and unknown:
+        notes.append(
+            f"No diagnosis is recorded for {unknown:,} of {len(rows):,} rows. Their risks hold only "
+            f"for {saved.population}."
+        )
+    return tuple(notes)

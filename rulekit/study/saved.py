@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from rulekit.cohort.alignment import aligned, study_of
+from rulekit.cohort.alignment import study_of
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, unknown_name
 from rulekit.evaluate.baselines import baseline_predictions
 from rulekit.evaluate.rule_evidence import RuleEvidence, holm
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import Development, SavedRules, check_coding
+from rulekit.study.applying import as_learned, with_substitutes
 from rulekit.study.fitted import probabilities, split_task
 from rulekit.study.methods import WRITTEN
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
@@ -82,6 +83,7 @@ def measure_saved(
     saved: SavedRules, model: RuleModel, cohort: Cohort, settings: Settings
 ) -> TaskResult:
     """Measure a saved model on another cohort, beside the held-out evidence that it carries."""
+    saved = with_substitutes(saved, settings)
     cohort = as_learned(saved, cohort)
     classes = tuple(saved.about.get("classes", model.classes))
     needed = {name: saved.codebook[name] for name in model.variables}
@@ -138,15 +140,6 @@ def measure_written(
     shift = shift_between(task, other)
     validation = replace(_validation(external, other, tuple(variables)), shift=shift)
     return replace(result, rules=replicate(findings, other, settings.seed), validation=validation)
-
-
-def as_learned(saved: SavedRules, cohort: Cohort) -> Cohort:
-    """Return the cohort with levels spelled as the rules spell them, refusing another coding."""
-    cohort = aligned(cohort, saved.codebook)
-    mismatches = check_coding(saved, cohort.codebook)
-    if differing := [found for found in mismatches if found.variable in cohort.codebook]:
-        raise InputError(f"{' '.join(map(str, differing))} Recode it in a --map file.")
-    return cohort
 
 
 def _validation(cohort: Cohort, task: Task, variables: tuple[str, ...]) -> Validation:

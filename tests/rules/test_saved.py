@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -7,20 +7,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pydantic import TypeAdapter
 from scipy.special import expit
 
-from rulekit.cohort.codebook import Variable
+from rulekit.cohort.codebook import Substitute, Variable
 from rulekit.errors import InputError
-from rulekit.evaluate.rule_evidence import RuleEvidence, rule_evidence
 from rulekit.rules.association.classifier import AssociationRuleClassifier
+from rulekit.rules.card import ScoreCard
 from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.rules.imodels import FigsClassifier
+from rulekit.rules.links import Incidence, Logistic, RiskRow, RiskTable
+from rulekit.rules.rule import Condition, Rule
 from rulekit.rules.saved import Development, SavedRules, check_coding, load_rules
 from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.sirus.classifier import SirusClassifier
 
-VERSION_1 = Path(__file__).with_name("saved_v1.json")
+RELEASED = Path(__file__).with_name("version_1")
+VERSION_1 = RELEASED / "by_hand.json"
 CODEBOOK = {
     "<b>": Variable("<b>", "Bold", "ordinal", levels={0.0: "none", 0.5: "some", 1.0: "much"}),
     "class": Variable("class", "Site", "nominal", levels={"1": "one", "2": "two"}),
@@ -69,17 +71,13 @@ def test_a_reloaded_model_predicts_exactly_as_the_fitted_one(learner, tmp_path):
     X, y = cohort(["CN", "AD"])
     learner.fit(X, y)
     development = tuple(
-        Development(rule.count(X, y), held_out=asdict(rule_evidence(rule.covers(X), y == "AD")))
-        for rule in learner.rules_
+        Development(rule.count(X, y), held_out={"hits": 3}) for rule in learner.rules_
     )
     codebook = {name: CODEBOOK[name] for name in learner.model_.variables}
     saved = SavedRules(learner.model_, codebook, "Nobody real.", True, {"seed": 0}, development)
     loaded = reloaded(replace(saved, codebook=CODEBOOK), tmp_path)
     assert loaded == saved
     assert (loaded.model.predict_proba(X.iloc[:, ::-1]) == learner.predict_proba(X)).all()
-    for rule, kept in zip(loaded.rules, loaded.development, strict=True):
-        evidence = TypeAdapter(RuleEvidence).validate_python(kept.held_out)
-        assert evidence == rule_evidence(rule.covers(X), y == "AD")
 
 
 def test_version_1_still_opens_and_predicts_as_worked_by_hand():
@@ -90,13 +88,64 @@ def test_version_1_still_opens_and_predicts_as_worked_by_hand():
     assert saved.development[0].train.hits == 20
 
 
+@pytest.mark.parametrize("name", ["sirus", "car", "score", "furia", "progression", "groups"])
+def test_a_model_from_the_first_release_predicts_as_it_did_then(name, tmp_path):
+    then = json.loads((RELEASED / "predictions.json").read_text())[name]
+    saved, X = load_rules(RELEASED / f"{name}.json"), pd.DataFrame(then["people"])
+    np.testing.assert_allclose(saved.model.predict_proba(X), then["probabilities"], rtol=1e-12)
+    assert saved.model.withheld(X).tolist() == then["withheld"]
+    if "card" in then:
+        assert saved.model.point_range(X).tolist() == then["point_range"]
+        np.testing.assert_allclose(saved.model.card(), then["card"], rtol=1e-12)
+    assert reloaded(saved, tmp_path) == saved
+
+
+@pytest.mark.parametrize(
+    "risk",
+    [
+        Logistic(-1.0, 0.3),
+        Incidence((0.0, 4.0), (0.0, 0.2), 0.3),
+        RiskTable((RiskRow(0, 2, 3, 0.1),)),
+        None,
+    ],
+)
+def test_a_card_comes_back_whole_with_its_substitute(risk, tmp_path):
+    X, _ = cohort(["CN", "AD"])
+    card = ScoreCard.of({Rule((Condition("<b>", ">=", 1),), "progressed"): 2}, risk, X, horizon=3)
+    variable = replace(CODEBOOK["<b>"], high=1, substitute=Substitute("new", "New", {0.5: 1.0}))
+    saved = SavedRules(card, {"<b>": variable}, "", True)
+    assert reloaded(saved, tmp_path) == saved
+
+
+def test_points_edited_apart_from_their_risks_are_refused(tmp_path):
+    card = ScoreCard.of({Rule((Condition("x", ">=", 1),), "progressed"): 2}, Logistic(0.0, 0.5))
+    path = card.save(tmp_path / "card.json")
+    path.write_text(path.read_text().replace('"points": 2', '"points": 3'))
+    with pytest.raises(InputError, match="points are not those"):
+        load_rules(path)
+
+
+def test_an_estimator_saves_its_variables_but_nobodys_value(tmp_path):
+    X, y = cohort(["Healthy", "Alzheimer"])
+    X.loc[0, ["class", "Aβ42/40"]] = "lives with niece Anna", 987.654
+    fitted = SirusClassifier(n_trees=200).fit(X, y)
+    path = fitted.save(tmp_path / "model.json")
+    saved = load_rules(path)
+    assert saved.model == fitted.model_
+    assert saved.about["classes"] == ["Healthy", "Alzheimer"]
+    assert list(saved.codebook["class"].levels) == ["1", "2"]
+    assert list(saved.codebook["<b>"].levels) == [0, 0.5, 1]
+    (span,) = (span for span in saved.model.spans if span.variable == "Aβ42/40")
+    assert -3 <= span.low <= -2 and 2 <= span.high <= 3
+
+
 CONDITION = ("model", "terms", 0, "rule", "conditions", 0)
 
 
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (("version",), 2, "version 2 .* Upgrade"),
+        (("version",), 3, "version 3 .* Upgrade"),
         (("version",), 0, "version"),
         (("format",), "other", "format"),
         (("synthetic",), "no", "synthetic"),

@@ -1,0 +1,143 @@
+"""Whether a cohort holds the variables of saved rules, and codes them as the rules expect."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pandas as pd
+
+from rulekit.cohort.alignment import aligned
+from rulekit.cohort.codebook import Codebook, Variable
+from rulekit.cohort.cohort import Cohort
+from rulekit.errors import InputError
+from rulekit.rules.rule import Condition, Rule, exact_text
+from rulekit.rules.spans import Span
+from rulekit.rules.units import expected, listed, other_scale, stray_values
+from rulekit.rules.wording import has_words, variable_named
+from rulekit.tables.notes import Note
+from rulekit.task.variables import FEWEST_PEOPLE, RARE
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A variable that a cohort cannot supply as the rules need it. Rules are numbered from 1."""
+
+    variable: str
+    kind: Literal["absent", "recoded"]
+    problem: str
+    rules: tuple[int, ...]
+
+    def __str__(self) -> str:
+        rules = f"rule{'s' * (len(self.rules) > 1)} {', '.join(map(str, self.rules))}"
+        return f"{self.variable} ({rules}) {self.problem}."
+
+
+def mismatches(rules: Sequence[Rule], learned: Codebook, here: Codebook) -> list[Mismatch]:
+    """Compare, for each variable of the rules, the coding ``here`` with the ``learned`` one."""
+    faults = []
+    for name in dict.fromkeys(name for rule in rules for name in rule.variables):
+        numbers = tuple(number for number, rule in enumerate(rules, 1) if name in rule.variables)
+        uses = [part for rule in rules for part in rule.conditions if part.variable == name]
+        before = variable_named(name, learned)
+        if name not in here:
+            faults.append(Mismatch(name, "absent", "is not in these data", numbers))
+        elif problem := _unfit(uses, before, here[name]) or _recoded(before, here[name]):
+            faults.append(Mismatch(name, "recoded", problem, numbers))
+    return faults
+
+
+def conformed(
+    cohort: Cohort,
+    learned: Codebook,
+    spans: Iterable[Span] = (),
+    rules: Sequence[Rule] = (),
+    remedy: str = "Recode it in a `map` file.",
+) -> Cohort:
+    """Return the cohort with the ``learned`` variables that it holds as a model expects them.
+
+    Names and text are respelled. Other units or another coding are refused. A stray value that
+    training cannot account for is made missing, and counted in the cohort's notes.
+    """
+    cohort = aligned(renamed(cohort, learned), learned)
+    by_name = {span.variable: span for span in spans}
+    codebook, columns, notes = dict(cohort.codebook), {}, []
+    for name in (name for name in learned if name in codebook):
+        before, values = learned[name], cohort.visits[name]
+        uses = [part for rule in rules for part in rule.conditions if part.variable == name]
+        now = codebook[name]
+        if RARE in before.levels and (rare := _rare_text(values, before)).any():
+            values = values.astype("str").mask(rare, RARE)
+            now = replace(now, levels={level: level for level in values.dropna().unique()})
+            notes.append(Note(name, int(rare.sum()), f"values were counted as {RARE}"))
+        problem = _unfit(uses, before, now) or _recoded(before, now) or _other_kind(before, now)
+        if problem := problem or other_scale(values.dropna(), before, by_name.get(name), uses):
+            raise InputError(f"In {cohort.name}, {name} {problem}. {remedy}")
+        if (stray := stray_values(values, before, by_name.get(name))).any():
+            text = f"values that the model never saw were made missing ({expected(before)})"
+            notes.append(Note(name, int(stray.sum()), text.removesuffix(" ()")))
+            gone = set(values[stray])
+            now = replace(now, levels={k: v for k, v in now.levels.items() if k not in gone})
+        codebook[name], columns[name] = now, values.mask(stray)
+    visits = cohort.visits.assign(**columns)
+    return replace(cohort, visits=visits, codebook=codebook, notes=(*cohort.notes, *notes))
+
+
+def renamed(cohort: Cohort, wanted: Collection[str]) -> Cohort:
+    """Return the cohort with variables that differ only in case under the ``wanted`` names."""
+    names = {}
+    for name in (name for name in wanted if name not in cohort.codebook):
+        alike = [x for x in cohort.codebook if x.casefold() == name.casefold() and x not in wanted]
+        if len(alike) > 1:
+            raise InputError(f"Both {alike[0]} and {alike[1]} could be {name}. Rename one.")
+        names |= dict.fromkeys(alike, name)
+    if not names:
+        return cohort
+    variables = [replace(x, name=names.get(x.name, x.name)) for x in cohort.codebook.values()]
+    return replace(
+        cohort,
+        visits=cohort.visits.rename(columns=names),
+        codebook={variable.name: variable for variable in variables},
+        landmarks={key: names.get(name, name) for key, name in cohort.landmarks.items()},
+    )
+
+
+def _rare_text(values: pd.Series, before: Variable) -> pd.Series:
+    counts = values.value_counts()
+    return values.isin(counts.index[counts < FEWEST_PEOPLE]) & ~values.isin(list(before.levels))
+
+
+def _other_kind(before: Variable, now: Variable) -> str:
+    if before.kind != "nominal":
+        is_text = any(isinstance(code, str) for code in before.levels)
+        return "holds categories, not numbers" if now.kind == "nominal" and not is_text else ""
+    if before.levels and before.levels.keys().isdisjoint(now.levels):
+        return f"has none of the levels {listed(before.levels)}"
+    return ""
+
+
+def _unfit(uses: Sequence[Condition], before: Variable, now: Variable) -> str:
+    """Say why the conditions cannot be asked of this variable, or return ""."""
+    has_text = any(isinstance(code, str) for code in now.levels)
+    if any(use.op != "in" for use in uses) and (now.kind == "nominal" or has_text):
+        return "is compared with a number, but here it holds categories"
+    named = [level for use in uses if use.op == "in" for level in use.value]
+    if now.kind == "continuous" and any(isinstance(level, str) for level in named):
+        return "is matched against text, but here it holds numbers"
+    # A small cohort may simply lack a level. It is suspect when an unknown one stands in its place.
+    lacking = [level for level in named if level not in {*now.levels, RARE}]
+    if lacking and any(code not in before.levels for code in now.levels):
+        return f"has no level {listed(lacking)} here, only {listed(now.levels)}"
+    return ""
+
+
+def _recoded(before: Variable, now: Variable) -> str:
+    """Say how the two codings disagree, or return ""."""
+    if has_words(before) and has_words(now):
+        for code, words in before.levels.items():
+            if (other := now.levels.get(code, words)).casefold() != words.casefold():
+                return f"has {exact_text(code)} for {other!r} here, but for {words!r} in training"
+    is_closed_scale = before.kind == "binary" or (before.kind == "ordinal" and has_words(before))
+    unknown = [code for code in now.levels if code not in before.levels]
+    if is_closed_scale and before.levels and unknown:
+        return f"holds {listed(unknown)} here, but only {listed(before.levels)} in training"
+    return ""

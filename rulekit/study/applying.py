@@ -1,0 +1,177 @@
+"""A saved model meets other people: their variables as it learned them, and whom it is about."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from rulekit.cohort.codebook import Substitute
+from rulekit.cohort.cohort import Cohort
+from rulekit.errors import InputError
+from rulekit.rules.card import ScoreCard
+from rulekit.rules.coding import conformed, renamed
+from rulekit.rules.model import RuleModel
+from rulekit.rules.saved import SavedRules
+from rulekit.study.settings import Settings
+from rulekit.tables.notes import Note
+from rulekit.task.eligibility import meets
+from rulekit.task.harmonise import converted_cells, harmonised, load_conversions
+from rulekit.task.subsets import SUBSETS, gives_risk
+from rulekit.task.variables import completed
+
+TOO_MUCH_MISSING = "too much is missing"
+HAS_EVENT = "already has the outcome"
+OUTSIDE = "not known to be in the model's population"
+
+
+def risk_model(saved: SavedRules) -> RuleModel:
+    """Return the saved model, refusing one whose probabilities apply to no patient."""
+    if saved.model is None:
+        raise InputError(
+            "Rules written by hand give no risk. Measure them as the `rules` of a study, or write "
+            "them as a card with points."
+        )
+    subset, horizon = saved.about.get("subset"), saved.about.get("horizon") or 0
+    if not gives_risk(subset, horizon):
+        better = "mci_progression" if subset == "mci_ad" else "nc_progression"
+        raise InputError(
+            f"This model compares two groups chosen by their diagnosis {horizon:g} years later, so "
+            f"it gives no patient's risk. For a risk, learn one with `subset={better!r}` and "
+            f"`horizon={horizon:g}`."
+        )
+    return saved.model
+
+
+def with_substitutes(saved: SavedRules, settings: Settings) -> SavedRules:
+    """Return the rules with the conversions to apply: the settings', their own, or the usual."""
+    usual = load_conversions(settings.conversions)
+    is_on = settings.harmonise
+    if not {"harmonise", "conversions"} & settings.model_fields_set:
+        is_on = saved.about.get("harmonise", True)
+
+    def substitute(name: str, own: Substitute | None) -> Substitute | None:
+        return usual.get(name) if settings.conversions or not own else own
+
+    codebook = {
+        name: replace(x, substitute=substitute(name, x.substitute) if is_on else None)
+        for name, x in saved.codebook.items()
+    }
+    return replace(saved, codebook=codebook)
+
+
+def as_learned(saved: SavedRules, cohort: Cohort) -> Cohort:
+    """Return the cohort with the rules' variables named, coded and converted as in training.
+
+    Another coding is refused, and what was changed is counted in the cohort's notes.
+    """
+    assert saved.model is not None
+    if unknown := [name for name in saved.model.variables if name not in saved.codebook]:
+        raise InputError(
+            f'The rules file does not describe {", ".join(unknown)} under "variables", so the '
+            "coding of these data cannot be checked. Use the file as rulekit saved it."
+        )
+    substitutes = {name: x.substitute for name, x in saved.codebook.items() if x.substitute}
+    cohort = renamed(cohort, [*saved.codebook, *(other.name for other in substitutes.values())])
+    cohort = conformed(cohort, saved.codebook, saved.model.spans, saved.rules)
+    cohort = completed(harmonised(cohort, substitutes), harmonise=False)
+    return replace(cohort, notes=(*cohort.notes, *_conversion_notes(cohort, substitutes)))
+
+
+def require_variables(saved: SavedRules, cohort: Cohort) -> None:
+    """Refuse a cohort that lacks one of the model's variables, and say what can still be done."""
+    assert saved.model is not None
+    if not (absent := [name for name in saved.model.variables if name not in cohort.codebook]):
+        return
+    if reasons := [f"{x} ({cohort.set_aside[x]})" for x in absent if x in cohort.set_aside]:
+        raise InputError(f"The model needs {', '.join(reasons)}. Describe it in a `map` file.")
+    raise InputError(lack_text(saved, absent, cohort.name))
+
+
+def lack_text(saved: SavedRules, absent: list[str], cohort: str) -> str:
+    """Name the absent variables, the rules that need them, and the ways forward."""
+    model = saved.model
+    assert model is not None
+    named = []
+    for name in absent:
+        variable = saved.codebook[name]
+        words = [variable.label] if variable.label != name else []
+        words += [f"or else {variable.substitute.name}"] if variable.substitute else []
+        numbers = [str(n) for n, rule in enumerate(model.rules, 1) if name in rule.variables]
+        if not isinstance(model, ScoreCard):
+            words.append(f"rule{'s' * (len(numbers) > 1)} {', '.join(numbers)}")
+        named.append(f"{name} ({'; '.join(words)})" if words else name)
+    ways = ["name the column that holds it in a `map` file"]
+    if _could_score_without(model, absent):
+        ways.append("add it as an empty column, to score people on the rest")
+    if not saved.about.get("written"):
+        ways.append(f"learn the model again with `without={','.join(absent)!r}`")
+    return f"{cohort} does not hold {', '.join(named)}. You can {'; or '.join(ways)}."
+
+
+def withheld_reasons(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> pd.Series:
+    """Return why each row gets no risk, or "" if it gets one.
+
+    ``rows`` are rows of ``visits_of(cohort)``, and the cohort is ``as_learned``.
+    """
+    assert saved.model is not None
+    is_outside = pd.Series(False, index=rows.index)
+    for criteria in checkable(saved, cohort)[0]:
+        is_outside |= ~meets(cohort, rows, criteria)
+    has_event = pd.Series(False, index=rows.index)
+    if saved.about.get("horizon"):
+        subset, status = SUBSETS.get(saved.about.get("subset") or ""), rows["cognitive_status"]
+        has_event = rows["had_dementia"].copy()
+        if subset is not None and subset.enter is not None:
+            has_event |= status.isin(subset.events)
+            is_outside |= status.notna() & (status != subset.enter)
+    reasons = pd.Series("", index=rows.index).mask(saved.model.withheld(rows), TOO_MUCH_MISSING)
+    return reasons.mask(is_outside.to_numpy(), OUTSIDE).mask(has_event.to_numpy(), HAS_EVENT)
+
+
+def visits_of(cohort: Cohort) -> pd.DataFrame:
+    """Return the visits, with what ``withheld_reasons`` reads besides the variables."""
+    visits = cohort.visits
+    had_dementia = visits["cognitive_status"] == "dementia"
+    if visits["years"].notna().any():
+        had_dementia = had_dementia.groupby(visits["person"]).cummax()
+    added = {"had_dementia": had_dementia, "form_version": cohort.form_versions}
+    columns = [values.rename(name) for name, values in added.items() if values is not None]
+    return pd.concat([visits, *columns], axis=1)
+
+
+def checkable(saved: SavedRules, cohort: Cohort) -> tuple[list[str], list[str]]:
+    """Return the model's criteria of entry that the cohort can be asked, and those it cannot."""
+    can, cannot = [], []
+    for criteria in saved.about.get("where") or ():
+        try:
+            meets(cohort, visits_of(cohort)[:1].set_index("person"), criteria)
+            can.append(criteria)
+        except InputError:
+            cannot.append(criteria)
+    return can, cannot
+
+
+def unchecked_notes(saved: SavedRules, cohort: Cohort) -> tuple[str, ...]:
+    return tuple(
+        f"The model is for people with {criteria}, which {cohort.name} does not record. "
+        "Everyone was taken to meet it."
+        for criteria in checkable(saved, cohort)[1]
+    )
+
+
+def _could_score_without(model: RuleModel, absent: list[str]) -> bool:
+    if isinstance(model, ScoreCard):
+        return len(absent) <= model.most_blank
+    return sum(not set(rule.variables).isdisjoint(absent) for rule in model.rules) <= (
+        len(model.rules) / 2
+    )
+
+
+def _conversion_notes(cohort: Cohort, substitutes: dict[str, Substitute]) -> Iterator[Note]:
+    for name, count in converted_cells(cohort.visits, substitutes).sum().items():
+        yield Note(str(name), int(count), f"values were converted from {substitutes[name].name}")
+    for name, other in substitutes.items():
+        if other.name in cohort.codebook:
+            unknown = cohort.visits[name].isna() & cohort.visits[other.name].notna()
+            if count := int(unknown.sum()):
+                yield Note(other.name, count, "values are no score of that test, and were not used")
