@@ -7,6 +7,7 @@ from .errors import InputError as InputError
 from .explain.attributions import Attributions as Attributions
 from .explain.local import lime_values as lime_values
 from .explain.shapley import shap_values as shap_values
+from .forecasting.api import Forecast as Forecast
 from .forecasting.api import forecast as forecast
 from .models.forest import ForestClassifier as ForestClassifier
 from .models.gcn.classifier import GcnClassifier as GcnClassifier
@@ -35,6 +36,7 @@ from .study.api import select as select
 from .study.api import train as train
 from .study.api import validate as validate
 from .study.config import load_settings as load_settings
+from .study.person import Explanation as Explanation
 from .study.person import explain_person as explain_person
 from .study.predict import predict as predict
 from .study.results import Result as Result

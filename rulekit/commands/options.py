@@ -13,7 +13,7 @@ from rulekit.rules.registry import METHODS
 _DATA, _QUESTION, _METHOD, _OUTPUT = "Data", "Question", "Method", "Output"
 _SUBSETS = "nc_ad, nc_mci, mci_ad, nc_mci_ad, mci_progression, nc_progression, five_stage"
 _METHODS = ", ".join(METHODS) + ", or all"
-_NAMED_SETTING = re.compile(r"`(\w+)(?:=['\"]?([^`'\"]*)['\"]?)?`")
+_NAMED_SETTING = re.compile(r"`(?:forecast\.)?(\w+)(?:=['\"]?([^`'\"]*)['\"]?)?`")
 _FLAGS = {"with": "--with", "models": "--model", "methods": "--method", "parts": "--part"}
 
 
@@ -92,7 +92,16 @@ def as_flags(message: str) -> str:
 
     def flag(named: re.Match[str]) -> str:
         name, value = named.groups()
-        if name not in {*OPTIONS, *_FLAGS, "person", "visits", "outcomes", "start", "months"}:
+        if name not in {
+            *OPTIONS,
+            *_FLAGS,
+            "person",
+            "visits",
+            "outcomes",
+            "start",
+            "months",
+            "model",
+        }:
             return named[0]
         option = _FLAGS.get(name, "--" + name.replace("_", "-"))
         if value == "False":

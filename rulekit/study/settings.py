@@ -220,6 +220,7 @@ class Settings(SettingsGroup):
     repeats: Annotated[int, Field(ge=1, le=100)] | None = None
 
     parts: Names = ()
+    modalities: dict[str, Names] = {}
     top_features: Count = 6
     forecast: ForecastSettings = ForecastSettings()
 

@@ -2,8 +2,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import rulekit
 from rulekit.errors import InputError
 from tests.cohort.hand_made import cohort_of
 
@@ -70,6 +72,9 @@ def test_flow_counts_other_dementia_apart():
         ({"with_": ["cdr"], "without": ["demographics"]}, ["BOX", "SUM"]),
         ({"subset": "mci_progression"}, ["AGE", "SEX", "RACE", "BOX", "SUM"]),
         ({"subset": "mci_progression", "without": ["cdr"]}, ["AGE", "SEX", "RACE"]),
+        ({"horizon": 4}, ["AGE", "SEX", "RACE", "BOX", "SUM", "baseline_diagnosis"]),
+        ({"horizon": 4, "predictors": ["age"]}, ["AGE"]),
+        ({"with_": ["cdr"], "without": ["box", "demographics"]}, ["SUM"]),
         ({"predictors": ["cognition", "mri"]}, ["TEST"]),
     ],
 )
@@ -101,8 +106,13 @@ def test_where_keeps_only_people_known_to_be_eligible(where, people):
         ({"with_": ["diagnosis"]}, "states the diagnosis"),
         ({"without": ["cdrr"]}, "Did you mean 'cdr'"),
         ({"without": ["cdr", "demographics"]}, "No predictors"),
-        ({"horizon": -1}, "--horizon is -1"),
-        ({"subset": "mci_progression", "horizon": 0}, "--horizon is 0"),
+        ({"horizon": -1}, "`horizon` is -1"),
+        ({"subset": "mci_progression", "horizon": 0}, "`horizon` is 0"),
+        ({"with_": ["sum"], "without": ["SUM"]}, "Keep one"),
+        ({"with_": ["sum"], "without": ["cdr"]}, "Keep one"),
+        ({"with_": ["baseline_diagnosis"]}, "restates the diagnosis"),
+        ({"positive": "NC"}, "always AD"),
+        ({"where": "age > 200"}, "Nobody in Clinic meets"),
         ({"where": "age about 70"}, "Cannot read"),
         ({"where": "age > old"}, "not a number"),
         ({"where": "age in [65, 85]"}, "'65 <= age <= 85' for the range"),
@@ -116,7 +126,7 @@ def test_bad_request_names_its_cause(options, message):
 
 
 def test_cohort_with_no_cause_of_dementia_names_the_option():
-    with pytest.raises(InputError, match="--dementia any"):
+    with pytest.raises(InputError, match="dementia='any'"):
         replace(CLINIC, records_cause=False).task("nc_ad")
 
 
@@ -158,3 +168,51 @@ def test_subgroups_are_in_words():
     groups = CLINIC.task().subgroups()
     assert list(groups["age"]) == ["under 65", "65 to 74", "85 or more"]
     assert list(groups["sex"]) == ["male", "female", "female"]
+
+
+@pytest.mark.parametrize(
+    ("subset", "horizon", "is_risk"),
+    [("nc_ad", 0, True), ("mci_ad", 4, False), ("nc_mci_ad", 4, True), ("nc_progression", 4, True)],
+)
+def test_people_chosen_by_a_future_diagnosis_give_no_risk(subset, horizon, is_risk):
+    task = CLINIC.task(subset, horizon)
+    assert task.is_risk == is_risk == ("no patient's risk" not in task.population)
+
+
+@pytest.mark.parametrize(
+    ("where", "people"),
+    [
+        ("centre in 3, 4 and entry_year < 2015", ["p003", "p004", "p013", "p014"]),
+        ("entry_year = 2007", ["p007"]),
+        ("form_version >= 3", ["p198", "p199"]),
+    ],
+)
+def test_where_names_the_centre_the_year_and_the_form(where, people):
+    cohort = _large_cohort()
+    versions = pd.Series(np.where(cohort.visits["person"] >= "p198", 3.0, 2.0))
+    task = replace(cohort, form_versions=versions).task("nc_mci_ad", where=where)
+    assert list(task.y.index) == people
+
+
+def test_text_that_under_ten_people_hold_is_pooled():
+    jobs = ["nurse"] * 40 + ["clerk"] * 10 + ["vicar"] * 9 + ["mayor of Thorpe"]
+    cohort = rulekit.read_cohort(pd.DataFrame({"job": jobs, "y": [0, 1] * 30}), target="y")
+    task = cohort.task()
+    assert task.X["job"].value_counts().to_dict() == {
+        "nurse": 40,
+        "clerk": 10,
+        "(rare answers)": 10,
+    }
+    assert set(task.codebook["job"].levels) == set(task.X["job"].cat.categories)
+    known = {"job": replace(task.codebook["job"], levels={"vicar": "vicar"})}
+    assert (cohort.task(known_levels=known).X["job"] == "vicar").sum() == 9
+
+
+def test_labels_that_name_no_illness_leave_the_positive_class_open():
+    cohort = rulekit.read_cohort(
+        pd.DataFrame({"x": [1, 2, 2, 1] * 5, "y": ["a", "b"] * 10}), target="y"
+    )
+    assert not cohort.task().names_ill_class
+    task = cohort.task(positive="a")
+    assert task.names_ill_class
+    assert task.y.max() == "a"
