@@ -1,0 +1,1 @@
+"""A score card, and the evidence for it."""
