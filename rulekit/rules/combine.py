@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
+from scipy.special import chdtrc
 
 from rulekit._validation import Floats
 from rulekit.rules.model import PerClass, RuleModel, Side, Term, truth_table
@@ -56,6 +57,14 @@ class ClassWeights:
         """
         label = self.most_enriched(truth == 1)
         return label if self.directions(truth[:, None])[0, label] >= 0 else None
+
+    def p_value(self, truth: Floats) -> float:
+        """Test by chi-square whether the class shares differ where a rule is true and false."""
+        table = np.array([(truth == 1) @ self.mass, (truth == 0) @ self.mass])
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
+        held = expected > 0
+        statistic = ((table - expected)[held] ** 2 / expected[held]).sum()
+        return float(chdtrc(len(self.classes) - 1, statistic))
 
     def true_share(self, truth: Floats) -> float:
         """Return a rule's training mean: how often it is true where it is decided."""
@@ -164,7 +173,7 @@ def signed_ridge(features: Floats, mass: Floats, signs: Floats, ridge: float = R
         np.r_[free, np.where(signs > 0, np.inf, 0).ravel()],
     )
     options = {"ftol": 1e-13, "gtol": 1e-8}
-    found = minimize(
+    optimum = minimize(
         loss_and_gradient,
         start.ravel(),
         jac=True,
@@ -172,7 +181,7 @@ def signed_ridge(features: Floats, mass: Floats, signs: Floats, ridge: float = R
         method="L-BFGS-B",
         options=options,
     )
-    fitted = found.x.reshape(start.shape) / scales
+    fitted = optimum.x.reshape(start.shape) / scales
     fitted[0] -= means @ fitted[1:]
     return fitted
 

@@ -21,6 +21,11 @@ class Condition:
     """``variable op value``. For ``in``, the value is a tuple of levels; otherwise a number.
 
     A fuzzy bound fades from full membership at ``value`` to none at ``edge``. Truth stays crisp.
+
+    Examples
+    --------
+    >>> Condition("age", ">=", 80).truth(pd.DataFrame({"age": [79, 80, None]})).tolist()
+    [0.0, 1.0, nan]
     """
 
     variable: str
@@ -97,7 +102,16 @@ class Counts:
 
 @dataclass(frozen=True)
 class Rule:
-    """Conditions joined by "and", and the class that they enrich most."""
+    """Conditions joined by "and", and the class that they enrich most.
+
+    Examples
+    --------
+    >>> rule = Rule((Condition("age", ">=", 80), Condition("sex", "in", ["F"])), "AD")
+    >>> print(rule)
+    age >= 80 and sex in {F}
+    >>> rule.covers(pd.DataFrame({"age": [85, 85], "sex": ["F", None]})).tolist()
+    [True, False]
+    """
 
     conditions: tuple[Condition, ...]
     label: Hashable

@@ -98,7 +98,13 @@ def load_rules(path: str | Path) -> SavedRules:
 
 
 def published_scores() -> dict[str, Path]:
-    """Return the file of each score that ships with rulekit, by name."""
+    """Return the file of each score that ships with rulekit, by name.
+
+    Examples
+    --------
+    >>> "bdsi" in published_scores()
+    True
+    """
     folder = Path(str(files("rulekit.data_maps") / "scores"))
     return {path.stem: path for path in sorted(folder.glob("*.toml"), key=lambda x: x.stem)}
 

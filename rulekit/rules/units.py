@@ -99,7 +99,8 @@ def _is_shifted(here: set[float], before: Variable) -> bool:
 
 
 def _has_moved(numbers: Floats, span: Span) -> bool:
-    assert span.low is not None and span.middle is not None and span.high is not None
+    if span.low is None or span.middle is None or span.high is None:
+        return False
     is_few = len(numbers) < _FEWEST_TO_JUDGE
     if span.low >= 0 and span.middle > 0:
         ratio = np.median(numbers) / span.middle

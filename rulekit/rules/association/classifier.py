@@ -58,15 +58,27 @@ class AssociationRuleClassifier(RuleClassifier):
 
     The limits and ``items`` are those of ``mine_rules``. ``search_`` records them and the search.
 
-    Args:
-        ranking: With ``diverse``, every condition beats chance by a margin that allows for the
-            search, and the classes take turns to add the rule that tells most about people whom
-            their earlier rules miss. With ``lift``, the true top rules by lift, however alike.
-        label: Find rules for this class only.
-        relax: With ``diverse``, search again for a minority class that gets no rule, with no
-            limit on confidence and with ``min_support`` as a share of that class. Limits set
-            stricter than the defaults are never relaxed.
-        random_state: Accepted like every rule learner's. The search draws no random numbers.
+    Parameters
+    ----------
+    ranking : {"diverse", "lift"}
+        With ``diverse``, every condition beats chance by a margin that allows for the search,
+        and the classes take turns to add the rule that tells most about people whom their
+        earlier rules miss. With ``lift``, the true top rules by lift, however alike.
+    label : label or None
+        Find rules for this class only.
+    relax : bool
+        With ``diverse``, search again for a minority class that gets no rule, with no limit on
+        confidence and with ``min_support`` as a share of that class. Limits set stricter than the
+        defaults are never relaxed.
+    random_state : int or None
+        Accepted like every rule learner's. The search draws no random numbers.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"memory": [0, 0.5, 1, 2] * 25})
+    >>> miner = AssociationRuleClassifier(label="AD").fit(X, ["NC", "NC", "AD", "AD"] * 25)
+    >>> [str(rule) for rule in miner.rules_]
+    ['memory >= 1']
     """
 
     def __init__(

@@ -123,7 +123,7 @@ def _lay_out(
 def _items(column: ColumnBins, values: pd.Series, kind: ItemKind) -> Iterator[_Item]:
     name, levels = column.variable, column.levels
     if levels is None and kind == "levels" and column.discrete:
-        levels = (values.min(), *column.cuts) if values.count() else ()
+        levels = tuple(np.unique(values.dropna()).tolist())
     if levels is not None:
         for place, level in enumerate(levels):
             yield _Item((Condition(name, "in", [level]),), place, place)

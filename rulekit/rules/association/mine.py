@@ -35,18 +35,33 @@ def mine_rules(
 
     A missing value never meets a condition. A search too large for memory or time is refused.
 
-    Args:
-        min_support: The least share of all rows that are covered and have the class.
-        max_length: The most conditions in a rule.
-        items: With ``thresholds``, a number gives ``>= cut`` and ``< cut`` at each of its levels or
-            deciles, and a rule holds at most one bound a side. With ``levels`` it gives one item a
-            level, or a decile band of two conditions. A nominal column gives one item a level.
-        max_rules: Keep only this many, the true best by lift, then support, then shortness.
-            Otherwise rows come in the order of the search, which is fixed but not ranked.
+    Parameters
+    ----------
+    min_support : float
+        The least share of all rows that are covered and have the class.
+    max_length : int
+        The most conditions in a rule.
+    items : {"thresholds", "levels"}
+        With ``thresholds``, a number gives ``>= cut`` and ``< cut`` at each of its levels or
+        deciles, and a rule holds at most one bound a side. With ``levels`` it gives one item a
+        level, or a decile band of two conditions. A nominal column gives one item a level.
+    max_rules : int or None
+        Keep only this many, the true best by lift, then support, then shortness. Otherwise rows
+        come in the order of the search, which is fixed but not ranked.
 
-    Returns:
+    Returns
+    -------
+    DataFrame
         ``antecedents`` are frozensets of ``Condition``, ``consequents`` frozensets of one label.
         ``attrs`` holds the number of sets of conditions ``considered``, and ``min_people``.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"memory": [0, 0, 1, 1]})
+    >>> mine_rules(X, ["NC", "NC", "AD", "AD"])[["support", "confidence", "lift"]]
+       support  confidence  lift
+    0      0.5         1.0   2.0
+    1      0.5         1.0   2.0
     """
     limits = Limits(min_support, min_confidence, min_lift, max_length, items)
     table, labels = _checked_table(X, y, sample_weight, items)

@@ -53,7 +53,7 @@ def find_candidates(
     most_extended = max(_WORK_PER_LENGTH // work, _FEWEST_EXTENDED)
     least_confidence = max(min_confidence, confidence_for(limits.min_lift, table.totals)[label])
     parents = np.empty((1, 0), np.int32)
-    found, narrowed, considered = [np.empty((0, max(longest, 1)), np.int32)], [], 0
+    rules, narrowed, considered = [np.empty((0, max(longest, 1)), np.int32)], [], 0
     for length in range(1, longest + 1):
         is_last = length == longest
         # Every single item goes on, since two may matter only together.
@@ -68,13 +68,13 @@ def find_candidates(
         counts = count_sets(bitsets, sets, bitsets.everyone)
         fits = _within_limits(counts, table.totals, label, min_confidence, limits.min_lift)
         earned = _earned(table, label, sets[fits], counts[fits])
-        found.append(np.pad(earned, ((0, 0), (longest - length, 0)), constant_values=NO_ITEM))
+        rules.append(np.pad(earned, ((0, 0), (longest - length, 0)), constant_values=NO_ITEM))
         if not is_last:
             ranked = _most_promising(table, label, sets, counts)
             parents = ranked[:most_extended]
             if len(ranked) > most_extended:
                 narrowed.append((length, most_extended, len(ranked)))
-    return Candidates(label, np.concatenate(found), considered, tuple(narrowed))
+    return Candidates(label, np.concatenate(rules), considered, tuple(narrowed))
 
 
 def enrichment(

@@ -30,21 +30,43 @@ class SirusClassifier(RuleClassifier):
     Beyond the published method it takes missing values, weights, and three or more classes. The
     rules do not depend on ``n_jobs``, on the order of rows, or on that of a DataFrame's columns.
 
-    Args:
-        n_rules: The number of rules kept, unless ``p0`` is given.
-        n_trees: None grows batches of 1,000 until another forest would share 95% of the frequent
-            rules, and warns if 100,000 trees are not enough.
-        combine: ``logistic`` weighs the rules by a penalised fit, which gives calibrated risks.
-            ``mean`` averages their then and else shares, as published.
-        p0: Keep instead the rules found in more than this share of trees, at most ``max_rules``.
-            ``cv`` chooses it by ``cv_repeats`` repetitions of ten-fold cross-validation over rows.
-        mtry: The columns tried at each node. None is a third of them.
+    Parameters
+    ----------
+    n_rules : int
+        The most rules kept, unless ``p0`` is given.
+    n_trees : int or None
+        None grows batches of 1,000 until another forest would share 95% of the frequent rules,
+        and warns if 100,000 trees are not enough.
+    combine : {"logistic", "mean"}
+        ``logistic`` weighs the rules by a penalised fit, which gives calibrated risks. ``mean``
+        averages their then and else shares, as published.
+    p0 : float, "cv" or None
+        Keep instead the rules found in more than this share of trees, at most ``max_rules``.
+        ``cv`` chooses it by ``cv_repeats`` repetitions of ten-fold cross-validation over rows.
+    mtry : int or None
+        The columns tried at each node. None is a third of them, and then a rule that parts the
+        classes no better than chance is passed over. A number, or ``combine="mean"``, keeps
+        such rules, as R's ``sirus`` does.
 
-    Attributes:
-        n_trees_: The number of trees grown.
-        overlap_: The share of the frequent rules that another forest would pick.
-        p0_: The threshold used, if any.
-        cv_results_: For ``p0="cv"``, the size, stability and error at each threshold, else None.
+    Attributes
+    ----------
+    model_ : RuleModel
+        The rules, also listed in ``rules_``, and their weights.
+    n_trees_ : int
+        The number of trees grown.
+    overlap_ : float
+        The share of the frequent rules that another forest would pick.
+    p0_ : float or None
+        The threshold used.
+    cv_results_ : DataFrame or None
+        For ``p0="cv"``, the size, stability and error at each threshold.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"memory": [0, 0.5, 1, 2] * 25, "sex": [1, 1, 2, 2, 2] * 20})
+    >>> sirus = SirusClassifier(n_rules=1).fit(X, ["NC", "NC", "AD", "AD"] * 25)
+    >>> print(sirus.rules_[0], "->", sirus.rules_[0].label)
+    memory < 1 -> NC
     """
 
     def __init__(
@@ -87,14 +109,16 @@ class SirusClassifier(RuleClassifier):
         if self.n_trees is None and self.overlap_ < TARGET_OVERLAP:
             warnings.warn(
                 f"SIRUS stopped at its cap of {self.n_trees_:,} trees, where another forest would "
-                f"share about {self.overlap_:.1%} of the frequent rules. Set n_trees for more.",
+                f"share under {TARGET_OVERLAP:.0%} of the frequent rules. For more, set n_trees "
+                "(sirus.n_trees in the settings).",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        frequent = takewhile(lambda pair: pair[1] > (self.p0_ or 0), forest.rules())
-        found = dict(islice(frequent, self.n_rules if self.p0 is None else self.max_rules))
-        model = _COMBINERS[self.combine]("sirus", list(found), X, y, weights)
-        terms = tuple(replace(term, frequency=found[term.rule]) for term in model.terms)
+        ranked = forest.rules(tested=self.mtry is None and self.combine != "mean")
+        frequent = takewhile(lambda pair: pair[1] > (self.p0_ or 0), ranked)
+        kept = dict(islice(frequent, self.n_rules if self.p0 is None else self.max_rules))
+        model = _COMBINERS[self.combine]("sirus", list(kept), X, y, weights)
+        terms = tuple(replace(term, frequency=kept[term.rule]) for term in model.terms)
         return replace(model, terms=terms)
 
     def _choose_p0(

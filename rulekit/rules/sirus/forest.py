@@ -11,7 +11,9 @@ from rulekit.forest.shallow import bit_table
 from rulekit.rules.base import as_repeats
 from rulekit.rules.combine import ClassWeights
 from rulekit.rules.rule import Condition, Rule
-from rulekit.rules.sirus.paths import Path, PathCounts, Span, Step, grow_forest
+from rulekit.rules.sirus.paths import Basis, Path, PathCounts, Step, grow_forest
+
+_CHANCE, _MOST_BY_CHANCE = 0.01, 100
 
 
 class RuleForest:
@@ -42,19 +44,29 @@ class RuleForest:
         self.trees = grow_forest(table, n_trees, mtry or default_mtry(len(bins)), seed, n_jobs)
         self._counts = PathCounts.of(self.trees, settle_ties=True)
 
-    def rules(self) -> Iterator[tuple[Rule, float]]:
+    def rules(self, *, tested: bool) -> Iterator[tuple[Rule, float]]:
         """Yield labelled rules with their frequencies, the most frequent first.
 
-        Passed over are a linear combination of earlier ones, a slice of a steady trend, and a rule
-        that merely finds who was measured.
+        Passed over are a linear combination of earlier ones, a slice of a steady trend, a rule that
+        merely finds who was measured, and, of three or more classes, one whose label is not the
+        commonest among those it covers. ``tested`` also passes over, after the first rule, any
+        that parts the classes no better than chance.
         """
-        span = Span()
+        basis, outcome, kept, by_chance = Basis(), self._outcome, 0, 0
         for path, frequency in self._counts.ranked(self._first_set):
-            if path in span or self._is_slice(rule := Rule(self._conditions(path), None)):
+            if path in basis or self._is_slice(rule := Rule(self._conditions(path), None)):
                 continue
-            if (label := self._outcome.sound_label(rule.truth(self._X))) is not None:
-                span.add(path)
-                yield replace(rule, label=self._outcome.classes[label]), frequency
+            truth = rule.truth(self._X)
+            if (label := outcome.sound_label(truth)) is None:
+                continue
+            if tested and kept and outcome.p_value(truth) > _CHANCE:
+                by_chance += 1
+                if by_chance > _MOST_BY_CHANCE:  # further down, luck alone would pass the test
+                    return
+            elif len(outcome.classes) == 2 or outcome.shares(truth == 1).argmax() == label:
+                basis.add(path)
+                kept += 1
+                yield replace(rule, label=outcome.classes[label]), frequency
 
     def paths(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
         """Yield conditions with their frequencies like ``rules``, but dependent ones too."""

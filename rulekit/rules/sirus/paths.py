@@ -132,7 +132,7 @@ def grow_forest(
     return np.vstack(batches)
 
 
-class Span:
+class Basis:
     """The linear combinations of the constant and the paths added, over the whole feature space.
 
     A path is an exact polynomial in z(column, cut), which is 1 from that cut upwards.

@@ -90,6 +90,33 @@ def test_levels_are_grouped_by_their_three_class_shares():
     assert all(len(rule.conditions[0].value) in (2, 4) for rule in fitted.rules_)
 
 
+@pytest.mark.parametrize("n_columns", [3, 5, 8])
+def test_columns_drawn_blind_give_few_rules_of_noise_unless_mtry_is_set(n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, n_columns)).round(2)
+    y = 3 * X[:, 0] + rng.logistic(size=2000) > 0
+
+    def noise(**settings):
+        rules = SirusClassifier(n_trees=2000, **settings).fit(X, y).rules_
+        return sum("x0" not in rule.variables for rule in rules)
+
+    assert noise() < 3 <= noise(mtry=n_columns // 3)
+
+
+def test_a_rule_of_three_classes_names_the_commonest_among_those_it_covers():
+    rng = np.random.default_rng(0)
+    stage = rng.choice(3, 600, p=[0.45, 0.4, 0.15])
+    X = pd.DataFrame(rng.normal(size=(600, 4)) - stage[:, None], columns=list("abcd"))
+    y = pd.Series(np.array(["NC", "MCI", "AD"])[stage])
+    fitted = SirusClassifier(n_trees=2000).fit(X, y)
+    table = fitted.to_frame()
+    for rule, (_, row) in zip(fitted.rules_, table.iterrows(), strict=True):
+        shares = y[rule.covers(X)].value_counts(normalize=True)
+        assert rule.label == shares.idxmax()
+        assert row["then_MCI"] == pytest.approx(shares.get("MCI", 0))
+    assert "NC" in set(table["label"])
+
+
 def test_five_rows_give_no_rule():
     assert SirusClassifier().fit(np.arange(5.0)[:, None], [0, 0, 0, 1, 1]).rules_ == []
 
@@ -104,7 +131,7 @@ def test_trees_stop_at_the_first_batch_that_is_enough_on_any_number_of_threads()
 
 def test_reaching_the_cap_on_trees_is_reported(monkeypatch):
     monkeypatch.setattr(sirus_paths, "MOST_TREES", 1000)
-    with pytest.warns(ConvergenceWarning, match="cap of 1,000 trees"):
+    with pytest.warns(ConvergenceWarning, match=r"cap of 1,000 trees.*sirus.n_trees"):
         SirusClassifier().fit(*planted(200))
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import norm
 
 from rulekit.forest.shallow import LEAF
-from rulekit.rules.sirus.paths import PathCounts, Span, Step
+from rulekit.rules.sirus.paths import Basis, PathCounts, Step
 
 FIRST_SET = np.array([0, 2, 4, 6])
 A, B, C = 1, 3, 5
@@ -52,7 +52,7 @@ def test_overlap_of_added_batches_follows_the_published_formula():
 def test_dependence_equals_matrix_rank_over_the_whole_space(seed):
     rng = np.random.default_rng(seed)
     space = np.array(list(product(range(4), repeat=3)))
-    span, kept = Span(), [np.ones(len(space))]
+    span, kept = Basis(), [np.ones(len(space))]
     for _ in range(60):
         steps = rng.integers([0, 1, 0], [3, 4, 2], size=(rng.integers(1, 3), 3))
         path = tuple(Step(*step) for step in steps.tolist())
