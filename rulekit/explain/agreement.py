@@ -1,25 +1,39 @@
-"""Whether SHAP and LIME tell the same story as the rules."""
+"""A consistency check on training people: do SHAP and LIME point the way that a rule does?"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import gammaln, softmax
 
 from rulekit.explain.attributions import Attributions
-from rulekit.explain.chance import noise_p_value
+from rulekit.explain.binned import SMALLEST_BIN
 from rulekit.rules.rule import Condition, Rule
 
 Verdict = Literal["agree", "disagree", "unclear"]
 
 _PER_SIDE = 20
-_FEWEST = 5
 STANDARD_ERRORS = 3.0
 NOISE_LEVEL = 2e-4  # strict, because a rule's conditions are the best of thousands tried
 _PICKED_WITHOUT_RULES = 10
 _ROUNDING = 1e-12
+
+CONSISTENCY_NOTE = (
+    "This is a consistency check on training people, not validation. SHAP and LIME say whether the "
+    "model pushes each condition toward the rule's label, which it can do for noise. The exact "
+    "test says whether each condition's tie to the label is beyond chance."
+)
+CONSISTENCY_METHOD = (
+    "Rules were checked for consistency with a classifier, on training people and condition by "
+    "condition. An explainer agreed with a condition if it pushed the covered people toward the "
+    f"rule's label, and further than those who fail the condition by {STANDARD_ERRORS:g} standard "
+    "errors; it disagreed if they fell that far short. Separately, each condition's association "
+    "with the label, given the rule's other conditions, was tested by Fisher's and the "
+    f"Mantel-Haenszel exact tests, at a two-sided level of {NOISE_LEVEL:g}."
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +47,7 @@ class ConditionAgreement:
         push: The variable's mean attribution toward the rule's label, among the covered.
         contrast: ``push``, less the same mean among the failing.
         margin: How far the choice of people, and LIME's draws, could move the contrast.
-        p_value: The chance of so strong a tie to the label in training, if it were pure noise.
+        p_value: The exact test, in which no explainer has a part: see ``noise_p_value``.
     """
 
     condition: Condition
@@ -41,10 +55,10 @@ class ConditionAgreement:
     reason: str
     covered: int
     failing: int
+    p_value: float
     push: float | None = None
     contrast: float | None = None
     margin: float | None = None
-    p_value: float | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,38 @@ class RuleAgreement:
 
     verdict: Verdict
     conditions: tuple[ConditionAgreement, ...]
+
+    @property
+    def p_value(self) -> float:
+        """The exact test of the weakest condition."""
+        return max(part.p_value for part in self.conditions)
+
+    @property
+    def beyond_chance(self) -> bool:
+        return self.p_value <= NOISE_LEVEL
+
+
+@dataclass(frozen=True)
+class Consistency:
+    """One rule: each explainer's own direction and, apart from those, the exact test."""
+
+    shap: Verdict
+    lime: Verdict
+    exact_test: Literal["passed", "not passed"]
+    exact_p: float
+    shap_conditions: tuple[ConditionAgreement, ...]
+    lime_conditions: tuple[ConditionAgreement, ...]
+
+    @classmethod
+    def of(cls, shap: RuleAgreement, lime: RuleAgreement) -> Self:
+        return cls(
+            shap.verdict,
+            lime.verdict,
+            "passed" if shap.beyond_chance else "not passed",
+            shap.p_value,
+            shap.conditions,
+            lime.conditions,
+        )
 
 
 @dataclass(frozen=True)
@@ -90,14 +136,10 @@ def rule_agreement(
     """Judge each condition: does its variable push the covered people toward the rule's label?
 
     A condition agrees if the covered are pushed toward the label, and clearly further than those
-    who fail it; it disagrees if they fall clearly short. But a model learns a little from any noise
-    that it sees, and attributions report that faithfully. So neither verdict is given if chance
-    could explain the condition's tie to the label in ``X`` and ``y``, the training people.
+    who fail it; it disagrees if they fall clearly short. A model learns a little from any noise
+    that it sees, and attributions report that faithfully, so read ``beyond_chance`` too. That
+    comes from ``X`` and ``y``, the training people, alone.
     """
-    if unknown := [name for name in rule.variables if name not in attributions.variables]:
-        reason = f"the model lacks {unknown[0]}"
-        parts = (ConditionAgreement(part, "unclear", reason, 0, 0) for part in rule.conditions)
-        return RuleAgreement("unclear", tuple(parts))
     conditions = tuple(_judge(part, rule, attributions, X, y) for part in rule.conditions)
     verdicts = {condition.verdict for condition in conditions}
     if "disagree" in verdicts:
@@ -110,8 +152,8 @@ def feature_agreement(
 ) -> FeatureAgreement:
     """Return the table of picks. A method that picks nothing has no say in ``common``."""
     features = {
-        method: tuple(dict.fromkeys(name for rule in found for name in rule.variables))
-        for method, found in rules.items()
+        method: tuple(dict.fromkeys(name for rule in learned for name in rule.variables))
+        for method, learned in rules.items()
     }
     n_picked = max(map(len, features.values()), default=0) or _PICKED_WITHOUT_RULES
     for method, attributions in (("shap", shap), ("lime", lime)):
@@ -125,33 +167,65 @@ def feature_agreement(
 def _judge(
     condition: Condition, rule: Rule, attributions: Attributions, X: pd.DataFrame, y: ArrayLike
 ) -> ConditionAgreement:
-    pushes = attributions.to_frame(rule.label)[condition.variable].to_numpy()
+    if unknown := [name for name in rule.variables if name not in attributions.variables]:
+        p_value = noise_p_value(condition, rule, X, y) if set(unknown) <= set(X) else 1.0
+        reason = f"the model lacks {unknown[0]}"
+        return ConditionAgreement(condition, "unclear", reason, 0, 0, p_value)
+    p_value, place = noise_p_value(condition, rule, X, y), attributions.place_of(rule.label)
+    # A push is from the average. LIME's coefficients have the same signs, but no common origin.
+    values = attributions.fit.centred if attributions.fit else attributions.values
+    pushes = values[:, attributions.variables.index(condition.variable), place]
     sides = rule.covers(attributions.rows), condition.truth(attributions.rows) == 0
     covered, failing = (pushes[side] for side in sides)
     sizes = len(covered), len(failing)
-    if min(sizes) < _FEWEST:
-        reason = f"under {_FEWEST} people are covered, or fail the condition"
-        return ConditionAgreement(condition, "unclear", reason, *sizes)
+    if min(sizes) < SMALLEST_BIN:
+        reason = f"under {SMALLEST_BIN} people are covered, or fail the condition"
+        return ConditionAgreement(condition, "unclear", reason, *sizes, p_value)
     push, contrast = float(covered.mean()), float(covered.mean() - failing.mean())
     variance = sum(side.var(ddof=1) / len(side) for side in (covered, failing))
     if attributions.fit:
         # Everyone shares LIME's draws, so their error does not average out over people.
-        truth = condition.truth(X)
-        noise = attributions.fit.noise[:, attributions.place_of(rule.label)].mean()
+        truth, noise = condition.truth(X), attributions.fit.noise[:, place].mean()
         variance += noise * sum(1 / max(np.mean(truth == side), 1 / len(X)) for side in (0, 1))
     margin = max(STANDARD_ERRORS * float(np.sqrt(variance)), _ROUNDING)
-    p_value = noise_p_value(condition, rule, X, y)
-    verdict, reason = _verdict(push, contrast, margin, p_value)
-    return ConditionAgreement(condition, verdict, reason, *sizes, push, contrast, margin, p_value)
+    verdict, reason = _verdict(push, contrast, margin)
+    return ConditionAgreement(condition, verdict, reason, *sizes, p_value, push, contrast, margin)
 
 
-def _verdict(push: float, contrast: float, margin: float, p_value: float) -> tuple[Verdict, str]:
+def _verdict(push: float, contrast: float, margin: float) -> tuple[Verdict, str]:
     if abs(contrast) <= margin:
         return "unclear", "it has no clear push either way"
-    if p_value > NOISE_LEVEL:
-        return "unclear", "the model could have learned its push by chance"
     if contrast < 0:
         return "disagree", "it pushes away from the label"
     if push <= 0:
         return "unclear", "it helps, but the covered are still pushed away from the label"
     return "agree", "it pushes toward the label"
+
+
+def noise_p_value(condition: Condition, rule: Rule, X: pd.DataFrame, y: ArrayLike) -> float:
+    """Return an exact two-sided p-value for the condition, given the rest of its rule.
+
+    One test is Fisher's, among the people who meet the other conditions. The other adds the
+    remaining people as a second stratum (the exact Mantel-Haenszel test), which finds a weak effect
+    that holds for everyone. The smaller p-value is doubled. A repeated person counts once.
+    """
+    others = [part for part in rule.conditions if part != condition]
+    truth, has_label = condition.truth(X), np.asarray(y) == rule.label
+    counted = ~np.isnan(truth) & ~X.index.duplicated()
+    inside = Rule(tuple(others), None).covers(X) if others else np.ones(len(X), dtype=bool)
+    hits, chances, tails = 0, np.ones(1), []
+    for stratum in (counted & inside, counted & ~inside):
+        place, more = _hits_by_chance(truth[stratum] == 1, has_label[stratum])
+        hits, chances = hits + place, np.convolve(chances, more)
+        tails += [chances[: hits + 1].sum(), chances[hits:].sum()]
+    return float(min(len(tails) * min(tails), 1))
+
+
+def _hits_by_chance(
+    holds: NDArray[np.bool_], has_label: NDArray[np.bool_]
+) -> tuple[int, NDArray[np.float64]]:
+    """Return the hypergeometric law of people with both, and where the seen count lies in it."""
+    n, n_holds, n_label = len(holds), holds.sum(), has_label.sum()
+    both = np.arange(max(n_holds + n_label - n, 0), min(n_holds, n_label) + 1)
+    cells = np.array([both, n_holds - both, n_label - both, n - n_holds - n_label + both])
+    return int((holds & has_label).sum() - both[0]), softmax(-gammaln(cells + 1).sum(axis=0))

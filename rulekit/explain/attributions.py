@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._validation import is_nominal
 from rulekit.errors import unknown_name
 
 Scale = Literal["probability", "log-odds"]
@@ -19,29 +20,49 @@ class LocalFit:
 
     Attributes:
         coefficients: (people, variables, classes). The change in probability from any other bin
-            to the person's own, which is what the lime package reports.
+            to the person's own. These are LIME's values.
+        centred: The same change, measured from the average draw, as SHAP measures its own.
         r2: (people, classes). The share of the model's variance that the fit accounts for.
         noise: (people, classes). The unexplained variance, divided by the effective number of
             draws. It tells how large a value the seed alone could produce.
     """
 
     coefficients: NDArray[np.float64]
+    centred: NDArray[np.float64]
     r2: NDArray[np.float64]
     noise: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
 class Attributions:
-    """How far each variable moves each person's prediction from the average. Per person: private.
+    """How far each variable moves each person's prediction. These are participants' own values.
 
-    Attributes:
-        method: "tree shap", "sampling shap", "lime" or "decomposition".
-        rows: The people explained, with their raw values.
-        classes: In the order of the model's ``predict_proba``. Ask for a class by its label.
-        values: (people, variables, classes), on ``scale``.
-        base: (people, classes). With the sum of ``values`` it gives the model's output for SHAP,
-            and the local fit's for LIME. In a decomposition it is what the values leave over.
-        probabilities: (people, classes), as the model predicts them.
+    Attributes
+    ----------
+    method : {"tree shap", "sampling shap", "kernel shap", "lime", "decomposition"}
+    rows : DataFrame
+        The people explained, with their raw values.
+    classes : tuple
+        In the order of the model's ``predict_proba``. Ask for a class by its label.
+    values : ndarray of shape (people, variables, classes)
+        On ``scale``.
+    base : ndarray of shape (people, classes)
+        With the sum of ``values`` it gives the model's output for SHAP, and the local fit's for
+        LIME. In a decomposition it is what the values leave over.
+    probabilities : ndarray of shape (people, classes)
+        As the model predicts them.
+    scale : {"probability", "log-odds"}
+    fit : LocalFit or None
+        LIME's linear models.
+
+    Examples
+    --------
+    >>> import pandas as pd, rulekit
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X = pd.DataFrame({"memory": [0, 0, 1, 1], "age": [70, 80, 70, 80]})
+    >>> model = DecisionTreeClassifier().fit(X, ["NC", "NC", "AD", "AD"])
+    >>> rulekit.shap_values(model, X, X).to_shap("AD").shape
+    (4, 2)
     """
 
     method: str
@@ -67,6 +88,24 @@ class Attributions:
         """Return people by variables for one class. A positive value pushes toward it."""
         values = self.values[:, :, self.place_of(label)]
         return pd.DataFrame(values, index=self.rows.index, columns=self.rows.columns)
+
+    def to_shap(self, label: Hashable | None = None) -> Any:
+        """Return a ``shap.Explanation`` for shap's own plots, of one class or of all.
+
+        A nominal variable's ``data`` are its levels' numbers, and its ``display_data`` the levels.
+        """
+        import shap
+
+        place = slice(None) if label is None else self.place_of(label)
+        numbers = self.rows.apply(lambda v: v.cat.codes.where(v.notna()) if is_nominal(v) else v)
+        return shap.Explanation(
+            self.values[:, :, place],
+            self.base[:, place],
+            numbers.to_numpy(dtype=float),
+            display_data=self.rows.to_numpy(dtype=object),
+            feature_names=list(self.variables),
+            output_names=list(map(str, self.classes)) if label is None else None,
+        )
 
     def importance(self, label: Hashable | None = None) -> dict[str, float]:
         """Return each variable's mean absolute value, largest first, for one class or over all."""

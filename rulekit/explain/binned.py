@@ -12,14 +12,14 @@ from rulekit.explain.attributions import Attributions
 from rulekit.forest.binning import MISSING, ColumnBins, fit_bins
 from rulekit.rules.rule import Condition
 
-SMALLEST_BIN = 5
+SMALLEST_BIN = 10
 
 Group = tuple[tuple[Condition, ...], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
 class ValueBin:
-    """The attributions of five or more people with similar values.
+    """The attributions of ten or more people with similar values.
 
     Attributes:
         conditions: The bin's bounds or levels. Empty if it holds every observed value, or none.
@@ -52,7 +52,7 @@ def binned_summary(
 ) -> list[VariableSummary]:
     """Summarise the push toward ``label`` by variable, most important first, and by value.
 
-    A variable is cut at its values, or at ``n_bins`` quantiles if it has more. A bin under five
+    A variable is cut at its values, or at ``n_bins`` quantiles if it has more. A bin under ten
     people joins its neighbour, rare levels are pooled, and what is still too small is suppressed.
     """
     if len(attributions.rows) < SMALLEST_BIN:

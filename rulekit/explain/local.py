@@ -17,14 +17,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from threadpoolctl import threadpool_limits
 
+from rulekit._compile import kernel
 from rulekit._validation import Floats, is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
+from rulekit.explain.packages import LIME_SAMPLES, package_lime
 from rulekit.explain.queries import aligned, classes_of, in_chunks, one_person
 from rulekit.forest.binning import bin_table, fit_bins
 from rulekit.forest.bitsets import popcount
@@ -32,7 +33,6 @@ from rulekit.forest.bitsets import popcount
 Bins = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 
-N_SAMPLES = 5000
 _FEWEST_SAMPLES = 100
 _KERNEL_WIDTH = 0.75  # times the square root of the number of variables
 _PENALTY = 1.0
@@ -55,17 +55,43 @@ def lime_values(
     background: Any,
     *,
     seed: int = 0,
-    n_samples: int = N_SAMPLES,
+    n_samples: int = LIME_SAMPLES,
     n_jobs: int | None = None,
 ) -> Attributions:
-    """Return LIME's attributions for the people in ``X``, drawing from ``background``.
+    """Return LIME's coefficients by variable, for many people at once.
 
-    A variable's bins are its levels, or deciles if it has over ten values; missing is a bin too.
-    A value is the coefficient times the share of draws in another bin. That measures it from the
-    average, as SHAP does. A level that ``background`` lacks gets 0.
+    A value is the change in probability from any other bin to the person's own, as in the lime
+    package. A variable's bins are its levels, or deciles if it has over ten values, and missing
+    is a bin too. A level that ``background`` lacks gets 0.
+
+    Parameters
+    ----------
+    pipeline : fitted classifier or Pipeline
+        It must have ``predict_proba``.
+    X : DataFrame or array of shape (people, variables)
+        The people to explain.
+    background : DataFrame or array
+        The table that the pipeline was fitted on, which the draws come from.
+    seed : int
+    n_samples : int
+        The number of draws.
+    n_jobs : int, optional
+        Threads. No value depends on their number, or on who else is explained.
+
+    Returns
+    -------
+    Attributions
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X = pd.DataFrame({"memory": [0, 0, 1, 1], "age": [70, 80, 70, 80]})
+    >>> model = DecisionTreeClassifier().fit(X, ["NC", "NC", "AD", "AD"])
+    >>> lime_values(model, X, X).to_frame("AD")["memory"].round(2).tolist()
+    [-1.0, -1.0, 1.0, 1.0]
     """
     if n_samples < _FEWEST_SAMPLES:
-        raise InputError(f"LIME needs n_samples of at least {_FEWEST_SAMPLES}, not {n_samples}.")
+        raise InputError(f"LIME needs `n_samples` of at least {_FEWEST_SAMPLES}, not {n_samples}.")
     classes = classes_of(pipeline)
     people, background = aligned(X, background)
     draws = _neighbourhood(background, n_samples, np.random.default_rng(seed))
@@ -83,7 +109,7 @@ def lime_values(
         fits = [fit for part in in_chunks(fit_chunk, len(people), _CHUNK, n_jobs) for fit in part]
     values, base, *local_fit = map(np.array, zip(*fits, strict=True))
     return Attributions(
-        "lime", people, classes, values, base, probabilities, fit=LocalFit(*local_fit)
+        "lime", people, classes, values, base, probabilities, fit=LocalFit(values, *local_fit)
     )
 
 
@@ -96,12 +122,12 @@ def lime_spread(
     seed: int = 0,
     n_seeds: int = 10,
 ) -> dict[str, SeedSpread]:
-    """Return how one row's LIME values for ``label`` vary over the seeds from ``seed`` upward."""
+    """Return how the lime package's values for one row vary over seeds from ``seed`` upward."""
     if n_seeds < 2:
-        raise InputError(f"A spread needs n_seeds of at least 2, not {n_seeds}.")
+        raise InputError(f"A spread needs `n_seeds` of at least 2, not {n_seeds}.")
     person = one_person(person)
     runs = pd.concat(
-        lime_values(pipeline, person, background, seed=seed + run).to_frame(label)
+        package_lime(pipeline, person, background, seed=seed + run, labels=[label]).to_frame(label)
         for run in range(n_seeds)
     )
     summary = runs.agg(["mean", "std", "min", "max"])
@@ -121,7 +147,7 @@ def _neighbourhood(background: pd.DataFrame, n: int, rng: np.random.Generator) -
 def _local_fit(drawn: Bins, own: Bins, outputs: Floats) -> tuple[Floats, ...]:
     """Fit a weighted ridge of ``outputs`` (classes, draws) on ``drawn == own`` (draws, variables).
 
-    Return the values, the base and LocalFit's fields.
+    Return the coefficients, the intercepts and LocalFit's other fields.
     """
     weights = np.exp(_differences(drawn, own) / (-2 * _KERNEL_WIDTH**2 * len(own)))
     total = weights.sum()
@@ -138,10 +164,11 @@ def _local_fit(drawn: Bins, own: Bins, outputs: Floats) -> tuple[Floats, ...]:
     varies = variation > 1e-20 * total  # a constant model is fitted perfectly
     r2 = np.divide(explained, variation, out=np.ones_like(base), where=varies)
     noise = (1 - r2) * variation * (weights @ weights) / total**3
-    return coefficients * (1 - shares)[:, None], base, coefficients, r2, noise
+    centred = coefficients * (1 - shares)[:, None]
+    return coefficients, base - shares @ coefficients, centred, r2, noise
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _differences(drawn: Bins, own: Bins) -> Floats:
     """Count each draw's variables that lie in another bin than the person's."""
     counts = np.empty(len(drawn))
@@ -153,7 +180,7 @@ def _differences(drawn: Bins, own: Bins) -> Floats:
     return counts
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sums_where_same(drawn: Bins, own: Bins, amounts: Floats) -> Floats:
     """Return ``amounts @ (drawn == own)``."""
     sums = np.zeros((len(amounts), len(own)))
@@ -165,7 +192,7 @@ def _sums_where_same(drawn: Bins, own: Bins, amounts: Floats) -> Floats:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _packed(
     drawn: Bins, own: Bins, weights: Floats, order: NDArray[np.intp]
 ) -> tuple[Words, Floats]:
@@ -187,7 +214,7 @@ def _packed(
     return words[: word + 1], word_weights[: word + 1]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _lower_gram(words: Words, word_weights: Floats) -> Floats:
     """Return the weight of the draws that each two variables share, in the lower triangle."""
     n_variables = words.shape[1]

@@ -50,7 +50,7 @@ def matched_peers(
 
 
 def deviations(person: pd.DataFrame, peers: pd.DataFrame) -> dict[str, Deviation]:
-    """Compare each numeric value that the person and at least five peers have."""
+    """Compare each numeric value that the person and at least ten peers have."""
     if peers.empty:
         return {}
     person, peers = aligned(one_person(person), peers)

@@ -17,9 +17,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._compile import kernel
 from rulekit._validation import Floats
 
 Integers = NDArray[np.int64]
@@ -103,7 +103,7 @@ def _quadrature(depth: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _state_tables(points: Floats, share: Floats, earlier: Integers) -> tuple[Floats, Floats]:
     """Return, by (node, state, point), a split's factor on the reach, and on its log derivative.
 
@@ -124,7 +124,7 @@ def _state_tables(points: Floats, share: Floats, earlier: Integers) -> tuple[Flo
     return factors, slopes
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _paths(left: Integers, right: Integers, column: Integers, cover: Floats) -> tuple[_Paths, int]:
     """Return how each node is reached, and the largest number of distinct columns on a path."""
     n = len(left)
@@ -143,7 +143,7 @@ def _paths(left: Integers, right: Integers, column: Integers, cover: Floats) -> 
     return _Paths(parent, earlier, depth, share), distinct.max()
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _visits(left: Integers, right: Integers, leaves: Floats) -> tuple[Integers, Floats]:
     """Return the nodes to visit, depth first from the root, and what each adds to its parent."""
     value, worth, is_flat = leaves.copy(), np.zeros(len(left)), np.ones(len(left), np.bool_)
@@ -165,7 +165,7 @@ def _visits(left: Integers, right: Integers, leaves: Floats) -> tuple[Integers, 
     return order[:n_ordered], worth
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _integrate(
     tree: Tree,
     paths: _Paths,
@@ -204,7 +204,7 @@ def _integrate(
                 node = parent
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _test(
     tree: Tree, paths: _Paths, node: int, people: Floats, fails: Floats, passes: Floats
 ) -> None:
@@ -219,7 +219,7 @@ def _test(
         fails[depth, i] = passes[last, i] - passes[depth, i]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _enter(
     depth: int,
     factor: Floats,
@@ -241,7 +241,7 @@ def _enter(
             under[i] = here[i] * weighted
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _leave(
     depth: int,
     slope: Floats,
@@ -260,7 +260,7 @@ def _leave(
             above[i] += here[i]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_pairs(
     tree: Tree,
     paths: _Paths,

@@ -4,9 +4,15 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.tree import DecisionTreeClassifier
+from scipy.stats import fisher_exact
 
-from rulekit.explain.agreement import feature_agreement, rule_agreement, sample_people
+from rulekit.explain.agreement import (
+    Consistency,
+    feature_agreement,
+    noise_p_value,
+    rule_agreement,
+    sample_people,
+)
 from rulekit.explain.local import lime_values
 from rulekit.explain.shapley import shap_values
 from rulekit.models.forest import ForestClassifier
@@ -49,13 +55,18 @@ def verdicts(rules, training, methods):
     return [rule_agreement(rule, method, *training).verdict for rule in rules for method in methods]
 
 
-def test_no_rule_padded_with_noise_that_the_forest_has_seen_passes(study):
-    assert min(study[1][0].importance().values()) > 0
-    assert "agree" not in verdicts(DECOYS, *study)
+def test_explainers_can_agree_with_noise_but_the_exact_test_passes_none(study):
+    checks = [
+        Consistency.of(*(rule_agreement(rule, method, *study[0]) for method in study[1]))
+        for rule in DECOYS
+    ]
+    assert "agree" in {check.shap for check in checks}
+    assert {check.exact_test for check in checks} == {"not passed"}
 
 
 def test_true_conditions_pass_even_if_weak_or_true_for_most(study):
     assert set(verdicts(TRUE, *study)) == {"agree"}
+    assert all(rule_agreement(rule, study[1][0], *study[0]).beyond_chance for rule in TRUE)
 
 
 def test_a_condition_against_the_label_disagrees(study):
@@ -68,13 +79,8 @@ def test_a_condition_against_the_label_disagrees(study):
 
 
 def test_an_idle_bound_on_a_real_variable_does_not_pass(study):
-    assert "agree" not in verdicts([Rule((MEMORY, Condition("memory", "<", 2)), "AD")], *study)
-
-
-def test_a_model_that_memorises_its_training_people_passes_no_decoy():
-    X, y = planted(1000, n_noise=9)
-    methods = explained(fitted(DecisionTreeClassifier(random_state=0), X, y), X, DECOYS)
-    assert "agree" not in verdicts(DECOYS, (X, y), methods)
+    rule = Rule((MEMORY, Condition("memory", "<", 2)), "AD")
+    assert not rule_agreement(rule, study[1][0], *study[0]).beyond_chance
 
 
 def test_a_variable_that_the_model_never_uses_is_unclear_even_if_it_matters():
@@ -99,16 +105,16 @@ def test_figures_worked_by_hand():
     (found,) = rule_agreement(rule, method, rows, y).conditions
     assert (found.verdict, found.covered, found.failing) == ("agree", 10, 10)
     assert (found.push, found.contrast, found.margin) == pytest.approx((0.1, 0.3, 0.03))
-    (found,) = rule_agreement(rule, method, rows, np.roll(y, 3)).conditions
-    assert (found.verdict, found.reason[-9:]) == ("unclear", "by chance")
+    checks = [rule_agreement(rule, method, rows, labels) for labels in (y, np.roll(y, 3))]
+    assert [(c.verdict, c.beyond_chance) for c in checks] == [("agree", True), ("agree", False)]
 
 
 def test_what_cannot_be_judged_is_unclear_with_its_reason(study):
     training, (shap, _) = study
     for condition, reason in [
         (Condition("tau", ">=", 1), "lacks tau"),
-        (Condition("age", ">=", 200), "under 5 people"),
-        (Condition("age", ">=", 0), "under 5 people"),
+        (Condition("age", ">=", 200), "under 10 people"),
+        (Condition("age", ">=", 0), "under 10 people"),
     ]:
         (found,) = rule_agreement(Rule((condition,), "AD"), shap, *training).conditions
         assert (found.verdict, found.push) == ("unclear", None)
@@ -138,3 +144,32 @@ def test_shap_and_lime_pick_as_many_as_the_widest_rule_method():
     assert (found.features["shap"], found.features["lime"]) == (tuple("bac"), tuple("abd"))
     assert (found.common, found.n_picked) == (("b", "a"), 3)
     assert feature_agreement({}, shap, lime).common == tuple("bacd")
+
+
+A, B = Condition("a", ">=", 1), Condition("b", ">=", 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lone_condition_gets_fishers_test_and_skips_missing_values(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": rng.choice([0, 1, np.nan], 200)})
+    y = rng.random(200) < np.where(X.a == seed % 2, 0.6, 0.2)
+    table = pd.crosstab(X.a, y)
+    tail = min(fisher_exact(table, side).pvalue for side in ("less", "greater"))
+    assert noise_p_value(A, Rule((A,), True), X, y) == pytest.approx(4 * tail)
+
+
+def test_two_strata_worked_by_hand():
+    X = pd.DataFrame({"a": [1, 1, 0, 0] * 2, "b": [1] * 4 + [0] * 4})
+    assert noise_p_value(A, Rule((A, B), True), X, X.a == 1) == pytest.approx(4 / 6**2)
+
+
+def test_a_mere_copy_of_another_condition_adds_nothing():
+    X = pd.DataFrame({"a": [0, 1] * 100, "b": [0, 1] * 100})
+    assert noise_p_value(A, Rule((A, B), True), X, X.a == 1) == 1
+
+
+def test_repeating_people_adds_no_evidence():
+    X, rule = pd.DataFrame({"a": [0, 1] * 4}), Rule((A,), True)
+    many = pd.concat([X] * 9)
+    assert noise_p_value(A, rule, many, many.a == 1) == noise_p_value(A, rule, X, X.a == 1)

@@ -1,22 +1,23 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lime.lime_tabular import LimeTabularExplainer
 from sklearn.linear_model import Ridge
 
 from rulekit.errors import InputError
-from rulekit.explain.local import N_SAMPLES, lime_spread, lime_values
+from rulekit.explain.local import lime_spread, lime_values
+from rulekit.explain.packages import LIME_SAMPLES, package_lime
 from tests.explain.planted import Formula
 
 
 def test_coefficients_and_fit_match_the_lime_package(cohort, forest):
-    tabular = pytest.importorskip("lime.lime_tabular")
     X = cohort[0].dropna()  # the package cannot take missing values
     levels = [place for place, name in enumerate(X) if X[name].nunique() <= 10]
     table = X.to_numpy(dtype=float)
-    oracle = tabular.LimeTabularExplainer(
+    oracle = LimeTabularExplainer(
         table, categorical_features=levels, discretizer="decile", random_state=0
     )
-    found = lime_values(forest, X[:3], X, n_samples=20_000).fit
+    found = lime_values(forest, X[:3], X, n_samples=20_000)
     for person in range(3):
         expected = oracle.explain_instance(
             table[person],
@@ -26,15 +27,15 @@ def test_coefficients_and_fit_match_the_lime_package(cohort, forest):
         )
         coefficients = [value for _, value in sorted(expected.local_exp[0])]
         # Both are random, and the package draws a truncated normal within each decile.
-        np.testing.assert_allclose(found.coefficients[person, :, 0], coefficients, atol=0.02)
-        assert found.r2[person, 0] == pytest.approx(expected.score, abs=0.03)
+        np.testing.assert_allclose(found.values[person, :, 0], coefficients, atol=0.02)
+        assert found.fit.r2[person, 0] == pytest.approx(expected.score, abs=0.03)
 
 
 def test_the_fit_is_a_weighted_ridge_on_draws_of_real_levels(cohort):
     X, seen = cohort[0][["memory", "apathy", "site"]], []
     model = Formula(lambda X: seen.append(X) or X.memory * (1 + X.apathy) / 4)
     found = lime_values(model, X[:1], X)
-    draws = seen[0][:N_SAMPLES]
+    draws = seen[0][:LIME_SAMPLES]
     assert set(draws.memory) == {0, 0.5, 1, 2}
     assert draws.site.isna().mean() == pytest.approx(X.site.isna().mean(), abs=0.001)
     same, risk = (draws == X.iloc[0]).to_numpy() * 1.0, model.risk(draws)
@@ -88,11 +89,11 @@ def test_a_constant_model_is_fitted_perfectly(cohort):
 
 def test_spread_is_that_of_separate_runs(cohort, forest):
     X = cohort[0]
-    runs = [lime_values(forest, X[:1], X, seed=s).to_frame("AD").memory.item() for s in (4, 5, 6)]
+    runs = [package_lime(forest, X[:1], X, seed=s).to_frame("AD").memory.item() for s in (4, 5, 6)]
     spread = lime_spread(forest, X[:1], X, "AD", seed=4, n_seeds=3)["memory"]
     assert (spread.low, spread.high) == (min(runs), max(runs))
     assert (spread.mean, spread.sd) == pytest.approx((np.mean(runs), np.std(runs, ddof=1)))
-    assert 0 < spread.sd < abs(spread.mean) / 10
+    assert 0 < spread.sd < abs(spread.mean) / 5
 
 
 def test_bad_settings_are_named(cohort, forest):

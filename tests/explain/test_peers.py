@@ -7,13 +7,13 @@ from rulekit.explain.peers import deviations, matched_peers
 
 @pytest.mark.parametrize(("value", "band"), [(3, "low"), (4, "medium"), (6, "medium"), (7, "high")])
 def test_bands_are_thirds_of_the_peers(value, band):
-    found = deviations(pd.DataFrame({"a": [value]}), pd.DataFrame({"a": range(1, 10)}))["a"]
-    assert (found.band, found.peer_mean, found.difference, found.n) == (band, 5, value - 5, 9)
-    assert found.z == pytest.approx((value - 5) / 7.5**0.5)
+    found = deviations(pd.DataFrame({"a": [value]}), pd.DataFrame({"a": [*range(1, 10)] * 2}))["a"]
+    assert (found.band, found.peer_mean, found.difference, found.n) == (band, 5, value - 5, 18)
+    assert found.z == pytest.approx((value - 5) / (120 / 17) ** 0.5)
 
 
 def test_the_answer_that_everyone_gives_is_medium_and_the_incomparable_is_left_out():
-    peers = pd.DataFrame({"a": 0.0, "site": "x", "few": [1, 2, 3, 4, np.nan], "gap": 1.0})
+    peers = pd.DataFrame({"a": 0.0, "site": "x", "few": [*range(9), np.nan], "gap": 1.0})
     person = pd.DataFrame([{"a": 0.0, "site": "x", "few": 1, "gap": np.nan}])
     found = deviations(person, peers)
     assert [(name, part.band, part.z) for name, part in found.items()] == [("a", "medium", None)]

@@ -14,7 +14,7 @@ CODEBOOK = {
     "mmse": Variable("mmse", "MMSE", "continuous"),
 }
 PERSON = pd.DataFrame([{"memory": 1.0, "apathy": 0.0, "mmse": 22.0, "tau": np.nan}])
-PEERS = pd.DataFrame({"memory": 0.0, "apathy": 0.0, "mmse": [28, 29, 29, 30, 30], "tau": 1.0})
+PEERS = pd.DataFrame({"memory": 0.0, "apathy": 0.0, "mmse": [28, 29, 29, 30, 30] * 2, "tau": 1.0})
 
 
 def sentences(pushes, label="AD", **changes):
