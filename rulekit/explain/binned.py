@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from rulekit.explain.attributions import Attributions
 from rulekit.forest.binning import MISSING, ColumnBins, fit_bins
 from rulekit.rules.rule import Condition
+from rulekit.task.variables import FEWEST_PEOPLE
 
-SMALLEST_BIN = 10
+SMALLEST_BIN = FEWEST_PEOPLE
 
 Group = tuple[tuple[Condition, ...], NDArray[np.bool_]]
 

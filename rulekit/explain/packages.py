@@ -85,7 +85,7 @@ def _tree_explainer(ensemble: Ensemble, n_variables: int) -> tuple[Floats, Float
             "children_default": np.where(tree.missing_left, tree.left, tree.right).clip(-1),
             "features": tree.column,
             "thresholds": tree.threshold,
-            "values": tree.value.T,
+            "values": tree.value.T.copy(),  # shap rewrites inner nodes, if they are in C order
             "node_sample_weight": tree.cover,
         }
         for tree in ensemble.trees
