@@ -15,27 +15,48 @@ from rulekit.models.base import NumericClassifier
 from rulekit.models.svm_solvers import Kernel, fit_exact, fit_primal
 
 MOST_EXACT_ROWS = 2000
+_LEAST_SLOPE = 0.01
 
 
 class SvmClassifier(NumericClassifier):
-    """One machine for each pair of classes, on complete, scaled input.
+    """A support vector machine for each pair of classes, on complete, scaled input.
 
-    Up to 2,000 distinct rows, the machines are those of scikit-learn's ``SVC``. Beyond that they
-    minimise a squared hinge, and the radial kernel is approximated from 384 landmarks a class.
-    That is many times quicker and about as accurate on cohort data. A strongly curved boundary
-    gets a second fit with better placed landmarks, and can still lose accuracy if it bends in many
-    dimensions at once.
+    The machines minimise a squared hinge. Under the plain hinge of scikit-learn's ``SVC``, nearly
+    everyone in a common class lies on the margin, so their order, and the AUC, is left to chance.
+
+    Up to 2,000 distinct rows the fit is exact. Beyond that the radial kernel is approximated from
+    384 landmarks a class, which is many times quicker and about as accurate on cohort data. A
+    strongly curved boundary gets a second fit with better placed landmarks, and can still lose
+    accuracy if it bends in many dimensions at once.
 
     Probabilities are a logistic fit to the margins of left-out rows (Platt scaling), and
     ``predict`` gives the most probable class, which is not always the side of the margin.
 
-    Args:
-        C: The cost of a margin error, as in ``SVC``.
-        gamma: The radial kernel's inverse width. "scale" is 1 / (columns x variance of X).
+    Parameters
+    ----------
+    C : float
+        The cost of a margin error, from 1e-6 to 1e6.
+    gamma : float or "scale"
+        The radial kernel's inverse width, from 1e-6 to 1e6. "scale" is
+        1 / (columns x variance of X).
+    kernel : {"rbf", "linear"}
+    random_state : int, RandomState or None
+        Picks the first landmarks. An exact fit does not depend on it.
 
-    Attributes:
-        solver_: "exact", "nystroem", or for a large table and the linear kernel "primal".
-        coef_: With the linear kernel, the slopes for each pair of classes.
+    Attributes
+    ----------
+    approximate_ : bool
+        Whether the kernel was approximated.
+    solver_ : str
+        "exact", "nystroem", or for a large table and the linear kernel "primal".
+    coef_ : ndarray of shape (pairs of classes, columns)
+        With the linear kernel, the slopes.
+
+    Examples
+    --------
+    >>> svm = SvmClassifier().fit([[0], [1], [2], [7], [8], [9]], ["NC"] * 3 + ["AD"] * 3)
+    >>> svm.predict([[1.5], [8.5]]).tolist(), svm.approximate_
+    (['NC', 'AD'], False)
     """
 
     def __init__(
@@ -52,19 +73,19 @@ class SvmClassifier(NumericClassifier):
 
     def _fit(self, patterns: Floats, weights: Floats) -> None:
         self._check_settings()
-        order = check_random_state(self.random_state).permutation(len(patterns))
-        patterns, weights = patterns[order], weights[order]
+        if len(patterns) > MOST_EXACT_ROWS:
+            order = check_random_state(self.random_state).permutation(len(patterns))
+            patterns, weights = patterns[order], weights[order]
         sizes = weights.sum(axis=1)
         self.centre_ = np.average(patterns, axis=0, weights=sizes)
         patterns -= self.centre_
         approximation = "primal" if self.kernel == "linear" else "nystroem"
         self.solver_ = "exact" if len(patterns) <= MOST_EXACT_ROWS else approximation
+        self.approximate_ = self.solver_ == "nystroem"
         solve = fit_exact if self.solver_ == "exact" else fit_primal
         with _one_thread():
             solution = solve(patterns, weights, self._kernel(patterns, sizes), self.C)
-            row, label = np.nonzero(solution.weights)
-            self.calibration_ = LogisticRegression(C=10, solver="newton-cholesky")
-            self.calibration_.fit(solution.margins[row], label, solution.weights[row, label])
+            self.calibration_ = _calibration(solution.margins, solution.weights)
         self.machines_ = solution.machines
 
     def _probabilities(self, values: Floats) -> Floats:
@@ -79,10 +100,12 @@ class SvmClassifier(NumericClassifier):
 
     def _check_settings(self) -> None:
         check_choice("kernel", self.kernel, ("rbf", "linear"))
-        if not _is_positive(self.C):
-            raise InputError(f"C is {self.C!r}. Give a number above zero.")
-        if self.gamma != "scale" and not _is_positive(self.gamma):
-            raise InputError(f"gamma is {self.gamma!r}. Give a number above zero, or 'scale'.")
+        if not _is_in_range(self.C):
+            raise InputError(f"The SVM's `C` is {self.C!r}. Give a number from 1e-6 to 1e6.")
+        if self.gamma != "scale" and not _is_in_range(self.gamma):
+            raise InputError(
+                f"The SVM's `gamma` is {self.gamma!r}. Give a number from 1e-6 to 1e6, or 'scale'."
+            )
 
     def _kernel(self, centred: Floats, sizes: Floats) -> Kernel:
         if self.kernel == "linear":
@@ -94,8 +117,23 @@ class SvmClassifier(NumericClassifier):
         return Kernel(1 / spread if spread else 1.0)
 
 
-def _is_positive(value: Any) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < np.inf
+def _calibration(margins: Floats, weights: Floats) -> LogisticRegression:
+    row, label = np.nonzero(weights)
+    fit = LogisticRegression(C=10, solver="newton-cholesky")
+    fit.fit(margins[row], label, weights[row, label])
+    if fit.coef_.size == 1 and fit.coef_[0, 0] < _LEAST_SLOPE:
+        # Weak margins can look reversed when left out. They keep their order, near the base rate.
+        first, second = weights.sum(axis=0)
+        middle = np.average(margins[:, 0], weights=weights.sum(axis=1))
+        fit.coef_[:], fit.intercept_[:] = (
+            _LEAST_SLOPE,
+            np.log(second / first) - _LEAST_SLOPE * middle,
+        )
+    return fit
+
+
+def _is_in_range(value: Any) -> bool:
+    return isinstance(value, Real) and 1e-6 <= float(value) <= 1e6
 
 
 def _one_thread() -> Any:

@@ -1,4 +1,4 @@
-"""Two ways to fit a support vector machine for each pair of classes.
+"""Two ways to fit a support vector machine with a squared hinge for each pair of classes.
 
 Both take distinct, centred rows in a random order, and the weight of each class at each.
 """
@@ -16,7 +16,6 @@ from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
-from sklearn.svm import SVC
 
 from rulekit._validation import Floats
 
@@ -25,12 +24,13 @@ _LLOYD_STEPS = 4
 _LANDMARK_REACH = 0.7  # drawn in towards the mean, a landmark is similar to more of the rows
 _STRONG_CURVATURE = 0.03
 _CURVATURE_ROWS, _FEWEST_FOR_AUC = 3000, 30
-_FOLDS = 5
 _COMMON_WEIGHT = 10  # a pattern this common would still be there if one person were left out
 _ROWS_PER_BLOCK = 1024
 _JITTER = 1e-4  # keeps the whitening of near-equal landmarks within single precision
 _DAMPING = 1e-5  # outweighs single precision's error in the Hessian, and leaves the optimum alone
+_ROUNDING = 1e-10
 _MOST_STEPS = 50
+_LENGTHS = (1.5, 1.0, 0.5, 0.25, 0.1, 0.01)  # of a step, as a share of Newton's
 _TOLERANCE = 1e-4
 
 Singles = NDArray[np.float32]
@@ -76,24 +76,18 @@ class Solution(NamedTuple):
 
 
 def fit_exact(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Solution:
-    """Fit libsvm's machines on one shared kernel matrix, and cross-validate their margins."""
-    gram = kernel(rows, rows)
-    coefficients, intercepts = _libsvm(gram, weights, C)
-    margins = gram @ coefficients + intercepts
-    rare = _rare_rows(weights)
-    for fold in range(min(_FOLDS, len(rare))):
-        left_out, rest = rare[fold::_FOLDS], weights.copy()
-        rest[left_out] = 0
-        if rest.any(axis=0).all():
-            fold_coefficients, fold_intercepts = _libsvm(gram, rest, C)
-            margins[left_out] = gram[left_out] @ fold_coefficients + fold_intercepts
+    """Fit the machines on the whole kernel matrix, which they share."""
+    gram, is_rare = kernel(rows, rows), weights.sum(axis=1) < _COMMON_WEIGHT
+    fits = [_kernel_newton(gram, C * pair) for pair in _pairs(weights)]
+    coefficients, intercepts, optimism = (np.array(each).T for each in zip(*fits, strict=True))
+    margins = gram @ coefficients + intercepts - optimism * is_rare[:, None]
     support = coefficients.any(axis=1)
     machines = Machines(kernel, rows[support], coefficients[support], intercepts)
     return Solution(machines, margins, weights)
 
 
 def fit_primal(rows: Floats, weights: Floats, kernel: Kernel, C: float) -> Solution:
-    """Fit squared-hinge machines in the span of a few landmarks (Nyström's approximation).
+    """Fit the machines in the span of a few landmarks (Nyström's approximation).
 
     If left-out rows show a strongly curved boundary, the landmarks are steered into the directions
     that matter and the fit is made again. It is kept if those rows are better predicted.
@@ -145,7 +139,7 @@ def _curvature(rows: Floats, solution: Solution) -> float:
     """Return the most AUC that any pair's left-out margins gain over a linear fit to its rows."""
     gains = [0.0]
     for margins, pair in zip(solution.margins.T, _pairs(solution.weights), strict=True):
-        row, side = (found[:_CURVATURE_ROWS] for found in np.nonzero(pair))
+        row, side = (each[:_CURVATURE_ROWS] for each in np.nonzero(pair))
         if np.bincount(side, minlength=2).min() >= _FEWEST_FOR_AUC:
             linear = Ridge().fit(rows[row], side).predict(rows[row])
             gains.append(roc_auc_score(side, margins[row]) - roc_auc_score(side, linear))
@@ -181,15 +175,39 @@ def _pairs(by_class: NDArray[Any]) -> list[NDArray[Any]]:
     return [by_class[:, pair] for pair in combinations(range(by_class.shape[1]), 2)]
 
 
-def _libsvm(gram: Floats, weights: Floats, C: float) -> tuple[Floats, Floats]:
-    pairs = _pairs(weights)
-    coefficients, intercepts = np.zeros((len(gram), len(pairs))), np.zeros(len(pairs))
-    for index, pair in enumerate(pairs):
-        row, side = np.nonzero(pair)
-        fit = SVC(C=C, kernel="precomputed").fit(gram[row][:, row], side, pair[row, side])
-        np.add.at(coefficients[:, index], row[fit.support_], fit.dual_coef_[0])
-        intercepts[index] = fit.intercept_[0]
-    return coefficients, intercepts
+def _kernel_newton(gram: Floats, costs: Floats) -> tuple[Floats, float, Floats]:
+    """Minimise the objective of ``_newton`` over a coefficient for each row, as in Chapelle (2007).
+
+    Each step is a ridge regression on the rows within their margin. Return the coefficients, the
+    intercept, and how far each row moved its own margin.
+    """
+    coefficients, intercept, sums = np.zeros(len(gram)), 0.0, np.zeros(len(gram))
+
+    def objective(coefficients: Floats, intercept: float, sums: Floats) -> float:
+        return float(coefficients @ sums + (costs * _shortfalls(sums + intercept) ** 2).sum())
+
+    within = costs
+    for _ in range(_MOST_STEPS):
+        row = np.flatnonzero(within.any(axis=1))
+        curvature = within[row].sum(axis=1)
+        targets = (within[row, 1] - within[row, 0]) / curvature
+        system = gram[np.ix_(row, row)]
+        system[np.diag_indices(len(row))] += 1 / curvature + _ROUNDING * system.diagonal()
+        root = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
+        of_targets, of_ones = cho_solve((root, True), np.c_[targets, np.ones(len(row))]).T
+        aim, aimed_intercept = np.zeros(len(gram)), of_targets.sum() / of_ones.sum()
+        aim[row] = of_targets - aimed_intercept * of_ones
+        start, end = (coefficients, intercept, sums), (aim, aimed_intercept, gram @ aim)
+        steps = ([a + t * (b - a) for a, b in zip(start, end, strict=True)] for t in _LENGTHS[1:])
+        coefficients, intercept, sums = min(steps, key=lambda step: objective(*step))
+        before, within = within, costs * (_shortfalls(sums + intercept) > 0)
+        if not within.any() or ((within == before).all() and np.allclose(coefficients, aim)):
+            break
+    inverse_root, _ = dtrtri(root, lower=1, overwrite_c=1)
+    diagonal = np.einsum("ij,ij->j", inverse_root, inverse_root) - of_ones**2 / of_ones.sum()
+    optimism = np.zeros(len(gram))
+    optimism[row] = aim[row] * (1 / np.maximum(diagonal, _ROUNDING) - 1 / curvature)
+    return coefficients, intercept, optimism
 
 
 def _landmarks(rows: Floats, weights: Floats, kernel: Kernel) -> tuple[Floats, NDArray[np.bool_]]:
@@ -198,7 +216,7 @@ def _landmarks(rows: Floats, weights: Floats, kernel: Kernel) -> tuple[Floats, N
     if kernel.gamma is None:
         return np.eye(n_columns), np.ones((n_columns, n_classes), dtype=bool)
     centres = [_cluster_centres(rows[sizes > 0], sizes[sizes > 0]) for sizes in weights.T]
-    owned = np.repeat(np.eye(n_classes, dtype=bool), [len(found) for found in centres], axis=0)
+    owned = np.repeat(np.eye(n_classes, dtype=bool), [len(each) for each in centres], axis=0)
     # The mean serves every class, so that no pair is left without a landmark.
     basis = np.vstack([np.zeros(n_columns), *centres]) * _LANDMARK_REACH
     return basis, np.vstack([np.ones(n_classes, dtype=bool), owned])
@@ -264,7 +282,7 @@ def _newton(features: Singles, costs: Floats) -> tuple[Floats, Floats]:
         step = cho_solve((root, True), descent, check_finite=False)
         moves, before = features @ step.astype(np.float32), objective(solution, margins)
         length = min(
-            (1.5, 1.0, 0.5, 0.25, 0.1, 0.01),
+            _LENGTHS,
             key=lambda length: objective(solution + length * step, margins + length * moves),
         )
         solution, margins = solution + length * step, margins + length * moves

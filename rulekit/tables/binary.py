@@ -11,6 +11,7 @@ import polars as pl
 
 from rulekit.errors import InputError
 from rulekit.tables.dialect import header_position
+from rulekit.tables.endings import stata_is_cut, xls_is_cut, xpt_is_cut
 from rulekit.tables.r_data import R_SUFFIXES, r_data_frames
 from rulekit.tables.source import (
     SAMPLE_ROWS,
@@ -37,7 +38,6 @@ _STATISTICAL = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
-_STATA_START = b"<stata_dta>"
 LOADED_SUFFIXES = _EXCEL | _PARQUET | R_SUFFIXES | set(_STATISTICAL)
 
 
@@ -130,8 +130,10 @@ def _load_excel(name: str, stream: IO[bytes], choose: SheetChooser | None) -> Lo
     import fastexcel
 
     logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
+    if xls_is_cut(content := stream.read()):
+        raise _cut_off(name)
     with damage_reported(name, fastexcel.FastExcelError):
-        book = fastexcel.read_excel(stream.read())
+        book = fastexcel.read_excel(content)
         load = partial(book.load_sheet, header_row=None, schema_sample_rows=None)
         tops = [
             load(sheet, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
@@ -162,11 +164,13 @@ def _sheet_body(load: Callable[..., "ExcelSheet"]) -> pl.DataFrame:
 def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> Loaded:
     import pyreadstat
 
-    if _lacks_its_end(stream, suffix):
-        raise InputError(f"{name} is cut off. Download or export it again.")
-    stream.seek(0)
+    content = stream.read()
     with damage_reported(name, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
-        table, about = getattr(pyreadstat, _STATISTICAL[suffix])(stream, output_format="polars")
+        read = getattr(pyreadstat, _STATISTICAL[suffix])
+        table, about = read(io.BytesIO(content), output_format="polars")
+    row_length = sum(about.variable_storage_width.values()) or 1
+    if xpt_is_cut(content, row_length) if suffix == ".xpt" else stata_is_cut(content):
+        raise _cut_off(name)
     # Stata's usual type is a float32, which pyreadstat widens: 0.7 would stay 0.699999988.
     narrow = {name for name, kind in about.readstat_variable_types.items() if kind == "float"}
     table = pl.DataFrame(
@@ -175,11 +179,5 @@ def _load_statistical(name: str, stream: IO[bytes], suffix: str) -> Loaded:
     return Loaded(table.columns, table, about.variable_value_labels)
 
 
-def _lacks_its_end(stream: IO[bytes], suffix: str) -> bool:
-    """pyreadstat misses the loss of a transport file's last rows, and of Stata's value labels."""
-    if suffix == ".xpt":  # it states no row count, but is made of 80-byte records
-        return stream.seek(0, io.SEEK_END) % 80 > 0
-    if stream.read(len(_STATA_START)) != _STATA_START:
-        return False
-    stream.seek(-len(_STATA_START), io.SEEK_END)
-    return stream.read() != b"/stata_dta>"
+def _cut_off(name: str) -> InputError:
+    return InputError(f"{name} is cut off. Download or export it again.")

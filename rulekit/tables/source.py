@@ -157,7 +157,10 @@ def damage_reported(name: str, *also: type[Exception]) -> Iterator[None]:
     damage: tuple[type[Exception], ...] = (*_DAMAGE, *also)
     try:
         yield
-    except damage as error:
+    except BaseException as error:
+        # A panic in a parser written in Rust is no Exception, and its class cannot be imported.
+        if not isinstance(error, damage) and type(error).__name__ != "PanicException":
+            raise
         # A parser's own message can quote cells, and so a participant.
         likely = "it is cut off, damaged or in another format"
         cause = getattr(error, "strerror", None) or likely

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.datasets import make_classification
+from sklearn.metrics import pairwise_kernels, roc_auc_score
 from sklearn.svm import SVC, LinearSVC
 
 from rulekit.errors import InputError
@@ -21,14 +22,37 @@ def margins(model, X):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_small_table_with_repeated_rows_gives_the_margins_of_svc(kernel):
-    X, y = curved(400, columns=3)
+def test_small_table_with_repeated_rows_gives_the_margins_of_libsvm(kernel):
+    X, y = curved(300, columns=3)
     X, y = X.round() + np.array([0, 3, 1]), y + (X[:, 2] > 1)
     model = SvmClassifier(C=2, kernel=kernel).fit(X, y)
-    peer = SVC(C=2, kernel=kernel, decision_function_shape="ovo").fit(X, y)
-    assert model.solver_ == "exact"
+    gram = pairwise_kernels(X, metric=kernel, filter_params=True, gamma=1 / (3 * X.var()))
+    # A squared hinge is a hard margin on a kernel with 1 / C added to its diagonal.
+    peer = SVC(C=1e9, kernel="precomputed", decision_function_shape="ovo")
+    peer.fit(gram + np.eye(len(X)) / 2, y)
+    assert not model.approximate_
     # SVC's pairwise margins favour the first class, and libsvm stops at a tolerance of 1e-3.
-    assert margins(model, X) == pytest.approx(-peer.decision_function(X), abs=0.02)
+    assert margins(model, X) == pytest.approx(-peer.decision_function(gram), abs=0.01)
+
+
+def test_left_out_margins_are_those_of_a_fit_without_the_row():
+    X, y = curved(40, columns=3)
+    weights, kernel = np.eye(2)[y], svm_solvers.Kernel(0.3)
+    # At so low a cost every row is within its margin, and the formula is exact.
+    left_out = svm_solvers.fit_exact(X, weights, kernel, 0.1).margins
+    for row in range(5):
+        rest = svm_solvers.fit_exact(np.delete(X, row, 0), np.delete(weights, row, 0), kernel, 0.1)
+        assert left_out[row] == pytest.approx(rest.machines.margins(X[[row]])[0])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_class_that_is_nowhere_the_majority_is_still_ranked(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=6000).round(1), rng.integers(2, size=6000)])
+    risk = expit(X[:, 0].clip(max=2) + X[:, 1] - 3.8)
+    y = rng.random(6000) < risk
+    scores = SvmClassifier(random_state=seed).fit(X[:1500], y[:1500]).predict_proba(X[1500:])[:, 1]
+    assert roc_auc_score(y[1500:], scores) > roc_auc_score(y[1500:], risk[1500:]) - 0.06
 
 
 def test_large_linear_table_gives_the_slopes_of_linear_svc():
@@ -46,6 +70,7 @@ def test_approximation_is_as_accurate_as_svc(n_classes):
     y = np.where(X[:, 3] > 1, n_classes - 1, y)
     model, peer = SvmClassifier().fit(X[:3000], y[:3000]), SVC().fit(X[:3000], y[:3000])
     assert model.solver_ == "nystroem"
+    assert model.approximate_
     assert not hasattr(model, "coef_")
     assert model.score(X[3000:], y[3000:]) > peer.score(X[3000:], y[3000:]) - 0.003
 
@@ -101,14 +126,17 @@ def test_classes_of_one_person_keep_their_columns(n):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
-def test_large_cost_and_a_repeated_column_do_not_break_the_solver(kernel):
-    X, _ = curved(2500, columns=3)
+@pytest.mark.parametrize("n", [200, 2500])
+def test_large_cost_and_a_repeated_column_do_not_break_the_solver(kernel, n):
+    X, _ = curved(n, columns=3)
     y = X[:, 0] > 0
     X = np.column_stack([X + 4 * y[:, None], X[:, 1], X[:, 1]])
     assert SvmClassifier(C=1e5, kernel=kernel).fit(X, y).score(X, y) == 1
 
 
-@pytest.mark.parametrize("setting", [{"C": 0}, {"gamma": "auto"}, {"kernel": "poly"}])
+@pytest.mark.parametrize(
+    "setting", [{"C": 0}, {"C": 1e300}, {"gamma": 1e300}, {"gamma": "auto"}, {"kernel": "poly"}]
+)
 def test_bad_setting_is_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         SvmClassifier(**setting).fit(*curved(20))

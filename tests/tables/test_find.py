@@ -298,3 +298,23 @@ def test_a_tar_that_is_cut_between_its_files_is_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:second])
     with pytest.raises(InputError, match="cut off"):
         find_sources(path)
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_that_ends_within_a_row_is_refused(tmp_path, version):
+    table = pd.DataFrame({"x": range(40), "y": ["a", "b"] * 20})  # rows of 9 bytes
+    pyreadstat.write_xport(table, path := tmp_path / "t.xpt", file_format_version=version)
+    assert len(read_cohort(path, target="y", id="x").visits) == 40
+    path.write_bytes(path.read_bytes()[:-160])
+    with pytest.raises(InputError, match="cut off"):
+        read_cohort(path, target="y")
+
+
+def test_an_xls_file_cut_at_any_sector_gets_one_message(tmp_path, capfd):
+    WRITERS["t.xls"](path := tmp_path / "t.xls")
+    content = path.read_bytes()
+    for kept in range(256, len(content) - 511, 256):
+        path.write_bytes(content[:kept])
+        with pytest.raises(InputError, match="is cut off"):
+            read_cohort(path, target="Class")
+    assert capfd.readouterr().err == ""
