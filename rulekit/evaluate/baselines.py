@@ -1,5 +1,7 @@
 """What a clinician already knows, as predictions to set beside every model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
@@ -18,9 +20,14 @@ BASELINE_TITLES = {
 
 
 def baseline_predictions(train: Task, scored: Task) -> dict[str, Floats]:
-    """Return (people, classes) for each baseline that both tasks record, fitted on ``train``."""
+    """Return (people, classes) for each baseline that both tasks record, fitted on ``train``.
+
+    With follow-up, the people are all who are at risk.
+    """
+    if scored.follow_up is not None:
+        scored = replace(scored, context=scored.follow_up.context)
     shares = np.array(class_shares(train.y, train.classes, weights=train.weights))
-    predictions = {"majority": np.tile(shares, (len(scored.y), 1))}
+    predictions = {"majority": np.tile(shares, (len(scored.context), 1))}
     if all(_is_measured(task, "age") for task in (train, scored)):
         predictions["age"] = _from_one_value(train, scored, "age")
     if all(_is_measured(task, "severity") for task in (train, scored)):
@@ -53,10 +60,10 @@ def _from_one_value(train: Task, scored: Task, landmark: str) -> Floats:
 
 
 def _unchanged(train: Task, scored: Task, shares: Floats) -> Floats:
-    """Call the first diagnosis. Where that is no class here, give its training outcomes' shares."""
+    """Predict the first diagnosis. Where that is no class here, give its training outcomes' shares."""
     certain = np.eye(len(train.classes))
     if train.follow_up is not None:
-        return np.tile(certain[0], (len(scored.y), 1))
+        return np.tile(certain[0], (len(scored.context), 1))
     outcomes = pd.DataFrame(certain[class_codes(train.y, train.classes)])
     by_first = outcomes.groupby(train.context["baseline"].to_numpy()).mean()
     for label, row in zip(train.classes, certain, strict=True):

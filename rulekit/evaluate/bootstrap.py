@@ -1,7 +1,7 @@
 """The bootstrap by person.
 
 It is Rubin's Bayesian bootstrap: each replicate multiplies each person's weight by an exponential
-draw, so no replicate loses a rare class. Each also holds a little imaginary weight on every
+draw, so no replicate loses a rare class. Each also holds a small pseudo-count for every
 outcome (Jeffreys' prior), so an outcome that was never seen is not taken to be impossible.
 """
 
@@ -9,14 +9,15 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._compile import kernel
 from rulekit._validation import Floats
 from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.sample import Sample
 
 N_REPLICATES = 2000
+_TAILS = (0.025, 0.975)
 _SPARE_DRAWS = 2**16
 
 Name = TypeVar("Name")
@@ -38,9 +39,9 @@ class Weighting:
         return _totals(cells, n_cells, amounts, self._starts, self._draws, self.n_replicates)
 
     def table(self, row: ArrayLike, column: ArrayLike, prior: Floats) -> Floats:
-        """Return a weighted cross-table, with ``prior`` imaginary people in each cell."""
+        """Return a weighted cross-table, with the pseudo-counts ``prior`` in its cells."""
         cells = np.asarray(row) * prior.shape[1] + np.asarray(column)
-        return self.totals(cells, prior.size).reshape(*prior.shape, -1) + self.imaginary(prior)
+        return self.totals(cells, prior.size).reshape(*prior.shape, -1) + self.pseudo_counts(prior)
 
     def auc(self, score: Floats, is_case: NDArray[np.bool_]) -> Floats:
         """Return the chance that a case scores above another row. A tie counts one half."""
@@ -48,15 +49,15 @@ class Weighting:
         blocks = _blocks(score[order], is_case[order])
         rows = blocks, is_case[order], self.sample.weight[order], self._starts[order]
         won, cases, others = _ranked_pairs(*rows, self._draws, self.n_replicates)
-        # Half an imaginary person: a case or not, ranked rightly or wrongly against all the rest.
-        right, wrong = self.imaginary(np.full((2, 2), 0.125))
+        # A pseudo-count of a half: a case or not, ranked rightly or wrongly against all the rest.
+        right, wrong = self.pseudo_counts(np.full((2, 2), 0.125))
         won = won + right[0] * others + right[1] * cases
         pairs = cases * others + (right[0] + wrong[0]) * others + (right[1] + wrong[1]) * cases
         return ratio(won, pairs)
 
-    def imaginary(self, people: Floats) -> Floats:
-        """Return the weight of so many imaginary people. The observed sample has none."""
-        return np.zeros((*people.shape, 1))
+    def pseudo_counts(self, counts: Floats) -> Floats:
+        """Return the weight of these pseudo-counts. The observed sample has none."""
+        return np.zeros((*counts.shape, 1))
 
 
 class Replicates(Weighting):
@@ -74,29 +75,30 @@ class Replicates(Weighting):
         self._draws = self._rng.standard_exponential(n_starts + N_REPLICATES)
         self._starts = self._rng.choice(n_starts, n_people, replace=False)[sample.person]
 
-    def imaginary(self, people: Floats) -> Floats:
-        draws = self._rng.standard_gamma(people[..., None], (*people.shape, N_REPLICATES))
+    def pseudo_counts(self, counts: Floats) -> Floats:
+        draws = self._rng.standard_gamma(counts[..., None], (*counts.shape, N_REPLICATES))
         return draws * self.sample.typical_weight
 
 
 def bootstrap(
     figures: Callable[[Weighting], Mapping[Name, Floats]], sample: Sample, seed: int
 ) -> dict[Name, Estimate]:
-    """Return each figure as observed, with the middle 95% of its replicates.
-
-    An interval is stretched to reach its value, which matters at 0% and 100%. A figure that is
-    NaN as observed is undefined.
-    """
+    """Return each figure as observed, with the middle 95% of its replicates."""
     observed, replicated = figures(Weighting(sample)), figures(Replicates(sample, seed))
-    limits = np.quantile([replicated[name] for name in observed], [0.025, 0.975], axis=1).T
-    estimates = {}
-    for (name, values), (low, high) in zip(observed.items(), limits.tolist(), strict=True):
-        value = values.item()
-        undefined = np.isnan(value)
-        estimates[name] = (
-            Estimate() if undefined else Estimate(value, min(low, value), max(high, value))
-        )
-    return estimates
+    limits = np.quantile([replicated[name] for name in observed], _TAILS, axis=1).T.tolist()
+    return {
+        name: _reaching(values.item(), *ends)
+        for (name, values), ends in zip(observed.items(), limits, strict=True)
+    }
+
+
+def middle_95(value: float, replicates: Floats) -> Estimate:
+    return _reaching(float(value), *np.quantile(replicates, _TAILS).tolist())
+
+
+def _reaching(value: float, low: float, high: float) -> Estimate:
+    """Stretch an interval to reach its value, which matters at 0% and 100%. NaN is undefined."""
+    return Estimate() if np.isnan(value) else Estimate(value, min(low, value), max(high, value))
 
 
 def _blocks(ascending: Floats, is_case: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -109,13 +111,13 @@ def _blocks(ascending: Floats, is_case: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.where(is_mixed[tie], tie + 2, is_case)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_scaled(total: Floats, amount: float, draws: Floats) -> None:
     for replicate in range(len(total)):
         total[replicate] += amount * draws[replicate]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _totals(
     cells: NDArray[np.intp],
     n_cells: int,
@@ -130,7 +132,7 @@ def _totals(
     return totals
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _ranked_pairs(
     blocks: NDArray[np.intp],
     is_case: NDArray[np.bool_],

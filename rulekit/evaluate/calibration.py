@@ -12,10 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Z_95, Estimate, defined, rate, ratio
-from rulekit.evaluate.sample import Sample, checked_risks
+from rulekit.evaluate.sample import FEWEST, Sample, checked_risks
 
 MOST_BINS = 10
-SMALLEST_BIN = 10
 SMALLEST_RISK = 1e-6  # a risk of exactly 0 or 1 has no log-odds
 
 
@@ -63,6 +62,7 @@ def calibration(
     outcome, risk, sample = outcome[counted], risk[counted], sample.where(counted)
     log_odds = logit(risk.clip(SMALLEST_RISK, 1 - SMALLEST_RISK))
     has_both = outcome.any() and not outcome.all()
+    mean_risk = defined(ratio((risk * sample.weight).sum(), sample.weight.sum()).item())
     return Calibration(
         label=classes[-1],
         bins=tuple(
@@ -71,9 +71,9 @@ def calibration(
                 predicted=float(np.average(risk[rows], weights=sample.weight[rows])),
                 observed=rate(outcome[rows], sample.where(rows)),
             )
-            for rows in _bins(risk, sample)
+            for rows in risk_bins(risk, sample.person)
         ),
-        predicted=defined(ratio((risk * sample.weight).sum(), sample.weight.sum()).item()),
+        predicted=mean_risk if sample.n_people >= FEWEST else None,
         observed=rate(outcome, sample),
         slope=_slope(outcome, log_odds, sample) if has_both else Estimate(),
         intercept=_intercept(outcome, log_odds, sample) if has_both else Estimate(),
@@ -98,9 +98,10 @@ def shift_prevalence(
     return shifted / shifted.sum(axis=1, keepdims=True)
 
 
-def _bins(risk: Floats, sample: Sample) -> list[NDArray[np.bool_]]:
+def risk_bins(risk: Floats, people: ArrayLike | None = None) -> list[NDArray[np.bool_]]:
     """Cut at the deciles, passing over a cut that would leave too few people on either side."""
-    if sample.n_people < SMALLEST_BIN:
+    sample = Sample.of(len(risk), None, people)
+    if sample.n_people < FEWEST:
         return []
     deciles = np.quantile(risk, np.arange(1, MOST_BINS) / MOST_BINS, method="inverted_cdf")
     # A decile inside a run of equal risks may cut on both sides of it, or a run at the top, such
@@ -109,7 +110,7 @@ def _bins(risk: Floats, sample: Sample) -> list[NDArray[np.bool_]]:
     bins, left = [], np.ones(len(risk), dtype=bool)
     for cut in np.unique([*deciles, *np.nextafter(tied, -np.inf)]):
         below, above = left & (risk <= cut), risk > cut
-        if min(sample.where(below).n_people, sample.where(above).n_people) >= SMALLEST_BIN:
+        if min(sample.where(below).n_people, sample.where(above).n_people) >= FEWEST:
             bins.append(below)
             left = above
     return [*bins, left]

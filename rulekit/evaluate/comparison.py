@@ -1,7 +1,8 @@
-"""What a model gains over a baseline on the same people."""
+"""Models set against a baseline, and against each other, on the same people."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,8 @@ from rulekit._validation import Floats
 from rulekit.evaluate.bootstrap import Weighting, bootstrap
 from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.metrics import class_aucs
-from rulekit.evaluate.sample import Sample, checked_predictions
+from rulekit.evaluate.rule_evidence import holm
+from rulekit.evaluate.sample import Sample, checked_predictions, class_codes
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Gain:
     """The model's figure less the baseline's.
 
     Attributes:
-        only_model_right: The number of rows that the model calls rightly and the baseline wrongly.
+        only_model_right: The number of rows that the model predicts rightly and the baseline wrongly.
         p_value: McNemar's two-sided test that the two are equally accurate.
     """
 
@@ -47,7 +49,7 @@ def paired_gain(
     lead = (ours.argmax(axis=1) == codes).astype(int) - (theirs.argmax(axis=1) == codes)
 
     def gains(weighting: Weighting) -> dict[str, Floats]:
-        lost, tied, won = weighting.totals(lead + 1, 3) + weighting.imaginary(np.full(3, 0.5))
+        lost, tied, won = weighting.totals(lead + 1, 3) + weighting.pseudo_counts(np.full(3, 0.5))
         areas = class_aucs(weighting, codes, ours) - class_aucs(weighting, codes, theirs)
         return {"accuracy": ratio(won - lost, lost + tied + won), "auc": areas.mean(axis=0)}
 
@@ -56,6 +58,43 @@ def paired_gain(
         only_model_right=int((lead > 0).sum()),
         only_baseline_right=int((lead < 0).sum()),
         p_value=_mcnemar(sample.by_person(lead)),
+    )
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """McNemar's exact test that two classifiers are equally accurate, and Holm's correction."""
+
+    first: str
+    second: str
+    p_value: float
+    p_corrected: float | None
+
+
+@dataclass(frozen=True)
+class ClassifierComparison:
+    """``cochran_p`` tests that all the classifiers are equally accurate."""
+
+    cochran_p: float
+    pairs: tuple[PairedTest, ...]
+
+
+def compare_classifiers(
+    y: ArrayLike, probas: Mapping[str, Floats], classes: Sequence[Hashable]
+) -> ClassifierComparison:
+    """Compare two or more classifiers on unweighted rows, one for each person, with mlxtend."""
+    from mlxtend.evaluate import cochrans_q, mcnemar, mcnemar_table
+
+    codes = class_codes(y, classes)
+    predicted = {name: proba.argmax(axis=1) for name, proba in probas.items()}
+    names = list(combinations(predicted, 2))
+    tables = [mcnemar_table(codes, predicted[first], predicted[second]) for first, second in names]
+    p_values = [float(mcnemar(table, exact=True)[1]) for table in tables]
+    pairs = zip(names, p_values, holm(p_values), strict=True)
+    differ = any(table[0, 1] or table[1, 0] for table in tables)  # or else Q is 0 / 0
+    return ClassifierComparison(
+        float(cochrans_q(codes, *predicted.values())[1]) if differ else 1.0,
+        tuple(PairedTest(*pair, p_value, corrected) for pair, p_value, corrected in pairs),
     )
 
 

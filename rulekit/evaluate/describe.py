@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from rulekit._text import percent
 from rulekit._validation import as_numbers, is_nominal, sorted_levels
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
-from rulekit.evaluate.sample import class_codes
-from rulekit.explain.binned import SMALLEST_BIN
+from rulekit.evaluate.sample import FEWEST, class_codes
 
 _MOST_ORDINAL_LEVELS = 6
 
@@ -26,14 +25,15 @@ class LevelCount:
 
     @property
     def text(self) -> str:
-        return f"{self.label}{':' * self.label[-1:].isdigit()} {percent(self.share)}"
+        label = f"{self.label}:" if self.label[-1:].isdigit() else self.label
+        return f"{label} {percent(self.share)}"
 
 
 @dataclass(frozen=True)
 class Summary:
     """One variable in one group, unweighted. It holds no extreme, which would be someone's value.
 
-    For the same reason, under five values are only counted.
+    For the same reason, under ten values are only counted.
 
     Attributes:
         n: The rows with a value.
@@ -109,7 +109,7 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
     """Summarise a column, counting it at each of ``levels``."""
     present = values.dropna()
     n = len(present)
-    if 0 < n < SMALLEST_BIN:
+    if 0 < n < FEWEST:
         return counted(values)
     counts = present.value_counts().to_dict() if levels else {}
     numbers = np.empty(0) if is_nominal(values) else as_numbers(present)
@@ -128,7 +128,7 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
 def has_small_class(values: pd.Series, codes: NDArray[np.intp]) -> bool:
     """Tell whether the whole, less the other classes, would give away a class that is withheld."""
     sizes = np.bincount(codes[values.notna().to_numpy()])
-    return bool(((sizes > 0) & (sizes < SMALLEST_BIN)).any())
+    return bool(((sizes > 0) & (sizes < FEWEST)).any())
 
 
 def counted(values: pd.Series) -> Summary:

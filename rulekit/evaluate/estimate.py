@@ -45,6 +45,10 @@ class Proportion:
         return cls(value, float(min(size, np.count_nonzero(sample.weight))))
 
     @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.value, *self.limits)
+
+    @property
     def limits(self) -> tuple[float, float]:
         """Wilson's score interval."""
         pull = Z_95**2 / self.size
@@ -57,7 +61,7 @@ class Proportion:
 def rate(flags: NDArray[np.bool_], sample: Sample) -> Estimate:
     """Return the weighted share of rows that are flagged, with Wilson's interval."""
     share = Proportion.of(flags, sample)
-    return Estimate(share.value, *share.limits) if share else Estimate()
+    return share.estimate if share else Estimate()
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> NDArray[np.float64]:

@@ -11,7 +11,8 @@ from scipy.special import ndtri
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Z_95, Estimate, Proportion, ratio
-from rulekit.task.follow_up import CENSORED, DIED, EVENT
+from rulekit.evaluate.sample import FEWEST
+from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
 HALF_YEARS = tuple(half / 2 for half in range(21))
 
@@ -31,7 +32,10 @@ class IncidencePoint:
 
 @dataclass(frozen=True)
 class Incidence:
-    """One group's curve, and how the follow-up of its ``n`` people ended."""
+    """One group's curve, and how the follow-up of its ``n`` people ended.
+
+    A group of under ten people has no ``points``, as each step would be someone's onset.
+    """
 
     n: int
     events: int
@@ -41,7 +45,8 @@ class Incidence:
 
     def at(self, years: float) -> Estimate:
         """Return the risk at a time on the grid."""
-        return {point.years: point.risk for point in self.points}[years]
+        risks = {point.years: point.risk for point in self.points}
+        return risks[years] if risks else Estimate()
 
 
 def cumulative_incidence(
@@ -50,37 +55,49 @@ def cumulative_incidence(
     """Return the Aalen-Johansen estimate at each time of ``grid``.
 
     Args:
-        years: For each person, the time of the event, of death or of the last contact.
-        status: Which of those it was: 0 censored, 1 the event, 2 died without it. Someone
-            censored at the time of another's event was at risk of it.
+        years: For each person, the time of the event, of the competing one or of the last contact.
+        status: Which of those it was: 0 censored, 1 the event, 2 competing. Someone censored at
+            the time of another's event was at risk of it.
     """
+    times, endings = _endings(years, status)
+    censored, events, deaths = endings.sum(axis=1).astype(int).tolist()
+    n, points = censored + events + deaths, []
+    for time in grid if n >= FEWEST else ():
+        risk = _risk(time, times, endings)
+        at_risk, seen = endings[:, times >= time].sum(), endings[EVENT, times <= time].sum()
+        estimate = risk.estimate if risk else Estimate()
+        points.append(IncidencePoint(float(time), estimate, int(at_risk), int(seen)))
+    return Incidence(n, events, deaths, censored, tuple(points))
+
+
+def risk_by(years: ArrayLike, status: ArrayLike, horizon: float) -> Proportion | None:
+    """Return ``cumulative_incidence`` at one time, or None beyond the follow-up."""
+    return _risk(horizon, *_endings(years, status))
+
+
+def _endings(years: ArrayLike, status: ArrayLike) -> tuple[Floats, Floats]:
+    """Return the distinct times, and for each status how many people ended so at each."""
     times, ends = np.asarray(years, dtype=np.float64), np.asarray(status)
     if times.shape != ends.shape or not (np.isfinite(times) & (times >= 0)).all():
         raise InputError("Give each person a status and a follow-up time of zero years or more.")
-    if not np.isin(ends, (CENSORED, EVENT, DIED)).all():
-        raise InputError("A status must be 0 (censored), 1 (the event) or 2 (died without it).")
+    if not np.isin(ends, (CENSORED, EVENT, COMPETING)).all():
+        raise InputError("A status must be 0 (censored), 1 (the event) or 2 (a competing event).")
     distinct, position = np.unique(times, return_inverse=True)
     endings = np.zeros((3, len(distinct)))
     np.add.at(endings, (ends.astype(int), position), 1)
-    censored, events, deaths = endings.sum(axis=1).astype(int).tolist()
-    points = tuple(_point(float(time), distinct, endings) for time in grid)
-    return Incidence(len(times), events, deaths, censored, points)
+    return distinct, endings
 
 
-def _point(years: float, times: Floats, endings: Floats) -> IncidencePoint:
-    leaving = endings.sum(axis=0)
-    at_risk, so_far = int(leaving[times >= years].sum()), times <= years
+def _risk(years: float, times: Floats, endings: Floats) -> Proportion | None:
+    # Past the last time the risk is still known, unless that follow-up ended by censoring.
+    if not len(times) or (times[-1] < years and endings[CENSORED, -1]):
+        return None
+    leaving, so_far = endings.sum(axis=0), times <= years
     censored, events, deaths = endings[:, so_far]
-    risk = Estimate()
-    # With nobody left the risk is still known if nobody was lost.
-    if at_risk or (leaving.any() and not censored.any()):
-        exposed = leaving[::-1].cumsum()[::-1][so_far]
-        value, variance = _aalen_johansen(exposed, events, deaths)
-        # With no event, or nothing else, there is no variance: count those whose fate is known.
-        known = leaving.sum() - censored[times[so_far] < years].sum()
-        size = value * (1 - value) / variance if 0 < value < 1 else known
-        risk = Estimate(value, *Proportion(value, float(size)).limits)
-    return IncidencePoint(years, risk, at_risk, int(events.sum()))
+    value, variance = _aalen_johansen(leaving[::-1].cumsum()[::-1][so_far], events, deaths)
+    # With no event, or nothing else, there is no variance: count those whose fate is known.
+    known = leaving.sum() - censored[times[so_far] < years].sum()
+    return Proportion(value, float(value * (1 - value) / variance if 0 < value < 1 else known))
 
 
 def _aalen_johansen(exposed: Floats, events: Floats, deaths: Floats) -> tuple[float, float]:
@@ -108,7 +125,8 @@ class TrialPlan:
         screened_per_enrolment: The people at risk for each one that is covered.
         per_arm: Enrolling the covered, with the sizes at the two limits of their event rate.
         per_arm_all: Enrolling everyone at risk.
-        people_to_screen: To fill both arms with covered people.
+        people_to_screen: To fill both arms with covered people. Its interval allows for the
+            uncertainty of both their event rate and their share.
         saved: The share of ``per_arm_all`` that is saved. Negative if the rule marks low risk.
     """
 
@@ -121,6 +139,8 @@ class TrialPlan:
     per_arm_all: int | None
     people_to_screen: int | None
     saved: float | None
+    per_arm_all_interval: tuple[float, float] | None
+    people_to_screen_interval: tuple[float, float] | None
 
 
 def plan_trial(
@@ -137,24 +157,47 @@ def plan_trial(
     The treatment is taken to cut the risk by the same fraction, ``risk_reduction``, in everyone.
     """
     if not 0 < risk_reduction <= 1:
-        raise InputError(f"The risk reduction is {risk_reduction}; give a fraction such as 0.25.")
+        raise InputError(f"`risk_reduction` is {risk_reduction}; give a fraction such as 0.25.")
     if not 0.5 <= power < 1:
-        raise InputError(f"The power is {power}; give a fraction from 0.5 to under 1, such as 0.8.")
-    per_arm, fewest, most, per_arm_all = (
-        _per_arm(rate, risk_reduction, power) if rate else None
-        for rate in (event_rate.value, event_rate.high, event_rate.low, event_rate_all.value)
+        raise InputError(f"`power` is {power}; give a fraction from 0.5 to under 1, such as 0.8.")
+    per_arm, per_arm_all = (
+        _sizes(rate, risk_reduction, power) for rate in (event_rate, event_rate_all)
     )
+    to_screen = _to_screen(per_arm, covered, at_risk)
     return TrialPlan(
         risk_reduction=risk_reduction,
         power=power,
         event_rate=event_rate,
         event_rate_all=event_rate_all,
         screened_per_enrolment=at_risk / covered if covered else None,
-        per_arm=Estimate(per_arm, fewest, most) if per_arm else Estimate(),
-        per_arm_all=per_arm_all,
-        people_to_screen=math.ceil(2 * per_arm * at_risk / covered) if per_arm else None,
-        saved=1 - per_arm / per_arm_all if per_arm and per_arm_all else None,
+        per_arm=per_arm,
+        per_arm_all=int(per_arm_all.value) if per_arm_all.value else None,
+        people_to_screen=int(to_screen.value) if to_screen.value else None,
+        saved=1 - per_arm.value / per_arm_all.value
+        if per_arm.value and per_arm_all.value
+        else None,
+        per_arm_all_interval=per_arm_all.interval,
+        people_to_screen_interval=to_screen.interval,
     )
+
+
+def _sizes(rate: Estimate, risk_reduction: float, power: float) -> Estimate:
+    if not (rate.value and rate.low and rate.high):
+        return Estimate()
+    rates = rate.value, rate.high, rate.low  # the higher the rate, the smaller the trial
+    return Estimate(*(_per_arm(control, risk_reduction, power) for control in rates))
+
+
+def _to_screen(per_arm: Estimate, covered: int, at_risk: int) -> Estimate:
+    """Join the limits of the size and of the share covered as independent errors of their logs."""
+    if not (per_arm.value and per_arm.low and per_arm.high):
+        return Estimate()
+    share = covered / at_risk
+    least, most = Proportion(share, at_risk).limits
+    down = math.hypot(math.log(per_arm.value / per_arm.low), math.log(most / share))
+    up = math.hypot(math.log(per_arm.high / per_arm.value), math.log(share / least))
+    people = 2 * per_arm.value * at_risk / covered
+    return Estimate(*(math.ceil(people * math.exp(shift)) for shift in (0, -down, up)))
 
 
 def _per_arm(control: float, risk_reduction: float, power: float) -> int:

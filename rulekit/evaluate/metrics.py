@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from rulekit._validation import Floats
 from rulekit.evaluate.bootstrap import Weighting, bootstrap
-from rulekit.evaluate.estimate import Estimate, ratio
-from rulekit.evaluate.sample import Sample, checked_predictions
+from rulekit.evaluate.estimate import Estimate, defined, rate, ratio
+from rulekit.evaluate.sample import Sample, checked_predictions, class_codes
+from rulekit.task.task import Task
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Performance:
 
     Attributes:
         n: The number of rows, whatever their weights.
-        confusion: Unweighted counts, a row for each true class and a column for each call.
+        confusion: Unweighted counts, a row for each true class and a column for each predicted one.
         precision: The same as ``ppv``.
         recall: The same as ``sensitivity``.
         balanced_accuracy: The mean of the classes' sensitivities.
@@ -81,7 +82,7 @@ def measure(
     people: ArrayLike | None = None,
     seed: int = 0,
 ) -> Performance:
-    """Score probabilities against labels. The call is the most probable class, or the milder.
+    """Score probabilities against labels. The most probable class, or the milder, is predicted.
 
     Args:
         proba: A row for each label, and a column for each of ``classes``.
@@ -91,14 +92,14 @@ def measure(
     """
     codes, chances = checked_predictions(y, proba, classes)
     sample = Sample.of(len(codes), weights, people)
-    found = bootstrap(lambda weighting: _figures(weighting, codes, chances), sample, seed)
-    overall = {name: estimate for name, estimate in found.items() if isinstance(name, str)}
+    estimates = bootstrap(lambda weighting: _figures(weighting, codes, chances), sample, seed)
+    overall = {name: estimate for name, estimate in estimates.items() if isinstance(name, str)}
     if overall["auc"].value is not None and not np.ptp(chances, axis=0).any():
         overall["auc"] = Estimate(0.5, 0.5, 0.5)  # the same risk for all: a half in any sample
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (codes, chances.argmax(axis=1)), 1)
     per_class = tuple(
-        ClassPerformance(label, int(confusion[k].sum()), *(found[f, k] for f in _CLASS_FIGURES))
+        ClassPerformance(label, int(confusion[k].sum()), *(estimates[f, k] for f in _CLASS_FIGURES))
         for k, label in enumerate(classes)
         if len(classes) > 2
     )
@@ -110,6 +111,13 @@ def measure(
         per_class=per_class,
         **{name: estimate.value for name, estimate in overall.items()},
     )
+
+
+def accuracy_and_auc(task: Task, proba: Floats) -> tuple[float | None, float | None]:
+    """Return two of ``measure``'s figures for a task's rows, without the cost of intervals."""
+    codes, sample = class_codes(task.y, task.classes), Sample.of(len(task.y), task.weights, None)
+    auc = class_aucs(Weighting(sample), codes, proba).mean()
+    return rate(proba.argmax(axis=1) == codes, sample).value, defined(auc)
 
 
 def class_aucs(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> Floats:
@@ -160,7 +168,7 @@ def _scored(chances: Floats) -> slice:
 
 
 def _confusion(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> Floats:
-    """Each class gets half an imaginary person called rightly, and half a one called wrongly."""
+    """Each class gets a pseudo-count of a half predicted rightly, and a half wrongly."""
     n_classes = chances.shape[1]
     prior = np.where(np.eye(n_classes), 0.5, 0.5 / (n_classes - 1))
     return weighting.table(codes, chances.argmax(axis=1), prior)
@@ -168,7 +176,7 @@ def _confusion(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -
 
 def _rates(confusion: Floats) -> dict[str, Floats]:
     """Return each class's rates against the rest, as classes x replicates."""
-    hits, actual, called = confusion.diagonal().T, confusion.sum(axis=1), confusion.sum(axis=0)
+    hits, actual, predicted = confusion.diagonal().T, confusion.sum(axis=1), confusion.sum(axis=0)
     # Summed afresh: a difference of weighted totals can miss zero by a rounding error.
     rest = 1 - np.eye(len(confusion))
     rejected = np.einsum("ki,kj,ijr->kr", rest, rest, confusion)
@@ -177,9 +185,9 @@ def _rates(confusion: Floats) -> dict[str, Floats]:
     return {
         "sensitivity": ratio(hits, actual),
         "specificity": ratio(rejected, rejected + false_alarms),
-        "ppv": ratio(hits, called),
+        "ppv": ratio(hits, predicted),
         "npv": ratio(rejected, rejected + misses),
-        "f1": np.where(actual > 0, ratio(2 * hits, actual + called), np.nan),
+        "f1": np.where(actual > 0, ratio(2 * hits, actual + predicted), np.nan),
     }
 
 
@@ -188,5 +196,5 @@ def _brier(weighting: Weighting, codes: NDArray[np.intp], chances: Floats) -> Fl
     loss = ((chances - np.eye(n_classes)[codes]) ** 2).sum(axis=1) / 2
     everyone = np.zeros(len(codes))
     lost, total = weighting.totals(everyone, 1, loss)[0], weighting.totals(everyone, 1)[0]
-    right, wrong = weighting.imaginary(np.full(2, 0.5))
+    right, wrong = weighting.pseudo_counts(np.full(2, 0.5))
     return ratio(lost + wrong, total + right + wrong) * (1 if n_classes == 2 else 2)

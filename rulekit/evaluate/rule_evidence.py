@@ -1,48 +1,66 @@
-"""What one group of people says about one rule."""
+"""What one group of people says about one rule, and whether another cohort bears it out."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.evaluate.bootstrap import Weighting, bootstrap
+from rulekit.evaluate.bootstrap import N_REPLICATES, Weighting, bootstrap, middle_95
 from rulekit.evaluate.estimate import Estimate, Proportion, rate, ratio
-from rulekit.evaluate.sample import Sample
+from rulekit.evaluate.sample import FEWEST, Sample
+from rulekit.rules.rule import Counts
+
+OVERLAP_CAVEAT = (
+    "Some people may be enrolled in both cohorts. Their identifiers cannot be linked, "
+    "so independence cannot be verified."
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RuleEvidence:
-    """A rule's two-by-two table, in unweighted rows, and the weighted rates drawn from it.
+    """One rule in one group of people.
+
+    The two-by-two table counts the rows for which the rule is decided and the outcome is known.
+    Sensitivity, specificity, the likelihood ratio and the p-value leave out the undecided too.
 
     Attributes:
-        hits: Covered, with the rule's label.
-        false_alarms: Covered, with another label.
-        misses: Not covered, with the rule's label.
-        rejections: Not covered, with another label.
-        likelihood_ratio: P(covered | label) / P(covered | another label).
+        hits: The rule is true, and the row has its label.
+        false_alarms: True, with another label.
+        misses: False, with the rule's label.
+        rejections: False, with another label.
+        confidence: The label's rate where the rule is true; ``otherwise``, where it is false.
+        lift: ``confidence`` over the label's rate in the whole group.
+        likelihood_ratio: P(true | label) / P(true | another label).
         ratio_is_corrected: There was no false alarm, so the observed ratio is infinite. Its value
-            and upper limit come from adding one imaginary person, who has the label as often as
-            the group does, to both the covered and the rest.
-        p_value: Fisher's one-sided test that the label is commoner among the covered. It is
-            honest only on people who played no part in finding the rule.
+            and upper limit come from a pseudo-count of one, shared by class size, on each side.
+        p_value: Fisher's one-sided test that the label is commoner where the rule is true. It is
+            valid only on people who played no part in finding the rule.
+        p_corrected: The same, with Holm's correction over the rules of one method.
+        at_risk: With follow-up, everyone covered, the lost included. ``confidence`` is about
+            them, and ``events`` of them were seen to have the event by the horizon.
     """
 
+    counts: Counts
     hits: int
     false_alarms: int
     misses: int
     rejections: int
     confidence: Estimate
+    otherwise: Estimate = field(default_factory=Estimate)
     lift: Estimate
     sensitivity: Estimate
     specificity: Estimate
     likelihood_ratio: Estimate
     ratio_is_corrected: bool
     p_value: float | None
+    p_corrected: float | None = None
+    at_risk: int | None = None
+    events: int | None = None
 
     @property
     def covered(self) -> int:
@@ -50,41 +68,118 @@ class RuleEvidence:
 
     @property
     def n(self) -> int:
+        """The rows for which the rule is decided."""
         return self.covered + self.misses + self.rejections
+
+    @property
+    def effect(self) -> Estimate:
+        """The ratio that a verdict reads: above 1 where the rule points to its label."""
+        return self.likelihood_ratio
+
+    def json_view(self) -> dict[str, Any]:
+        """Return the fields but ``counts``, which has a key of its own beside them."""
+        return {name: value for name, value in vars(self).items() if name != "counts"}
 
 
 def rule_evidence(
-    covered: ArrayLike,
+    truth: ArrayLike,
     has_label: ArrayLike,
     *,
     weights: ArrayLike | None = None,
     people: ArrayLike | None = None,
     seed: int = 0,
 ) -> RuleEvidence:
-    """Weigh a rule from two boolean masks: the rows it covers, and those that have its label."""
-    inside, labelled = np.asarray(covered), np.asarray(has_label)
-    if inside.dtype != bool or labelled.dtype != bool or inside.shape != labelled.shape:
-        raise InputError("Give 'covered' and 'has_label' as boolean masks of the same length.")
-    sample = Sample.of(len(inside), weights, people)
-    of_label = Proportion.of(inside[labelled], sample.where(labelled))
-    of_others = Proportion.of(inside[~labelled], sample.where(~labelled))
+    """Weigh a rule from its ``truth`` (1, 0, or NaN if undecided) and a mask of its label."""
+    truths, labelled = np.asarray(truth, dtype=np.float64), np.asarray(has_label)
+    if labelled.dtype != bool or truths.shape != labelled.shape:
+        raise InputError("Give `has_label` as a boolean mask with the length of `truth`.")
+    sample = Sample.of(len(truths), weights, people)
+    inside, outside = truths == 1, truths == 0
+    cases, others = labelled & (inside | outside), ~labelled & (inside | outside)
+    of_label = Proportion.of(inside[cases], sample.where(cases))
+    of_others = Proportion.of(inside[others], sample.where(others))
     likelihood_ratio, corrected, p_value = Estimate(), False, None
     if of_label and of_others and (of_label.value or of_others.value):
         likelihood_ratio = _likelihood_ratio(of_label, of_others)
-        corrected, p_value = of_others.value == 0, _enrichment(of_label, of_others)
+        corrected, p_value = of_others.value == 0, _fisher(of_label, of_others)
+    confidence = rate(labelled[inside], sample.where(inside))
+    lift = _lift(inside, labelled, sample, seed)
+    support = rate(inside & labelled, sample).value
     return RuleEvidence(
-        hits=int((inside & labelled).sum()),
-        false_alarms=int((inside & ~labelled).sum()),
-        misses=int((~inside & labelled).sum()),
-        rejections=int((~inside & ~labelled).sum()),
-        confidence=rate(labelled[inside], sample.where(inside)),
-        lift=_lift(inside, labelled, sample, seed),
-        sensitivity=rate(inside[labelled], sample.where(labelled)),
-        specificity=rate(~inside[~labelled], sample.where(~labelled)),
+        counts=head_counts(truths, labelled, support, confidence.value, lift.value),
+        **_table(truths, labelled),
+        confidence=confidence,
+        otherwise=rate(labelled[outside], sample.where(outside)),
+        lift=lift,
+        sensitivity=rate(inside[cases], sample.where(cases)),
+        specificity=rate(outside[others], sample.where(others)),
         likelihood_ratio=likelihood_ratio,
         ratio_is_corrected=corrected,
         p_value=p_value,
     )
+
+
+@dataclass(frozen=True)
+class GroupRisk:
+    """``n`` people at risk, and their own rate of a rule's label; None if it is unknown."""
+
+    n: int
+    rate: Proportion | None
+
+    def draws(self, rng: np.random.Generator) -> Floats:
+        """Return the people with the label and without: as observed, then in each replicate.
+
+        The replicates come from Jeffreys' posteriors of the group's size and of its rate.
+        """
+        if self.rate is None:
+            return np.full((2, 1 + N_REPLICATES), np.nan if self.n else 0.0)
+        share, size = self.rate.value, self.rate.size
+        rates = rng.beta(share * size + 0.5, (1 - share) * size + 0.5, N_REPLICATES)
+        sizes = np.r_[self.n, rng.standard_gamma(self.n + 1, N_REPLICATES)]
+        return sizes * np.array([np.r_[share, rates], np.r_[1 - share, 1 - rates]])
+
+
+def censored_evidence(
+    truth: Floats,
+    has_label: NDArray[np.bool_],
+    counts: Counts,
+    groups: tuple[GroupRisk, GroupRisk, GroupRisk],
+    seed: int,
+) -> RuleEvidence:
+    """Weigh a rule from the ``groups`` in which it is true, false and undecided, by Bayes' rule.
+
+    ``truth`` and ``has_label``, of the people whose outcome is known, give only the head counts.
+    """
+    rng, (inside, outside, _) = np.random.default_rng(seed), groups
+    (hits, false_alarms), (misses, rejections), undecided = (group.draws(rng) for group in groups)
+    cases, others = hits + misses, false_alarms + rejections
+    sensitivity, false_rate = ratio(hits, cases), ratio(false_alarms, others)
+    ratios, corrected = ratio(sensitivity, false_rate), false_rate[0] == 0 and sensitivity[0] > 0
+    if corrected:
+        ratios[0] = 1 + sensitivity[0] * (cases[0] + others[0])  # as in `_likelihood_ratio`
+    unknown = np.nan_to_num(undecided)
+    overall = ratio(cases + unknown[0], cases + others + unknown.sum(axis=0))
+    lifts = ratio(ratio(hits, hits + false_alarms), overall)
+    lifts[0] = np.nan if counts.lift is None else counts.lift
+    return RuleEvidence(
+        counts=counts,
+        **_table(truth, has_label),
+        confidence=inside.rate.estimate if inside.rate else Estimate(),
+        otherwise=outside.rate.estimate if outside.rate else Estimate(),
+        lift=middle_95(lifts[0], lifts[1:]),
+        sensitivity=middle_95(sensitivity[0], sensitivity[1:]),
+        specificity=middle_95(1 - false_rate[0], 1 - false_rate[1:]),
+        likelihood_ratio=middle_95(ratios[0], ratios[1:]),
+        ratio_is_corrected=bool(corrected),
+        p_value=_fisher(inside.rate, outside.rate) if inside.rate and outside.rate else None,
+    )
+
+
+def head_counts(truth: Floats, has_label: NDArray[np.bool_], *rates: float | None) -> Counts:
+    """Return a rule's counts of rows, with its support, confidence and lift."""
+    covered, undecided = truth == 1, np.isnan(truth)
+    hits = covered & has_label
+    return Counts(len(truth), int(covered.sum()), int(hits.sum()), int(undecided.sum()), *rates)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -96,6 +191,15 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
         largest = max(largest, min(1.0, p * (len(tested) - rank)))
         adjusted[position] = largest
     return adjusted
+
+
+def _table(truth: Floats, has_label: NDArray[np.bool_]) -> dict[str, Any]:
+    return {
+        "hits": int((truth[has_label] == 1).sum()),
+        "false_alarms": int((truth[~has_label] == 1).sum()),
+        "misses": int((truth[has_label] == 0).sum()),
+        "rejections": int((truth[~has_label] == 0).sum()),
+    }
 
 
 def _lift(
@@ -112,7 +216,7 @@ def _lift(
 def _likelihood_ratio(of_label: Proportion, of_others: Proportion) -> Estimate:
     low = _lowest_ratio(of_label, of_others)
     if of_others.value == 0:
-        # Sharing the person out by class size never turns the ratio round, as adding 0.5 can.
+        # Sharing the pseudo-count by class size never turns the ratio round, as adding 0.5 can.
         added = 1 / (of_label.size + of_others.size)
         of_label, of_others = (
             Proportion((share.value + added) / (1 + 2 * added), share.size * (1 + 2 * added))
@@ -131,64 +235,65 @@ def _lowest_ratio(top: Proportion, bottom: Proportion) -> float:
     return top_term / (product + math.sqrt(max(0.0, product**2 - top_term * bottom_term)))
 
 
-def _enrichment(of_label: Proportion, of_others: Proportion) -> float:
-    """Return Fisher's exact test, on effective counts where rows are weighted or repeat."""
+def _fisher(first: Proportion, second: Proportion) -> float:
+    """Return Fisher's exact test that the first share is the larger, on effective counts."""
     from scipy.stats import hypergeom
 
-    hits, false_alarms = (round(share.value * share.size) for share in (of_label, of_others))
-    labelled, others = round(of_label.size), round(of_others.size)
-    return float(hypergeom.sf(hits - 1, labelled + others, labelled, hits + false_alarms))
+    in_first, in_second = (round(share.value * share.size) for share in (first, second))
+    n_first, n_second = round(first.size), round(second.size)
+    return float(hypergeom.sf(in_first - 1, n_first + n_second, n_first, in_first + in_second))
 
 
-FEWEST = 10
-OVERLAP_CAVEAT = (
-    "Some people may be enrolled in both cohorts. Their identifiers cannot be linked, "
-    "so independence cannot be verified."
-)
+Verdict = Literal[
+    "not measurable", "too few", "failed", "inconclusive", "external only", "replicated", "weaker"
+]
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """The finding, and a sentence that gives its grounds."""
+class Replication:
+    """A rule in the external cohort: the ``evidence``, if it can be measured, and the verdict."""
 
-    name: Literal["replicated", "weaker", "failed", "too few", "not measurable"]
+    evidence: RuleEvidence | None
+    verdict: Verdict
     reason: str
 
 
-def verdict(
+def replication(
     held_out: RuleEvidence | None,
-    external: RuleEvidence | None,
+    external: RuleEvidence,
     people: tuple[int, int, int] | None = None,
-) -> Verdict:
-    """Judge a rule's external evidence against its held-out evidence.
+) -> Replication:
+    """Judge a rule's external effect against its held-out one, which may be unknown.
 
-    Args:
-        held_out: From the development cohort's test people; None if there are none.
-        external: None if the external cohort lacks one of the rule's variables.
-        people: Where rows repeat, the people who are covered, have the label, and lack it.
+    Where rows repeat, ``people`` counts those who are covered, have the label, and lack it.
     """
-    if external is None:
-        return Verdict("not measurable", "The external cohort lacks a variable of this rule.")
     with_label = external.hits + external.misses
     covered, *in_classes = people or (external.covered, with_label, external.n - with_label)
     if min(in_classes) < FEWEST:
-        return Verdict("too few", f"Under {FEWEST} external people have the label, or lack it.")
-    ratio, low = external.likelihood_ratio.value, external.likelihood_ratio.low
-    if covered < FEWEST or ratio is None or low is None:
-        return Verdict("too few", f"The rule covers under {FEWEST} external people.")
-    if low <= 1:
-        return Verdict("failed", "The external likelihood ratio's interval reaches down to 1.")
-    return _against_held_out(held_out, ratio, external.ratio_is_corrected)
-
-
-def _against_held_out(held_out: RuleEvidence | None, ratio: float, is_infinite: bool) -> Verdict:
-    holds = "The external likelihood ratio is clearly above 1"
+        reason = f"Under {FEWEST} external people for whom it is decided are in one of the classes."
+        return Replication(external, "too few", reason)
+    if covered < FEWEST:
+        return Replication(external, "too few", f"The rule covers under {FEWEST} external people.")
     # An infinite held-out ratio enters by its corrected value, or one false alarm would beat it.
-    expected = held_out.likelihood_ratio.value if held_out else None
+    expected = held_out.effect.value if held_out else None
+    return Replication(external, *_ruling(expected, external.effect, external.ratio_is_corrected))
+
+
+def _ruling(expected: float | None, effect: Estimate, is_infinite: bool) -> tuple[Verdict, str]:
+    if effect.value is None or effect.low is None or effect.high is None:
+        return "too few", "Too few external people were followed to the horizon."
+    value, high = (math.inf, math.inf) if is_infinite else (effect.value, effect.high)
+    interval, holds = "The external ratio's interval", "The external ratio is clearly above 1"
+    if high < 1:
+        return "failed", f"{interval} lies below 1: there the rule points the other way."
+    if effect.low <= 1:
+        if expected is not None and high**2 < expected:
+            return "failed", f"{interval} reaches 1, and rules out half the held-out log ratio."
+        return "inconclusive", f"{interval} reaches 1, but is too wide to rule the effect out."
     if expected is None:
-        return Verdict("replicated", f"{holds}; there is no held-out ratio to compare it with.")
+        return "external only", f"{holds}, but there is no held-out ratio to compare it with."
     if expected <= 1:
-        return Verdict("replicated", f"{holds}, although the held-out one was not above 1.")
-    if is_infinite or ratio**2 >= expected:
-        return Verdict("replicated", f"{holds}, and its log is at least half the held-out one.")
-    return Verdict("weaker", f"{holds}, but its log is under half the held-out one.")
+        return "external only", f"{holds}, but the held-out one was not above 1."
+    if value**2 >= expected:
+        return "replicated", f"{holds}, and its log is at least half the held-out one."
+    return "weaker", f"{holds}, but its log is under half the held-out one."

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from rulekit.errors import InputError
 
+FEWEST = 10
+"""No mean, quantile, curve or verdict comes from fewer people."""
+
 
 @dataclass(frozen=True)
 class Sample:

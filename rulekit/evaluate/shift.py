@@ -17,9 +17,8 @@ from rulekit._validation import as_numbers, is_nominal
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.evaluate.describe import Summary, counted, has_small_class, shown_levels, summarise
 from rulekit.evaluate.estimate import Z_95, defined
-from rulekit.evaluate.sample import class_codes
+from rulekit.evaluate.sample import FEWEST, class_codes
 
-FEWEST = 10  # values on each side of a comparison
 LARGE_DIFFERENCE = 0.5  # standard deviations
 CLEAR_TREND = 0.1  # standard deviations between the mildest class and the most severe
 UNIT_FACTOR = 1.8  # under the 2.2 pounds to a kilogram and 2.54 centimetres to an inch

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from rulekit._validation import checked_frame
 from rulekit.errors import InputError
-from rulekit.forest.binning import ColumnBins
 from rulekit.rules.base import RuleClassifier
-from rulekit.rules.matching import RuleKey, mean_dice, rule_key
+from rulekit.rules.matching import mean_dice, rule_key
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ def rule_stability(
 ) -> Stability:
     """Refit on samples of the training people, and match the rules found by ``rule_key``.
 
+    Only the learner is refitted, so ``X`` must hold every column that was considered. Columns that
+    were chosen with the outcome in view make noise look stable; ``find_rules`` repeats that choice.
+
     Each sample holds ``sample_share`` of each class, drawn without replacement. Halves vary as
     much as bootstrap samples do, at half the cost and with nobody counted twice; 0.9 is comparable
     with ten-fold figures. Rows that share a value of ``people`` stay together. Every refit has a
@@ -55,26 +59,37 @@ def rule_stability(
     check_consistent_length(X, y, sample_weight, people)
     if n_resamples < 2 or not 0 < sample_share < 1:
         raise InputError(
-            "Stability needs n_resamples of 2 or more and a sample_share between 0 and 1, "
+            "Stability needs `n_resamples` of 2 or more and a `sample_share` between 0 and 1, "
             f"not {n_resamples} and {sample_share}."
         )
     frame, labels = checked_frame(fitted, X, reset=False), np.asarray(y)
     weights = np.ones(len(frame)) if sample_weight is None else np.asarray(sample_weight, float)
     person = np.arange(len(frame)) if people is None else np.asarray(people)
     rng = np.random.default_rng(seed)
-    samples = _samples(person, labels, weights > 0, sample_share, n_resamples, rng)
-    found = Parallel(n_jobs, prefer="threads")(
-        delayed(_refitted_keys)(
-            _reseeded(fitted, rng), frame.iloc[rows], labels[rows], weights[rows], fitted.bins_
-        )
+    samples = subsamples(person, labels, weights > 0, sample_share, n_resamples, rng)
+    refits = Parallel(n_jobs, prefer="threads")(
+        delayed(_reseeded(fitted, rng).fit)(frame.iloc[rows], labels[rows], weights[rows])
         for rows in samples
     )
+    return stability_of(fitted, refits, sample_share)
+
+
+def stability_of(
+    fitted: RuleClassifier, refits: Sequence[RuleClassifier | None], sample_share: float
+) -> Stability:
+    """Match a learner's rules with those of its refits. None is a refit that found nothing."""
+    again = [
+        {rule_key(rule, refit.bins_, fitted.bins_) for rule in refit.rules_} if refit else set()
+        for refit in refits
+    ]
     keys = [rule_key(rule, fitted.bins_) for rule in fitted.rules_]
-    shares = tuple(sum(key in others for others in found) / n_resamples for key in keys)
-    return Stability(shares, mean_dice(found) if any(found) else None, n_resamples, sample_share)
+    shares = tuple(sum(key in others for others in again) / len(again) for key in keys)
+    # Two refits with no rule have not agreed on any, or noise would look stable.
+    pairs = [mean_dice(pair) if any(pair) else 0.0 for pair in combinations(again, 2)]
+    return Stability(shares, fmean(pairs) if any(again) else None, len(again), sample_share)
 
 
-def _samples(
+def subsamples(
     person: NDArray[Any],
     labels: NDArray[Any],
     present: NDArray[np.bool_],
@@ -102,14 +117,3 @@ def _reseeded(fitted: RuleClassifier, rng: np.random.Generator) -> RuleClassifie
     return fresh.set_params(
         **{name: settings[name] for name in settings.keys() & fresh.get_params()}
     )
-
-
-def _refitted_keys(
-    estimator: RuleClassifier,
-    X: pd.DataFrame,
-    y: NDArray[Any],
-    weights: NDArray[np.float64],
-    reference: Sequence[ColumnBins],
-) -> set[RuleKey]:
-    estimator.fit(X, y, sample_weight=weights)
-    return {rule_key(rule, estimator.bins_, reference) for rule in estimator.rules_}

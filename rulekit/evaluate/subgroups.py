@@ -47,7 +47,7 @@ def by_subgroup(
     labels, sample = np.asarray(y, dtype=object), Sample.of(len(codes), weights, people)
     subgroups = []
     for grouping, values in groups.items():
-        for level, rows in _levels(values):
+        for level, rows in levels(values):
             members, performance = sample.where(rows), None
             if members.n_people >= SMALLEST_GROUP:
                 performance = measure(
@@ -63,9 +63,10 @@ def by_subgroup(
     return tuple(subgroups)
 
 
-def _levels(values: pd.Series) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    positions, levels = pd.factorize(values, sort=True)
-    for position, level in enumerate(levels):
+def levels(values: pd.Series) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Yield each level's name and rows, and last the rows with no level."""
+    positions, names = pd.factorize(values, sort=True)
+    for position, level in enumerate(names):
         yield str(level), positions == position
     if (positions < 0).any():
         yield NOT_RECORDED, positions < 0

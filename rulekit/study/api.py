@@ -7,10 +7,10 @@ from rulekit import __version__
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.rules.model import RuleModel
+from rulekit.rules.registry import DEFAULT_METHODS, method_names
 from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study import inputs
 from rulekit.study.config import NO_EXTERNAL
-from rulekit.study.methods import DEFAULT_METHODS, method_names
 from rulekit.study.overview import CohortOverview
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.run import Plan, Question, study_task, study_tasks, task_settings
@@ -45,10 +45,10 @@ def find_rules(settings: Settings, cohort: Cohort | None = None) -> Result:
         return _single("rules", settings, inputs.checked_development(settings, cohort), None, plan)
     written = load_rules(settings.rules)
     if written.model is not None:
-        raise InputError(f"{settings.rules} is a fitted model. Measure it with validate --rules.")
+        raise InputError(f"{settings.rules} is a fitted model. Measure it with `validate`.")
     cohort = inputs.checked_development(settings, cohort)
     found = measure_written(written, cohort, None, settings)
-    return _result("rules", settings, cohort, None, [found])
+    return make_result("rules", settings, cohort, None, [found])
 
 
 def validate(
@@ -66,7 +66,7 @@ def validate(
     if saved is None:
         return _single("validate", settings, cohort, external, plan)
     found = measure_written(saved, cohort, external, settings)
-    return _result("validate", settings, cohort, external, [found])
+    return make_result("validate", settings, cohort, external, [found])
 
 
 def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None) -> Result:
@@ -81,14 +81,14 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     each = task_settings(settings, cohort)
     if len(each) == 1:
         only = study_task(Question.of(cohort, each[0]), external, plan)
-        return _result("run", settings, cohort, external, [only])
+        return make_result("run", settings, cohort, external, [only])
 
     outcomes = study_tasks(cohort, external, each, plan)
     found = [outcome for outcome in outcomes if isinstance(outcome, TaskResult)]
     skipped = tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str)))
     if not found:
         raise NotEnoughData(skipped[0])
-    return _result("run", settings, cohort, external, found, skipped)
+    return make_result("run", settings, cohort, external, found, skipped)
 
 
 def _validate_saved(
@@ -114,17 +114,17 @@ def _validate_saved(
     if external.digest == saved.about.get("digest"):
         raise InputError(f"These rules were learned on {external.name}. Name another cohort.")
     found = measure_saved(saved, model, external, settings)
-    return _result("validate", settings, external, external, [found])
+    return make_result("validate", settings, external, external, [found])
 
 
 def _single(
     command: str, settings: Settings, cohort: Cohort, external: Cohort | None, plan: Plan
 ) -> Result:
     found = study_task(Question.of(cohort, settings), external, plan)
-    return _result(command, settings, cohort, external, [found])
+    return make_result(command, settings, cohort, external, [found])
 
 
-def _result(
+def make_result(
     command: str,
     settings: Settings,
     cohort: Cohort,
@@ -132,6 +132,7 @@ def _result(
     found: Sequence[TaskResult],
     skipped: tuple[str, ...] = (),
 ) -> Result:
+    """Return a command's result, stamped with the data, settings, seed and version."""
     data, other = CohortOverview.of(cohort), CohortOverview.of(external) if external else None
     return Result(
         command=command,

@@ -1,6 +1,7 @@
 """Everything fitted for one task. Only training people reach a ``fit``."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,18 +11,21 @@ from joblib import cpu_count
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
+from rulekit.evaluate.measures import class_probabilities, measures_with
 from rulekit.evaluate.sample import class_shares
 from rulekit.models.registry import find_model
 from rulekit.models.resampling import RESAMPLERS
 from rulekit.rules.base import RuleClassifier
-from rulekit.rules.model import RuleModel
+from rulekit.rules.model import RuleModel, Side
+from rulekit.rules.registry import make_learner
 from rulekit.study.fitting import Choice, Trainer
-from rulekit.study.methods import make_learner
-from rulekit.study.overview import counted
+from rulekit.study.overview import circular, counted
 from rulekit.study.settings import Settings
 from rulekit.study.steps.selection import Selected, select_features
+from rulekit.task.build import build_task
 from rulekit.task.task import Task
 
 FEWEST_IN_CLASS = 10
@@ -31,13 +35,22 @@ _FEWEST_TESTED = 5
 class Analysis:
     """A training and a test task, with selection, classifiers and rules fitted on first use.
 
-    ``selecting`` is another task's training people, whose selection is to be reused.
+    ``selecting`` is another task's training people, whose selection is to be reused. A
+    ``resample`` of people who passed the checks of size is not held to them again.
     """
 
     def __init__(
-        self, train: Task, test: Task, settings: Settings, selecting: Task | None = None
+        self,
+        train: Task,
+        test: Task,
+        settings: Settings,
+        selecting: Task | None = None,
+        *,
+        resample: bool = False,
     ) -> None:
-        _check_size(train, test)
+        if not resample:
+            _check_size(train, test)
+        self._is_resample = resample
         self.test, self.settings = test, settings
         self.n_jobs = settings.jobs or cpu_count()
         self._unfiltered, self._selecting = train, selecting
@@ -48,7 +61,8 @@ class Analysis:
     @cached_property
     def selection(self) -> Selected:
         selected = select_features(self._unfiltered, self.settings, self.n_jobs, self._selecting)
-        _check_size(selected.train, self.test)
+        if not self._is_resample:
+            _check_size(selected.train, self.test)
         return selected
 
     @property
@@ -69,6 +83,20 @@ class Analysis:
         if self.settings.selection.method == "none":
             return {"selected": summary.selected}
         return {"all": summary.candidates, "selected": summary.selected}
+
+    def without_cdr(self) -> tuple[str, ...]:
+        """Return the candidates that do not restate the diagnosis, if any of the others does."""
+        candidates, restating = self.selection.summary.candidates, circular(self.train)
+        others = tuple(name for name in candidates if name not in restating)
+        return others if others != candidates else ()
+
+    def resampled(self, train: Task, test: Task, settings: Settings) -> "Analysis":
+        """Return the analysis of other people, with nothing yet fitted, on one core."""
+        selecting = self._selecting
+        if selecting is not None:
+            selecting = selecting.take(selecting.y.index.difference(test.outcome.people))
+        one_core = settings.model_copy(update={"jobs": 1})
+        return Analysis(train, test, one_core, selecting, resample=True)
 
     def prepare(self, model: str, columns: Sequence[str]) -> None:
         """Make the tables that classifiers share, so that threads do not each make them."""
@@ -117,7 +145,10 @@ class Analysis:
         if method not in self._learners:
             train, columns = self.train, self.selected
             learner = make_learner(method, train, self.settings, self.n_jobs)
-            self._learners[method] = learner.fit(train.X[columns], train.y, train.weights)
+            learner.fit(train.X[columns], train.y, train.weights)
+            if train.follow_up is not None and not self._is_resample:
+                learner.model_ = _with_own_risks(learner.model_, train)
+            self._learners[method] = learner
         return self._learners[method]
 
     def _grid(self, model: str) -> dict[str, Sequence[Any]]:
@@ -125,18 +156,9 @@ class Analysis:
         return {name: grid[name] for name in grid if name not in self.settings.parameters(model)}
 
 
-def make_task(cohort: Cohort, settings: Settings) -> Task:
-    return cohort.task(
-        settings.subset,
-        settings.horizon,
-        with_=settings.with_,
-        without=settings.without,
-        predictors=settings.predictors,
-        where=settings.where,
-        dementia=settings.dementia,
-        keep_prevalent=settings.keep_prevalent,
-        positive=settings.positive,
-    )
+def make_task(cohort: Cohort, settings: Settings, known_levels: Codebook | None = None) -> Task:
+    """Return the task that the settings name. ``known_levels`` are kept however rare they are."""
+    return build_task(cohort, **settings.task_options(), known_levels=known_levels)
 
 
 def selecting_task(cohort: Cohort, task: Task, settings: Settings) -> Task | None:
@@ -157,22 +179,38 @@ def held_out_analysis(task: Task, settings: Settings, selecting: Task | None) ->
 
 def probabilities(model: Any, task: Task) -> NDArray[np.float64]:
     """Return a classifier's or rule model's (people, classes), in the task's order of classes."""
-    if isinstance(model, RuleModel):
-        classes, X = list(model.classes), task.X
-    else:
-        classes, X = list(model.classes_), task.X[list(model.feature_names_in_)]
-    return model.predict_proba(X)[:, [classes.index(label) for label in task.classes]]
+    return class_probabilities(model, task.X, task.classes)
+
+
+def _with_own_risks(model: RuleModel, train: Task) -> RuleModel:
+    """Give each side of each rule its own incidence, in place of the learner's weighted share."""
+    measures = measures_with(train)
+    order = [train.classes.index(str(label)) for label in model.classes]
+
+    def own(side: Side | None, rows: NDArray[np.bool_]) -> Side | None:
+        shares = measures.shares(rows)
+        return side and replace(side, shares=shares and tuple(shares[place] for place in order))
+
+    terms = (
+        replace(
+            term,
+            when_true=own(term.when_true, truth == 1),
+            when_false=own(term.when_false, truth == 0),
+        )
+        for term, truth in zip(model.terms, model.truths(measures.X).T, strict=True)
+    )
+    return replace(model, terms=tuple(terms))
 
 
 def _check_size(train: Task, test: Task) -> None:
     counts, n_test = train.class_counts(), test.y.index.nunique()
-    found = counted(counts)
-    remedy = "Use more data, another --subset or --horizon, or a wider --where."
+    in_words = counted(counts)
+    remedy = "Use more data, another `subset` or `horizon`, or a wider `where`."
     if sum(n > 0 for n in counts.values()) == 1:
-        raise NotEnoughData(f"{train.title} has only one class in training ({found}). {remedy}")
+        raise NotEnoughData(f"{train.title} has only one class in training ({in_words}). {remedy}")
     if min(counts.values(), default=0) < FEWEST_IN_CLASS or n_test < _FEWEST_TESTED:
         raise NotEnoughData(
-            f"Too few people for {train.title}: {found} in training, and {n_test:,} to test on. "
+            f"Too few people for {train.title}: {in_words} in training, and {n_test:,} to test on. "
             f"It needs {FEWEST_IN_CLASS} in each class, and {_FEWEST_TESTED} to test on. {remedy}"
         )
     test.check_followed("test people")

@@ -12,9 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from rulekit._validation import Floats
 from rulekit.errors import NotEnoughData
-from rulekit.evaluate.bootstrap import Weighting
-from rulekit.evaluate.metrics import class_aucs
-from rulekit.evaluate.sample import Sample, class_codes
+from rulekit.evaluate.metrics import accuracy_and_auc
 from rulekit.models.registry import classifier_steps, preparation_steps
 from rulekit.models.resampling import Rows, resample
 from rulekit.study.overview import counted
@@ -97,9 +95,8 @@ class Fold(Fitter):
 
     def auc(self, proba: Floats) -> float:
         """Return the held-out people's weighted AUC, as ``measure`` does but with no interval."""
-        task = self.held_out
-        weighting = Weighting(Sample.of(len(task.y), task.weights, None))
-        return float(class_aucs(weighting, class_codes(task.y, task.classes), proba).mean())
+        auc = accuracy_and_auc(self.held_out, proba)[1]
+        return np.nan if auc is None else auc
 
     def _encode(self, columns: tuple[str, ...], imputer: str) -> pd.DataFrame:
         return self.prepared(columns, imputer)[0].transform(self.held_out.X[list(columns)])
@@ -135,6 +132,6 @@ def inner_folds(train: Task, settings: Settings) -> list[tuple[Task, Task]]:
     if any(min(side.class_counts().values()) == 0 for pair in pairs for side in pair):
         counts = counted(train.class_counts())
         raise NotEnoughData(
-            f"{counts} in training are too few for {len(pairs)} folds. Lower inner_folds."
+            f"{counts} in training are too few for {len(pairs)} folds. Lower `inner_folds`."
         )
     return pairs

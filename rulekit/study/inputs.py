@@ -28,16 +28,20 @@ def checked_development(settings: Settings, cohort: Cohort | None) -> Cohort:
 
 def development_cohort(settings: Settings, *, unlabelled: bool = False) -> Cohort:
     if settings.data is None:
-        if given := [name for name in ("target", "id", "map") if getattr(settings, name)]:
-            raise InputError(f"--{given[0]} describes a table of your own. Name it with --data.")
+        if given := [
+            name for name in ("target", "id", "map", "time", "event") if getattr(settings, name)
+        ]:
+            raise InputError(f"`{given[0]}` describes a table of your own. Name it with `data`.")
         return _built_in(settings.builtin, settings)
     if settings.people is not None:
-        raise InputError("--people sizes the built-in synthetic cohort. Leave it out with --data.")
+        raise InputError("`people` sizes the built-in synthetic cohort. Leave it out with `data`.")
     with step(f"Reading {settings.data.name}"):
         return read_cohort(
             settings.data,
             target=settings.target,
             id=settings.id,
+            time=settings.time,
+            event=settings.event,
             map=settings.map,
             unlabelled=unlabelled,
         )
@@ -51,15 +55,17 @@ def named_external(settings: Settings, target: str | None) -> Cohort | None:
         return None
     if target is not None and word == "adni":
         raise InputError(
-            f"ADNI has diagnoses, but no {target!r}. In place of --target, say which labels mean "
-            "NC, MCI and AD under [diagnosis] in a --map file."
+            f"ADNI has diagnoses, but no {target!r}. In place of `target`, say which labels mean "
+            "NC, MCI and AD under [diagnosis] in a `map` file."
         )
-    is_plain = target is not None and settings.external_map is None
+    is_plain = bool(target or settings.event) and settings.external_map is None and word != "adni"
     with step("Reading the external cohort"):
         return read_cohort(
             path,
             target=target if is_plain else None,
             id=settings.id if is_plain else None,
+            time=settings.time if is_plain else None,
+            event=settings.event if is_plain else None,
             map=settings.external_map,
         )
 
@@ -68,7 +74,11 @@ def external_cohort(settings: Settings, development: Cohort, given: Cohort | Non
     """Return the given or named external cohort, or for synthetic data the other built-in one."""
     external = given or named_external(settings, development.target)
     word = (settings.external or "adni").lower()
-    can_stand_in = development.synthetic and development.target is None and word in COHORT_WORDS
+    can_stand_in = (
+        development.synthetic
+        and not (development.target or development.event)
+        and word in COHORT_WORDS
+    )
     if external is None and can_stand_in and word.upper() != study_of(development.name):
         external = _built_in(cast(Name, word), settings)
     if external is not None:
@@ -83,14 +93,14 @@ def check_pairing(what: str, synthetic: bool, cohort: Cohort) -> None:
         made_up, real = (what, cohort.name) if synthetic else (cohort.name, what)
         raise InputError(
             f"{made_up} is synthetic and {real} is real, and the two kinds are never paired. "
-            "Name real files for both (--data, and --adni or --external), or for neither."
+            "Name real files for both (`data`, and `adni` or `external`), or for neither."
         )
 
 
 def no_external(development: Cohort) -> InputError:
     return InputError(
         f"There is no external cohort to validate {development.name} on. Name an ADNI download "
-        "with --adni PATH, or any other cohort with --external PATH."
+        "with `adni`, or any other cohort with `external`."
     )
 
 
@@ -103,5 +113,5 @@ def check_distinct(development: Cohort, external: Cohort) -> None:
     if shared := people_in_both(development, external):
         raise InputError(
             f"The external cohort holds {shared:,} of the development cohort's own people. "
-            "Take them out, or name a different cohort with --external PATH."
+            "Take them out, or name a different cohort with `external`."
         )

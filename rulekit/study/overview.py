@@ -1,16 +1,19 @@
 """Who was studied: a cohort and a task, in counts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
 
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.describe import Description, describe
+from rulekit.evaluate.measures import measures_with
 from rulekit.evaluate.sample import class_shares
 from rulekit.study.fields import OMITTED
 from rulekit.tables.notes import Note
-from rulekit.task.build import index_visits, predictor_table
-from rulekit.task.task import FlowStep, Task
+from rulekit.task.flow import FlowStep
+from rulekit.task.task import Task
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,13 @@ class TaskOverview:
 
     Attributes:
         counts: The people in each class.
-        shares: Each class's share, weighted for censoring if the task is ``weighted``.
-        characteristics: Age, sex and the like, by class.
+        shares: Each class's share. With follow-up (``weighted``), from the incidence among all
+            ``at_risk``, whereas ``counts`` holds only those whose outcome is known.
+        characteristics: Age, sex and the like, and the models' variables, by class.
+        is_risk: False where people are chosen by a future diagnosis, which only compares groups.
+        is_plain: The outcome is a column of a table, which has no visits or diagnoses.
+        event: With follow-up, the event in words, and ``competing`` what is recorded to forestall it.
+        circular: The predictors that restate the diagnosis.
     """
 
     subset: str
@@ -55,29 +63,68 @@ class TaskOverview:
     shares: dict[str, float]
     characteristics: Description
     codebook: Codebook = field(metadata=OMITTED, repr=False)
+    is_risk: bool = True
+    is_plain: bool = False
+    at_risk: int | None = None
+    event: str | None = None
+    competing: str | None = None
+    circular: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, task: Task, cohort: Cohort) -> "TaskOverview":
-        names = list(dict.fromkeys(cohort.landmarks.values()))
-        first = index_visits(cohort.visits[["person", "years", "diagnosis", *names]])
-        first = first[first.index.isin(task.y.index)]
-        if len(first) != len(task.y):  # repeated rows, some of them not in the task
-            first = first[first["diagnosis"].isin(task.classes)]
-        shares = class_shares(task.y, task.classes, weights=task.weights)
+        times = task.follow_up.times if task.follow_up else None
         return cls(
-            task.subset,
-            task.horizon,
-            task.title,
-            task.classes,
-            task.classes[-1],
-            task.population,
-            task.follow_up is not None,
-            task.flow,
-            task.class_counts(),
-            dict(zip(task.classes, shares, strict=True)),
-            describe(predictor_table(cohort, first, names), task.y, task.classes, cohort.codebook),
-            task.codebook,
+            subset=task.subset,
+            horizon=task.horizon,
+            title=task.title,
+            classes=task.classes,
+            positive=task.classes[-1],
+            population=task.population,
+            weighted=times is not None,
+            flow=task.flow,
+            counts=task.class_counts(),
+            shares=dict(zip(task.classes, class_mix(task), strict=True)),
+            characteristics=_landmarks_by_class(task),
+            codebook=task.codebook,
+            is_risk=task.is_risk,
+            is_plain=bool(cohort.target or cohort.event),
+            at_risk=len(times.years) if times else None,
+            event=times.event if times else None,
+            competing=times.competing if times else None,
+            circular=circular(task),
         )
+
+    def describing(self, task: Task, variables: Iterable[str]) -> "TaskOverview":
+        """Return the overview with those of these variables that the task holds described too."""
+        table = self.characteristics
+        shown = {row.variable for row in table.rows}
+        names = [name for name in variables if name in task.X and name not in shown]
+        added = describe(task.X[names], task.y, task.classes, task.codebook)
+        return replace(self, characteristics=replace(table, rows=table.rows + added.rows))
+
+
+def class_mix(task: Task) -> tuple[float, ...]:
+    """Return each class's share of a task's people. With follow-up, it is their own incidence."""
+    return measures_with(task).shares() or class_shares(task.y, task.classes, weights=task.weights)
+
+
+def circular(task: Task) -> tuple[str, ...]:
+    """Return the CDR's variables, if they were scored at the visit of the diagnosis."""
+    in_cdr = (name for name, variable in task.codebook.items() if variable.group == "cdr")
+    return () if task.horizon else tuple(in_cdr)
+
+
+def _landmarks_by_class(task: Task) -> Description:
+    """Describe age, sex and the like at time zero. The context holds most levels in words."""
+    columns = {}
+    for landmark, variable in task.landmarks.items():
+        values = task.context[landmark]
+        if variable.levels and not pd.api.types.is_float_dtype(values):
+            codes = {words: code for code, words in variable.levels.items()}
+            values = values.map(codes, na_action="ignore")
+        columns[variable.name] = values.astype("category") if variable.kind == "nominal" else values
+    codebook = {variable.name: variable for variable in task.landmarks.values()}
+    return describe(pd.DataFrame(columns, index=task.y.index), task.y, task.classes, codebook)
 
 
 @dataclass(frozen=True)
@@ -88,11 +135,14 @@ class SplitOverview:
     train: dict[str, int]
     test: dict[str, int]
     mostly_missing: int
+    mostly_missing_by_class: dict[str, int]
 
     @classmethod
     def of(cls, by: str, whole: Task, train: Task, test: Task) -> "SplitOverview":
-        everyone, trained, tested = (task.y.index.nunique() for task in (whole, train, test))
-        return cls(by, train.class_counts(), test.class_counts(), everyone - trained - tested)
+        is_dropped = ~whole.y.index.isin(train.y.index.append(test.y.index))
+        dropped = whole.rows(is_dropped)
+        sides = train.class_counts(), test.class_counts()
+        return cls(by, *sides, dropped.y.index.nunique(), dropped.class_counts())
 
 
 def counted(counts: Mapping[str, int]) -> str:

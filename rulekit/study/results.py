@@ -1,17 +1,19 @@
 """What the commands return: frozen, and free of any person's own values outside ``private``."""
 
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import pandas as pd
 
+from rulekit.evaluate.comparison import ClassifierComparison
+from rulekit.evaluate.measures import Score
 from rulekit.study import frames
 from rulekit.study.fields import INLINE, OMITTED
 from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import Agreement
 from rulekit.study.steps.cross_validation import CrossValidation
-from rulekit.study.steps.rules import Finding, MethodResult
-from rulekit.study.steps.scoring import Score
+from rulekit.study.steps.rules import MeasuredRule, MethodResult
 from rulekit.study.steps.selection import Selection
 from rulekit.study.steps.validation import Validation
 from rulekit.study.summaries import Summary
@@ -20,15 +22,26 @@ from rulekit.study.table import Exhibit
 
 @dataclass(frozen=True, kw_only=True)
 class TaskResult:
-    """All that was found for one subset and horizon. A part that was not asked for is empty."""
+    """All that was found for one subset and horizon. A part that was not asked for is empty.
+
+    Attributes:
+        headline: Whose figures ``scores``, ``baselines``, ``without_cdr`` and each method's score
+            are: the test people's or, where those are few, everyone's by cross-validation.
+        without_cdr: Where the CDR restates the diagnosis, a forest on every other candidate.
+        comparison: Whether the classifiers on the selected features differ in accuracy.
+    """
 
     task: TaskOverview
     split: SplitOverview | None = None
     selection: Selection | None = field(default=None, metadata=INLINE)
+    headline: Literal["test", "cross-validation"] = "test"
     scores: tuple[Score, ...] = ()
     baselines: tuple[Score, ...] = ()
+    without_cdr: Score | None = None
+    comparison: ClassifierComparison | None = None
+    card: Any = field(default=None, metadata=INLINE)
     methods: tuple[MethodResult, ...] = ()
-    rules: tuple[Finding, ...] = ()
+    rules: tuple[MeasuredRule, ...] = ()
     agreement: Agreement | None = None
     validation: Validation | None = None
     cross_validation: CrossValidation | None = None

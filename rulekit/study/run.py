@@ -1,8 +1,6 @@
 """Run tasks, each from its people to whichever results a command asks for."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
@@ -10,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from rulekit._progress import silenced, track
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
+from rulekit.evaluate.measures import Measures, Score, measures_for
 from rulekit.models.registry import find_model
 from rulekit.models.resampling import imbalanced_learn
 from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecting_task
@@ -18,13 +17,16 @@ from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import cross_check
-from rulekit.study.steps.cross_validation import cross_validate
-from rulekit.study.steps.rules import learn_rules
-from rulekit.study.steps.scoring import Score, Scorer, score_classifiers
+from rulekit.study.steps.cross_validation import CrossValidation, cross_validate
+from rulekit.study.steps.rules import learn_rules, rule_variables
+from rulekit.study.steps.scoring import compare, score_classifiers, score_without_cdr
 from rulekit.study.steps.validation import replicate, validate_analysis
 from rulekit.task.predictors import absent
 from rulekit.task.subsets import find_subset
 from rulekit.task.task import Task
+
+_FOLDS = 5  # each trains on as many people as the default split does
+_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,12 @@ class Plan:
     Attributes:
         check_rules: Measure the rules' stability, and set them against SHAP and LIME.
         must_validate: An external cohort that cannot answer is an error, rather than a note.
-        all_features: Score the classifiers on all features too. If not, ``all_feature_scores`` can.
     """
 
     classifiers: bool = False
     methods: tuple[str, ...] = ()
     check_rules: bool = False
     must_validate: bool = False
-    all_features: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ class Question:
             task,
             selecting_task(cohort, task, settings),
             TaskOverview.of(task, cohort),
-            (*_absent_notes(cohort, settings), *repeat_notes(task)),
+            (*_absent_notes(cohort, settings), *task.notes, *repeat_notes(task)),
             cohort if settings.parts else None,
         )
 
@@ -84,36 +84,23 @@ def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskR
             selection=analysis.selection.summary,
             notes=question.notes,
         )
-        scorer = Scorer.of(analysis, analysis.test)
+        measures = measures_for(analysis.train, analysis.test, settings.seed)
         if plan.classifiers or plan.methods:
-            result = _with_models(result, analysis, scorer, external, plan)
+            result = _with_models(result, analysis, measures, plan)
+        if external is not None:
+            result = _with_validation(result, analysis, measures, external, plan)
         if plan.classifiers and question.cohort is not None:
-            result = _with_parts(result, question.cohort, analysis, scorer)
-        if settings.cv:
-            models = settings.models if plan.classifiers else ()
-            methods = [found.method for found in result.methods if not found.refused]
-            folds = cross_validate(task, selecting, settings, settings.cv, models, methods)
-            result = replace(result, cross_validation=folds)
-        return result
-
-
-def all_feature_scores(question: Question) -> tuple[Score, ...]:
-    """Return the one long part of a task that need not wait for its selection."""
-    settings = question.settings
-    if settings.selection.method == "none":
-        return ()
-    unselective = settings.selection.model_copy(update={"method": "none"})
-    settings = settings.model_copy(update={"selection": unselective})
-    with threadpool_limits(1):
-        analysis = held_out_analysis(question.task, settings, question.selecting)
-        scorer = Scorer.of(analysis, analysis.test)
-        return score_classifiers(analysis, scorer, {"all": tuple(analysis.selected)})
+            result = _with_parts(result, question.cohort, analysis, measures)
+        used = rule_variables(result.methods) or analysis.selected
+        result = replace(result, task=result.task.describing(task, used))
+        return _with_folds(result, analysis, task, plan)
 
 
 def _check_installed(settings: Settings, plan: Plan) -> None:
     """Refuse a missing extra now, not after a long selection."""
     models = [*settings.models] if plan.classifiers or plan.must_validate else []
-    models += [settings.explained_model] * plan.check_rules
+    if plan.check_rules:
+        models.append(settings.explained_model)
     for name in models:
         find_model(name).build()
     if models and settings.prepare.resampler != "none":
@@ -126,39 +113,44 @@ def _absent_notes(cohort: Cohort, settings: Settings) -> list[str]:
 
 
 def _with_models(
-    result: TaskResult, analysis: Analysis, scorer: Scorer, external: Cohort | None, plan: Plan
+    result: TaskResult, analysis: Analysis, measures: Measures, plan: Plan
 ) -> TaskResult:
-    sets = analysis.feature_sets() if plan.all_features else {"selected": tuple(analysis.selected)}
-    scores = score_classifiers(analysis, scorer, sets) if plan.classifiers else ()
-    methods, findings = learn_rules(analysis, plan.methods, scorer, resample=plan.check_rules)
+    if plan.classifiers:
+        scores = score_classifiers(analysis, measures, analysis.feature_sets())
+        fitted = {m: analysis.classifier(m, analysis.selected) for m in analysis.settings.models}
+        probas = {name: measures.predict(model) for name, model in fitted.items()}
+        result = replace(result, scores=scores, comparison=compare(analysis.test, probas))
+    methods, rules = learn_rules(analysis, plan.methods, measures, resample=plan.check_rules)
     agreement = None
     if plan.check_rules:
-        agreement, findings = cross_check(analysis, findings, scorer)
-    result = replace(
+        agreement, rules = cross_check(analysis, rules, measures)
+    return replace(
         result,
-        scores=scores,
-        baselines=scorer.baselines,
+        baselines=measures.baselines,
+        without_cdr=score_without_cdr(analysis, measures),
         notes=(*result.notes, *analysis.resampling_notes()),
         methods=methods,
-        rules=findings,
+        rules=rules,
         agreement=agreement,
     )
-    if external is None:
-        return result
+
+
+def _with_validation(
+    result: TaskResult, analysis: Analysis, measures: Measures, external: Cohort, plan: Plan
+) -> TaskResult:
     try:
-        validation, task = validate_analysis(analysis, methods, external, scorer)
+        validation, elsewhere = validate_analysis(analysis, result.methods, external, measures)
     except NotEnoughData as shortfall:
         if plan.must_validate:
             raise
         return replace(result, notes=(*result.notes, f"Not validated. {shortfall}"))
-    judged = replicate(findings, task, analysis.settings.seed)
-    return replace(result, validation=validation, rules=judged)
+    return replace(result, validation=validation, rules=replicate(result.rules, elsewhere))
 
 
 def _with_parts(
-    result: TaskResult, cohort: Cohort, analysis: Analysis, scorer: Scorer
+    result: TaskResult, cohort: Cohort, analysis: Analysis, measures: Measures
 ) -> TaskResult:
-    exhibits, notes = run_parts(cohort, analysis, scorer)
+    exhibits, notes = run_parts(cohort, analysis, measures)
     return replace(
         result,
         exhibits=tuple(exhibit for exhibit in exhibits if not exhibit.private),
@@ -167,9 +159,56 @@ def _with_parts(
     )
 
 
+def _with_folds(result: TaskResult, analysis: Analysis, task: Task, plan: Plan) -> TaskResult:
+    """Cross-validate if that is asked for, or if the test people are too few to trust."""
+    settings = analysis.settings
+    is_small = (
+        (plan.classifiers or plan.check_rules)
+        and settings.split == "person"  # another split asks about other people, which folds cannot
+        and min(analysis.test.class_counts().values()) < settings.small_sample
+    )
+    if not (settings.cv or is_small):
+        return result
+    classifiers = [*result.scores, *filter(None, [result.without_cdr])]
+    folds = cross_validate(
+        analysis,
+        task,
+        [(score.model, score.features) for score in classifiers],
+        [method.method for method in result.methods if not method.refused],
+        (settings.cv or _FOLDS, settings.repeats or (_REPEATS if is_small else 1)),
+    )
+    result = replace(result, cross_validation=folds)
+    return _headed_by(result, folds) if is_small else result
+
+
+def _headed_by(result: TaskResult, folds: CrossValidation) -> TaskResult:
+    """Put the cross-validated scores in the place of the one split's, which become ``held_out``."""
+    pooled = {(score.model, score.features): score for score in (*folds.scores, *folds.baselines)}
+
+    def headline(score: Score) -> Score:
+        if (better := pooled.get((score.model, score.features))) is None:
+            return score
+        return replace(
+            better, held_out=score.performance, tuned=score.tuned, approximate=score.approximate
+        )
+
+    return replace(
+        result,
+        headline="cross-validation",
+        scores=tuple(map(headline, result.scores)),
+        baselines=tuple(map(headline, result.baselines)),
+        without_cdr=result.without_cdr and headline(result.without_cdr),
+        comparison=folds.comparison,
+        methods=tuple(
+            replace(method, score=method.score and headline(method.score))
+            for method in result.methods
+        ),
+    )
+
+
 def task_settings(settings: Settings, cohort: Cohort) -> list[Settings]:
     """Return the settings once for each task, with its subset and horizon filled in."""
-    if cohort.target is not None:
+    if cohort.target or cohort.event:
         return [settings]
     given = settings.horizon
     pairs: list[tuple[str, float | None]] = []
@@ -179,7 +218,7 @@ def task_settings(settings: Settings, cohort: Cohort) -> list[Settings]:
         elif given != 0 or settings.subset:
             pairs.append((name, given))
     if not pairs:
-        raise InputError("There is no task to run. Name some in the settings subsets and horizons.")
+        raise InputError("There is no task to run. Name some in `subsets` and `horizons`.")
     return [settings.model_copy(update={"subset": name, "horizon": years}) for name, years in pairs]
 
 
@@ -193,30 +232,11 @@ def study_tasks(
     queue = [each[place].model_copy(update={"jobs": cores // workers}) for place in order]
     # Without max_nbytes=None, joblib would write participants' rows to a temporary folder.
     parallel = Parallel(workers, return_as="generator", max_nbytes=None)
-    working = parallel(_pieces(cohort, external, queue, plan, workers))
-    pieces = list(track(working, "Studying each subset and horizon", len(queue) + workers))
-    done = pieces[: len(queue)]
-    done[-workers:] = map(_joined, done[-workers:], pieces[len(queue) :])
+    working = parallel(
+        delayed(_answered)(_asked(cohort, settings), external, plan) for settings in queue
+    )
+    done = list(track(working, "Studying each subset and horizon", len(queue)))
     return [done[order.index(place)] for place in range(len(order))]
-
-
-def _pieces(
-    cohort: Cohort, external: Cohort | None, queue: list[Settings], plan: Plan, n_split: int
-) -> Iterator[Any]:
-    """Yield a call for each task. The last few leave a piece over, to keep every core busy."""
-    for settings in queue[:-n_split]:
-        yield delayed(_answered)(study_task, _asked(cohort, settings), external, plan)
-    split = [_asked(cohort, settings) for settings in queue[-n_split:]]
-    for question in split:
-        yield delayed(_answered)(study_task, question, external, replace(plan, all_features=False))
-    for question in split:
-        yield delayed(_answered)(all_feature_scores, question)
-
-
-def _joined(found: TaskResult | str, scores: tuple[Score, ...] | str) -> TaskResult | str:
-    if isinstance(found, str):
-        return found
-    return scores if isinstance(scores, str) else replace(found, scores=scores + found.scores)
 
 
 def _effort(settings: Settings) -> tuple[bool, int]:
@@ -232,11 +252,11 @@ def _asked(cohort: Cohort, settings: Settings) -> Question | str:
         return str(shortfall)
 
 
-def _answered(answer: Callable[..., Any], question: Question | str, *others: Any) -> Any:
+def _answered(question: Question | str, external: Cohort | None, plan: Plan) -> TaskResult | str:
     if isinstance(question, str):
         return question
     try:
         with silenced():
-            return answer(question, *others)
+            return study_task(question, external, plan)
     except NotEnoughData as shortfall:
         return str(shortfall)

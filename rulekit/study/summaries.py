@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
+from rulekit.evaluate.measures import Score
 from rulekit.study.settings import Metric, SummarySettings
-from rulekit.study.steps.scoring import Score
 
 if TYPE_CHECKING:
     from rulekit.study.overview import CohortOverview
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SummaryRow:
-    """One model on one task, beside the most accurate baseline."""
+    """One model on one task, beside the baselines with the best accuracy and the best AUC."""
 
     task: str
     model: str
@@ -26,6 +26,9 @@ class SummaryRow:
     baseline_accuracy: float | None
     published: dict[Metric, float]
     caveat: str
+    baseline_by_auc: str
+    baseline_auc: float | None
+    people: str
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ def _rows(table: SummarySettings, result: TaskResult, comparable: bool) -> Itera
     for score in scores:
         if score.features == table.features:
             best = max(baselines, key=lambda baseline: baseline.performance.accuracy or 0)
+            by_auc = max(baselines, key=lambda baseline: baseline.performance.auc or 0)
             paper = quoted.get((task.subset, task.horizon, score.model))
             yield SummaryRow(
                 task.title,
@@ -70,12 +74,15 @@ def _rows(table: SummarySettings, result: TaskResult, comparable: bool) -> Itera
                 best.performance.accuracy,
                 paper.figures if paper else {},
                 table.caveat if paper else "",
+                by_auc.model,
+                by_auc.performance.auc,
+                score.people,
             )
 
 
 def _scores(table: SummarySettings, result: TaskResult) -> tuple[Sequence[Score], Sequence[Score]]:
     if table.external:
-        found = result.validation
-        return (found.scores, found.baselines) if found else ((), ())
+        external = result.validation
+        return (external.scores, external.baselines) if external else ((), ())
     common = result.agreement and result.agreement.common_score
     return (*result.scores, *([common] if common else [])), result.baselines

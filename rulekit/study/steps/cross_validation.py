@@ -1,26 +1,29 @@
-"""``--cv``: every step repeated inside each fold, by person."""
+"""Cross-validation by person, with every step repeated inside each fold."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from joblib import Parallel, cpu_count, delayed
-from numpy.typing import NDArray
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from rulekit._progress import silenced, track
+from rulekit._validation import Floats
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.baselines import baseline_predictions
-from rulekit.evaluate.metrics import measure
+from rulekit.evaluate.comparison import ClassifierComparison
+from rulekit.evaluate.measures import Score, measures_with, scored_rows
+from rulekit.evaluate.metrics import accuracy_and_auc
+from rulekit.evaluate.repeats import over_repeats
 from rulekit.forest.binning import ColumnBins, fit_bins
 from rulekit.rules.matching import RuleKey, rule_key
 from rulekit.rules.rule import Rule
 from rulekit.rules.wording import describe
-from rulekit.study.fitted import Analysis, probabilities
+from rulekit.study.fields import OMITTED
+from rulekit.study.fitted import Analysis
 from rulekit.study.overview import counted
-from rulekit.study.settings import Settings
-from rulekit.study.steps.scoring import Score, Scorer
+from rulekit.study.steps.scoring import WITHOUT_CDR, compare
 from rulekit.task.task import Task
 
 Key = tuple[str, str]
@@ -49,111 +52,125 @@ class RuleFrequency:
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """``scores`` pool each person's prediction from the fold that held them out.
+    """``scores`` pool each person's prediction from the fold that held them out, in each repeat.
 
-    ``features`` counts the folds that selected each variable, and ``fell_back`` those in which
-    nothing beat chance.
+    Over the folds of all repeats, ``features`` counts those that selected each variable, and
+    ``fell_back`` those in which nothing beat chance.
     """
 
     n_folds: int
+    n_repeats: int
     scores: tuple[Score, ...]
     baselines: tuple[Score, ...]
     by_fold: tuple[FoldScore, ...]
     features: dict[str, int]
     rules: tuple[RuleFrequency, ...]
     fell_back: int
+    comparison: ClassifierComparison | None = field(metadata=OMITTED)
 
 
 @dataclass(frozen=True, eq=False)
 class _Fold:
+    """``rows`` are the places of its test people among the task's ``scored_rows``."""
+
+    rows: np.ndarray
     selected: tuple[str, ...]
     fell_back: bool
-    predictions: dict[Key, NDArray[np.float64]]
+    predictions: dict[Key, Floats]
+    figures: list[FoldScore]
     rules: dict[str, tuple[Sequence[Rule], Sequence[ColumnBins]]]
 
 
 def cross_validate(
+    analysis: Analysis,
     task: Task,
-    selecting: Task | None,
-    settings: Settings,
-    n_folds: int,
-    models: Sequence[str],
+    keys: Sequence[Key],
     methods: Sequence[str],
+    shape: tuple[int, int],
 ) -> CrossValidation:
+    """Repeat the ``analysis`` on folds of the whole task.
+
+    ``keys`` name the classifiers, ``methods`` the rule learners, and ``shape`` is (folds, repeats).
+    """
+    (n_folds, n_repeats), seed = shape, analysis.settings.seed
     if min(task.class_counts().values()) < n_folds:
         counts = counted(task.class_counts())
-        raise NotEnoughData(f"{counts} are too few for {n_folds} folds. Lower --cv.")
-    pairs = list(task.folds(n_folds, settings.seed))
-    one_core = settings.model_copy(update={"jobs": 1})
-    fitting = Parallel(settings.jobs or cpu_count(), prefer="threads", return_as="generator")(
-        delayed(_fit_fold)(train, test, selecting, one_core, models, methods)
-        for train, test in pairs
+        raise NotEnoughData(f"{counts} are too few for {n_folds} folds. Lower `cv`.")
+    pairs = (pair for repeat in range(n_repeats) for pair in task.folds(n_folds, seed + repeat))
+    fitting = Parallel(analysis.n_jobs, prefer="threads", return_as="generator")(
+        delayed(_fit_fold)(
+            analysis.resampled(*pair, analysis.settings), task, keys, methods, number
+        )
+        for number, pair in enumerate(pairs, start=1)
     )
-    folds = list(track(fitting, "Cross-validating", n_folds))
-    tests = [test for _, test in pairs]
+    folds = list(track(fitting, "Cross-validating", n_folds * n_repeats))
+    repeats = [_pooled(folds[start : start + n_folds]) for start in range(0, len(folds), n_folds)]
+    shared = [key for key in repeats[0] if all(key in pooled for pooled in repeats)]
 
-    pooled = _pooled(task, tests, folds)
-    baselines = {model: proba for (model, kind), proba in pooled.items() if kind == "baseline"}
+    baselines = {
+        key[0]: np.mean([pooled[key] for pooled in repeats], axis=0)
+        for key in shared
+        if key[1] == "baseline"
+    }
     # Pooled, the folds' slightly different class shares would rank people, and wrongly.
-    baselines["majority"] = np.tile(baselines["majority"].mean(axis=0), (len(task.y), 1))
-    scorer = Scorer(task, baselines, settings.seed)
+    baselines["majority"][:] = baselines["majority"].mean(axis=0)
+    measures = measures_with(task, baselines, seed, "cross-validation")
+    scores = tuple(
+        over_repeats(
+            [measures.score(*key, each[key], subgroups=key[1] == "selected") for each in repeats]
+        )
+        for key in shared
+        if key[1] != "baseline"
+    )
     chosen = Counter(name for fold in folds for name in fold.selected)
     return CrossValidation(
         n_folds,
-        tuple(scorer.score(*key, proba) for key, proba in pooled.items() if key[1] != "baseline"),
-        scorer.baselines,
-        _fold_scores(tests, folds),
+        n_repeats,
+        scores,
+        measures.baselines,
+        tuple(figure for fold in folds for figure in fold.figures),
         dict(chosen.most_common()),
         _rule_frequencies(task, folds),
         sum(fold.fell_back for fold in folds),
+        compare(task, {key[0]: repeats[0][key] for key in keys if key[1] == "selected"}),
     )
 
 
 def _fit_fold(
-    train: Task,
-    test: Task,
-    selecting: Task | None,
-    settings: Settings,
-    models: Sequence[str],
-    methods: Sequence[str],
+    analysis: Analysis, whole: Task, keys: Sequence[Key], methods: Sequence[str], number: int
 ) -> _Fold:
-    if selecting is not None:
-        selecting = selecting.take(selecting.y.index.difference(test.y.index))
+    test = analysis.test
     with silenced(), threadpool_limits(1):  # a fold may run on another machine
-        analysis = Analysis(train, test, settings, selecting)
+        columns = analysis.feature_sets() | {WITHOUT_CDR[1]: analysis.without_cdr()}
         fitted = {
-            (model, features): analysis.classifier(model, columns)
-            for features, columns in analysis.feature_sets().items()
-            for model in models
+            key: analysis.classifier(key[0], columns[key[1]]) for key in keys if columns[key[1]]
         }
         learners = {method: analysis.learner(method) for method in methods}
     fitted |= {(method, "selected"): learner for method, learner in learners.items()}
+    measures = measures_with(test)
+    predictions = {key: measures.predict(model) for key, model in fitted.items()}
     baselines = baseline_predictions(analysis.train, test)
+    predictions |= {(name, "baseline"): proba for name, proba in baselines.items()}
     return _Fold(
+        np.flatnonzero(scored_rows(whole).index.isin(measures.X.index)),
         analysis.selection.summary.selected,
         analysis.selection.summary.fell_back,
-        {key: probabilities(model, test) for key, model in fitted.items()}
-        | {(name, "baseline"): proba for name, proba in baselines.items()},
+        predictions,
+        [
+            FoldScore(number, *key, len(test.y), *accuracy_and_auc(test, measures.known(proba)))
+            for key, proba in predictions.items()
+        ],
         {method: (learner.rules_, learner.bins_) for method, learner in learners.items()},
     )
 
 
-def _pooled(task: Task, tests: list[Task], folds: list[_Fold]) -> dict[Key, NDArray[np.float64]]:
-    rows = np.concatenate([np.flatnonzero(task.y.index.isin(test.y.index)) for test in tests])
+def _pooled(folds: Sequence[_Fold]) -> dict[Key, Floats]:
+    order = np.argsort(np.concatenate([fold.rows for fold in folds]))
     return {
-        key: np.concatenate([fold.predictions[key] for fold in folds])[np.argsort(rows)]
+        key: np.concatenate([fold.predictions[key] for fold in folds])[order]
         for key in folds[0].predictions
         if all(key in fold.predictions for fold in folds)
     }
-
-
-def _fold_scores(tests: list[Task], folds: list[_Fold]) -> tuple[FoldScore, ...]:
-    scores = []
-    for number, (test, fold) in enumerate(zip(tests, folds, strict=True), start=1):
-        for key, proba in fold.predictions.items():
-            found = measure(test.y, proba, test.classes, weights=test.weights)
-            scores.append(FoldScore(number, *key, found.n, found.accuracy, found.auc))
-    return tuple(scores)
 
 
 def _rule_frequencies(task: Task, folds: list[_Fold]) -> tuple[RuleFrequency, ...]:
@@ -163,9 +180,9 @@ def _rule_frequencies(task: Task, folds: list[_Fold]) -> tuple[RuleFrequency, ..
         first: dict[RuleKey, Rule] = {}
         counts: Counter[RuleKey] = Counter()
         for rules, bins in (fold.rules[method] for fold in folds):
-            found = {rule_key(rule, bins, reference): rule for rule in rules}
-            first = found | first
-            counts.update(list(found))
+            chosen = {rule_key(rule, bins, reference): rule for rule in rules}
+            first = chosen | first
+            counts.update(list(chosen))
         frequencies += [
             RuleFrequency(method, describe(first[key], task.codebook), str(key.label), n)
             for key, n in counts.most_common()

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from rulekit._progress import track
 from rulekit.cohort.codebook import Codebook
@@ -16,93 +18,137 @@ from rulekit.evaluate.incidence import (
     cumulative_incidence,
     plan_trial,
 )
-from rulekit.evaluate.rule_evidence import RuleEvidence, holm, rule_evidence
-from rulekit.evaluate.stability import Stability, rule_stability
+from rulekit.evaluate.measures import Measures, Score, measures_with
+from rulekit.evaluate.rule_evidence import Replication, RuleEvidence, holm
+from rulekit.evaluate.stability import Stability
 from rulekit.explain.agreement import ConditionAgreement
 from rulekit.rules.association.classifier import Search
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts, Rule
+from rulekit.rules.saved import Development
 from rulekit.rules.wording import describe
-from rulekit.study.fields import INLINE, OMITTED
-from rulekit.study.fitted import Analysis, probabilities
+from rulekit.study.fields import OMITTED
+from rulekit.study.fitted import Analysis
 from rulekit.study.settings import Settings, TrialSettings
-from rulekit.study.steps.scoring import Score, Scorer
+from rulekit.study.steps.stability import stabilities
 from rulekit.task.task import Task
+
+_EVIDENCE = TypeAdapter(RuleEvidence)
+_JSON_KEYS = (
+    *("text", "name", "train", "test", "otherwise", "n_otherwise", "points", "held_out"),
+    *(
+        "p_corrected",
+        "stability",
+        "shap",
+        "lime",
+        "shap_conditions",
+        "lime_conditions",
+        "prognosis",
+    ),
+    *("external", "external_evidence", "verdict", "verdict_reason"),
+)
 
 
 @dataclass(frozen=True)
 class Prognosis:
-    """The incidence of dementia, and a trial whose endpoint is the task's own event."""
+    """The incidence of the task's ``event`` where a rule is true and false, and a trial of it.
+
+    ``competing`` names what forestalls the event, and is None if the cohort records nothing.
+    """
 
     covered: Incidence
     not_covered: Incidence
     trial: TrialPlan
+    event: str
+    competing: str | None
 
 
 def prognosis(rule: Rule, task: Task, trial: TrialSettings) -> Prognosis | None:
-    """Return None unless the task is one of progression."""
-    follow_up, horizon = task.follow_up, task.horizon
-    if follow_up is None:
+    """Return None unless the task follows people for an event."""
+    if task.follow_up is None:
         return None
-    covered = rule.covers(follow_up.X)
-    grid = sorted({*HALF_YEARS, horizon})
+    times, truth, horizon = task.follow_up.times, rule.truth(task.follow_up.X), task.horizon
 
-    def curve(times: pd.DataFrame) -> Incidence:
-        return cumulative_incidence(times["years"], times["status"], grid=grid)
+    def curve(rows: NDArray[np.bool_]) -> Incidence:
+        grid = sorted({*HALF_YEARS, horizon})
+        return cumulative_incidence(times.years[rows], times.status[rows], grid=grid)
 
+    covered = curve(truth == 1)
+    everyone = cumulative_incidence(times.years, times.status, grid=[horizon])
     plan = plan_trial(
-        curve(follow_up.outcome[covered]).at(horizon),
-        curve(follow_up.outcome).at(horizon),
-        covered=int(np.count_nonzero(covered)),
-        at_risk=len(covered),
+        covered.at(horizon),
+        everyone.at(horizon),
+        covered=covered.n,
+        at_risk=everyone.n,
         **trial.model_dump(),
     )
-    return Prognosis(curve(follow_up.dementia[covered]), curve(follow_up.dementia[~covered]), plan)
+    return Prognosis(covered, curve(truth == 0), plan, times.event, times.competing)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
-    """One rule, and all that was measured of it. What a command does not measure is None.
+class MeasuredRule:
+    """One rule, and what each group of people says of it. What was not measured is None.
 
     Attributes:
         number: Its place among its method's rules, from 1.
         text: Its conditions in the codebook's words.
-        otherwise: The label's training share where the rule is false.
-        held_out: Intervals and the likelihood ratio on the test people.
-        p_corrected: The test people's p-value, with Holm's correction over its method's rules.
-        stability: The share of resampled fits in which it came back.
-        shap: The verdict over ``shap_conditions``, as ``lime`` is over ``lime_conditions``.
+        otherwise: The label's training rate among the ``n_otherwise`` for whom the rule is false.
+        train: Counts alone, since no interval is valid on the people who gave the rule.
+        held_out: The test people's evidence.
+        replication: The external cohort's evidence, and the verdict.
+        stability: The share of half-samples in which it came back, with selection repeated.
+        consistency: Whether SHAP and LIME point the same way, on training people.
     """
 
     method: str
     number: int
-    rule: Rule = field(metadata=INLINE)
+    rule: Rule
     text: str
     name: str = ""
-    train: Counts | None = None
-    test: Counts | None = None
+    points: int | None = None
     otherwise: float | None = None
     n_otherwise: int | None = None
-    points: int | None = None
+    train: Counts | None = None
     held_out: RuleEvidence | None = None
-    p_corrected: float | None = None
+    replication: Replication | None = None
     stability: float | None = None
+    consistency: Any = None
+    prognosis: Prognosis | None = None
+    test: Counts | None = None
+    p_corrected: float | None = None
     shap: str | None = None
     lime: str | None = None
     shap_conditions: tuple[ConditionAgreement, ...] = ()
     lime_conditions: tuple[ConditionAgreement, ...] = ()
-    prognosis: Prognosis | None = None
-    external: Counts | None = None
-    external_evidence: RuleEvidence | None = None
-    verdict: str | None = None
-    verdict_reason: str | None = None
+
+    @property
+    def external_evidence(self) -> RuleEvidence | None:
+        return self.replication.evidence if self.replication else None
+
+    @property
+    def external(self) -> Counts | None:
+        return self.external_evidence.counts if self.external_evidence else None
+
+    @property
+    def verdict(self) -> str | None:
+        return self.replication.verdict if self.replication else None
+
+    @property
+    def verdict_reason(self) -> str | None:
+        return self.replication.reason if self.replication else None
 
     @property
     def verdict_caveat(self) -> str:
-        """The verdict's reason, if the bare word would mislead or leave a reader asking why."""
-        ratio = self.held_out.likelihood_ratio.value if self.held_out else None
-        never_held = self.verdict == "replicated" and (ratio is None or ratio <= 1)
-        return (self.verdict_reason or "") if never_held or self.external is None else ""
+        return (self.verdict_reason or "") if self.external is None else ""
+
+    def json_view(self) -> dict[str, Any]:
+        """Return the flat keys that other programs read."""
+        named = {"method": self.method, "number": self.number, **vars(self.rule)}
+        checks = vars(self.consistency) if self.consistency else {}
+        return named | {key: getattr(self, key, ()) for key in _JSON_KEYS} | checks
+
+
+Finding = MeasuredRule
 
 
 @dataclass(frozen=True)
@@ -121,109 +167,125 @@ class MethodResult:
 
 
 def learn_rules(
-    analysis: Analysis, methods: Sequence[str], scorer: Scorer, *, resample: bool
-) -> tuple[tuple[MethodResult, ...], tuple[Finding, ...]]:
+    analysis: Analysis, methods: Sequence[str], measures: Measures, *, resample: bool
+) -> tuple[tuple[MethodResult, ...], tuple[MeasuredRule, ...]]:
     """Fit and measure each method. One that cannot take the task says so, unless it is alone."""
-    results: list[MethodResult] = []
-    findings: list[Finding] = []
+    refusals = {}
     for method in track(methods, "Learning rules", len(methods)):
         try:
             analysis.learner(method)
         except InputError as refusal:
             if len(methods) == 1 or method == "car":  # the miner refuses settings, not tasks
                 raise
-            results.append(MethodResult(method, refused=str(refusal)))
-        else:
-            results.append(_measure_method(analysis, method, scorer, resample))
-            findings += _findings_of(analysis, results[-1])
-    return tuple(results), tuple(findings)
+            refusals[method] = MethodResult(method, refused=str(refusal))
+    fitted = [method for method in methods if method not in refusals]
+    stable = stabilities(analysis, fitted) if resample else {}
+    results = tuple(
+        refusals.get(method) or _measure_method(analysis, method, measures, stable.get(method))
+        for method in methods
+    )
+    return results, tuple(rule for result in results for rule in _rules_of(analysis, result))
 
 
 def measure_rules(
     method: str, rules: Sequence[Rule], train: Task, test: Task, settings: Settings
-) -> list[Finding]:
+) -> list[MeasuredRule]:
     """Count rules on both sides of a split, with intervals and p-values from the test people."""
-    held_out = [evidence(rule, test, settings.seed) for rule in rules]
-    return [
-        replace(
-            finding,
-            train=finding.rule.count(train.X, train.y, train.weights),
-            test=finding.rule.count(test.X, test.y, test.weights),
-            held_out=found,
-            p_corrected=corrected,
-            prognosis=prognosis(finding.rule, test, settings.trial),
-        )
-        for finding, found, corrected in zip(
-            listed(method, rules, train.codebook),
-            held_out,
-            holm([found.p_value for found in held_out]),
-            strict=True,
-        )
-    ]
+    trained, tested = measures_with(train), measures_with(test, seed=settings.seed)
+    return _corrected(
+        [
+            replace(
+                entry,
+                train=trained.counts(entry.rule),
+                held_out=tested.rule(entry.rule),
+                prognosis=prognosis(entry.rule, test, settings.trial),
+            )
+            for entry in listed(method, rules, train.codebook)
+        ]
+    )
 
 
-def listed(method: str, rules: Sequence[Rule], codebook: Codebook) -> list[Finding]:
+def listed(method: str, rules: Sequence[Rule], codebook: Codebook) -> list[MeasuredRule]:
     """Number and word rules, with nothing measured yet."""
     return [
-        Finding(method=method, number=number, rule=rule, text=describe(rule, codebook))
+        MeasuredRule(method=method, number=number, rule=rule, text=describe(rule, codebook))
         for number, rule in enumerate(rules, start=1)
     ]
 
 
-def with_terms(findings: Sequence[Finding], model: RuleModel) -> list[Finding]:
+def with_terms(rules: Sequence[MeasuredRule], model: RuleModel) -> list[MeasuredRule]:
     """Add what the model knows of each rule: its points, and the risk where it is false."""
     added = []
-    for finding, term in zip(findings, model.terms, strict=True):
+    for entry, term in zip(rules, model.terms, strict=True):
         otherwise, n = model.share_and_count(term.when_false, term.rule.label)
-        added.append(replace(finding, otherwise=otherwise, n_otherwise=n, points=term.points))
+        added.append(replace(entry, otherwise=otherwise, n_otherwise=n, points=term.points))
     return added
 
 
-def evidence(rule: Rule, task: Task, seed: int) -> RuleEvidence:
-    return rule_evidence(
-        rule.covers(task.X),
-        task.y == rule.label,
-        weights=task.weights,
-        people=task.repeated_people,
-        seed=seed,
-    )
+def rule_variables(methods: Sequence[MethodResult]) -> list[str]:
+    """Return each variable that any of the rule models uses."""
+    models = [result.model for result in methods if result.model]
+    return list(dict.fromkeys(name for model in models for name in model.variables))
+
+
+def development_record(rule: MeasuredRule) -> Development:
+    """Return what a saved model keeps of a rule that was measured on both sides of the split."""
+    assert rule.train is not None
+    held_out = _EVIDENCE.dump_python(rule.held_out, mode="json", exclude={"counts"})
+    return Development(rule.train, rule.test, held_out)
+
+
+def with_development(
+    rules: Sequence[MeasuredRule], records: Sequence[Development]
+) -> list[MeasuredRule]:
+    """Add the evidence that a saved model carries, if it carries any."""
+    if not records:
+        return list(rules)
+    restored = []
+    for entry, record in zip(rules, records, strict=True):
+        saved = {"counts": record.test, **record.held_out} if record.held_out else None
+        held_out = _EVIDENCE.validate_python(saved) if saved else None
+        restored.append(replace(entry, train=record.train, held_out=held_out))
+    return _corrected(restored)
+
+
+def _corrected(rules: Sequence[MeasuredRule]) -> list[MeasuredRule]:
+    adjusted = holm([entry.held_out.p_value if entry.held_out else None for entry in rules])
+    return [
+        replace(
+            entry,
+            held_out=entry.held_out and replace(entry.held_out, p_corrected=p_value),
+            p_corrected=p_value,
+            test=entry.held_out and entry.held_out.counts,
+        )
+        for entry, p_value in zip(rules, adjusted, strict=True)
+    ]
 
 
 def _measure_method(
-    analysis: Analysis, method: str, scorer: Scorer, resample: bool
+    analysis: Analysis, method: str, measures: Measures, stability: Stability | None
 ) -> MethodResult:
-    learner, train, settings = analysis.learner(method), analysis.train, analysis.settings
-    stability = None
-    if resample:
-        stability = rule_stability(
-            learner,
-            train.X[learner.columns_],
-            train.y,
-            sample_weight=train.weights,
-            people=train.repeated_people,
-            n_resamples=settings.resamples,
-            seed=settings.seed,
-            n_jobs=analysis.n_jobs,
-        )
+    learner = analysis.learner(method)
     return MethodResult(
         method,
         learner.model_,
         n_rules=len(learner.rules_),
         n_conditions=sum(len(rule.conditions) for rule in learner.rules_),
-        score=scorer.score(method, "selected", probabilities(learner, analysis.test)),
+        score=measures.score_model(method, "selected", learner),
         stability=stability,
         search=getattr(learner, "search_", None),
         n_trees=getattr(learner, "n_trees_", None),
     )
 
 
-def _findings_of(analysis: Analysis, result: MethodResult) -> list[Finding]:
-    model = analysis.learner(result.method).model_
+def _rules_of(analysis: Analysis, result: MethodResult) -> list[MeasuredRule]:
+    if (model := result.model) is None:
+        return []
     measured = measure_rules(
         result.method, model.rules, analysis.train, analysis.test, analysis.settings
     )
     shares = result.stability.shares if result.stability else [None] * len(measured)
     return [
-        replace(finding, stability=share)
-        for finding, share in zip(with_terms(measured, model), shares, strict=True)
+        replace(entry, stability=share)
+        for entry, share in zip(with_terms(measured, model), shares, strict=True)
     ]

@@ -87,7 +87,7 @@ def select_features(
             name, reason = next(iter(columns.dropped_.items()))
             raise NotEnoughData(
                 f"No predictor is left for {train.title}: each is mostly missing or nearly "
-                f"constant ({name}: {reason}). Use more people, or add variables with --with."
+                f"constant ({name}: {reason}). Use more people, or add variables using `with`."
             )
         source, train = (
             task.rows(~sparse_rows(task.X[kept], prepare.max_missing)) for task in (source, train)
@@ -125,13 +125,15 @@ def _choose(
     everything = Selection(candidates, dropped, candidates, _redundancy(pruner, list(candidates)))
     if settings.selection.method == "none":
         return everything
-    selector, found = eliminate(train, candidates, settings.selection.ranker, settings, n_jobs)
+    selector, elimination = eliminate(
+        train, candidates, settings.selection.ranker, settings, n_jobs
+    )
     return replace(
         everything,
         selected=tuple(selector.selected_),
         dropped=dropped | selector.dropped_,
         cramers_v=_redundancy(pruner, [*selector.selected_, *selector.dropped_]),
-        elimination=found,
+        elimination=elimination,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from rulekit.cohort.adni.crosswalk import tables_to_download
 from rulekit.cohort.alignment import aligned
@@ -9,19 +10,19 @@ from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.calibration import shift_prevalence
-from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, verdict
-from rulekit.evaluate.sample import class_shares
+from rulekit.evaluate.measures import Measures, Score, measures_for, measures_with
+from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, Replication, replication
 from rulekit.evaluate.shift import VariableShift, cohort_shift
 from rulekit.prepare.filters import sparse_rows
-from rulekit.rules.rule import Rule
 from rulekit.rules.saved_coding import refuse_recoded
 from rulekit.study.fitted import Analysis, make_task, probabilities
-from rulekit.study.overview import TaskOverview, repeat_notes
+from rulekit.study.overview import TaskOverview, class_mix, repeat_notes
 from rulekit.study.settings import Settings
-from rulekit.study.steps.rules import Finding, MethodResult, evidence
-from rulekit.study.steps.scoring import Score, Scorer, score_classifiers
+from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
+from rulekit.study.steps.scoring import score_classifiers
 from rulekit.task.build import index_visits
 from rulekit.task.task import Task
+from rulekit.task.variables import completed
 
 
 @dataclass(frozen=True)
@@ -46,47 +47,43 @@ class Validation:
 
 
 def validate_analysis(
-    analysis: Analysis, methods: Sequence[MethodResult], external: Cohort, internal: Scorer
-) -> tuple[Validation, Task]:
-    """Return the external scores of everything that ``analysis`` fits, and the external task."""
-    train, wanted = analysis.train, analysis.feature_sets()
+    analysis: Analysis, methods: Sequence[MethodResult], external: Cohort, internal: Measures
+) -> tuple[Validation, Measures]:
+    """Return the external scores of everything that ``analysis`` fits, and their measures."""
+    train, wanted, settings = analysis.train, analysis.feature_sets(), analysis.settings
     candidates = {name: train.codebook[name] for name in analysis.selection.summary.candidates}
-    task = external_task(external, candidates, train.classes, analysis.settings)
+    task = external_task(external, candidates, train.classes, settings)
     shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
     lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
-    scorer = Scorer.of(analysis, task)
-    shares = class_shares(task.y, task.classes, weights=task.weights)
+    measures = measures_for(train, task, settings.seed, "external")
+
+    def compared(score: Score, model: Any, fitted_shares: Sequence[float]) -> Score:
+        corrected = shift_prevalence(measures.predict(model), fitted_shares, class_mix(task))
+        held_out = internal.performance(probabilities(model, internal.task))
+        return replace(score, held_out=held_out, recalibrated=measures.calibration(corrected))
 
     scores = []
-    for score in score_classifiers(analysis, scorer, {k: v for k, v in shared.items() if v}):
-        model = analysis.classifier(score.model, shared[score.features])
-        fitted = analysis.fitted_shares(score.model, shared[score.features])
-        corrected = shift_prevalence(probabilities(model, task), fitted, shares)
-        held_out = internal.performance(probabilities(model, analysis.test))
-        scores.append(replace(score, held_out=held_out, recalibrated=scorer.calibration(corrected)))
-
-    trained = class_shares(train.y, train.classes, weights=train.weights)
-    rule_scores = tuple(
-        replace(
-            scorer.score(result.method, "selected", probabilities(result.model, task)),
-            held_out=result.score.performance,
-            recalibrated=scorer.calibration(
-                shift_prevalence(probabilities(result.model, task), trained, shares)
-            ),
+    for score in score_classifiers(analysis, measures, {k: v for k, v in shared.items() if v}):
+        choice = score.model, shared[score.features]
+        scores.append(
+            compared(score, analysis.classifier(*choice), analysis.fitted_shares(*choice))
         )
-        for result in methods
-        if result.model and result.score and set(result.model.variables) <= set(task.X)
+    models = [result.model for result in methods if result.model]
+    rule_scores = tuple(
+        compared(measures.score_model(model.method, "selected", model), model, class_mix(train))
+        for model in models
+        if set(model.variables) <= set(task.X)
     )
     validation = Validation(
-        TaskOverview.of(task, external),
+        TaskOverview.of(task, external).describing(task, rule_variables(methods)),
         lost,
         external_notes(external, task, lost["selected"], shared["selected"]),
         tuple(scores),
         rule_scores,
-        scorer.baselines,
+        measures.baselines,
         shift_between(train, task),
     )
-    return validation, task
+    return validation, measures
 
 
 def shift_between(development: Task, external: Task) -> tuple[VariableShift, ...]:
@@ -106,17 +103,24 @@ def external_task(
     external: Cohort, variables: Codebook, classes: tuple[str, ...], settings: Settings
 ) -> Task:
     """Return the same question in the external cohort, on those of ``variables`` that it holds."""
+    external = completed(external, harmonise=settings.harmonise, conversions=settings.conversions)
     external = aligned(external, variables, classes)
     first = index_visits(external.visits)
     held = [name for name in variables if name in external.codebook and first[name].notna().any()]
     if not held:
-        remedy = _download_advice(external, variables) or "Match its columns with --external-map."
+        remedy = _download_advice(external, variables) or "Match its columns with `external_map`."
         raise NotEnoughData(
             f"{external.name} holds none of the variables needed, such as "
             f"{', '.join(list(variables)[:5])}. {remedy}"
         )
     refuse_recoded({name: variables[name] for name in held}, external.codebook, external.name)
-    task = task_on(external, held, settings.model_copy(update={"positive": None}))
+    has_positive = external.target and (external.visits["diagnosis"] == classes[-1]).any()
+    task = task_on(
+        external,
+        held,
+        settings.model_copy(update={"positive": classes[-1] if has_positive else None}),
+        variables,
+    )
     if not set(classes) & set(task.classes):
         raise InputError(
             f"{external.name} has the classes {', '.join(task.classes)}, not "
@@ -130,47 +134,47 @@ def external_task(
     return task
 
 
-def task_on(cohort: Cohort, variables: Sequence[str], settings: Settings) -> Task:
+def task_on(
+    cohort: Cohort,
+    variables: Sequence[str],
+    settings: Settings,
+    known_levels: Codebook | None = None,
+) -> Task:
     """Return the task with exactly these variables. Any may be measured, as none is fitted."""
+    cohort = completed(cohort, harmonise=settings.harmonise, conversions=settings.conversions)
     admitted = {name: replace(cohort.codebook[name], role="optional") for name in variables}
     return make_task(
         replace(cohort, codebook={**cohort.codebook, **admitted}),
         settings.model_copy(update={"predictors": tuple(variables), "with_": (), "without": ()}),
+        known_levels,
     )
 
 
-def replicate(findings: Sequence[Finding], task: Task, seed: int) -> tuple[Finding, ...]:
-    """Return the findings with their external counts and verdicts."""
-    judged = []
-    for finding in findings:
-        rule, absent = finding.rule, [name for name in finding.rule.variables if name not in task.X]
-        found = None if absent else evidence(rule, task, seed)
-        ruling = verdict(finding.held_out, found, None if absent else _people(rule, task))
-        judged.append(
-            replace(
-                finding,
-                external=None if absent else rule.count(task.X, task.y, task.weights),
-                external_evidence=found,
-                verdict=ruling.name,
-                verdict_reason=f"It needs {', '.join(absent)}." if absent else ruling.reason,
-            )
-        )
-    return tuple(judged)
+def replicate(
+    rules: Sequence[MeasuredRule], measures: Any, seed: int = 0
+) -> tuple[MeasuredRule, ...]:
+    """Return the rules with the external cohort's evidence and verdicts."""
+    if isinstance(measures, Task):
+        measures = measures_with(measures, seed=seed)
+    return tuple(replace(entry, replication=_replication(entry, measures)) for entry in rules)
 
 
-def _people(rule: Rule, task: Task) -> tuple[int, int, int]:
-    people, has_label = task.y.index, task.y == rule.label
-    return (
-        people[rule.covers(task.X)].nunique(),
-        people[has_label].nunique(),
-        people[~has_label].nunique(),
+def _replication(entry: MeasuredRule, measures: Measures) -> Replication:
+    rule, task = entry.rule, measures.task
+    if absent := [name for name in rule.variables if name not in task.X]:
+        return Replication(None, "not measurable", f"It needs {', '.join(absent)}.")
+    truth, has_label = rule.truth(task.X), (task.y == rule.label).to_numpy()
+    covered, with_label, without = (
+        task.y.index[rows].nunique()
+        for rows in (truth == 1, (truth >= 0) & has_label, (truth >= 0) & ~has_label)
     )
+    return replication(entry.held_out, measures.rule(rule), (covered, with_label, without))
 
 
 def external_notes(
     external: Cohort, task: Task, lost: Collection[str], used: Sequence[str]
 ) -> tuple[str, ...]:
-    notes = [OVERLAP_CAVEAT, _download_advice(external, lost), *repeat_notes(task)]
+    notes = [OVERLAP_CAVEAT, _download_advice(external, lost), *task.notes, *repeat_notes(task)]
     if used and (sparse := int(sparse_rows(task.X[list(used)]).sum())):
         notes.append(
             f"{sparse:,} people lack over half of the variables used, and are still scored."

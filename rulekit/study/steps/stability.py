@@ -1,0 +1,55 @@
+"""How often each rule comes back when every step that saw the outcome is repeated."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from rulekit._progress import silenced, track
+from rulekit.errors import InputError
+from rulekit.evaluate.stability import Stability, stability_of, subsamples
+from rulekit.rules.base import RuleClassifier
+from rulekit.study.fitted import Analysis
+
+_SHARE = 0.5  # halves vary as much as bootstrap samples do, with nobody counted twice
+
+
+def stabilities(analysis: Analysis, methods: Sequence[str]) -> dict[str, Stability]:
+    """Refit on halves of the training people. In each, the methods share one new selection."""
+    settings, rng = analysis.settings, np.random.default_rng(analysis.settings.seed)
+    train = analysis.train
+    labels = train.y if train.follow_up is None else train.outcome.strata()
+    people, everyone = labels.index, np.ones(len(labels), dtype=bool)
+    samples = subsamples(
+        people.to_numpy(), labels.to_numpy(), everyone, _SHARE, settings.resamples, rng
+    )
+    # An item that passed the filter must be able to pass it again among half the people.
+    fewest = math.ceil(settings.prepare.min_differing * _SHARE)
+    prepare = settings.prepare.model_copy(update={"min_differing": fewest})
+
+    def half(rows: np.ndarray) -> Analysis:
+        drawn, seed = people[rows], int(rng.integers(2**31 - 1))
+        changed = settings.model_copy(update={"seed": seed, "prepare": prepare})
+        return analysis.resampled(train.take(drawn), train.take(people.difference(drawn)), changed)
+
+    fitting = Parallel(analysis.n_jobs, prefer="threads", return_as="generator")(
+        delayed(_refit)(half(rows), methods) for rows in samples
+    )
+    refits = list(track(fitting, "Measuring stability", len(samples)))
+    return {
+        method: stability_of(analysis.learner(method), [each[method] for each in refits], _SHARE)
+        for method in methods
+    }
+
+
+def _refit(analysis: Analysis, methods: Sequence[str]) -> dict[str, RuleClassifier | None]:
+    learners: dict[str, RuleClassifier | None] = {}
+    with silenced(), threadpool_limits(1):
+        for method in methods:
+            try:
+                learners[method] = analysis.learner(method)
+            except InputError:  # a half with too little to learn from brings no rule back
+                learners[method] = None
+    return learners
