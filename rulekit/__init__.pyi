@@ -22,12 +22,14 @@ from .prepare.rfe import RfeSelector as RfeSelector
 from .report.files import save_result as save_result
 from .rules.association.classifier import AssociationRuleClassifier as AssociationRuleClassifier
 from .rules.association.mine import mine_rules as mine_rules
+from .rules.card import ScoreCard as ScoreCard
 from .rules.furia.classifier import FuriaClassifier as FuriaClassifier
 from .rules.model import RuleModel as RuleModel
 from .rules.rule import Condition as Condition
 from .rules.rule import Rule as Rule
 from .rules.saved import SavedRules as SavedRules
 from .rules.saved import load_rules as load_rules
+from .rules.saved import published_scores as published_scores
 from .rules.score.classifier import RuleScoreClassifier as RuleScoreClassifier
 from .rules.sirus.classifier import SirusClassifier as SirusClassifier
 from .study.api import find_rules as find_rules

@@ -13,7 +13,7 @@ from rulekit.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-SavedModel = Annotated[Path, typer.Argument(help="A model that `score` or `rules` saved.")]
+SavedModel = Annotated[Path, typer.Argument(help="A saved model, or a published score's name.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -89,7 +89,7 @@ def explain(
 
 
 @app.command()
-@takes(*READING, "harmonise", "out")
+@takes(*READING, "horizon", "harmonise", "out")
 def predict(
     file: SavedModel,
     visits: Annotated[str, typer.Option(metavar="first|last|all", help="Which visits.")] = "first",

@@ -12,6 +12,7 @@ from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData, unknown_name
 from rulekit.task.class_order import mild_to_severe
+from rulekit.task.columns import with_columns
 from rulekit.task.eligibility import meets
 from rulekit.task.flow import Flow
 from rulekit.task.harmonise import batteries, converted_cells
@@ -206,7 +207,7 @@ def _people(question: Question) -> tuple[Flow, Classes | TimeToEvent]:
     cohort, subset = question.cohort, question.subset
     visits = cohort.visits.assign(diagnosis=visit_diagnoses(cohort, question.dementia))
     if cohort.form_versions is not None:
-        visits = visits.assign(form_version=cohort.form_versions)
+        visits = with_columns(visits, {"form_version": cohort.form_versions})
     flow = Flow(entry_visits(visits, subset) if question.late_entry else index_visits(visits))
     for criteria in question.where:
         flow.drop(f"Not known to meet {criteria}", ~meets(cohort, flow.rows, criteria))

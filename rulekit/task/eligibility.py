@@ -11,6 +11,7 @@ import pandas as pd
 from rulekit.cohort.codebook import Level, Variable
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, unknown_name
+from rulekit.task.columns import with_columns
 from rulekit.task.predictors import find_variable
 
 _COMPARE = {
@@ -53,7 +54,7 @@ def _with_circumstances(cohort: Cohort, visits: pd.DataFrame) -> tuple[Cohort, p
         for name in ("centre", "center", "site"):
             columns[name], added[name] = sites, Variable(name, name, "nominal", levels=levels)
     new = {name: column.array for name, column in columns.items() if name not in cohort.codebook}
-    return replace(cohort, codebook=added | dict(cohort.codebook)), visits.assign(**new)
+    return replace(cohort, codebook=added | dict(cohort.codebook)), with_columns(visits, new)
 
 
 def _meets_one(cohort: Cohort, visits: pd.DataFrame, criterion: str) -> pd.Series:

@@ -11,7 +11,6 @@ GRACE_YEARS = 0.25
 DEATH_WINDOW_YEARS = 1.5
 """A death later than this after the last visit is a loss: an onset could have gone unseen."""
 _ONSET_SEED = -1  # no split's seed, so that the two draws are independent
-DIED, EVENT = COMPETING, 1
 
 
 def event_times(

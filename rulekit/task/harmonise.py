@@ -14,6 +14,7 @@ from rulekit.cohort.nacc_codebook import nacc_codings
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, parse_numbers
 from rulekit.tables.find import find_sources
+from rulekit.task.columns import with_columns
 
 OBSERVED, CONVERTED = "older tests", "newer tests, converted"
 _HEADER = ("new_test", "old_test", "new_score", "old_score")
@@ -46,7 +47,7 @@ def harmonised(cohort: Cohort, substitutes: Mapping[str, Substitute]) -> Cohort:
         columns[_marker(name)] = observed.isna() & converted.notna()
         if newer.role == "prognostic" and older.role in {"predictor", "prognostic"}:
             codebook[newer.name] = replace(newer, role="optional", reason=f"it fills {name}")
-    return replace(cohort, visits=cohort.visits.assign(**columns), codebook=codebook)
+    return replace(cohort, visits=with_columns(cohort.visits, columns), codebook=codebook)
 
 
 def converted_cells(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:

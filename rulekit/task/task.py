@@ -32,8 +32,6 @@ class FollowUp:
         """Each person's ``years`` and ``status``."""
         return pd.DataFrame({"years": self.times.years, "status": self.times.status})
 
-    dementia = outcome
-
     def take(self, people: pd.Index) -> "FollowUp":
         rows = self.X.index.isin(people)
         return FollowUp(self.times.take(people), self.X[rows], self.context[rows], self.flow)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.cohort.cohort import Cohort
+from rulekit.task.columns import with_columns
 from rulekit.task.harmonise import harmonised, load_conversions
 
 _STATUSES = {
@@ -43,7 +44,7 @@ def completed(
     codes = status.astype("str").map(dict(zip(_STATUSES, BASELINE_DIAGNOSIS.levels, strict=True)))
     return replace(
         cohort,
-        visits=cohort.visits.assign(**{name: codes.astype(float)}),
+        visits=with_columns(cohort.visits, {name: codes.astype(float)}),
         codebook={**cohort.codebook, name: BASELINE_DIAGNOSIS},
     )
 
