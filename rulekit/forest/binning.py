@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ class ColumnBins:
     """One column's bins. A number's bin counts the cuts at or below it; a level's is its place.
 
     ``cut_indices`` name the cuts in a way that survives resampling: the quantile's number, or
-    for a ``discrete`` column, which is cut at each of its values, the value's rank.
+    for a ``discrete`` column, which is cut between each two values, the value's rank.
     """
 
     variable: str
@@ -65,6 +66,12 @@ def shortest_decimal(below: float, above: float) -> float:
     return cut + 0.0  # never -0.0
 
 
+def short_cut(below: float, above: float) -> float:
+    """Return a cut between two levels: the upper one, unless it has over four digits to print."""
+    is_short = above % 1 == 0 or float(f"{above:.4g}") == above
+    return float(above) if is_short else shortest_decimal(below, above)
+
+
 def _fit_column(values: pd.Series, quantiles: int, discrete_limit: int) -> ColumnBins:
     name = str(values.name)
     if is_nominal(values):
@@ -80,7 +87,8 @@ def _fit_column(values: pd.Series, quantiles: int, discrete_limit: int) -> Colum
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) <= discrete_limit:
         every_rank = tuple(range(1, len(distinct)))
-        return ColumnBins(name, tuple(distinct[1:].tolist()), every_rank, discrete=True)
+        cuts = [short_cut(below, above) for below, above in pairwise(distinct.tolist())]
+        return ColumnBins(name, tuple(cuts), every_rank, discrete=True)
     # The first value at or above each linearly interpolated quantile, by exact index arithmetic.
     firsts = ordered[-(-(len(ordered) - 1) * np.arange(1, quantiles) // quantiles)]
     if firsts[0] == firsts[-1] < distinct[-1]:  # or a marker that is 95% zero would have no cut

@@ -76,3 +76,10 @@ def test_too_many_levels_are_refused():
 def test_a_marker_that_is_zero_in_nearly_everyone_is_still_cut():
     (bins,) = fit_bins(pd.DataFrame({"marker": [0.0] * 285 + list(range(3, 18))}))
     assert bins.cuts == (3.0,)
+
+
+def test_levels_with_many_digits_are_cut_at_short_numbers():
+    X = pd.DataFrame({"z": [-2.1783, -1.251908397, 0.5, 12345]})
+    bins = fit_bins(X)
+    assert bins[0].cuts == (-2, 0.5, 12345)
+    assert bin_table(X, bins).tolist() == [[0, 1, 2, 3]]
