@@ -60,7 +60,7 @@ def _from_one_value(train: Task, scored: Task, landmark: str) -> Floats:
 
 
 def _unchanged(train: Task, scored: Task, shares: Floats) -> Floats:
-    """Predict the first diagnosis. Where that is no class here, give its training outcomes' shares."""
+    """Predict the first diagnosis or, where that is no class here, what followed it in training."""
     certain = np.eye(len(train.classes))
     if train.follow_up is not None:
         return np.tile(certain[0], (len(scored.context), 1))

@@ -21,7 +21,7 @@ class Gain:
     """The model's figure less the baseline's.
 
     Attributes:
-        only_model_right: The number of rows that the model predicts rightly and the baseline wrongly.
+        only_model_right: The rows that the model predicts rightly and the baseline wrongly.
         p_value: McNemar's two-sided test that the two are equally accurate.
     """
 

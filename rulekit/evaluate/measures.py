@@ -88,7 +88,7 @@ class Measures:
     """Measures models and rules on the people of one task whose outcome is a class.
 
     It holds their weights and identities, the seed, and the ``baselines``' predictions, so that no
-    score stands alone. Predictions have a row for each row of ``X``, in the task's order of classes.
+    score stands alone. Predictions are (rows of ``X``, the task's classes).
     """
 
     def __init__(
@@ -107,6 +107,15 @@ class Measures:
     def score_model(self, name: str, features: str, model: Any, *, subgroups: bool = True) -> Score:
         """Score a fitted classifier or a ``RuleModel``."""
         return self.score(name, features, self.predict(model), subgroups=subgroups)
+
+    def score_unless_withheld(self, model: RuleModel) -> Score | None:
+        """Score a rule model on those to whom it gives a risk. None if they lack a class."""
+        withheld = model.withheld(self.X)
+        given = self.among(~withheld) if withheld.any() else self
+        if min(given.task.class_counts().values()) == 0:
+            return None
+        score = given.score_model(model.method, "selected", model)
+        return replace(score, withheld=int(withheld.sum()))
 
     def score(self, model: str, features: str, proba: Floats, *, subgroups: bool = False) -> Score:
         task, known = self.task, self.known(proba)
@@ -144,6 +153,12 @@ class Measures:
     @property
     def _sample(self) -> dict[str, Any]:
         return {"weights": self.task.weights, "people": self.task.repeated_people}
+
+    def among(self, rows: NDArray[np.bool_]) -> "Measures":
+        task = self.task
+        kept = task.rows(rows) if task.follow_up is None else task.take(self.X.index[rows])
+        baselines = {name: proba[rows] for name, proba in self._baselines.items()}
+        return type(self)(kept, baselines, self.seed, self.people)
 
     def _alone(self, model: str, features: str, proba: Floats) -> Score:
         task, known = self.task, self.known(proba)

@@ -20,26 +20,76 @@ from rulekit.study.summaries import summarise
 
 
 def select(settings: Settings, cohort: Cohort | None = None) -> Result:
-    """Return the features kept, and why each other one was dropped.
+    """Choose the variables that carry information about the outcome, on training people.
 
-    Here and below, a ``cohort`` that is given stands in for the one that the settings name.
+    Parameters
+    ----------
+    settings : Settings
+        The study, as `load_settings` gives it.
+    cohort : Cohort, optional
+        Stands in for the data that the settings name.
+
+    Returns
+    -------
+    Result
+        Its task's ``selection`` has the variables kept, and why each other one was dropped.
+
+    Examples
+    --------
+    >>> result = rulekit.select(rulekit.load_settings(people=400, jobs=1))
+    >>> "MEMORY" in result.tasks[0].selection.selected
+    True
     """
     return _single("select", settings, inputs.checked_development(settings, cohort), None, Plan())
 
 
 def train(settings: Settings, cohort: Cohort | None = None) -> Result:
-    """Return each classifier's scores on all and on selected features, beside the baselines."""
-    return _single(
-        "train",
-        settings,
-        inputs.checked_development(settings, cohort),
-        None,
-        Plan(classifiers=True),
-    )
+    """Fit classifiers on all and on selected variables, and score them beside simple baselines.
+
+    Parameters
+    ----------
+    settings : Settings
+    cohort : Cohort, optional
+        Stands in for the data that the settings name.
+
+    Returns
+    -------
+    Result
+        Its task's ``scores`` and ``baselines`` are the test people's. Where those hold fewer than
+        ``small_sample`` of a class, they come from repeated cross-validation of every step.
+
+    Examples
+    --------
+    >>> settings = rulekit.load_settings(people=400, models="nb", small_sample=0, jobs=1)
+    >>> [(score.model, score.features) for score in rulekit.train(settings).tasks[0].scores]
+    [('nb', 'all'), ('nb', 'selected')]
+    """
+    cohort = inputs.checked_development(settings, cohort)
+    return _single("train", settings, cohort, None, Plan(classifiers=True))
 
 
 def find_rules(settings: Settings, cohort: Cohort | None = None) -> Result:
-    """Return rules with their held-out evidence, stability and agreement with SHAP and LIME."""
+    """Learn rules, or take those written in the file ``rules``, and measure them on test people.
+
+    Parameters
+    ----------
+    settings : Settings
+    cohort : Cohort, optional
+        Stands in for the data that the settings name.
+
+    Returns
+    -------
+    Result
+        Each of its task's ``rules`` has its ``held_out`` evidence. A learned one also has its
+        ``stability``, and its ``consistency`` with SHAP and LIME.
+
+    Examples
+    --------
+    >>> settings = rulekit.load_settings(people=400, methods="car", resamples=2, small_sample=0)
+    >>> rule = rulekit.find_rules(settings).tasks[0].rules[0]
+    >>> rule.held_out.likelihood_ratio.low > 1
+    True
+    """
     plan = Plan(methods=method_names(settings.methods or DEFAULT_METHODS), check_rules=True)
     if settings.rules is None:
         return _single("rules", settings, inputs.checked_development(settings, cohort), None, plan)
@@ -47,14 +97,32 @@ def find_rules(settings: Settings, cohort: Cohort | None = None) -> Result:
     if written.model is not None:
         raise InputError(f"{settings.rules} is a fitted model. Measure it with `validate`.")
     cohort = inputs.checked_development(settings, cohort)
-    found = measure_written(written, cohort, None, settings)
-    return make_result("rules", settings, cohort, None, [found])
+    measured = measure_written(written, cohort, None, settings)
+    return make_result("rules", settings, cohort, None, [measured])
 
 
 def validate(
     settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None
 ) -> Result:
-    """Return classifiers and frozen rules measured on the external cohort, with verdicts."""
+    """Measure classifiers and frozen rules, or the saved file ``rules``, on another cohort.
+
+    Parameters
+    ----------
+    settings : Settings
+    cohort, external : Cohort, optional
+        Stand in for the development and the external data that the settings name.
+
+    Returns
+    -------
+    Result
+        Its task's ``validation`` has the external scores, and each rule has a ``verdict``.
+
+    Examples
+    --------
+    >>> settings = rulekit.load_settings(people=400, models="nb", methods="car", jobs=1)
+    >>> "replicated" in {rule.verdict for rule in rulekit.validate(settings).tasks[0].rules}
+    True
+    """
     plan = Plan(methods=method_names(settings.methods or DEFAULT_METHODS), must_validate=True)
     saved = None if settings.rules is None else load_rules(settings.rules)
     if saved is not None and saved.model is not None:
@@ -65,12 +133,31 @@ def validate(
         raise inputs.no_external(cohort)
     if saved is None:
         return _single("validate", settings, cohort, external, plan)
-    found = measure_written(saved, cohort, external, settings)
-    return make_result("validate", settings, cohort, external, [found])
+    measured = measure_written(saved, cohort, external, settings)
+    return make_result("validate", settings, cohort, external, [measured])
 
 
 def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None) -> Result:
-    """Return the whole study. A task that the data cannot answer is skipped, with the reason."""
+    """Run the whole study: selection, classifiers, rules and validation, for every task.
+
+    Parameters
+    ----------
+    settings : Settings
+    cohort, external : Cohort, optional
+        Stand in for the development and the external data that the settings name.
+
+    Returns
+    -------
+    Result
+        One task for each subset and horizon. One that the data cannot answer is in ``skipped``.
+
+    Examples
+    --------
+    >>> quick = {"people": 400, "models": "nb", "methods": "car", "resamples": 2, "small_sample": 0}
+    >>> settings = rulekit.load_settings(subset="nc_ad", horizon=0, external="none", **quick)
+    >>> [task.task.title for task in rulekit.run(settings).tasks]
+    ['NC v AD']
+    """
     plan = Plan(
         True, method_names(settings.methods or (*DEFAULT_METHODS, "score")), check_rules=True
     )
@@ -84,11 +171,11 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
         return make_result("run", settings, cohort, external, [only])
 
     outcomes = study_tasks(cohort, external, each, plan)
-    found = [outcome for outcome in outcomes if isinstance(outcome, TaskResult)]
+    answered = [outcome for outcome in outcomes if isinstance(outcome, TaskResult)]
     skipped = tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str)))
-    if not found:
+    if not answered:
         raise NotEnoughData(skipped[0])
-    return make_result("run", settings, cohort, external, found, skipped)
+    return make_result("run", settings, cohort, external, answered, skipped)
 
 
 def _validate_saved(
@@ -113,15 +200,15 @@ def _validate_saved(
     inputs.check_pairing(Path(settings.rules or "").name, saved.synthetic, external)
     if external.digest == saved.about.get("digest"):
         raise InputError(f"These rules were learned on {external.name}. Name another cohort.")
-    found = measure_saved(saved, model, external, settings)
-    return make_result("validate", settings, external, external, [found])
+    measured = measure_saved(saved, model, external, settings)
+    return make_result("validate", settings, external, external, [measured])
 
 
 def _single(
     command: str, settings: Settings, cohort: Cohort, external: Cohort | None, plan: Plan
 ) -> Result:
-    found = study_task(Question.of(cohort, settings), external, plan)
-    return make_result(command, settings, cohort, external, [found])
+    measured = study_task(Question.of(cohort, settings), external, plan)
+    return make_result(command, settings, cohort, external, [measured])
 
 
 def make_result(
@@ -129,7 +216,7 @@ def make_result(
     settings: Settings,
     cohort: Cohort,
     external: Cohort | None,
-    found: Sequence[TaskResult],
+    tasks: Sequence[TaskResult],
     skipped: tuple[str, ...] = (),
 ) -> Result:
     """Return a command's result, stamped with the data, settings, seed and version."""
@@ -142,7 +229,7 @@ def make_result(
         settings=settings,
         data=data,
         external_data=other,
-        summaries=summarise(settings.summaries, found, data, other) if command == "run" else (),
+        summaries=summarise(settings.summaries, tasks, data, other) if command == "run" else (),
         skipped=skipped,
-        tasks=tuple(found),
+        tasks=tuple(tasks),
     )

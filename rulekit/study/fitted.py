@@ -158,7 +158,10 @@ class Analysis:
 
 def make_task(cohort: Cohort, settings: Settings, known_levels: Codebook | None = None) -> Task:
     """Return the task that the settings name. ``known_levels`` are kept however rare they are."""
-    return build_task(cohort, **settings.task_options(), known_levels=known_levels)
+    options = settings.task_options()
+    if not (settings.subset or cohort.target or cohort.event):  # a recipe's own task comes first
+        options["subset"] = next(iter(settings.subsets), None)
+    return build_task(cohort, **options, known_levels=known_levels)
 
 
 def selecting_task(cohort: Cohort, task: Task, settings: Settings) -> Task | None:

@@ -47,7 +47,7 @@ class TaskOverview:
         characteristics: Age, sex and the like, and the models' variables, by class.
         is_risk: False where people are chosen by a future diagnosis, which only compares groups.
         is_plain: The outcome is a column of a table, which has no visits or diagnoses.
-        event: With follow-up, the event in words, and ``competing`` what is recorded to forestall it.
+        event: With follow-up, the event in words; ``competing`` is what can forestall it.
         circular: The predictors that restate the diagnosis.
     """
 

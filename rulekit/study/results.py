@@ -1,7 +1,7 @@
 """What the commands return: frozen, and free of any person's own values outside ``private``."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from rulekit.evaluate.measures import Score
 from rulekit.study import frames
 from rulekit.study.fields import INLINE, OMITTED
 from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview
+from rulekit.study.plot import plot_result
+from rulekit.study.score.result import CardResult
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import Agreement
 from rulekit.study.steps.cross_validation import CrossValidation
@@ -17,7 +19,10 @@ from rulekit.study.steps.rules import MeasuredRule, MethodResult
 from rulekit.study.steps.selection import Selection
 from rulekit.study.steps.validation import Validation
 from rulekit.study.summaries import Summary
-from rulekit.study.table import Exhibit
+from rulekit.study.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,14 +44,14 @@ class TaskResult:
     baselines: tuple[Score, ...] = ()
     without_cdr: Score | None = None
     comparison: ClassifierComparison | None = None
-    card: Any = field(default=None, metadata=INLINE)
+    card: CardResult | None = field(default=None, metadata=INLINE)
     methods: tuple[MethodResult, ...] = ()
     rules: tuple[MeasuredRule, ...] = ()
     agreement: Agreement | None = None
     validation: Validation | None = None
     cross_validation: CrossValidation | None = None
-    exhibits: tuple[Exhibit, ...] = ()
-    private: tuple[Exhibit, ...] = field(default=(), metadata=OMITTED, repr=False)
+    exhibits: tuple[Table, ...] = ()
+    private: tuple[Table, ...] = field(default=(), metadata=OMITTED, repr=False)
     notes: tuple[str, ...] = ()
 
     @property
@@ -59,9 +64,23 @@ class TaskResult:
 class Result:
     """A command's answer, with the data, settings, seed and version that it depends on.
 
-    Attributes:
-        tasks: One, except for ``run``.
-        skipped: The reason for each task of ``run`` that the data could not answer.
+    Attributes
+    ----------
+    tasks : tuple of TaskResult
+        One, except for ``run``. Each holds its ``selection``, ``scores``, ``rules`` and ``card``.
+    skipped : tuple of str
+        The reason for each task of ``run`` that the data could not answer.
+    synthetic : bool
+        Whether the data were made up, in which case no figure is a finding.
+
+    Examples
+    --------
+    >>> cohort = rulekit.synthetic_cohort("nacc", people=400)
+    >>> result = rulekit.select(rulekit.load_settings(jobs=1), cohort)
+    >>> "MEMORY" in result.tasks[0].selection.selected
+    True
+    >>> result.to_frame().columns[2]
+    'variable'
     """
 
     command: str
@@ -86,9 +105,19 @@ class Result:
         return frames.result_frames(self)
 
     def to_frame(self) -> pd.DataFrame:
-        """Return the command's main table: its variables, scores or rules."""
-        name = {"select": "selection", "train": "scores"}.get(self.command, "rules")
+        """Return the command's main table: its variables, scores, card or rules."""
+        name = {"select": "selection", "train": "scores", "score": "card"}.get(
+            self.command, "rules"
+        )
         return frames.result_frame(self, name)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the command's main figure on ``ax``, or on new axes, and return them.
+
+        That is each variable's importance for ``select``, each rule's likelihood ratio for
+        ``rules`` and ``validate``, and otherwise how well each model ranks people.
+        """
+        return plot_result(self, ax)
 
     def _repr_html_(self) -> str:
         caption = "<p>Synthetic data: not a finding.</p>" if self.synthetic else ""

@@ -21,7 +21,7 @@ from rulekit.evaluate.incidence import (
 from rulekit.evaluate.measures import Measures, Score, measures_with
 from rulekit.evaluate.rule_evidence import Replication, RuleEvidence, holm
 from rulekit.evaluate.stability import Stability
-from rulekit.explain.agreement import ConditionAgreement
+from rulekit.explain.agreement import ConditionAgreement, Consistency
 from rulekit.rules.association.classifier import Search
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts, Rule
@@ -112,7 +112,7 @@ class MeasuredRule:
     held_out: RuleEvidence | None = None
     replication: Replication | None = None
     stability: float | None = None
-    consistency: Any = None
+    consistency: Consistency | None = None
     prognosis: Prognosis | None = None
     test: Counts | None = None
     p_corrected: float | None = None

@@ -51,7 +51,8 @@ def score_classifiers(
         columns = feature_sets[features]
         fitted = analysis.classifier(model, columns)
         score = measures.score_model(model, features, fitted, subgroups=features == "selected")
-        return replace(score, tuned=analysis.tuned(model, columns))
+        approximate = getattr(fitted[-1], "approximate_", False)
+        return replace(score, tuned=analysis.tuned(model, columns), approximate=approximate)
 
     def as_fitted() -> Iterator[Score]:
         """Models that can use every core take turns, and the others then run side by side."""

@@ -14,7 +14,9 @@ from rulekit.evaluate.measures import Measures, Score, measures_for, measures_wi
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, Replication, replication
 from rulekit.evaluate.shift import VariableShift, cohort_shift
 from rulekit.prepare.filters import sparse_rows
-from rulekit.rules.saved_coding import refuse_recoded
+from rulekit.rules.coding import conformed
+from rulekit.rules.registry import METHODS
+from rulekit.rules.spans import Span, spans_of
 from rulekit.study.fitted import Analysis, make_task, probabilities
 from rulekit.study.overview import TaskOverview, class_mix, repeat_notes
 from rulekit.study.settings import Settings
@@ -23,6 +25,8 @@ from rulekit.study.steps.scoring import score_classifiers
 from rulekit.task.build import index_visits
 from rulekit.task.task import Task
 from rulekit.task.variables import completed
+
+_RECODE = "Recode it in an `external_map` file, or leave it out using `without`."
 
 
 @dataclass(frozen=True)
@@ -52,38 +56,51 @@ def validate_analysis(
     """Return the external scores of everything that ``analysis`` fits, and their measures."""
     train, wanted, settings = analysis.train, analysis.feature_sets(), analysis.settings
     candidates = {name: train.codebook[name] for name in analysis.selection.summary.candidates}
-    task = external_task(external, candidates, train.classes, settings)
+    task = external_task(
+        external, candidates, train.classes, settings, spans_of(train.X, candidates)
+    )
     shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
     lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
     measures = measures_for(train, task, settings.seed, "external")
 
-    def compared(score: Score, model: Any, fitted_shares: Sequence[float]) -> Score:
-        corrected = shift_prevalence(measures.predict(model), fitted_shares, class_mix(task))
-        held_out = internal.performance(probabilities(model, internal.task))
-        return replace(score, held_out=held_out, recalibrated=measures.calibration(corrected))
-
     scores = []
     for score in score_classifiers(analysis, measures, {k: v for k, v in shared.items() if v}):
         choice = score.model, shared[score.features]
-        scores.append(
-            compared(score, analysis.classifier(*choice), analysis.fitted_shares(*choice))
-        )
-    models = [result.model for result in methods if result.model]
-    rule_scores = tuple(
-        compared(measures.score_model(model.method, "selected", model), model, class_mix(train))
-        for model in models
-        if set(model.variables) <= set(task.X)
+        model, fitted_shares = analysis.classifier(*choice), analysis.fitted_shares(*choice)
+        scores.append(_beside_held_out(score, model, fitted_shares, measures, internal))
+    rule_scores, notes = (
+        [],
+        list(external_notes(external, task, lost["selected"], shared["selected"])),
     )
+    for rules in (result.model for result in methods if result.model):
+        if not set(rules.variables) <= set(task.X):
+            continue
+        if (scored := measures.score_unless_withheld(rules)) is None:
+            notes.append(
+                f"{METHODS[rules.method].title}: too few people have the values to measure it."
+            )
+            continue
+        given = measures.among(~rules.withheld(measures.X)) if scored.withheld else measures
+        rule_scores.append(_beside_held_out(scored, rules, class_mix(train), given, internal))
     validation = Validation(
         TaskOverview.of(task, external).describing(task, rule_variables(methods)),
         lost,
-        external_notes(external, task, lost["selected"], shared["selected"]),
+        tuple(notes),
         tuple(scores),
-        rule_scores,
+        tuple(rule_scores),
         measures.baselines,
         shift_between(train, task),
     )
     return validation, measures
+
+
+def _beside_held_out(
+    score: Score, model: Any, fitted_shares: Sequence[float], external: Measures, internal: Measures
+) -> Score:
+    """Add the model's figures on the test people, and its calibration at the new prevalence."""
+    corrected = shift_prevalence(external.predict(model), fitted_shares, class_mix(external.task))
+    held_out = internal.performance(probabilities(model, internal.task))
+    return replace(score, held_out=held_out, recalibrated=external.calibration(corrected))
 
 
 def shift_between(development: Task, external: Task) -> tuple[VariableShift, ...]:
@@ -100,11 +117,23 @@ def shift_between(development: Task, external: Task) -> tuple[VariableShift, ...
 
 
 def external_task(
-    external: Cohort, variables: Codebook, classes: tuple[str, ...], settings: Settings
+    external: Cohort,
+    variables: Codebook,
+    classes: tuple[str, ...],
+    settings: Settings,
+    spans: Sequence[Span] = (),
 ) -> Task:
-    """Return the same question in the external cohort, on those of ``variables`` that it holds."""
+    """Return the same question in the external cohort, on those of ``variables`` that it holds.
+
+    Other units or codes are refused. Values far outside the training ``spans`` are made missing.
+    """
+    n_notes = len(external.notes)
+    external = conformed(aligned(external, variables, classes), variables, spans, remedy=_RECODE)
+    changes = tuple(
+        f"{note.subject} in {external.name}: {note.count:,} {note.text}."
+        for note in external.notes[n_notes:]
+    )
     external = completed(external, harmonise=settings.harmonise, conversions=settings.conversions)
-    external = aligned(external, variables, classes)
     first = index_visits(external.visits)
     held = [name for name in variables if name in external.codebook and first[name].notna().any()]
     if not held:
@@ -113,12 +142,13 @@ def external_task(
             f"{external.name} holds none of the variables needed, such as "
             f"{', '.join(list(variables)[:5])}. {remedy}"
         )
-    refuse_recoded({name: variables[name] for name in held}, external.codebook, external.name)
-    has_positive = external.target and (external.visits["diagnosis"] == classes[-1]).any()
+    positive = (
+        classes[-1] if external.target and (first["diagnosis"] == classes[-1]).any() else None
+    )
     task = task_on(
         external,
         held,
-        settings.model_copy(update={"positive": classes[-1] if has_positive else None}),
+        settings.model_copy(update={"positive": positive}),
         variables,
     )
     if not set(classes) & set(task.classes):
@@ -131,7 +161,7 @@ def external_task(
         reason = task.flow[-1].reason.lower()
         raise NotEnoughData(f"Nobody in {external.name} is left for {task.title} ({reason}).")
     task.check_followed(f"people in {external.name}")
-    return task
+    return replace(task, notes=(*changes, *task.notes))
 
 
 def task_on(
