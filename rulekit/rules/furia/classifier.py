@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulekit._validation import Floats, check_count
 from rulekit.rules.base import RuleClassifier, draw_seed
-from rulekit.rules.combine import Outcome, per_class
+from rulekit.rules.combine import ClassWeights, per_class
 from rulekit.rules.furia.covering import RuleList
 from rulekit.rules.furia.growing import AT_MOST, EQUAL, Test
 from rulekit.rules.furia.model import FuriaModel, Step, prefix_memberships
@@ -39,7 +39,7 @@ class FuriaClassifier(RuleClassifier):
 
     def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> FuriaModel:
         check_count("n_rounds", self.n_rounds)
-        table, outcome = RankedTable.of(X, y, weights), Outcome.of(y, weights)
+        table, outcome = RankedTable.of(X, y, weights), ClassWeights.of(y, weights)
         rng = np.random.default_rng(draw_seed(self.random_state))
         # The certainty factor's prior is worth two people, so the weights must count people.
         weights = weights * table.weights.sum() / weights.sum()
@@ -140,6 +140,6 @@ def _with_certainties(
     return tuple(map(Step, conditions, certainties.tolist()))
 
 
-def _term(rule: Rule, steps: tuple[Step, ...], X: pd.DataFrame, outcome: Outcome) -> Term:
+def _term(rule: Rule, steps: tuple[Step, ...], X: pd.DataFrame, outcome: ClassWeights) -> Term:
     then = steps[-1].certainty * np.array([label == rule.label for label in outcome.classes])
     return outcome.term(rule, rule.truth(X), then, np.zeros_like(then))

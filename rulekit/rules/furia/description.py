@@ -5,8 +5,7 @@ A pair is the weight of (negatives, positives).
 
 from math import log2
 
-from numba import njit
-
+from rulekit._compile import kernel
 from rulekit._validation import Floats
 
 _TINY = 1e-12
@@ -18,7 +17,7 @@ def rule_bits(length: int, n_tests: int) -> float:
     return 0.5 * (length_bits + _subset_bits(float(n_tests), float(length), length / n_tests))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def data_bits(everyone: Floats, negatives: float, positives: float) -> float:
     """Return the cost of naming the errors of rules that cover so much of the pair ``everyone``."""
     total, inside = everyone[0] + everyone[1], negatives + positives
@@ -36,7 +35,7 @@ def data_bits(everyone: Floats, negatives: float, positives: float) -> float:
     return log2(total + 1) + bits
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def is_profitable(
     everyone: Floats, negatives: float, positives: float, added: Floats, cost: float
 ) -> bool:
@@ -45,7 +44,7 @@ def is_profitable(
     return added[0] < added[1] and without - data_bits(everyone, negatives, positives) > cost
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def bits_if_thinned(
     everyone: Floats, negatives: float, positives: float, added: Floats, costs: Floats
 ) -> float:
@@ -62,7 +61,7 @@ def bits_if_thinned(
     return bits + data_bits(everyone, negatives, positives)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _subset_bits(n: float, chosen: float, rate: float) -> float:
     rate = min(max(rate, _TINY), 1 - _TINY)
     return -chosen * log2(rate) - (n - chosen) * log2(1 - rate)

@@ -4,9 +4,9 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rulekit._compile import kernel
 from rulekit.rules.ranks import NO_RANK, RankedTable
 
 AT_MOST, AT_LEAST, EQUAL = range(3)
@@ -79,7 +79,7 @@ def within(rows: Rows, members: Mask) -> Rows:
     return rows.compress(members.take(rows))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _best_test(
     lines: NDArray[np.uint32],
     rows: Rows,
@@ -117,7 +117,7 @@ def _best_test(
     return best if best_positives >= FEWEST_POSITIVES - _ROUNDING else (-1, 0, 0)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _histogram(
     lines: NDArray[np.uint32],
     rows: Rows,
@@ -135,7 +135,7 @@ def _histogram(
     return cells, totals
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _occupied(by_rank: NDArray[np.float64]) -> NDArray[np.uint32]:
     """Return the ranks that have weight, without a branch: it would often be mispredicted."""
     ranks, n_found = np.empty(len(by_rank), np.uint32), 0

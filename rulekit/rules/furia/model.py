@@ -23,14 +23,14 @@ class Step:
     certainty: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FuriaModel(RuleModel):
     """Each rule votes for its label with membership times certainty, which is its term's ``then``.
 
     Where no rule has any membership, the best rule cut short before its first failing condition
     votes alone; if there is none, the model gives the class shares in ``intercept``. Where some
-    rule votes, a rule left undecided by missing values adds its training mean. The doubt that the
-    votes leave, ``prod(1 - vote)``, is split equally, and the scores are scaled to sum to one.
+    rule votes, a rule left undecided by missing values adds its training mean. What the votes
+    leave open, ``prod(1 - vote)``, is split equally, and the scores are scaled to sum to one.
 
     Attributes:
         steps: Each rule's conditions in the order in which they were learned.
@@ -45,12 +45,12 @@ class FuriaModel(RuleModel):
         columns = [prefix_memberships(rule.conditions, frame)[-1] for rule in self.rules]
         return np.array(columns).reshape(len(self.steps), len(frame)).T
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return (people, classes), each row summing to one. A tie goes to the commoner class."""
-        frame, shares = self._frame(X), np.array(self.intercept)
-        if not self.terms:
-            return np.tile(shares, (len(frame), 1))
+    def votes(self, X: Any) -> NDArray[np.float64]:
+        """Return (people, rules): each rule's vote for its label, stretched where none covers."""
+        frame = self._frame(X)
         memberships = self.memberships(frame)
+        if not self.terms:
+            return memberships
         votes = np.where(
             np.isnan(memberships),
             [sum(term.undecided) for term in self.terms],
@@ -58,8 +58,13 @@ class FuriaModel(RuleModel):
         )
         uncovered = ~(memberships > 0).any(axis=1)
         votes[uncovered] = self._stretched_votes(frame[uncovered])
-        doubt = (1 - votes).prod(axis=1, keepdims=True)
-        scores = doubt / len(shares) + _TIE_BREAK * shares
+        return votes
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return (people, classes), each row summing to one. A tie goes to the commoner class."""
+        votes, shares = self.votes(X), np.array(self.intercept)
+        left_open = (1 - votes).prod(axis=1, keepdims=True)
+        scores = left_open / len(shares) + _TIE_BREAK * shares
         for rule, vote in zip(self.rules, votes.T, strict=True):
             scores[:, self.classes.index(rule.label)] += vote
         scores[~votes.any(axis=1)] = shares

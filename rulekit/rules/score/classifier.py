@@ -1,49 +1,74 @@
-"""A score to add up by hand: a few rules with small points, and a table from total to risk."""
+"""A score card for two classes."""
 
-from collections.abc import Hashable
-from dataclasses import replace
-from itertools import chain, islice
+from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from rulekit._validation import Floats, check_count
+from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.rules.association.classifier import AssociationRuleClassifier
-from rulekit.rules.base import RuleClassifier, draw_seed
-from rulekit.rules.combine import Outcome, per_class
-from rulekit.rules.model import RuleModel, truth_table
-from rulekit.rules.rule import Rule
-from rulekit.rules.score.search import choose_points, choose_rules, log_prior
-from rulekit.rules.sirus.forest import RuleForest
-
-_N_TREES = 5000
-_N_PATHS, _N_SPLITS, _N_MINED = 200, 100, 10
+from rulekit.rules.base import RuleClassifier, as_repeats
+from rulekit.rules.card import ScoreCard
+from rulekit.rules.links import Logistic
+from rulekit.rules.score.likelihood import Binomial
+from rulekit.rules.score.regression import fit_odds
+from rulekit.rules.score.steps import learn_score
 
 
 class RuleScoreClassifier(RuleClassifier):
-    """At most ``n_rules`` rules, each worth 1 to 5 points, whose total gives the risk.
+    """A card to add up by hand: a few variables in round bands, whose total gives the risk.
 
-    Every rule is stated on its risky side and has one or two conditions. Candidates come from
-    SIRUS's forest and from the association miner. It takes two classes only.
+    Each variable has at most five bands, worth 0 to 10 points. They only rise or only fall
+    unless the data clearly show a U or a hump. A missing value adds the variable's mean points.
+    A table in which nothing beats chance gives an empty card, and so the base rate.
 
-    Args:
-        positive: The class whose risk the points raise. None is the last of ``classes_``.
+    Parameters
+    ----------
+    n_rules : int, optional
+        The most steps on the whole card. A variable with three bands has two steps.
+    max_variables : int, default 8
+    keep : sequence of str
+        Variables that are on the card whatever they add.
+    positive : label, optional
+        The class whose risk the points raise. By default the last of an ordered categorical
+        ``y``, else the one whose name means ill, else the last in sorted order.
+    random_state, n_jobs
+        Accepted as in the other rule learners. The search draws nothing and uses one thread.
+
+    Attributes
+    ----------
+    model_ : ScoreCard
+    rules_ : list of Rule
+        The steps, each on its risky side. Those on one variable nest, and their points add up.
+
+    Examples
+    --------
+    >>> age = np.arange(1000) % 40 + 55
+    >>> score = RuleScoreClassifier(n_rules=1).fit(pd.DataFrame({"age": age}), age >= 75)
+    >>> [str(rule) for rule in score.rules_]
+    ['age >= 75']
+    >>> score.card()["points"].tolist()
+    [0, 1]
     """
+
+    model_: ScoreCard
 
     def __init__(
         self,
-        n_rules: int = 10,
+        n_rules: int | None = None,
         *,
+        max_variables: int = 8,
+        keep: Sequence[str] = (),
         positive: Hashable | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_rules = n_rules
+        self.max_variables = max_variables
+        self.keep = keep
         self.positive = positive
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -53,74 +78,38 @@ class RuleScoreClassifier(RuleClassifier):
         check_is_fitted(self, "model_")
         return self.model_.card()
 
-    def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> RuleModel:
-        check_count("n_rules", self.n_rules)
-        outcome = Outcome.of(y, weights)
-        positive = self._positive_place(outcome.classes)
-        frequencies = self._candidates(X, y, outcome, outcome.classes[positive])
-        rules, features = _risky(list(frequencies), X, outcome, positive)
-        mass = outcome.mass[:, [1 - positive, positive]]
-        priors = np.array([log_prior(frequencies[rule], len(rule.conditions)) for rule in rules])
-        chosen = choose_rules(features, mass, priors, self.n_rules)
-        points, fit = choose_points(features[:, chosen], mass)
-        worths = {rules[place]: int(worth) for place, worth in zip(chosen, points, strict=True)}
-        unit = np.eye(2)[positive]
-        terms = tuple(
-            replace(
-                outcome.term(rule, rule.truth(X), worth * fit.slopes[0] * unit, 0 * unit),
-                points=worth,
-            )
-            for rule, worth in sorted(worths.items(), key=lambda pair: (-pair[1], str(pair[0])))
-            if worth
+    def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> ScoreCard:
+        self.positive_ = positive = self._positive_class()
+        rows, repeated = as_repeats(weights)
+        likelihood = Binomial((y == positive)[rows], repeated)
+        score = learn_score(
+            X.iloc[rows],
+            likelihood,
+            positive,
+            max_variables=self.max_variables,
+            keep=self.keep,
+            n_rules=self.n_rules,
         )
-        intercept = per_class(fit.intercept * unit)
-        return RuleModel(
-            "score", outcome.classes, terms, intercept, "softmax", outcome.classes[positive]
-        )
+        fit = fit_odds(likelihood, score.totals[:, None], ridge=1.0)
+        risk = Logistic(round(fit.intercept, 8), round(float(fit.coefficients[0]), 8))
+        return ScoreCard.of(score.steps, risk, X, y, weights, positive=positive)
 
-    def _positive_place(self, classes: tuple[Hashable, ...]) -> int:
+    def _positive_class(self) -> Hashable:
+        classes = self.classes_.tolist()
         if len(classes) > 2:
             raise InputError(
                 "Only binary classification is supported. A score gives the risk of one class "
                 f"against another, and here there are {len(classes)}. Choose two, or use SIRUS."
             )
         if self.positive is None:
-            return 1
+            return self.positive_
         if self.positive not in classes:
             raise InputError(
-                f"positive must be one of the classes {list(classes)}, not {self.positive!r}."
+                f"`positive` must be one of the classes {classes}, not {self.positive!r}."
             )
-        return classes.index(self.positive)
-
-    def _candidates(
-        self, X: pd.DataFrame, y: NDArray[Any], outcome: Outcome, label: Hashable
-    ) -> dict[Rule, float]:
-        """Return rules with their frequency in the forest. The miner's count as the rarest."""
-        seed = draw_seed(self.random_state)
-        forest = RuleForest(X, outcome, self.bins_, n_trees=_N_TREES, seed=seed, n_jobs=self.n_jobs)
-        found: dict[Rule, float] = {}
-        for conditions, frequency in chain(
-            islice(forest.splits(), _N_SPLITS), islice(forest.paths(), _N_PATHS)
-        ):
-            found.setdefault(Rule(conditions, label), frequency)
-        miner = AssociationRuleClassifier(
-            _N_MINED, min_support=0.02, min_confidence=0.0, max_length=2, label=label
-        )
-        rarest = min(found.values(), default=1.0)
-        for rule in miner.fit(X, y, outcome.mass.sum(axis=1)).rules_:
-            found.setdefault(rule, rarest)
-        return found
+        return classes[classes.index(self.positive)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
-
-
-def _risky(
-    rules: list[Rule], X: pd.DataFrame, outcome: Outcome, positive: int
-) -> tuple[list[Rule], Floats]:
-    """Return the rules that soundly raise the risk, and their truths with the undecided filled."""
-    truths = truth_table(rules, X)
-    kept = [place for place, truth in enumerate(truths.T) if outcome.sound_label(truth) == positive]
-    return [rules[place] for place in kept], outcome.filled(truths[:, kept])

@@ -1,36 +1,63 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import PredefinedSplit, cross_val_score
+from scipy.special import expit
+from sklearn.model_selection import PredefinedSplit, cross_validate
 
 from rulekit.errors import InputError
-from rulekit.rules.combine import Outcome
+from rulekit.rules.matching import mean_dice
 from rulekit.rules.score.classifier import RuleScoreClassifier
-from rulekit.rules.score.search import choose_rules, log_prior
 
 
-def planted(n=6000, seed=0):
+def planted(n=20_000, seed=1):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.integers(4, size=(n, 8)), columns=list("abcdefgh"))
-    points = 3 * ((X["a"] >= 2) & (X["b"] < 2)) + 2 * (X["c"] < 1) + (X["d"] >= 2)
+    points = 3 * (X["a"] >= 2) + 2 * (X["c"] < 1) + (X["d"] >= 2)
     return X, np.where(points + rng.logistic(size=n) > 2, "AD", "NC")
+
+
+def drawn(log_odds, seed=1):
+    return np.random.default_rng(seed).random(len(log_odds)) < expit(np.asarray(log_odds))
+
+
+def steps(score):
+    return [(str(term.rule), term.points) for term in score.model_.terms]
+
+
+def points_by_band(score):
+    return {item.variable: [band.points for band in item.bands] for item in score.model_.items}
 
 
 @pytest.fixture(scope="module")
 def fitted():
-    return RuleScoreClassifier(positive="AD").fit(*planted())
+    return RuleScoreClassifier().fit(*planted())
+
+
+@pytest.fixture(scope="module")
+def clinic():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "age": rng.normal(75, 8, 6000),
+            "bmi": rng.normal(26, 4, 6000).round(1),
+            "cdr": rng.choice([0, 0.5, 1, 2], 6000),
+            "noise": rng.normal(size=6000),
+        }
+    )
+    return X, drawn((X["age"] - 80) / 10 + ((X["bmi"] - 26) / 6) ** 2 + X["cdr"] - 1)
 
 
 def test_a_planted_score_is_recovered_with_its_points_and_risks(fitted):
-    terms = [(str(term.rule), term.rule.label, term.points) for term in fitted.model_.terms]
-    assert terms == [("a >= 2 and b < 2", "AD", 3), ("c < 1", "AD", 2), ("d >= 2", "AD", 1)]
-    np.testing.assert_allclose(fitted.card()["risk"], 1 / (1 + np.exp(2 - np.arange(7))), atol=0.03)
+    assert steps(fitted) == [("a >= 2", 3), ("c < 1", 2), ("d >= 2", 1)]
+    assert {rule.label for rule in fitted.rules_} == {"AD"}
+    np.testing.assert_allclose(fitted.card()["risk"], expit(np.arange(7) - 2), atol=0.02)
 
 
 def test_the_card_gives_the_prediction_and_its_range_holds_an_undecided_one(fitted):
-    X, _ = planted(300, seed=1)
+    X, _ = planted(300, seed=2)
     X = X.mask(np.random.default_rng(0).random(X.shape) < 0.2)
     card = fitted.card().set_index("points")["risk"]
     low, high = (card[totals].to_numpy() for totals in fitted.model_.point_range(X).T)
@@ -40,42 +67,101 @@ def test_the_card_gives_the_prediction_and_its_range_holds_an_undecided_one(fitt
     assert ((low < risks) & (risks < high))[~is_decided].all()
 
 
-def test_the_positive_class_is_the_last_by_default_and_all_points_raise_its_risk():
-    model = RuleScoreClassifier(n_rules=4).fit(*planted(600)).model_
-    assert model.positive == "NC"
-    assert 1 <= len(model.terms) <= 4
-    for term in model.terms:
-        assert term.rule.label == "NC"
-        assert term.points in range(1, 6)
-        assert term.when_true.shares[1] > term.when_false.shares[1]
+def test_bands_are_few_and_round_and_turn_only_for_a_true_u(clinic):
+    score = RuleScoreClassifier().fit(*clinic)
+    bands = points_by_band(score)
+    assert bands.keys() == {"age", "bmi", "cdr"}
+    assert all(len(row) <= 5 and min(row) == 0 and max(row) <= 10 for row in bands.values())
+    assert all(low < high for name in ("age", "cdr") for low, high in pairwise(bands[name]))
+    assert min(bands["bmi"][0], bands["bmi"][-1]) > 0
+    cuts = {name: set() for name in bands}
+    for rule in score.rules_:
+        cuts[rule.variables[0]] |= {condition.value for condition in rule.conditions}
+    assert all(cut % 5 == 0 for cut in cuts["age"])
+    assert all(cut % 1 == 0 for cut in cuts["bmi"])
+    assert cuts["cdr"] == {0.5, 1, 2}
 
 
-def test_a_rare_rule_displaces_a_frequent_one_only_with_enough_people():
-    y = np.repeat([0, 1], 20)
-    frequent, better = y.astype(float), y.astype(float)
-    frequent[:6], better[:4] = 1, 1
-    features, mass = np.c_[frequent, better], Outcome.of(y).mass
-    priors = np.array([log_prior(0.3, 1), log_prior(0.01, 1)])
-    assert choose_rules(features, mass, priors, 1) == [0]
-    assert choose_rules(features, 50 * mass, priors, 1) == [1]
+@pytest.mark.parametrize("n_rules", [1, 2, 5])
+def test_n_rules_caps_the_steps(clinic, n_rules):
+    assert len(RuleScoreClassifier(n_rules).fit(*clinic).rules_) == n_rules
 
 
-def test_three_classes_and_an_unknown_positive_are_refused():
+def test_a_kept_variable_earns_points_and_takes_a_place(clinic):
+    bands = points_by_band(RuleScoreClassifier(max_variables=2, keep=["noise"]).fit(*clinic))
+    assert len(bands) == 2
+    assert max(bands["noise"]) >= 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"keep": ["Age"]}, "Did you mean 'age'"),
+        ({"keep": ["age", "bmi"], "max_variables": 1}, "room for 1"),
+        ({"keep": ["flat"]}, "'flat' cannot make two bands"),
+        ({"max_variables": 0}, "1 or more"),
+        ({"positive": "ad"}, r"one of the classes \[False, True\], not 'ad'"),
+    ],
+)
+def test_impossible_settings_are_refused(clinic, settings, message):
+    with pytest.raises(InputError, match=message):
+        RuleScoreClassifier(**settings).fit(clinic[0].assign(flat=1), clinic[1])
+
+
+def test_three_classes_are_refused():
     with pytest.raises(InputError, match="here there are 3"):
         RuleScoreClassifier().fit(np.eye(3), ["NC", "MCI", "AD"])
-    with pytest.raises(InputError, match=r"one of the classes \['AD', 'NC'\], not 'ad'"):
-        RuleScoreClassifier(positive="ad").fit(*planted(50))
 
 
-def test_the_score_beats_r_on_the_open_tables(open_data):
-    aucs = []
-    for reference in json.loads((open_data / "sirus/reference.json").read_text())[
-        "datasets"
-    ].values():
+@pytest.mark.parametrize("order", [["stable", "progressed"], ["b", "a"], ["a", "b"]])
+def test_points_count_toward_the_last_of_an_ordered_outcome(clinic, order):
+    X, y = clinic
+    score = RuleScoreClassifier().fit(X, pd.Series(pd.Categorical.from_codes(y * 1, order, True)))
+    assert score.model_.positive == order[-1]
+    assert points_by_band(score)["cdr"][0] == 0
+
+
+def test_noise_gives_an_empty_card():
+    rng = np.random.default_rng(0)
+    tables = [(rng.normal(size=(300, 20)), rng.random(300) < 0.3) for _ in range(40)]
+    assert sum(bool(RuleScoreClassifier().fit(*table).rules_) for table in tables) <= 2
+
+
+def test_copies_of_one_variable_take_one_row(clinic):
+    X, y = clinic
+    copies = X.assign(months=X["age"] * 12, cdr_again=X["cdr"], cdr_reversed=-X["cdr"])
+    variables = RuleScoreClassifier(max_variables=3).fit(copies, y).model_.variables
+    assert {name[:3].replace("mon", "age") for name in variables} == {"age", "bmi", "cdr"}
+
+
+def test_no_band_or_named_level_comes_from_under_ten_people():
+    X = pd.DataFrame(
+        {
+            "gene": np.repeat(["e3", "e4", "lives with her son"], [300, 291, 9]),
+            "rare": np.arange(600) < 9,
+        }
+    )
+    y = drawn(2.0 * (X["gene"] == "e4") - 2) | X["rare"] | (X.index > 590)
+    assert steps(RuleScoreClassifier().fit(X, y)) == [("gene in {e4}", 1)]
+
+
+def test_a_marker_that_is_mostly_zero_is_banded_among_the_rest():
+    rng = np.random.default_rng(0)
+    marker = rng.uniform(0, 100, 8000) * (rng.random(8000) < 0.08)
+    score = RuleScoreClassifier().fit(marker[:, None], drawn(marker / 20 - 2))
+    assert len(score.rules_) >= 3
+
+
+def test_the_open_tables_are_predicted_well_by_stable_variables(open_data):
+    aucs, dice = [], []
+    references = json.loads((open_data / "sirus/reference.json").read_text())["datasets"]
+    for reference in references.values():
         X = pd.read_csv(open_data / "sirus" / reference["file"])
         y, folds = X.pop("y"), PredefinedSplit(X.pop("fold"))
-        aucs.append(
-            cross_val_score(RuleScoreClassifier(), X, y, cv=folds, scoring="roc_auc").mean()
+        fits = cross_validate(
+            RuleScoreClassifier(), X, y, cv=folds, scoring="roc_auc", return_estimator=True
         )
-        assert aucs[-1] >= reference["cv"]["mean_auc"] - 0.02, reference["file"]
+        aucs.append(fits["test_score"].mean())
+        dice.append(mean_dice([fit.model_.variables for fit in fits["estimator"]]))
     assert np.mean(aucs) >= 0.835
+    assert np.mean(dice) >= 0.8

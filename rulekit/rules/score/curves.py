@@ -1,0 +1,230 @@
+"""Choosing the variables, each with a smooth curve over its bins.
+
+A curve's prior is a straight line, on ranks and on values, plus small independent steps. So it
+bends only where the data insist, and a small table is not spent on finding where to cut.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
+
+from rulekit._compile import kernel
+from rulekit._validation import Floats
+from rulekit.rules.score.grid import N_BINS, Grid
+from rulekit.rules.score.likelihood import Likelihood
+
+_RANK_SD, _VALUE_SD, _STEPS_SD, _LEVEL_SD = 0.35, 0.15, 0.3, 0.4
+"""Prior spreads, in log odds or log hazard: per SD of each line, of all steps, and of a level."""
+_LEAST_INCLUSION = 0.2
+"""The posterior chance of mattering that a variable needs."""
+_LEAST_EVIDENCE = np.log(5)
+"""The log Bayes factor against pure noise that a card needs."""
+_CLOSE, _CONVERGED = 20.0, 0.05
+"""The log likelihood that a last Newton step promises: between two variables, and at the end."""
+_MOST_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Curves:
+    """An additive model, and how its loss grows with any departure from it.
+
+    Attributes
+    ----------
+    columns : list of int
+        The grid's columns, in the order in which they were chosen.
+    heights, masses : (columns, N_BINS)
+        Each bin's effect, which is zero on average and for a missing value, and its information.
+    information : (columns * N_BINS, columns * N_BINS)
+        The loss's second derivative in the heights, with the intercept refitted.
+    """
+
+    columns: list[int]
+    heights: Floats
+    masses: Floats
+    information: Floats
+
+
+def fit_curves(grid: Grid, likelihood: Likelihood, keep: Sequence[int], most: int) -> Curves | None:
+    """Add variables one at a time, after those to ``keep``. Return None if nothing is found."""
+    usable = grid.can_be_cut()
+    model = _AdditiveModel(grid, likelihood)
+    evidence, is_free = np.zeros(len(usable)), usable.copy()
+    for column in keep:
+        model.add(column)
+    is_free[list(keep)] = usable[list(keep)] = False
+    has_signal = True
+    while len(model.columns) < most and is_free.any():
+        # Rounding lets the first by name win among columns that say the same.
+        evidence[is_free] = model.evidence()[is_free].round(6)
+        best = int(np.where(is_free, evidence, -np.inf).argmax())
+        overall, inclusion = _weigh(evidence[usable], evidence[best])
+        has_signal = overall >= _LEAST_EVIDENCE
+        if inclusion < _LEAST_INCLUSION:
+            break
+        model.add(best)
+        is_free[best] = False
+    if not has_signal and len(model.columns) > len(keep):
+        return fit_curves(grid, likelihood, keep, len(keep))
+    return model.curves() if model.columns else None
+
+
+def _weigh(evidence: Floats, best: float) -> tuple[float, float]:
+    """Return the log Bayes factor of the table against noise, and the chance that ``best`` matters.
+
+    The share of variables that matter is unknown, with a flat prior on its logarithm. So among
+    many idle columns a variable needs more evidence than among useful ones.
+    """
+    shares = (0.5 / len(evidence)) ** np.linspace(0.05, 1, 20)
+    log_odds = np.log(shares / (1 - shares))
+    by_share = np.logaddexp(0, log_odds[:, None] + evidence).sum(axis=1)
+    by_share += len(evidence) * np.log1p(-shares)
+    posterior = np.exp(by_share - by_share.max())
+    inclusion = np.exp(-np.logaddexp(0, -log_odds - best))
+    return by_share.max() + np.log(posterior.mean()), posterior @ inclusion / posterior.sum()
+
+
+def _prior_basis(grid: Grid) -> Floats:
+    """Return (columns, bins, parameters): curves are this times independent standard normals."""
+    shares = grid.counts / np.maximum(grid.counts.sum(axis=1, keepdims=True), 1)
+    below, is_held = shares.cumsum(axis=1) - shares, shares > 0
+    n_cuts = np.maximum(is_held.sum(axis=1, keepdims=True) - 1, 1)
+    basis = np.tri(N_BINS) - (1 - below[:, None])
+    basis *= (is_held * _STEPS_SD / np.sqrt(n_cuts))[:, None]
+    basis[:, :, 0] = _RANK_SD * _standardised(below + shares / 2, shares)
+    basis[:, :, 1] = _VALUE_SD * _standardised(grid.medians, shares)
+    for column in grid.levels:
+        basis[column] = _LEVEL_SD * (np.eye(N_BINS) - shares[column]) * is_held[column]
+    return basis * is_held[:, :, None]
+
+
+def _standardised(values: Floats, shares: Floats) -> Floats:
+    largest = np.abs(values).max(axis=1, keepdims=True)
+    values = values / np.where(largest > 0, largest, 1)
+    centred = values - (shares * values).sum(axis=1, keepdims=True)
+    spread = np.sqrt((shares * centred**2).sum(axis=1, keepdims=True))
+    return centred / np.where(spread > 0, spread, 1)
+
+
+class _AdditiveModel:
+    """The posterior mode of the chosen curves, by Newton's method on histograms.
+
+    Over time, the steps take the baseline hazard as fixed apart from its level. That slows
+    convergence a little, and leaves the mode where it is.
+    """
+
+    def __init__(self, grid: Grid, likelihood: Likelihood) -> None:
+        self.columns: list[int] = []
+        self._all_codes, self._all_bases = grid.codes, _prior_basis(grid)
+        self._likelihood = likelihood
+        self._intercept, self._parameters = likelihood.start, np.zeros((0, N_BINS))
+        self._scores = np.full(grid.codes.shape[1], likelihood.start)
+        self._state = likelihood.at(self._scores)
+
+    def add(self, column: int) -> None:
+        self.columns.append(column)
+        self._codes, self._bases = self._all_codes[self.columns], self._all_bases[self.columns]
+        self._parameters = np.vstack([self._parameters, np.zeros(N_BINS)])
+        self._converge(_CLOSE)
+
+    def evidence(self) -> Floats:
+        """Return each column's log Bayes factor for being added, by a score test.
+
+        The intercept and the scale of the present score are taken as refitted.
+        """
+        _, residuals, curvatures = self._state
+        total = curvatures.sum()
+        centred = self._scores - curvatures @ self._scores / total
+        spread = np.sqrt(curvatures @ centred**2) + 1e-6
+        sums = np.zeros((len(self._all_codes), N_BINS, 3))
+        _histograms(self._all_codes, residuals, curvatures, curvatures * centred, sums)
+        across = self._all_bases.transpose(0, 2, 1)
+        projected = across @ sums
+        shared = projected[:, :, 1:] / [np.sqrt(total), spread]
+        # Bordered by the gradient, the Cholesky factor's last row is the whitened gradient.
+        bordered = np.zeros((len(sums), N_BINS + 1, N_BINS + 1))
+        bordered[:, :-1, :-1] = across @ (self._all_bases * sums[:, :, 1:2]) + np.eye(N_BINS)
+        bordered[:, :-1, :-1] -= shared @ shared.transpose(0, 2, 1)
+        bordered[:, -1, :-1], bordered[:, -1, -1] = projected[:, :, 0], 1e100
+        factor = np.linalg.cholesky(bordered)
+        cost = np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1)
+        return (factor[:, -1, :-1] ** 2).sum(axis=1) / 2 - cost
+
+    def curves(self) -> Curves:
+        self._converge(_CONVERGED)
+        heights = self._heights(self._parameters)
+        return Curves(self.columns, heights, self._masses, self._information)
+
+    def _heights(self, parameters: Floats) -> Floats:
+        return (self._bases @ parameters[:, :, None])[:, :, 0]
+
+    def _converge(self, tolerance: float) -> None:
+        for _ in range(_MOST_STEPS):
+            shift, step, promised = self._newton_step()
+            loss = self._state.loss + (self._parameters**2).sum() / 2
+            for size in 0.5 ** np.arange(_MOST_STEPS):
+                parameters = self._parameters + size * step
+                self._scores.fill(self._intercept + size * shift)
+                _add_heights(self._codes, self._heights(parameters), self._scores)
+                self._state = self._likelihood.at(self._scores)
+                if self._state.loss + (parameters**2).sum() / 2 <= loss + 1e-6:
+                    break
+            self._intercept, self._parameters = self._intercept + size * shift, parameters
+            if promised < tolerance:
+                return
+
+    def _newton_step(self) -> tuple[float, Floats, float]:
+        """Return the change in the intercept and the parameters, and the gain that it promises."""
+        n, size = len(self.columns), self._parameters.size
+        sums, pairs = np.zeros((n, N_BINS)), np.zeros((n, n, N_BINS, N_BINS))
+        _pair_histograms(self._codes, self._state.residuals, self._state.curvatures, sums, pairs)
+        self._masses = np.einsum("iijj->ij", pairs)
+        total, surplus = self._masses[0].sum(), sums[0].sum()
+        pairs = pairs - self._masses[:, None, :, None] * (self._masses / total)[:, None]
+        self._information = pairs.transpose(0, 2, 1, 3).reshape(size, size)
+        across = self._bases.transpose(0, 2, 1)
+        precision = (across[:, None] @ pairs @ self._bases).transpose(0, 2, 1, 3).reshape(size, -1)
+        precision.flat[:: size + 1] += 1
+        sums -= self._masses * (surplus / total)
+        gradient = ((across @ sums[:, :, None])[:, :, 0] - self._parameters).ravel()
+        factor = cho_factor(precision.T, lower=True, overwrite_a=True, check_finite=False)
+        step = cho_solve(factor, gradient, check_finite=False).reshape(n, N_BINS)
+        shift = (surplus - np.vdot(self._masses, self._heights(step))) / total
+        return shift, step, gradient @ step.ravel() / 2
+
+
+@kernel
+def _histograms(
+    codes: NDArray[np.uint8], first: Floats, second: Floats, third: Floats, sums: Floats
+) -> None:
+    for column in range(len(codes)):
+        bins, into = codes[column], sums[column]
+        for row in range(len(bins)):
+            into[bins[row], 0] += first[row]
+            into[bins[row], 1] += second[row]
+            into[bins[row], 2] += third[row]
+
+
+@kernel
+def _pair_histograms(
+    codes: NDArray[np.uint8], residuals: Floats, curvatures: Floats, sums: Floats, pairs: Floats
+) -> None:
+    for one in range(len(codes)):
+        for row in range(len(residuals)):
+            sums[one, codes[one, row]] += residuals[row]
+        for other in range(one + 1):
+            into = pairs[one, other]
+            for row in range(len(residuals)):
+                into[codes[one, row], codes[other, row]] += curvatures[row]
+            for i in range(N_BINS):
+                for j in range(N_BINS):
+                    pairs[other, one, j, i] = into[i, j]
+
+
+@kernel
+def _add_heights(codes: NDArray[np.uint8], heights: Floats, scores: Floats) -> None:
+    for column in range(len(codes)):
+        for row in range(len(scores)):
+            scores[row] += heights[column, codes[column, row]]
