@@ -31,6 +31,7 @@ from .rules.saved import SavedRules as SavedRules
 from .rules.saved import load_rules as load_rules
 from .rules.saved import published_scores as published_scores
 from .rules.score.classifier import RuleScoreClassifier as RuleScoreClassifier
+from .rules.score.survival import RuleScoreSurvival as RuleScoreSurvival
 from .rules.sirus.classifier import SirusClassifier as SirusClassifier
 from .study.api import find_rules as find_rules
 from .study.api import run as run
