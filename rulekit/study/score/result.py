@@ -163,9 +163,13 @@ class CardSubgroup:
 
 @dataclass(frozen=True)
 class CohortEvidence:
-    """The card's people in one cohort. Those ``withheld`` left too many items blank for a risk."""
+    """The card's people in one cohort. Those ``withheld`` left too many items blank for a risk.
+
+    Counts are of ``unit``: "people", or "rows" where some people have several.
+    """
 
     name: str
+    unit: str
     n: int
     events: int
     competing: int

@@ -1,0 +1,76 @@
+"""The ``score`` command: one task's card, with all the evidence for it."""
+
+from dataclasses import replace
+
+from rulekit.cohort.cohort import Cohort
+from rulekit.rules.saved import load_score
+from rulekit.study import inputs
+from rulekit.study.api import make_result
+from rulekit.study.config import NO_EXTERNAL
+from rulekit.study.fitted import make_task
+from rulekit.study.overview import TaskOverview, repeat_notes
+from rulekit.study.results import Result, TaskResult
+from rulekit.study.score.compared import Published
+from rulekit.study.score.question import check_question
+from rulekit.study.score.study import CohortTask, study_card
+from rulekit.study.score.tiers import tiers
+from rulekit.study.settings import Settings
+from rulekit.study.steps.validation import Validation, external_notes, shift_between
+
+
+def score(
+    settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None
+) -> Result:
+    """Develop a score card on everyone, and validate it.
+
+    Parameters
+    ----------
+    settings : Settings
+        The question is ``mci_progression`` unless ``subset``, ``target`` or ``time`` and
+        ``event`` name another. See also ``items``, ``keep``, ``compare`` and ``tiers``.
+    cohort, external : Cohort, optional
+        These stand in for the cohorts that the settings name.
+
+    Returns
+    -------
+    Result
+        ``tasks[0].card`` holds the evidence, and its ``model`` is the `ScoreCard`.
+
+    Examples
+    --------
+    >>> settings = rulekit.Settings(people=1500, external="none", items=3, keep=["age"], repeats=1)
+    >>> card = rulekit.score(settings).tasks[0].card
+    >>> card.verdict, card.years, "NACCAGE" in card.model.variables
+    ('internal only', (1.0, 3.0, 5.0), True)
+    """
+    scores = {name: load_score(name) for name in settings.compare}
+    cohort = inputs.checked_development(settings, cohort)
+    if not (settings.subset or cohort.target or cohort.event):
+        settings = settings.model_copy(update={"subset": "mci_progression"})
+    external = inputs.external_cohort(settings, cohort, external)
+    if external is None and settings.external not in {None, NO_EXTERNAL}:
+        raise inputs.no_external(cohort)
+    task = make_task(cohort, settings)
+    check_question(task)
+    asked = settings.model_copy(update={"horizon": task.horizon})
+    home = CohortTask(cohort.name, task)
+    away = external and home.asked_of(external, asked)
+    steps = tiers(cohort, task, asked) if settings.tiers else ()
+    published = [Published(name, saved, cohort, external, asked) for name, saved in scores.items()]
+    card = replace(study_card(home, away, asked, published), tiers=steps)
+
+    variables, validation = card.model.variables, None
+    if external and away:
+        validation = Validation(
+            TaskOverview.of(away.task, external).describing(away.task, variables),
+            {"selected": ()},
+            external_notes(external, away.task, (), ()),
+            shift=shift_between(task, replace(away.task, X=away.task.X[list(variables)])),
+        )
+    answer = TaskResult(
+        task=TaskOverview.of(task, cohort).describing(task, variables),
+        card=card,
+        validation=validation,
+        notes=(*task.notes, *repeat_notes(task)),
+    )
+    return make_result("score", settings, cohort, external, [answer])

@@ -1,0 +1,93 @@
+"""Internal-external validation: each centre is measured with models fitted on the others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.survival.censoring import Codes, Flags
+from rulekit.evaluate.survival.influence import Statistic
+from rulekit.evaluate.survival.pooling import FEWEST_CENTRES, Pooled, pool
+from rulekit.study.score.assessing import CONCORDANCE, MEASURES, Assessor
+from rulekit.study.score.refitting import Predictions
+from rulekit.study.score.result import BetweenCentres, Centre, Gain
+from rulekit.study.score.subjects import Subjects
+from rulekit.task.outcome import EVENT
+
+EVENTS_IN_A_CENTRE = 20
+_MOST_CENTRES = 50
+
+
+def centre_numbers(people: Subjects, scored: Flags) -> Codes | None:
+    """Number the centres from the largest, merging small ones. None if under three are left.
+
+    Only the ``scored`` count toward a centre's size. People with no centre get -1.
+    """
+    if people.site is None:
+        return None
+    site = pd.factorize(people.site, sort=True)[0]
+    is_case, known = people.status == EVENT, site >= 0
+    others = ~is_case if people.years is None else np.ones(len(site), dtype=bool)
+    counts = np.array(
+        [np.bincount(site[known], (kind & scored)[known]) for kind in (is_case, others)]
+    ).T
+    needed = np.maximum(EVENTS_IN_A_CENTRE, counts.sum(axis=0) / (2 * _MOST_CENTRES))
+
+    numbers, number, held = np.empty(len(counts), dtype=np.intp), 0, np.zeros(2)
+    for each in np.argsort(-counts.min(axis=1), kind="stable"):
+        numbers[each], held = number, held + counts[each]
+        if (held >= needed).all():
+            number, held = number + 1, np.zeros(2)
+    if number < FEWEST_CENTRES:
+        return None
+    return np.where(known, np.minimum(numbers, number - 1)[site], -1)
+
+
+class Centres:
+    """Each centre, with the predictions of the card that was fitted without it."""
+
+    def __init__(self, whole: Assessor, numbers: Codes) -> None:
+        self.whole = whole
+        self.members = [numbers == number for number in np.unique(numbers)]
+        self.assessors = [whole.take(rows) for rows in self.members]
+
+    def assess(self, model: Predictions | None = None) -> BetweenCentres:
+        """Pool the measures of another model or, by default, of the card."""
+        each = [
+            assessor.statistics(model and model.take(rows))
+            for assessor, rows in zip(self.assessors, self.members, strict=True)
+        ]
+        keys = [CONCORDANCE, *((name, time) for time in self.whole.fates for name in MEASURES)]
+        pooled = {key: self._pooled([centre.get(key) for centre in each]) for key in keys}
+        summary = self.whole.assessment({key: value.mean for key, value in pooled.items()})
+        gain = None
+        if model is not None:
+            gains = zip(*map(Assessor.gains, self.assessors, each), strict=True)
+            gain = Gain(*(self._pooled(column).mean for column in gains))
+        horizon = self.whole.people.horizon
+        main = [CONCORDANCE, ("observed_expected", horizon), ("slope", horizon)]
+        return BetweenCentres(
+            *(summary.n, summary.events, summary.concordance, summary.by_time, gain),
+            each=tuple(map(_centre, self.assessors)) if model is None else (),
+            spread={key[0]: pooled[key] for key in main if key in pooled},
+        )
+
+    def _pooled(self, statistics: Sequence[Statistic | None]) -> Pooled:
+        measured = [
+            (statistic, assessor.people)
+            for statistic, assessor in zip(statistics, self.assessors, strict=True)
+            if statistic is not None and np.isfinite(statistic.value)
+        ]
+        if not measured:
+            return Pooled()
+        rows = [(each.value, each.variance(who.person), len(who)) for each, who in measured]
+        return pool(*np.transpose(rows), measured[0][0].scale)
+
+
+def _centre(assessor: Assessor) -> Centre:
+    people, measured = assessor.people, assessor.assess(curves=False)
+    at_horizon = measured.at(people.horizon)
+    ratio = at_horizon.observed_expected if at_horizon else Estimate()
+    merged = 1 if people.site is None else people.site.nunique()
+    return Centre(merged, measured.n, measured.events, measured.concordance, ratio)

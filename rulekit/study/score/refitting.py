@@ -1,0 +1,176 @@
+"""Fit the card and its comparators, and fit them again without each fold or centre."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+
+from rulekit._progress import track
+from rulekit._validation import Floats
+from rulekit.evaluate.survival.censoring import Codes, Flags
+from rulekit.rules.card import ScoreCard
+from rulekit.rules.links import Incidence
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.score.survival import RuleScoreSurvival
+from rulekit.study.score.regression import Column, columns_of, encoded, regression_risks
+from rulekit.study.score.subjects import Subjects
+from rulekit.study.settings import Settings
+
+CARD, REGRESSION, REGRESSION_ALL = "card", "regression", "regression_all"
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One model's predictions, once for each repeat of a cross-validation.
+
+    Attributes:
+        scores: (repeats, rows). Higher means more at risk. NaN for a row that it does not cover.
+        risks: (repeats, rows, times). NaN where it gives none.
+        folds: (repeats, rows), if the rows were predicted by different fits.
+    """
+
+    scores: Floats
+    risks: Floats
+    folds: Codes | None = None
+
+    @classmethod
+    def once(cls, scores: Floats, risks: Floats) -> "Predictions":
+        return cls(scores[None], risks[None])
+
+    def take(self, rows: Flags) -> "Predictions":
+        folds = None if self.folds is None else self.folds[:, rows]
+        return Predictions(self.scores[:, rows], self.risks[:, rows], folds)
+
+
+Fitted = tuple[ScoreCard | None, dict[str, tuple[Floats, Floats]]]
+"""A card, and each model's scores and risks for the rows that were left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Modeller:
+    """Every step from ``people`` to models. It is the whole of what a fold repeats.
+
+    Attributes:
+        items: The most variables on the card. With 0 there is no card.
+        comparators: REGRESSION, REGRESSION_ALL, and columns of ``people.known``.
+    """
+
+    people: Subjects
+    times: tuple[float, ...]
+    items: int
+    keep: tuple[str, ...] = ()
+    comparators: tuple[str, ...] = ()
+
+    def card(self, people: Subjects) -> ScoreCard:
+        """Choose the variables, bands and points, and fit the risks."""
+        X, options = people.X, {"max_variables": self.items, "keep": list(self.keep)}
+        if people.years is None:
+            y = pd.Categorical.from_codes(people.status, pd.Index(people.classes), ordered=True)
+            return RuleScoreClassifier(**options).fit(X, pd.Series(y, X.index)).model_
+        times = pd.DataFrame({"time": people.years, "event": people.status}, X.index)
+        return replace(RuleScoreSurvival(**options).fit(X, times).model_, horizon=people.horizon)
+
+    def without(self, left_out: Flags) -> Fitted:
+        """Fit on the other rows, and predict these."""
+        train, test = self.people.take(~left_out), self.people.take(left_out)
+        card = self.card(train) if self.items else None
+        return card, self._predict(
+            card, train, test, self._design[~left_out], self._design[left_out]
+        )
+
+    def applied(self, card: ScoreCard, others: Subjects) -> dict[str, Predictions]:
+        """Return the predictions for another cohort of the final card, and of its comparators."""
+        new = encoded(others.X, self._columns)
+        each = self._predict(card, self.people, others, self._design, new)
+        return {name: Predictions.once(*pair) for name, pair in each.items()}
+
+    def _predict(
+        self, card: ScoreCard | None, train: Subjects, test: Subjects, design: Floats, new: Floats
+    ) -> dict[str, tuple[Floats, Floats]]:
+        predicted = {} if card is None else {CARD: card_risks(card, test.X, self.times)}
+        for name in self.comparators:
+            if name == REGRESSION_ALL:
+                pair = design, new
+            elif name == REGRESSION and card is not None:
+                used = [column.variable in card.variables for column in self._columns]
+                pair = design.compress(used, axis=1), new.compress(used, axis=1)
+            elif name in test.known:
+                pair = train.known[[name]].to_numpy(float), test.known[[name]].to_numpy(float)
+            else:
+                continue
+            predicted[name] = regression_risks(pair[0], train, pair[1], self.times)
+        return predicted
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        return columns_of(self.people.X) if REGRESSION in self.comparators else []
+
+    @cached_property
+    def _design(self) -> Floats:
+        return encoded(self.people.X, self._columns)
+
+
+def card_risks(card: ScoreCard, X: pd.DataFrame, times: Sequence[float]) -> tuple[Floats, Floats]:
+    totals = card.points(X).round(9)  # so that equal totals tie, however they were summed
+    return totals, risks_of(card, totals, times)
+
+
+def risks_of(card: ScoreCard, totals: Floats, times: Sequence[float]) -> Floats:
+    """Return (totals, times), with NaN at a time for which the card gives no risk."""
+    if isinstance(card.risk, Incidence):  # one fold's follow-up may end a little sooner
+        return card.risk_of(totals, np.minimum(times, card.risk.until))
+    risks = np.full((len(totals), len(times)), np.nan)
+    if card.risk is not None and (given := np.isin(times, card.times or card.horizon or 0)).any():
+        risks[:, given] = card.risk_of(totals, np.array(times)[given])
+    return risks
+
+
+def left_out_in_turn(
+    without: Callable[[Flags], Fitted], folds: Codes, n_jobs: int, description: str
+) -> tuple[dict[str, Predictions], list[ScoreCard]]:
+    """Return each model's predictions for rows that it never saw, and the cards that were fitted.
+
+    ``folds`` is (repeats, rows).
+    """
+    parts = [(repeat, row == fold) for repeat, row in enumerate(folds) for fold in np.unique(row)]
+    parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
+    fits = track(parallel(delayed(without)(rows) for _, rows in parts), description, len(parts))
+    predictions: dict[str, Predictions] = {}
+    cards = []
+    for (card, predicted), (repeat, rows) in zip(fits, parts, strict=True):
+        if card is not None:
+            cards.append(card)
+        for name, (scores, risks) in predicted.items():
+            if name not in predictions:
+                blank = np.empty(folds.shape), np.empty((*folds.shape, risks.shape[1]))
+                predictions[name] = Predictions(*blank, folds)
+            predictions[name].scores[repeat, rows] = scores
+            predictions[name].risks[repeat, rows] = risks
+    return predictions, cards
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """How to cross-validate. Unless ``repeats`` is given, a smaller cohort gets more."""
+
+    n_folds: int
+    repeats: int | None
+    seed: int
+    n_jobs: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Resampling":
+        return cls(settings.cv or 5, settings.repeats, settings.seed, settings.jobs or cpu_count())
+
+    def n_repeats(self, people: Subjects) -> int:
+        return self.repeats or int(np.clip(10_000 // len(people), 2, 10))
+
+    def cross_validate(
+        self, without: Callable[[Flags], Fitted], people: Subjects, description: str
+    ) -> tuple[dict[str, Predictions], list[ScoreCard]]:
+        seeds = (self.seed + (repeat << 32) for repeat in range(self.n_repeats(people)))
+        folds = np.array([people.folds(self.n_folds, seed) for seed in seeds])
+        return left_out_in_turn(without, folds, self.n_jobs, description)

@@ -1,0 +1,116 @@
+"""The regressions that a card is compared with: Fine-Gray over time, logistic for two classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rulekit._validation import Floats
+from rulekit.cohort.codebook import Codebook, Level
+from rulekit.evaluate.estimate import Z_95, Estimate, defined
+from rulekit.rules.score.regression import HazardFit, OddsFit, fit_fine_gray, fit_logistic
+from rulekit.rules.wording import answer_text
+from rulekit.study.score.result import Ratio
+from rulekit.study.score.subjects import Subjects
+
+_COLUMNS_PER_UNIT_OF_RIDGE = 4  # so that the prior on the linear predictor stays as wide
+
+
+@dataclass(frozen=True)
+class Column:
+    """A number, or one ``level`` of a category against its commonest, the ``reference``."""
+
+    variable: str
+    level: Level | None = None
+    reference: Level | None = None
+
+
+def columns_of(X: pd.DataFrame) -> list[Column]:
+    columns = []
+    for name, values in X.items():
+        if not isinstance(values.dtype, pd.CategoricalDtype):
+            columns.append(Column(str(name)))
+            continue
+        counts = values.value_counts(sort=False)
+        reference = counts.idxmax() if counts.any() else None
+        columns += [
+            Column(str(name), x, reference) for x in counts.index[counts > 0] if x != reference
+        ]
+    return columns
+
+
+def encoded(X: pd.DataFrame, columns: Sequence[Column]) -> Floats:
+    """Return (rows, columns), with NaN for missing."""
+    matrix = np.empty((len(X), len(columns)))
+    for place, column in enumerate(columns):
+        values = X[column.variable]
+        is_number = column.level is None
+        matrix[:, place] = (
+            values if is_number else np.where(values.isna(), np.nan, values == column.level)
+        )
+    return matrix
+
+
+def fit_regression(
+    design: Floats, people: Subjects, ridge: float = 0.0, offset: Floats | None = None
+) -> HazardFit | OddsFit:
+    if people.years is None:
+        return fit_logistic(design, people.status, ridge=ridge, offset=offset)
+    return fit_fine_gray(design, people.years, people.status, ridge=ridge, offset=offset)
+
+
+def regression_risks(
+    design: Floats, people: Subjects, new: Floats, times: Sequence[float]
+) -> tuple[Floats, Floats]:
+    """Fit a ridge regression to ``people``, and return the score and risks of the ``new`` rows."""
+    design, new = _standardised(design, new)
+    ridge = max(1.0, design.shape[1] / _COLUMNS_PER_UNIT_OF_RIDGE)
+    if design.shape[1] > len(design):  # the fit lies in the span of the rows, which is smaller
+        directions = np.linalg.qr(design.T)[0]
+        design, new = design @ directions, new @ directions
+    fit = fit_regression(design, people, ridge)
+    risks = (
+        fit.predict_risk(new)[:, None] if isinstance(fit, OddsFit) else fit.predict_risk(new, times)
+    )
+    return new @ fit.coefficients, risks
+
+
+def ratios(people: Subjects, codebook: Codebook) -> tuple[Ratio, ...]:
+    """Return each variable's unpenalised hazard or odds ratio, adjusted for the others."""
+    people = people.take(~people.X.index.duplicated())  # the intervals take rows to be independent
+    columns = columns_of(people.X)
+    if not (columns and people.has_enough):
+        return ()
+    fit = fit_regression(_centred(encoded(people.X, columns))[0], people)
+    with np.errstate(over="ignore"):
+        limits = np.exp(fit.coefficients + np.outer([0, -Z_95, Z_95], fit.standard_errors))
+    rows = []
+    for column, figures in zip(columns, limits.T, strict=True):
+        variable = codebook[column.variable]
+        level, reference = (
+            None if code is None else answer_text(variable, code)
+            for code in (column.level, column.reference)
+        )
+        is_estimable = figures[2] < 1e6 * figures[1]  # a level with no events runs off to infinity
+        ratio = Estimate(*map(defined, figures)) if is_estimable else Estimate()
+        rows.append(Ratio(variable.name, variable.label, level, reference, ratio))
+    return tuple(rows)
+
+
+def _centred(design: Floats) -> tuple[Floats, Floats]:
+    """Return the columns less their means, with 0 for missing, and the means."""
+    missing = np.isnan(design)
+    centred = np.where(missing, 0.0, design)
+    means = centred.sum(axis=0) / np.maximum(len(design) - missing.sum(axis=0), 1)
+    centred -= means
+    centred[missing] = 0
+    return centred, means
+
+
+def _standardised(design: Floats, new: Floats) -> tuple[Floats, Floats]:
+    design, means = _centred(design)
+    spread = np.sqrt(np.einsum("ij,ij->j", design, design) / len(design))
+    spread[spread <= 1e-9 * np.abs(means)] = np.inf  # a constant, but for rounding
+    design /= spread
+    return design, np.nan_to_num((new - means) / spread)

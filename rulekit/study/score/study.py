@@ -1,0 +1,130 @@
+"""Develop a score card on everyone, and gather the evidence for it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from threadpoolctl import threadpool_limits
+
+from rulekit._progress import step
+from rulekit.cohort.cohort import Cohort
+from rulekit.errors import NotEnoughData
+from rulekit.evaluate.survival.sample_size import SampleSize, riley
+from rulekit.rules.card import ScoreCard
+from rulekit.rules.spans import spans_of
+from rulekit.study.score.compared import Published
+from rulekit.study.score.groups import boundaries, cohort_evidence, printed
+from rulekit.study.score.question import (
+    check_enough,
+    check_question,
+    check_scored,
+    design_of,
+    events_to_learn,
+    kept_variables,
+    unusable,
+)
+from rulekit.study.score.refitting import REGRESSION, REGRESSION_ALL, Modeller, Resampling
+from rulekit.study.score.regression import columns_of, ratios
+from rulekit.study.score.result import CardResult, ModelEvidence
+from rulekit.study.score.subjects import Subjects
+from rulekit.study.score.validating import Trial, title_of
+from rulekit.study.score.verdict import judged
+from rulekit.study.settings import Settings
+from rulekit.study.steps.validation import external_task
+from rulekit.task.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class CohortTask:
+    """A task, with the name of its cohort."""
+
+    name: str
+    task: Task
+
+    def asked_of(self, external: Cohort, settings: Settings) -> "CohortTask":
+        """Return the same question in another cohort, on the variables that both hold."""
+        task, settings = self.task, settings.model_copy(update={"horizon": self.task.horizon})
+        spans = spans_of((task.follow_up or task).X, task.codebook)
+        other = external_task(external, task.codebook, task.classes, settings, spans)
+        return CohortTask(external.name, other)
+
+
+def card_in_run(task: Task, cohort: str, external: Cohort | None, settings: Settings) -> CardResult:
+    """Return a task's card, without the external cohort if that cannot answer."""
+    home = CohortTask(cohort, task)
+    if external is not None:
+        with suppress(NotEnoughData):
+            return study_card(home, home.asked_of(external, settings), settings)
+    return study_card(home, None, settings)
+
+
+def study_card(
+    home: CohortTask,
+    external: CohortTask | None,
+    settings: Settings,
+    published: Sequence[Published] = (),
+) -> CardResult:
+    """Return the card of one task. With an ``external`` one, it uses variables that both hold."""
+    task, resampling = home.task, Resampling.of(settings)
+    check_question(task)
+    people, others = Subjects.of(task), external and Subjects.of(external.task)
+    check_enough(people, home.name, events_to_learn(people))
+    keep = kept_variables(task, settings.keep, settings.items)
+    cohorts = [(home.name, people), *([(external.name, others)] if external and others else [])]
+    left_out = unusable(cohorts, list(task.codebook), settings.prepare.max_missing, keep)
+    if not (candidates := [name for name in task.codebook if name not in left_out]):
+        name, reason = next(iter(left_out.items()))
+        raise NotEnoughData(f"No variable is left for a score card: {name}, for one, is {reason}.")
+
+    comparators = (*people.known, REGRESSION, REGRESSION_ALL)
+    modeller = Modeller(people.on(candidates), people.times, settings.items, keep, comparators)
+    with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
+        card = modeller.card(modeller.people)
+        trials, refits = _trials(modeller, card, others, resampling)
+        with step("Measuring the card"):
+            scored = modeller.people.take(trials["internal"].scored)
+            starts, design = boundaries(card, scored), design_of(task, resampling, people)
+            return judged(
+                card=printed(card, task.codebook, modeller.times, refits),
+                models=(*_models(task, trials), *(each.evidence(trials) for each in published)),
+                design=replace(design, candidates=tuple(candidates), left_out=left_out),
+                development=cohort_evidence(home.name, task, card, trials["internal"], starts),
+                external=external
+                and cohort_evidence(external.name, external.task, card, trials["external"], starts),
+                sample_size=_sample_size(modeller.people),
+                ratios=ratios(scored.on(list(card.variables)), task.codebook),
+                model=card,
+                codebook=task.codebook,
+            )
+
+
+def _trials(
+    modeller: Modeller, card: ScoreCard, others: Subjects | None, resampling: Resampling
+) -> tuple[dict[str, Trial], list[ScoreCard]]:
+    """Return the predictions in each place, and the cards of the cross-validation."""
+    people, times = modeller.people, modeller.times
+    scored = ~card.withheld(people.X)
+    predictions, refits = resampling.cross_validate(
+        modeller.without, people, "Cross-validating the card"
+    )
+    trials = {"internal": Trial(people, times, scored, predictions)}
+    if centres := Trial.between_centres(modeller, scored, resampling.n_jobs):
+        trials["centres"] = centres
+    if others is not None:
+        scored = ~card.withheld(others.X)
+        check_scored(others.take(scored))
+        trials["external"] = Trial(others, times, scored, modeller.applied(card, others))
+    return trials, refits
+
+
+def _models(task: Task, trials: Mapping[str, Trial]) -> Iterator[ModelEvidence]:
+    assessed = {place: trial.assess_all() for place, trial in trials.items()}
+    for name in assessed["internal"]:
+        places: dict = {place: models.get(name) for place, models in assessed.items()}
+        yield ModelEvidence(name, title_of(name, task), **places)
+
+
+def _sample_size(people: Subjects) -> SampleSize:
+    risk = None if people.years is None else people.fates(people.horizon).risk.value
+    people = people.take(~people.X.index.duplicated())
+    return riley(len(people), people.events, max(len(columns_of(people.X)), 1), risk)

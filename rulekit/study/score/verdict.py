@@ -1,0 +1,235 @@
+"""The card as a whole, judged and put in plain words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rulekit._text import percent, plural
+from rulekit.evaluate.estimate import Estimate
+from rulekit.study.score.result import Assessment, CardResult, CohortEvidence, ModelEvidence
+from rulekit.study.score.subjects import FEWEST_EVENTS
+from rulekit.study.table import written
+
+NOTHING, INTERNAL_ONLY = "nothing found", "internal only"
+TOO_FEW, FAILED, INCONCLUSIVE = "too few", "failed", "inconclusive"
+WEAKER, MISCALIBRATED, HELD = "weaker", "needs recalibration", "held"
+CHANCE = 0.5
+LARGEST_FALL = 0.05
+"""In concordance, between the cohorts."""
+TOLERATED = 1.25
+"""An observed/expected ratio or a slope within this factor of 1 needs no recalibration."""
+
+
+def judged(**fields: Any) -> CardResult:
+    """Return the result with these fields, and the verdict and cautions that follow from them."""
+    result = CardResult(verdict="", **fields)
+    result = replace(result, verdict=verdict(result))
+    return replace(result, cautions=tuple(_cautions(result)))
+
+
+def verdict(result: CardResult) -> str:
+    card, design = result.models[0], result.design
+    if not result.card.items or (card.internal and not _above(card.internal.concordance, CHANCE)):
+        return NOTHING
+    if (external := card.external) is None:
+        return INTERNAL_ONLY
+    others = external.n if design.over_time else external.n - external.events
+    value, interval = external.concordance.value, external.concordance.interval
+    if min(external.events, others) < FEWEST_EVENTS or value is None or interval is None:
+        return TOO_FEW
+    developed = _developed(result)
+    if interval[0] <= CHANCE:
+        return FAILED if interval[1] < (CHANCE + (developed or CHANCE)) / 2 else INCONCLUSIVE
+    if developed and value < developed - LARGEST_FALL:
+        return WEAKER
+    return MISCALIBRATED if _miscalibration(external, design.horizon) else HELD
+
+
+def sentences(result: CardResult) -> tuple[str, ...]:
+    """Return what was found, what it adds, whether it held elsewhere, and the main caution."""
+    if result.verdict == NOTHING:
+        return (_nothing(result), *result.cautions[1:2])
+    parts = _found(result), _gain(result), _elsewhere(result), _updated(result)
+    return (*filter(None, parts), *result.cautions[:1])
+
+
+def outcome_words(result: CardResult) -> str:
+    """Return "dementia within 3 years", or a class."""
+    design = result.design
+    return f"{design.event} within {in_years(design.horizon)}" if design.over_time else design.event
+
+
+def in_years(years: float) -> str:
+    return f"{years:g} year{'' if years == 1 else 's'}"
+
+
+def measure_name(result: CardResult) -> str:
+    return "concordance" if result.design.over_time else "AUC"
+
+
+def _above(estimate: Estimate, bar: float) -> bool:
+    return estimate.low is not None and estimate.low > bar
+
+
+def _developed(result: CardResult) -> float | None:
+    internal = result.models[0].internal
+    return internal.concordance.value if internal else result.design.developed
+
+
+def _is_off(ratio: Estimate) -> bool:
+    if ratio.value is None or ratio.interval is None:
+        return False
+    return not (
+        1 / TOLERATED <= ratio.value <= TOLERATED or ratio.interval[0] <= 1 <= ratio.interval[1]
+    )
+
+
+def _miscalibration(assessment: Assessment, horizon: float) -> str:
+    """Return how the risks were wrong, or "" if they were not shown to be."""
+    if (at := assessment.at(horizon)) is None:
+        return ""
+    if _is_off(ratio := at.observed_expected):
+        direction = "low" if _above(ratio, 1) else "high"
+        return f"its risks were too {direction} (observed/expected {written(ratio)})"
+    if _is_off(at.slope):
+        fault = "too close together" if _above(at.slope, 1) else "too extreme"
+        return f"its risks were {fault} (calibration slope {written(at.slope)})"
+    return ""
+
+
+def _nothing(result: CardResult) -> str:
+    cohort, event, internal = result.cohorts[0], result.design.event, result.models[0].internal
+    among = f"{cohort.n:,} people in {cohort.name}"
+    if not result.card.items or internal is None:
+        return (
+            f"Nothing was found: no variable predicted {event} among {among}, so the card is empty."
+        )
+    return (
+        f"Nothing was found: among {among}, the card for {event} did no better than chance "
+        f"(cross-validated {measure_name(result)} {written(internal.concordance)})."
+    )
+
+
+def _found(result: CardResult) -> str:
+    cohort, card, name = result.cohorts[0], result.models[0], measure_name(result)
+    items = plural(len(result.card.items), "item")
+    if card.internal:
+        figure = f"a cross-validated {name} of {written(card.internal.concordance)}"
+        opening = f"A card of {items} for {result.design.event} has {figure}"
+    else:
+        figure = written(card.external.concordance if card.external else None)
+        opening = f"This card of {items} for {result.design.event} has {name} {figure}"
+    return f"{opening} in {cohort.name} ({_size(cohort, result)}){_range(cohort, result)}."
+
+
+def _size(cohort: CohortEvidence, result: CardResult) -> str:
+    return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} with {result.design.event}"
+
+
+def _range(cohort: CohortEvidence, result: CardResult) -> str:
+    low, high = (cohort.risk_groups[end].observed.value for end in (0, -1))
+    if len(cohort.risk_groups) < 2 or low is None or high is None:
+        return ""
+    design = result.design
+    what = f"the observed {design.horizon:g}-year risk" if design.over_time else "their share"
+    return (
+        f"; {what} runs from {percent(low)} in its lowest group to {percent(high)} in its highest"
+    )
+
+
+def _gain(result: CardResult) -> str:
+    """Set the card against the best of what a clinician already knows, in each cohort."""
+    known = [model for model in result.models if model.model in {"age", "severity"}]
+    clauses, rival = [], None
+    for place, cohort in (("internal", result.development), ("external", result.external)):
+        assessed = [(getattr(model, place), model) for model in known if getattr(model, place)]
+        if not (cohort and assessed):
+            continue
+        best, model = max(assessed, key=lambda pair: pair[0].concordance.value or 0)
+        if (gain := best.card_gain.concordance).interval is None:
+            continue
+        verb = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is not shown to beat"
+        whom = "that" if model is rival else _lower_first(model)
+        figures = f"{written(best.concordance.value)}; difference {written(gain, '+.3f')}"
+        clauses.append(f"{cohort.name} it {verb} {whom} ({figures})")
+        rival = model
+    return f"In {', and in '.join(clauses)}." if clauses else ""
+
+
+def _lower_first(model: ModelEvidence) -> str:
+    return model.title if model.title[:2].isupper() else model.title[0].lower() + model.title[1:]
+
+
+def _elsewhere(result: CardResult) -> str:
+    card, cohort, name = result.models[0], result.external, measure_name(result)
+    if card.external is None or cohort is None:
+        sentence = "It has not been tried in another cohort"
+        if card.centres and (limits := card.centres.spread["concordance"].new_centre.interval):
+            sentence += f"; in a new centre, expect {name} {limits[0]:.2f} to {limits[1]:.2f}"
+        return f"{sentence}."
+    horizon, developed = result.design.horizon, _developed(result)
+    figure = f" ({name} {written(card.external.concordance)})" if card.internal else ""
+    fault, at = _miscalibration(card.external, horizon), card.external.at(horizon)
+    if fault:
+        risks = f", {'but' if result.verdict == MISCALIBRATED else 'and'} {fault}"
+    elif at and at.observed_expected.value is not None:
+        risks = f", with observed/expected {written(at.observed_expected)}"
+    else:
+        risks = "; its risks could not be checked there"
+    return {
+        TOO_FEW: f"{cohort.name} has too few events to judge it.",
+        FAILED: f"It failed in {cohort.name}, doing no better than chance{figure}.",
+        INCONCLUSIVE: f"{cohort.name} cannot tell it from chance{figure}.",
+        WEAKER: f"It was weaker in {cohort.name}{figure} than the {written(developed)} of its "
+        f"development{risks}.",
+        MISCALIBRATED: f"It ranked people in {cohort.name}{figure}{risks}: recalibrate it there.",
+        HELD: f"It held in {cohort.name}{figure}{risks}.",
+    }[result.verdict]
+
+
+def _updated(result: CardResult) -> str:
+    if result.recalibration is None or not (
+        at := result.recalibration.after.at(result.design.horizon)
+    ):
+        return ""
+    refitted = "baseline risk and slope" if result.recalibration.refitted_slope else "baseline risk"
+    return (
+        f"With its {refitted} refitted, the updated card has a cross-validated observed/expected "
+        f"of {written(at.observed_expected)} and calibration slope of {written(at.slope)}."
+    )
+
+
+def _cautions(result: CardResult) -> Iterator[str]:
+    """Yield what a user of the card must know, the gravest first."""
+    design, home, size = result.design, result.cohorts[0], result.sample_size
+    used = [result.codebook[name] for name in result.model.variables]
+    if result.verdict == NOTHING:
+        yield "Do not use this card: it was not shown to beat chance."
+    if not design.over_time and (restating := [v.label for v in used if v.group == "cdr"]):
+        yield (
+            f"The CDR is scored at the visit of the diagnosis, so {plural(len(restating), 'item')} "
+            "of this card restate it. Leave them out with `without='cdr'`."
+        )
+    if size and size.n < size.needed:
+        yield (
+            f"The sample is small: Riley's criteria ask for {size.needed:,} people for "
+            f"{plural(size.parameters, 'candidate parameter')}, and there are {size.n:,}."
+        )
+    if retired := [v.label for v in used if v.retired and v.substitute is None]:
+        yield f"No longer collected, with no test to stand in: {', '.join(retired)}."
+    for cohort in result.cohorts:
+        if design.over_time and not cohort.competing:
+            yield (
+                f"{cohort.name} records no competing event. If death can forestall {design.event}, "
+                "the dead count as lost, so the risks there are too high."
+            )
+        if cohort.withheld > (cohort.n + cohort.withheld) / 20:
+            yield (
+                f"{percent(cohort.withheld / (cohort.n + cohort.withheld))} in {cohort.name} left "
+                "too many items blank to be given a risk."
+            )
+    if not design.over_time and result.development and result.card.items:
+        yield (
+            f"The risks hold where {percent(home.events / home.n)} have {design.event}, as in "
+            f"{home.name}. Elsewhere, recalibrate."
+        )
