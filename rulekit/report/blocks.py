@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from rulekit._plotting import SIZE, Size
 from rulekit.study.table import Prominence, Table
@@ -61,6 +61,15 @@ class Calculator:
     level: Prominence = "brief"
 
 
+@dataclass(frozen=True)
+class Heading:
+    """A line that opens a part of the terminal's output."""
+
+    text: str
+    level: Prominence = "brief"
+
+
+Shown = TypeVar("Shown")
 Block = Text | Table | Figure | Calculator
 Blocks = Iterable[Block | None]
 
@@ -78,3 +87,43 @@ class Section:
     title: str
     blocks: Callable[[Result, TaskResult], Blocks]
     methods: Callable[[Result], Iterable[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """A section, with the blocks that it has for one result."""
+
+    name: str
+    title: str
+    blocks: Sequence[Block]
+
+    @property
+    def is_folded(self) -> bool:
+        return all(block.level == "detail" for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """One page of the report: a task, the summary or the methods.
+
+    Attributes:
+        opening: The finding, the population and any cautions.
+        terms: The abbreviations in those, spelled out.
+        answer: The task whose models it shows.
+    """
+
+    name: str
+    title: str
+    opening: Sequence[Text]
+    parts: Sequence[Part]
+    terms: str = ""
+    answer: TaskResult | None = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for part in self.parts for block in part.blocks]
+
+
+def kept(blocks: Iterable[Shown | None]) -> list[Shown]:
+    """Leave out None and every table with no rows."""
+    return [block for block in blocks if block and (not isinstance(block, Table) or block.rows)]

@@ -1,95 +1,165 @@
 """Which files a result becomes, and what they are called."""
 
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rulekit.forecasting.api import Forecast
-from rulekit.report.figures.raster import pngs
-from rulekit.report.figures.sketch import Figure
-from rulekit.report.figures.waterfalls import exhibit_waterfalls, person_waterfall
+from rulekit.report.blocks import Calculator, Chapter, Figure
+from rulekit.report.contents import chapters, task_name
+from rulekit.report.figures.render import rendered
+from rulekit.report.figures.waterfalls import shap_images
+from rulekit.report.html import page_html
 from rulekit.report.json import csv_text, json_text
-from rulekit.report.page.document import page_html, task_view
-from rulekit.report.save import PRIVATE, Files, save
-from rulekit.study.overview import TaskOverview
+from rulekit.report.save import PRIVATE, save
+from rulekit.study.finding import lead_task
 from rulekit.study.person import Explanation
 from rulekit.study.predict import Predictions
 from rulekit.study.results import Result
 from rulekit.study.saved import saved_rules
+from rulekit.study.table import Table
 
 Saved = Result | Predictions | Forecast | Explanation
+Contents = Iterator[tuple[str, str | bytes]]
+
+_WITH_MANUSCRIPT = {"run", "score"}
+_DRAWN_BY_SHAP = {"waterfalls": "waterfall", "beeswarm": "beeswarm"}
 
 
 def save_result(result: Saved, out: str | Path) -> list[Path]:
-    """Save a result in the folder ``out``, and return the paths written. The first is its JSON."""
+    """Save a result as its command does: JSON, the page, tables, figures and models.
+
+    Parameters
+    ----------
+    result : Result, Predictions, Forecast or Explanation
+    out : str or Path
+        The folder. Anything about one person goes under its ``private/``.
+
+    Returns
+    -------
+    list of Path
+        The files written. The first is the JSON.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> cohort = rulekit.synthetic_cohort("nacc", people=200)
+    >>> with tempfile.TemporaryDirectory() as out:
+    ...     paths = rulekit.save_result(rulekit.predict("mmse", cohort=cohort), out)
+    >>> [path.suffix for path in paths], paths[1].parent.name
+    (['.json', '.csv'], 'private')
+    """
     name = result_name(result)
     files: dict[str, str | bytes] = {f"{name}.json": json_text(result)}
-    if isinstance(result, Explanation):
-        files |= _pictures({name: person_waterfall(result)}, result)
-    else:
-        files |= _other_files(result, name)
     if isinstance(result, Result):
-        files |= _report_files(result, name)
+        files.update(_study_files(result, name))
+    elif isinstance(result, Explanation):
+        files.update(_waterfall(result, name))
+    else:
+        files[f"{PRIVATE}/{name}.csv"] = csv_text(result.people)
     save(Path(out), name, files)
     return [Path(out, path) for path in files]
 
 
 def result_name(result: Saved) -> str:
-    """Name a result so that another task's, or a synthetic one, does not replace it."""
-    parts = ["synthetic"] * result.synthetic + [result.command]
+    """Name a result by its command and task, so that few results compete for one name."""
+    parts = ["synthetic", result.command] if result.synthetic else [result.command]
     if isinstance(result, Predictions | Forecast):
         parts += [result.method, _slug(result.data.name)]
     elif isinstance(result, Explanation):
-        return f"{PRIVATE}/" + "-".join([*parts, task_name(result.task), _slug(result.person)])
+        about = task_name(result.task) if result.task else result.model
+        return f"{PRIVATE}/" + "-".join([*parts, about, _slug(result.person)])
     elif result.command == "run":
         parts += filter(None, [result.settings.recipe])
     else:
         task = result.tasks[0].task
-        parts.append(_slug(result.data.name) if task.subset == "target" else task_name(task))
+        is_table = task.subset in {"target", "time_to_event"}
+        parts.append(_slug(result.data.name) if is_table else task_name(task))
     return "-".join(parts)
-
-
-def task_name(task: TaskOverview) -> str:
-    return f"{task.subset}-{task.horizon:g}y" if task.horizon else task.subset
 
 
 def _slug(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text)[:60]
 
 
-def _other_files(result: Result | Predictions | Forecast, name: str) -> Files:
-    if isinstance(result, Predictions | Forecast):
-        return {f"{PRIVATE}/{name}.csv": csv_text(result.people)}
-    files = {f"{name}/{table}.csv": csv_text(frame) for table, frame in result.frames().items()}
-    for found in result.tasks:
-        for exhibit in found.private:
-            frame = exhibit.to_frame().assign(synthetic=result.synthetic)
-            files[f"{PRIVATE}/{name}/{task_name(found.task)}-{exhibit.name}.csv"] = csv_text(frame)
-    for found in result.tasks if result.command in {"rules", "run"} else ():
-        for method, saved in saved_rules(result, found).items():
-            files[f"{_folder(result, name, found.task)}/{method}.json"] = saved.to_json()
-    return files
+def _study_files(result: Result, name: str) -> Contents:
+    pages = chapters(result)
+    paper = _for_paper(result, pages) if result.command in _WITH_MANUSCRIPT else []
+    printed = {
+        (chapter.name, b.name) for chapter in paper for b in chapter.blocks if isinstance(b, Figure)
+    }
+    kept, drawn = ("svg", *result.settings.figures), {}
+    for table, frame in result.frames().items():
+        yield f"{name}/{table}.csv", csv_text(frame)
+    for chapter in pages:
+        is_nested = result.command == "run" and chapter.name != "all"
+        folder = f"{name}/{chapter.name}" if is_nested else name
+        yield from _tables(result, chapter, folder)
+        for figure in (block for block in chapter.blocks if isinstance(block, Figure)):
+            key = chapter.name, figure.name
+            formats = dict.fromkeys((*kept, "png") if key in printed else kept)
+            drawn[key] = rendered(figure, formats, synthetic=result.synthetic)
+            yield from ((f"{folder}/{figure.name}.{each}", drawn[key][each]) for each in kept)
+    yield from _models(result, name)
+    yield from _private(result, name)
+    yield f"{name}.html", page_html(result, pages, lambda c, f: drawn[c.name, f.name]["svg"])
+    if paper:
+        from rulekit.report.manuscript import manuscript
+
+        document = manuscript(result, paper, lambda c, f: drawn[c.name, f.name]["png"])
+        yield f"{name}/manuscript.docx", document
 
 
-def _report_files(result: Result, name: str) -> Files:
-    views, figures = [], {}
-    for found in result.tasks:
-        views.append(task_view(result, found, task_name(found.task)))
-        for figure in views[-1].figures:
-            figures[f"{_folder(result, name, found.task)}/{figure.name}"] = figure
-        for exhibit in found.private:
-            drawn = exhibit_waterfalls(exhibit) if exhibit.name == "waterfalls" else []
-            for number, figure in enumerate(drawn, start=1):
-                figures[f"{PRIVATE}/{name}/{task_name(found.task)}-waterfall-{number}"] = figure
-    return {f"{name}.html": page_html(result, views), **_pictures(figures, result)}
+def _for_paper(result: Result, pages: Sequence[Chapter]) -> list[Chapter]:
+    """Return the summary and the leading task, without what the page folds away."""
+    paper = []
+    for chapter in pages:
+        if chapter.answer is lead_task(result):
+            parts = [part for part in chapter.parts if (chapter.name, part.name) != ("all", "card")]
+            parts.sort(key=lambda part: part.name != "people")
+            opened = [
+                replace(p, blocks=[b for b in p.blocks if b.level != "detail"]) for p in parts
+            ]
+            paper.append(replace(chapter, parts=opened))
+    return paper
 
 
-def _pictures(figures: dict[str, Figure], result: Result | Explanation) -> Files:
-    svgs = [f.sketch.svg(f.title, synthetic=result.synthetic) for f in figures.values()]
-    files: dict[str, str | bytes] = {}
-    for path, svg, png in zip(figures, svgs, pngs(svgs, result.settings.jobs), strict=True):
-        files |= {f"{path}.svg": svg, f"{path}.png": png}
-    return files
+def _tables(result: Result, chapter: Chapter, folder: str) -> Contents:
+    """Write the tables that the page has open. The other figures are in ``Result.frames()``."""
+    for block in chapter.blocks:
+        for table in block.tables if isinstance(block, Calculator) else [block]:
+            if isinstance(table, Table) and table.name:
+                frame = table.to_frame().assign(synthetic=result.synthetic)
+                yield f"{folder}/tables/{table.name}.csv", csv_text(frame)
 
 
-def _folder(result: Result, name: str, task: TaskOverview) -> str:
-    return f"{name}/{task_name(task)}" if result.command == "run" else name
+def _models(result: Result, name: str) -> Contents:
+    for answer in result.tasks:
+        folder = f"{name}/{task_name(answer.task)}" if result.command == "run" else name
+        if result.command in {"rules", "run"} or answer.card:
+            for method, saved in saved_rules(result, answer).items():
+                yield f"{folder}/{method}.json", saved.to_json()
+
+
+def _private(result: Result, name: str) -> Contents:
+    formats = ("svg", *result.settings.figures)
+    for answer in result.tasks:
+        for table in answer.private:
+            stem = f"{PRIVATE}/{name}/{task_name(answer.task)}"
+            frame = table.to_frame().assign(synthetic=result.synthetic)
+            yield f"{stem}-{table.name}.csv", csv_text(frame)
+            if kind := _DRAWN_BY_SHAP.get(table.name):
+                from rulekit.analyses.waterfalls import shap_explanations
+
+                for number, (title, values) in enumerate(shap_explanations(table).items(), start=1):
+                    images = shap_images(values, title, formats, synthetic=result.synthetic)
+                    yield from ((f"{stem}-{kind}-{number}.{x}", images[x]) for x in formats)
+
+
+def _waterfall(result: Explanation, name: str) -> Contents:
+    if result.contributions:
+        formats = ("svg", *result.settings.figures)
+        title = f"{result.person}: the {result.scale} of {result.prediction}"
+        images = shap_images(result.to_shap(), title, formats, synthetic=result.synthetic)
+        yield from ((f"{name}.{each}", image) for each, image in images.items())

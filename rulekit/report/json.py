@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from rulekit.rules.rule import Condition
 from rulekit.study.fields import INLINE, OMITTED
+from rulekit.study.finding import finding
 from rulekit.study.results import Result
 from rulekit.study.settings import Settings
 
@@ -22,7 +23,8 @@ def json_text(result: Any) -> str:
     """Return one JSON object. A command about one task has that task's keys at the top."""
     document = plain(result)
     if isinstance(result, Result):
-        tasks = [plain(found) for found in result.tasks]
+        document = {"finding": list(finding(result)), **document}
+        tasks = [plain(answer) for answer in result.tasks]
         document |= {"tasks": tasks} if result.command == "run" else tasks[0]
     if document.get("command") == "validate":
         external = document["validation"]

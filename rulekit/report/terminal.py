@@ -1,74 +1,118 @@
-"""Results drawn in the terminal. Every cell goes in as ``Text``, so none is read as markup."""
+"""Results written to the terminal. Every cell goes in as plain text, so none is read as markup."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rich import box
-from rich.console import Console, JustifyMethod
-from rich.table import Table as RichTable
-from rich.text import Text
+from rich.cells import cell_len
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table as Grid
+from rich.text import Text as Line
 
-from rulekit.report.table import Table
-from rulekit.report.wording import SYNTHETIC
+from rulekit._text import printable
+from rulekit.report.blocks import Block, Calculator, Heading, Text
+from rulekit.report.contents import Printable, outline
+from rulekit.report.format import SYNTHETIC, heading
+from rulekit.study.table import Table
+
+Shown = Heading | Text | Table
+
+_MOST_LINES = 62  # with the list of saved files, about 70
+_ROW_LIMITS = (30, 15, 10, 8, 6, 5, 4, 3, 2, 1)
+_INDENT, _GAP = 3, 2
+_LEAST_SHARE = 0.6  # of its longest cell, below which a first column counts as squeezed
 
 
-class Heading(str):
-    """A line that opens a section."""
+def show(result: Printable, full: bool = False, reword: Callable[[str], str] = str) -> None:
+    """Print the finding and the main evidence, or with ``full`` every table.
 
-
-Block = Table | Heading | str
-_WIDTH_WHEN_PIPED = 110
-
-
-def show(result: Any, full: bool = False, *, synthetic: bool | None = None) -> None:
-    from rulekit.report import forecast_outline, outline, person_outline
-
-    outlines: dict[str, Any] = {
-        "Result": outline.study_outline,
-        "Inspection": outline.inspection_outline,
-        "Predictions": person_outline.prediction_outline,
-        "Explanation": person_outline.explanation_outline,
-        "Forecast": forecast_outline.forecast_outline,
-    }
-    blocks: Iterable[Block] = result
-    if synthetic is None:
-        blocks, synthetic = outlines[type(result).__name__](result), result.synthetic
+    Paragraphs and notes pass through ``reword``, which may name settings as options.
+    """
     console = Console()
-    if not console.is_terminal:
-        console.width = max(console.width, _WIDTH_WHEN_PIPED)
-    warning = [Text(SYNTHETIC, style="bold yellow")] * synthetic
-    for part in (*warning, *(part for block in blocks for part in _drawn(block)), "", *warning):
-        console.print(part)
+    blocks = [_reworded(block, reword) for block in _written_out(outline(result, full))]
+    if result.synthetic:
+        blocks.insert(0, Text(SYNTHETIC, "brief", caution=True))
+    if full:
+        console.print(_page(blocks, console.width))
+        return
+    brief = [block for block in blocks if block.level == "brief"]
+    for limit in _ROW_LIMITS:
+        shown = [_shortened(block, limit) for block in brief]
+        page = _page(shown, console.width)
+        if len(console.render_lines(page)) <= _MOST_LINES:
+            break
+    console.print(page)
+    if shown != blocks:
+        console.print(_line("Add --full for every table.", "dim"))
 
 
-def _drawn(block: Block) -> Iterator[Text | RichTable]:
-    if isinstance(block, Heading):
-        yield Text(f"\n{block}", style="bold cyan")
-    elif isinstance(block, str):
-        yield Text(block)
-    elif block.rows:
-        yield Text(f"\n{block.title}", style="bold")
-        yield _grid(block)
-        yield from (Text(note, style="dim") for note in block.notes)
+def _written_out(blocks: Iterable[Block | Heading]) -> Iterator[Shown]:
+    for block in blocks:
+        if isinstance(block, Calculator):
+            yield from block.tables
+        elif isinstance(block, Heading | Text | Table):
+            yield block
 
 
-def _grid(table: Table) -> RichTable:
-    is_tall = any("\n" in cell for row in table.rows for cell in row)
-    grid = RichTable(
-        box=box.HORIZONTALS if is_tall else box.SIMPLE_HEAD,
-        show_lines=is_tall,
-        show_edge=False,
-        pad_edge=False,
-        padding=(0, 1, 0, 0),
-        border_style="dim",
-    )
-    for place, column in enumerate(table.columns):
-        is_words = place in table.words
-        longest = max(len(line) for row in table.rows for line in row[place].split("\n"))
-        # Prose gives way first, and a figure that must wrap is folded, never cut short.
-        figures = None if is_words else min(longest, 14)
-        justify: JustifyMethod = "left" if is_words else "right"
-        grid.add_column(Text(column), justify=justify, overflow="fold", min_width=figures)
-    for row in table.rows:
-        grid.add_row(*map(Text, row))
+def _reworded(block: Shown, reword: Callable[[str], str]) -> Shown:
+    if isinstance(block, Table):
+        return replace(block, notes=[*map(reword, block.notes)])
+    return replace(block, text=reword(block.text))
+
+
+def _shortened(block: Shown, limit: int) -> Shown:
+    if not (isinstance(block, Table) and block.ranked and len(block.rows) > limit):
+        return block
+    title = f"{block.title} (first {limit} of {len(block.rows):,})"
+    return replace(block, title=title, rows=block.rows[:limit])
+
+
+def _page(blocks: Sequence[Shown], width: int) -> Group:
+    parts: list[RenderableType] = []
+    for previous, block in zip([None, *blocks], blocks, strict=False):
+        if previous and (isinstance(previous, Table) or not isinstance(block, Text)):
+            parts.append("")
+        if isinstance(block, Heading):
+            parts.append(_line(block.text, "bold cyan"))
+        elif isinstance(block, Text):
+            parts.append(_line(block.text, "yellow" if block.caution else ""))
+        else:
+            parts += [_line(block.title, "bold"), *_laid_out(block, width)]
+            if block.notes:
+                parts.append(_line(" ".join(block.notes), "dim"))
+    return Group(*parts)
+
+
+def _laid_out(table: Table, width: int) -> Iterator[RenderableType]:
+    """Where the first column would be squeezed, give it a line of its own above the figures."""
+    rows = [[heading(column) for column in table.columns], *table.texts()]
+    first, *others = (max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True))
+    room = width + _GAP - sum(others)
+    if room >= first * _LEAST_SHARE or room < _INDENT:
+        yield _grid(table, rows, wraps_figures=room < _INDENT)
+        return
+    for number, (label, *cells) in enumerate(rows):
+        if number:
+            yield _line(label)
+        padded = (c + " " * (size - cell_len(c)) for c, size in zip(cells, others, strict=True))
+        figures = _line("".join(padded).rstrip(), "" if number else "dim")
+        yield Padding.indent(figures, _INDENT)
+
+
+def _grid(table: Table, rows: Sequence[Sequence[str]], *, wraps_figures: bool) -> Grid:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for column, title, *cells in zip(table.columns, *rows, strict=True):
+        if table.is_words(column):
+            grid.add_column(_line(title), overflow="fold")
+        else:  # prose gives way first, and a figure that must wrap is folded, never cut short
+            pieces = " ".join(cells).split() if wraps_figures else cells
+            least = max(map(cell_len, pieces), default=0)
+            grid.add_column(_line(title), justify="right", overflow="fold", min_width=least)
+    for row in rows[1:]:
+        grid.add_row(*map(_line, row))
     return grid
+
+
+def _line(text: str, style: str = "") -> Line:
+    return Line(printable(text), style=style)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.measures import Score
 from rulekit.evaluate.metrics import Performance
 from rulekit.evaluate.rule_evidence import RuleEvidence
 from rulekit.rules.rule import Counts
-from rulekit.study.steps.rules import Finding
-from rulekit.study.steps.scoring import Score
+from rulekit.study.steps.rules import MeasuredRule
 from rulekit.study.table import flattened
 
 if TYPE_CHECKING:
@@ -37,9 +38,9 @@ def result_frames(result: Result) -> dict[str, pd.DataFrame]:
         ],
         sep="_",
     )
-    for found in result.tasks:
-        task = {"subset": found.task.subset, "horizon": found.task.horizon}
-        for exhibit in found.exhibits:
+    for answer in result.tasks:
+        task = {"subset": answer.task.subset, "horizon": answer.task.horizon}
+        for exhibit in answer.exhibits:
             frame = exhibit.to_frame().assign(**task, synthetic=result.synthetic)
             frames[exhibit.name] = pd.concat([frames.get(exhibit.name), frame], ignore_index=True)
     return {name: frame for name, frame in frames.items() if len(frame)}
@@ -47,9 +48,9 @@ def result_frames(result: Result) -> dict[str, pd.DataFrame]:
 
 def result_frame(result: Result, name: str) -> pd.DataFrame:
     rows = [
-        {"subset": found.task.subset, "horizon": found.task.horizon, **row}
-        for found in result.tasks
-        for row in _TABLES[name](found)
+        {"subset": answer.task.subset, "horizon": answer.task.horizon, **row}
+        for answer in result.tasks
+        for row in _TABLES[name](answer)
     ]
     frame = pd.DataFrame(
         rows, columns=None if rows else ["subset", "horizon", *_ALWAYS.get(name, [])]
@@ -59,41 +60,39 @@ def result_frame(result: Result, name: str) -> pd.DataFrame:
     return frame.assign(synthetic=result.synthetic)
 
 
-def _flow(found: TaskResult) -> Iterator[Row]:
-    cohorts = {"development": found.task, "external": found.validation and found.validation.task}
+def _flow(answer: TaskResult) -> Iterator[Row]:
+    cohorts = {"development": answer.task, "external": answer.validation and answer.validation.task}
     for cohort, task in cohorts.items():
         yield from ({"cohort": cohort, **asdict(step)} for step in (task.flow if task else ()))
 
 
-def _selection(found: TaskResult) -> Iterator[Row]:
-    if (selection := found.selection) is None:
+def _selection(answer: TaskResult) -> Iterator[Row]:
+    if (selection := answer.selection) is None:
         return
     importances = {row.variable: asdict(row) for row in selection.importances}
     for name in (*selection.selected, *selection.dropped):
         yield {
             "variable": name,
-            "label": found.task.codebook[name].label,
+            "label": answer.task.codebook[name].label,
             "selected": name not in selection.dropped,
             "reason": selection.dropped.get(name),
             **importances.get(name, {}),
         }
 
 
-def _scored(found: TaskResult) -> Iterator[tuple[str, Score]]:
-    rule_models = [result.score for result in found.methods if result.score]
-    common = found.agreement and found.agreement.common_score
-    groups: dict[str, Iterable[Score]] = {
-        "test": (*found.scores, *rule_models, *([common] if common else []), *found.baselines)
-    }
-    if external := found.validation:
-        groups["external"] = (*external.scores, *external.rule_scores, *external.baselines)
-    if folds := found.cross_validation:
-        groups["cross-validation"] = (*folds.scores, *folds.baselines)
-    return ((people, score) for people, scores in groups.items() for score in scores)
+def _scored(answer: TaskResult) -> Iterator[tuple[str, Score]]:
+    rule_models = [result.score for result in answer.methods if result.score]
+    common = answer.agreement and answer.agreement.common_score
+    scores = [*answer.scores, *rule_models, common, answer.without_cdr, *answer.baselines]
+    if external := answer.validation:
+        scores += (*external.scores, *external.rule_scores, *external.baselines)
+    if (folds := answer.cross_validation) and answer.headline == "test":
+        scores += (*folds.scores, *folds.baselines)
+    return ((score.people, score) for score in scores if score)
 
 
-def _scores(found: TaskResult) -> Iterator[Row]:
-    for people, score in _scored(found):
+def _scores(answer: TaskResult) -> Iterator[Row]:
+    for people, score in _scored(answer):
         row = {"people": people, "model": score.model, "features": score.features}
         gain, fit = score.gain, score.calibration
         details = flattened({"calibration_slope": fit.slope})
@@ -107,55 +106,61 @@ def _scores(found: TaskResult) -> Iterator[Row]:
             yield row | {"people": f"{people}, diagnosis changed"} | _performance(score.changed)
 
 
-def _subgroups(found: TaskResult) -> Iterator[Row]:
-    for people, score in _scored(found):
+def _subgroups(answer: TaskResult) -> Iterator[Row]:
+    for people, score in _scored(answer):
         for group in score.subgroups:
             row = {"people": people, "model": score.model, "grouping": group.grouping}
             figures = _performance(group.performance) if group.performance else {}
             yield row | {"level": group.level, "n": group.n} | figures
 
 
-def _rules(found: TaskResult) -> Iterator[Row]:
-    for finding in found.rules:
+def _rules(answer: TaskResult) -> Iterator[Row]:
+    for rule in answer.rules:
         yield {
-            **_named(finding),
-            "formula": str(finding.rule),
-            "label": finding.rule.label,
-            "points": finding.points,
-            **_rule_figures("train", finding.train, None),
-            **_rule_figures("test", finding.test, finding.held_out),
-            "p_corrected": finding.p_corrected,
-            "stability": finding.stability,
-            "shap": finding.shap,
-            "lime": finding.lime,
-            **_rule_figures("external", finding.external, finding.external_evidence),
-            "verdict": finding.verdict,
+            **_named(rule),
+            "formula": str(rule.rule),
+            "label": rule.rule.label,
+            "points": rule.points,
+            **_rule_figures("train", rule.train, None),
+            **_rule_figures("test", rule.test, rule.held_out),
+            "p_corrected": rule.p_corrected,
+            "stability": rule.stability,
+            "shap": rule.shap,
+            "lime": rule.lime,
+            "exact_test": rule.consistency.exact_test if rule.consistency else None,
+            **_rule_figures("external", rule.external, rule.external_evidence),
+            "verdict": rule.verdict,
         }
 
 
-def _incidence(found: TaskResult) -> Iterator[Row]:
-    for finding in found.rules:
-        if outlook := finding.prognosis:
+def _incidence(answer: TaskResult) -> Iterator[Row]:
+    for rule in answer.rules:
+        if outlook := rule.prognosis:
             for covered, curve in ((True, outlook.covered), (False, outlook.not_covered)):
                 for point in curve.points:
                     where = {"covered": covered, "years": point.years, "at_risk": point.at_risk}
-                    yield _named(finding) | where | flattened({"dementia": point.risk})
+                    # The column keeps its name whatever the event, for programs that read it.
+                    risk = flattened({"event": outlook.event, "dementia": point.risk})
+                    yield _named(rule) | where | risk
 
 
-def _trials(found: TaskResult) -> Iterator[Row]:
-    for finding in found.rules:
-        if finding.prognosis:
-            yield _named(finding) | flattened(vars(finding.prognosis.trial))
+def _trials(answer: TaskResult) -> Iterator[Row]:
+    for rule in answer.rules:
+        if rule.prognosis:
+            plan = dict(vars(rule.prognosis.trial))
+            for name in ("per_arm_all", "people_to_screen"):
+                plan[name] = Estimate(plan[name], *plan.pop(f"{name}_interval") or ())
+            yield _named(rule) | flattened(plan)
 
 
-def _agreement(found: TaskResult) -> Iterator[Row]:
-    picks = found.agreement.picks.features if found.agreement else {}
+def _agreement(answer: TaskResult) -> Iterator[Row]:
+    picks = answer.agreement.picks.features if answer.agreement else {}
     for name in dict.fromkeys(name for names in picks.values() for name in names):
         yield {"variable": name} | {method: name in names for method, names in picks.items()}
 
 
-def _shift(found: TaskResult) -> Iterator[Row]:
-    for shift in found.validation.shift if found.validation else ():
+def _shift(answer: TaskResult) -> Iterator[Row]:
+    for shift in answer.validation.shift if answer.validation else ():
         yield {
             "variable": shift.variable,
             "label": shift.label,
@@ -168,8 +173,8 @@ def _shift(found: TaskResult) -> Iterator[Row]:
         }
 
 
-def _named(finding: Finding) -> Row:
-    return {"method": finding.method, "number": finding.number, "rule": finding.text}
+def _named(rule: MeasuredRule) -> Row:
+    return {"method": rule.method, "number": rule.number, "rule": rule.text}
 
 
 def _rule_figures(people: str, counts: Counts | None, evidence: RuleEvidence | None) -> Row:

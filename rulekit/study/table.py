@@ -104,10 +104,11 @@ def _number(value: float | None, spec: str) -> str:
         return UNDEFINED
     if spec == "p":
         return "<0.001" if value < 0.001 else f"{value:.3f}"
-    sign, digits = "+" if spec.startswith("+") else "", int(spec[-2])
+    # A difference keeps its sign when it rounds to zero, which shows that an interval crosses it.
+    sign, digits = "+" if spec.startswith("+") else "z", int(spec[-2])
     if spec.endswith("%"):
-        return f"{value:+z.{digits}%}" if sign else percent(value, digits)
-    return f"{value:{sign}z,.{0 if abs(value) >= 100 else digits}f}"
+        return f"{value:+.{digits}%}" if sign == "+" else percent(value, digits)
+    return f"{value:{sign},.{0 if abs(value) >= 100 else digits}f}"
 
 
 def _with_interval(estimate: Estimate, spec: str) -> str:

@@ -1,135 +1,107 @@
 """Figures of who was studied, and of which variables were kept."""
 
-from rulekit.cohort.codebook import Codebook
-from rulekit.report.cohort_tables import SPARSE
-from rulekit.report.figures.axes import (
-    ROW,
-    Axis,
-    Panel,
-    label_room,
-    label_rows,
-    line_key,
-    shade_key,
-)
-from rulekit.report.figures.sketch import (
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rulekit._plotting import (
     BLUE,
     GREY,
-    INK,
     ORANGE,
-    PAPER,
-    WIDTH,
-    Figure,
-    Sketch,
-    shade,
-    wrapped,
+    SIZE,
+    Size,
+    axes,
+    label_rows,
+    legend_above,
+    rows_size,
 )
-from rulekit.study.overview import SplitOverview, TaskOverview, counted
+from rulekit.cohort.codebook import Codebook
 from rulekit.study.steps.selection import Selection
 
-_MOST_RANKED = 30
-_LINE, _BOX, _SPINE = 15, 330, 185
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Stage = tuple[Sequence[str], Sequence[str]]
+"""Who was left out on the way to a stage of the flow, and the lines that describe the stage."""
+
+MOST_RANKED = 20
+_LINE_INCHES, _SPINE = 0.15, 0.08
 
 
-def flow_figure(name: str, task: TaskOverview, split: SplitOverview | None, cohort: str) -> Figure:
-    sketch, (first, *steps) = Sketch(0), task.flow
-    lost = [f"{step.reason}: {step.removed:,}" for step in steps if step.removed]
-    stages: list[tuple[list[str], list[str]]] = [([], [f"{cohort}: {first.remaining:,} people"])]
-    stages.append((lost, [f"Included: {task.flow[-1].remaining:,} people", counted(task.counts)]))
-    if split and split.mostly_missing:
-        left = task.flow[-1].remaining - split.mostly_missing
-        stages.append(([f"{SPARSE}: {split.mostly_missing:,}"], [f"Analysed: {left:,} people"]))
-    y = _box(sketch, 20, 8, stages[0][1], shade(0))
-    for reasons, kept in stages[1:]:
-        top = y + 24
-        if reasons:
-            top = _box(sketch, 410, y + 6, ["Left out", *reasons], PAPER) + 6
-            sketch.line([(_SPINE, (y + top) / 2), (410, (y + top) / 2)], GREY)
-        _arrow(sketch, _SPINE, y, top)
-        y = _box(sketch, 20, top, kept, shade(0))
-    if split:
-        sketch.line([(_SPINE, y + 14), (_SPINE + 390, y + 14)], GREY)
-        _arrow(sketch, _SPINE, y, y + 34)
-        _arrow(sketch, _SPINE + 390, y + 14, y + 34)
-        y = max(
-            _box(sketch, 20, y + 34, _side("Training", split.train, task), shade(0)),
-            _box(sketch, 410, y + 34, _side("Test", split.test, task), shade(0)),
-        )
-    sketch.height = y + 8
-    return Figure(name, f"From everyone in {cohort} to the people analysed", "", sketch)
+def flow_size(stages: Sequence[Stage]) -> Size:
+    return SIZE[0], 0.3 + _LINE_INCHES * sum(text.count("\n") + 2.8 for _, text in _boxes(stages))
 
 
-def boruta_figure(selection: Selection, codebook: Codebook) -> Figure | None:
-    rows, threshold = selection.importances[:_MOST_RANKED], selection.shadow_threshold
-    if not rows or threshold is None:
-        return None
+def plot_flow(stages: Sequence[Stage], ax: Axes | None = None) -> Axes:
+    """Draw a participant flow: the stages down the left, and those left out beside the arrows."""
+    with axes(ax, flow_size(stages)) as ax:
+        top, arrow_from = 0.0, None
+        for is_stage, text in _boxes(stages):
+            fill, height = "#e8f1f8" if is_stage else "white", text.count("\n") + 1
+            frame = {"boxstyle": "square,pad=0.4", "facecolor": fill, "edgecolor": GREY}
+            ax.text(0.02 if is_stage else 0.18, top, text, va="top", fontsize=8, bbox=frame)
+            if not is_stage:
+                ax.plot([_SPINE, 0.17], [top + height / 2] * 2, color=GREY, linewidth=1)
+            else:
+                if arrow_from is not None:
+                    ax.plot([_SPINE] * 2, [arrow_from, top - 0.6], "-v", color=GREY, markevery=[1])
+                arrow_from = top + height / 2
+            top += height + 1.8
+        ax.set(xlim=(0, 1), ylim=(top - 1, -0.6))
+        ax.set_axis_off()
+    return ax
+
+
+def plot_boruta(selection: Selection, codebook: Codebook, ax: Axes | None = None) -> Axes:
+    """Draw the leading variables' median importance, and the middle half over Boruta's rounds."""
+    rows = selection.importances[:MOST_RANKED]
     labels = [codebook[row.variable].label for row in rows]
-    ends = [end for row in rows for end in (row.lower_quartile, row.upper_quartile)]
-    sketch, left = Sketch(ROW * len(rows) + 48), label_room(labels)
-    axis = Axis.over("Importance", [0, threshold, *ends])
-    panel = Panel(sketch, left, 6, WIDTH - left - 24, ROW * len(rows), axis)
-    panel.grid()
-    panel.upright(threshold, ORANGE, "4 3")
-    for row, y in zip(rows, label_rows(sketch, labels, left, 6), strict=True):
-        kept = row.variable in selection.selected
-        panel.span(row.lower_quartile, row.upper_quartile, y, BLUE if kept else GREY, 2)
-        sketch.dot(panel.x(row.median), y, BLUE if kept else PAPER, 3.5, BLUE if kept else GREY)
-    key = [("Kept", BLUE, None), ("Dropped", GREY, None), ("Best shuffled variable", ORANGE, "4 3")]
-    line_key(sketch, key, left)
-    caption = (
-        "Each variable competes with shuffled copies, which hold no information. Dots are medians "
-        f"over Boruta's rounds, and lines the middle half. The top {len(rows)} of "
-        f"{len(selection.importances)} are shown."
-    )
-    return Figure("boruta", "Which variables beat chance", caption, sketch)
+    with axes(ax, rows_size(labels)) as ax:
+        for kept, name, colour in ((True, "Kept", BLUE), (False, "Dropped", GREY)):
+            places = [y for y, r in enumerate(rows) if (r.variable in selection.selected) == kept]
+            group = [rows[y] for y in places]
+            lows, highs = [r.lower_quartile for r in group], [r.upper_quartile for r in group]
+            ax.hlines(places, lows, highs, color=colour)
+            ax.plot([row.median for row in group], places, "o", color=colour, label=name)
+        if selection.shadow_threshold is not None:
+            ax.axvline(selection.shadow_threshold, color=ORANGE, linestyle="--", linewidth=1)
+        label_rows(ax, labels)
+        ax.locator_params(axis="x", nbins=3)
+        ax.set_xlabel("Importance")
+        legend_above(ax, 2)
+    return ax
 
 
-def cramers_figure(selection: Selection, codebook: Codebook) -> Figure | None:
-    names, values = selection.cramers_v.variables, selection.cramers_v.values
-    if len(names) < 2:
-        return None
-    labels = [
-        f"{codebook[name].label}{'*' * (name not in selection.candidates)}  {number}"
-        for number, name in enumerate(names, start=1)
-    ]
-    sketch, left = Sketch(ROW * len(names) + 50), label_room(labels)
-    cell = min((WIDTH - left - 8) / (len(names) - 1), 40)
-    middles = label_rows(sketch, labels, left, 4)
-    for place, (row, y) in enumerate(zip(values, middles, strict=True)):
-        for column, value in enumerate(row[:place]):
-            if value is not None:
-                sketch.box(left + cell * column, y - ROW / 2, cell - 1, ROW - 1, shade(value))
-    for number in range(1, len(names)):
-        x = left + cell * (number - 0.5)
-        sketch.text(x, middles[-1] + ROW, str(number), "middle", GREY, size=9)
-    shade_key(sketch, "Cramér's V", ("0", "1"), WIDTH - 10, sketch.height - 10)
-    caption = (
-        "Darker pairs tell more nearly the same thing, and a blank pair could not be measured. "
-        "Columns are numbered as the rows are. A star marks a variable dropped as a near-copy."
-    )
-    return Figure("cramers-v", "How far the leading variables repeat each other", caption, sketch)
+def redundancy_labels(selection: Selection, codebook: Codebook) -> list[str]:
+    names = selection.cramers_v.variables[:MOST_RANKED]
+    return [f"{n}. {codebook[name].label}" for n, name in enumerate(names, start=1)]
 
 
-def _side(name: str, counts: dict[str, int], task: TaskOverview) -> list[str]:
-    """Give no total where people with several rows are counted in more than one class."""
-    adds_up = sum(task.counts.values()) == task.flow[-1].remaining
-    return [f"{name}: {sum(counts.values()):,}" if adds_up else name, counted(counts)]
+def plot_redundancy(selection: Selection, codebook: Codebook, ax: Axes | None = None) -> Axes:
+    """Draw Cramér's V between the leading variables, from white at 0 to dark blue at 1."""
+    labels = redundancy_labels(selection, codebook)
+    n = len(labels)
+    values = np.array(selection.cramers_v.values, dtype=float)[:n, :n]
+    values[np.triu_indices(n)] = np.nan
+    with axes(ax, rows_size(labels)) as ax:
+        ax.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
+        label_rows(ax, labels)
+        ax.set_xticks(range(0, n, 3), map(str, range(1, n + 1, 3)))
+        ax.set_xlabel("Variable's number")
+    return ax
 
 
-def _box(sketch: Sketch, x: float, top: float, paragraphs: list[str], fill: str) -> float:
-    """Draw a heading and its lines in a box, and return where the box ends."""
-    lines = [
-        (line, place == 0, part > 0)
-        for place, words in enumerate(paragraphs)
-        for part, line in enumerate(wrapped(words, _BOX - 34, 11 if place else 12))
-    ]
-    height = _LINE * len(lines) + 14
-    sketch.box(x, top, _BOX, height, fill, GREY)
-    for place, (line, is_heading, runs_on) in enumerate(lines):
-        y, colour = top + 14.5 + _LINE * place, INK if is_heading else GREY
-        sketch.text(x + 12 + 10 * runs_on, y, line, colour=colour, size=11 + is_heading)
-    return top + height
+def _boxes(stages: Sequence[Stage]) -> list[tuple[bool, str]]:
+    def filled(lines: Sequence[str], width: int) -> str:
+        return "\n".join(textwrap.fill(line, width, subsequent_indent="   ") for line in lines)
 
-
-def _arrow(sketch: Sketch, x: float, top: float, tip: float) -> None:
-    sketch.line([(x, top), (x, tip - 5)], GREY)
-    sketch.area([(x - 4, tip - 7), (x + 4, tip - 7), (x, tip)], GREY)
+    boxes = []
+    for left_out, stage in stages:
+        if left_out:
+            boxes.append((False, filled(["Left out", *left_out], 54)))
+        boxes.append((True, filled(stage, 64)))
+    return boxes

@@ -1,129 +1,103 @@
-"""Figures of SHAP, and of the methods' agreement."""
+"""Figures of SHAP values in groups of people, and of the methods' agreement."""
 
-import math
+from __future__ import annotations
 
-from rulekit.cohort.codebook import Variable
-from rulekit.explain.binned import ValueBin, VariableSummary
-from rulekit.report.figures.axes import ROW, Axis, Panel, label_room, label_rows, shade_key
-from rulekit.report.figures.sketch import (
-    BLUE,
-    FAINT,
-    GREY,
-    ORANGE,
-    PAPER,
-    WIDTH,
-    Figure,
-    Sketch,
-    fitted,
-    shade,
-    wrapped,
-)
-from rulekit.report.wording import model_name
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rulekit._plotting import BLUE, GREY, ORANGE, axes, label_rows, rows_size
+from rulekit.cohort.codebook import Codebook, Variable
+from rulekit.explain.binned import ValueBin
 from rulekit.rules.rule import Rule
-from rulekit.rules.wording import describe, outcome_name
-from rulekit.study.overview import TaskOverview
+from rulekit.rules.wording import describe
 from rulekit.study.steps.agreement import Agreement
+from rulekit.study.tables.names import model_name
 
-_MOST_SUMMARISED, _MOST_DETAILED = 15, 4
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-
-def summary_figure(agreement: Agreement, task: TaskOverview) -> Figure | None:
-    rows = [row for row in agreement.shap_summary if row.bins][:_MOST_SUMMARISED]
-    if not rows:
-        return None
-    labels = [task.codebook[row.variable].label for row in rows]
-    sketch, left = Sketch(ROW * len(rows) + 72), label_room(labels)
-    axis = _push_axis(agreement, task, [found.mean for row in rows for found in row.bins])
-    panel = Panel(sketch, left, 6, WIDTH - left - 24, ROW * len(rows), axis)
-    panel.grid()
-    panel.upright(0)
-    for row, y in zip(rows, label_rows(sketch, labels, left, 6), strict=True):
-        means = [found.mean for found in row.bins]
-        panel.span(min(means), max(means), y, FAINT, 2)
-        centres = sorted(found.center for found in row.bins if found.center is not None)
-        for found in sorted(row.bins, key=lambda found: -found.n):
-            fill, edge = PAPER, ORANGE
-            if found.center is not None:
-                fill, edge = shade(centres.index(found.center) / max(len(centres) - 1, 1)), GREY
-            radius = 2.5 + 6 * math.sqrt(found.n / agreement.n_people)
-            sketch.dot(panel.x(found.mean), y, fill, radius, edge)
-    shade_key(sketch, "The variable's value", ("low", "high"), WIDTH - 10, sketch.height - 10)
-    caption = (
-        f"SHAP values of {model_name(agreement.model)} for {agreement.n_people:,} training people, "
-        f"for the leading {len(rows)} variables. Each dot is the mean of a group with similar "
-        "answers, sized by its number. An orange ring is a category or a missing answer."
-    )
-    return Figure("shap-summary", "What moves the model's prediction", caption, sketch)
+MOST_SUMMARISED, MOST_DETAILED = 12, 2
 
 
-def dependence_figure(agreement: Agreement, task: TaskOverview) -> Figure | None:
-    rows = [row for row in agreement.shap_summary if row.bins][:_MOST_DETAILED]
-    if not rows:
-        return None
-    labels = [[_bin_text(b, task.codebook[row.variable]) for b in row.bins] for row in rows]
-    left = max(label_room(words) for words in labels)
-    height = sum(ROW * len(row.bins) + 26 for row in rows)
-    ends = [end for row in rows for b in row.bins for end in (b.q1, b.q3)]
-    sketch = Sketch(height + 44)
-    panel = Panel(sketch, left, 4, WIDTH - left - 24, height, _push_axis(agreement, task, ends))
-    panel.grid()
-    panel.upright(0)
-    top = 4.0
-    for row, words in zip(rows, labels, strict=True):
-        sketch.box(0, top + 4, WIDTH, 20, shade(0))
-        sketch.text(6, top + 14, fitted(_heading(row, task), WIDTH - 12, 12), size=12)
-        for found, y in zip(row.bins, label_rows(sketch, words, left, top + 26), strict=True):
-            colour = ORANGE if found.median > 0 else BLUE
-            panel.span(found.q1, found.q3, y, colour, 2)
-            sketch.dot(panel.x(found.median), y, colour, 3.5)
-        top += ROW * len(row.bins) + 26
-    caption = (
-        "SHAP dependence for the leading variables. Dots are medians, and lines the middle half "
-        "of the people who gave that answer. Groups of under five people are never drawn."
-    )
-    return Figure("shap-dependence", "How each answer moves the prediction", caption, sketch)
+def summary_labels(agreement: Agreement, codebook: Codebook) -> list[str]:
+    rows = [row for row in agreement.shap_summary if row.bins][:MOST_SUMMARISED]
+    return [codebook[row.variable].label for row in rows]
 
 
-def agreement_figure(agreement: Agreement, task: TaskOverview) -> Figure | None:
-    picks = agreement.picks
-    picked = [name for names in picks.features.values() for name in names]
-    names = sorted(dict.fromkeys([*picks.common, *picked]), key=picked.count, reverse=True)
-    if not names:
-        return None
-    labels = [task.codebook[name].label for name in names]
-    left, column = label_room(labels), 78
-    sketch = Sketch(ROW * len(names) + 42, max(left + column * len(picks.features) + 8, 300))
-    middles = label_rows(sketch, labels, left, 36)
-    for name, y in zip(names, middles, strict=True):
-        if name in picks.common:
-            sketch.box(left, y - ROW / 2, column * len(picks.features), ROW - 1, shade(0.08))
-    for place, (method, chosen) in enumerate(picks.features.items()):
-        x = left + column * (place + 0.5)
-        for line, words in enumerate(reversed(wrapped(model_name(method), column))):
-            sketch.text(x, 25 - 13 * line, words, "middle")
-        for name, y in zip(names, middles, strict=True):
-            sketch.dot(x, y, BLUE if name in chosen else FAINT, 5 if name in chosen else 2)
-    caption = (
-        f"Shaded rows are picked by every method. SHAP and LIME each pick their top "
-        f"{picks.n_picked} for {model_name(agreement.model)}. Agreement shows consistency with "
-        "that model, not truth."
-    )
-    return Figure("agreement", "Which variables each method picks", caption, sketch)
+def plot_shap_summary(agreement: Agreement, codebook: Codebook, ax: Axes | None = None) -> Axes:
+    """Draw the mean SHAP value of each group with similar answers, darker for higher answers."""
+    from matplotlib import colormaps
+
+    labels, shade = summary_labels(agreement, codebook), colormaps["Blues"]
+    rows = [row for row in agreement.shap_summary if row.bins][:MOST_SUMMARISED]
+    means, places, sizes, fills = [], [], [], []
+    for place, row in enumerate(rows):
+        centres = sorted(group.center for group in row.bins if group.center is not None)
+        for group in sorted(row.bins, key=lambda group: -group.n):
+            means.append(group.mean)
+            places.append(place)
+            sizes.append(12 + 110 * group.n / agreement.n_people)
+            if group.center is None:
+                fills.append(ORANGE)
+            else:
+                fills.append(shade(centres.index(group.center) / max(len(centres) - 1, 1)))
+    with axes(ax, rows_size(labels)) as ax:
+        ax.scatter(means, places, sizes, fills, edgecolors=GREY, linewidths=0.5)
+        _frame(ax, labels, agreement)
+    return ax
 
 
-def _push_axis(agreement: Agreement, task: TaskOverview, values: list[float]) -> Axis:
-    title = f"Push toward {outcome_name(task.positive)} ({agreement.shap_scale})"
-    return Axis.over(title, [0, *values], steps=7)
+def dependence_rows(agreement: Agreement, codebook: Codebook) -> list[tuple[str, ValueBin]]:
+    return [
+        (_group_text(group, codebook[row.variable]), group)
+        for row in [row for row in agreement.shap_summary if row.bins][:MOST_DETAILED]
+        for group in row.bins
+    ]
 
 
-def _heading(row: VariableSummary, task: TaskOverview) -> str:
-    label = task.codebook[row.variable].label
-    return f"{label} ({row.suppressed} not drawn)" if row.suppressed else label
+def plot_shap_dependence(agreement: Agreement, codebook: Codebook, ax: Axes | None = None) -> Axes:
+    """Draw the median and middle half of the SHAP values for each answer to the top variables."""
+    labels, groups = zip(*dependence_rows(agreement, codebook), strict=True)
+    low, median, high = np.array([(group.q1, group.median, group.q3) for group in groups]).T
+    places, colours = range(len(groups)), [ORANGE if value > 0 else BLUE for value in median]
+    with axes(ax, rows_size(labels)) as ax:
+        ax.hlines(places, low, high, colors=colours)
+        ax.scatter(median, places, 16, colours)
+        _frame(ax, list(labels), agreement)
+    return ax
 
 
-def _bin_text(found: ValueBin, variable: Variable) -> str:
-    words = "missing" if found.missing else "any value"
-    if found.conditions:
-        phrase = describe(Rule(found.conditions, None), {variable.name: variable})
-        words = phrase.removeprefix(variable.label).removeprefix(": ").removeprefix(" is ")
-    return f"{words} (n = {found.n:,})"
+def picked_names(agreement: Agreement) -> list[str]:
+    """Return the variables that any method picks, the most often picked first."""
+    picked = [name for names in agreement.picks.features.values() for name in names]
+    return sorted(dict.fromkeys([*agreement.picks.common, *picked]), key=picked.count, reverse=True)
+
+
+def plot_agreement(agreement: Agreement, codebook: Codebook, ax: Axes | None = None) -> Axes:
+    """Draw a dot where a method picks a variable, in orange where every method does."""
+    names, picks = picked_names(agreement), agreement.picks
+    labels = [codebook[name].label for name in names]
+    dots = [(x, name) for x, chosen in enumerate(picks.features.values()) for name in chosen]
+    with axes(ax, rows_size(labels)) as ax:
+        colours = [ORANGE if name in picks.common else BLUE for _, name in dots]
+        ax.scatter([x for x, _ in dots], [names.index(name) for _, name in dots], 30, colours)
+        label_rows(ax, labels)
+        methods = [model_name(method) for method in picks.features]
+        ax.set_xticks(range(len(methods)), methods, rotation=35, ha="right", fontsize=8)
+        ax.set_xlim(-0.5, len(methods) - 0.5)
+        ax.grid(axis="y")
+    return ax
+
+
+def _frame(ax: Axes, labels: list[str], agreement: Agreement) -> None:
+    ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
+    label_rows(ax, labels)
+    ax.locator_params(axis="x", nbins=3)
+    ax.set_xlabel(f"SHAP value ({agreement.shap_scale})")
+
+
+def _group_text(group: ValueBin, variable: Variable) -> str:
+    if group.conditions:
+        return describe(Rule(group.conditions, None), {variable.name: variable})
+    return f"{variable.label}: {'missing' if group.missing else 'any value'}"

@@ -1,8 +1,10 @@
-// Mirrors RuleModel: a rule is true, false or undecided, and the risks are link(intercept + adds).
+// Mirrors `rulekit predict`: an answer that is not valid counts as blank, a rule is true, false or
+// undecided, and too many blanks give no risk. Fewer give the range that they leave open.
 "use strict";
 
 const [FALSE, TRUE, UNDECIDED] = [0, 1, 2];
 const STATES = ["false", "true", "undecided"];
+const NONE = "–";
 const HOLDS = {
   "<": (answer, value) => answer < value,
   "<=": (answer, value) => answer <= value,
@@ -11,31 +13,9 @@ const HOLDS = {
   in: (answer, levels) => levels.includes(answer),
 };
 
-function readAnswers(calculator) {
-  const answers = new Map();
-  for (const { dataset, type, value } of calculator.querySelectorAll("[data-variable]")) {
-    if (value !== "") answers.set(dataset.variable, type === "number" ? +value : JSON.parse(value));
-  }
-  return answers;
-}
-
-function stateOf(conditions, answers) {
-  const known = conditions.filter(([name]) => answers.has(name));
-  if (!known.every(([name, op, value]) => HOLDS[op](answers.get(name), value))) return FALSE;
-  return known.length === conditions.length ? TRUE : UNDECIDED;
-}
-
-function addUp(start, rows) {
-  return rows.reduce((total, row) => total.map((value, place) => value + row[place]), start);
-}
-
-function risksOf(model, states) {
-  const scores = addUp(model.intercept, model.terms.map((term, i) => term.adds[states[i]]));
-  if (model.link === "identity") return scores;
-  const odds = scores.map((score) => Math.exp(score - Math.max(...scores)));
-  const sum = odds.reduce((a, b) => a + b);
-  return odds.map((value) => value / sum);
-}
+const all = (node, selector) => [...node.querySelectorAll(selector)];
+const sum = (values) => values.reduce((a, b) => a + b, 0);
+const span = (low, high) => (low === high ? `${low}` : `${low} to ${high}`);
 
 // As in the rest of the report, rounding never claims 0% or 100%.
 function percent(share) {
@@ -45,42 +25,110 @@ function percent(share) {
   return `${value.toLocaleString("en", { maximumFractionDigits: 0, roundingMode: "halfEven" })}%`;
 }
 
-// Return the text of each rule's cells, and last of the total's.
-function sums(model, states) {
-  if (model.isScore) {
-    const rows = model.terms.map(({ points }, i) => [states[i] === TRUE ? points : 0, states[i] === FALSE ? 0 : points]);
-    return [...rows, addUp([0, 0], rows)].map(([low, high]) => [low === high ? `${low}` : `${low} to ${high}`]);
+// Return a field's value, null if it is empty, or NaN if it is not valid.
+function valueOf(input, field) {
+  const text = input.value.trim();
+  if (text === "") return null;
+  if (input.tagName === "SELECT") return JSON.parse(text);
+  const number = /^[-+]?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : NaN;
+  if (field.values) return new Map(field.values).get(number) ?? NaN;
+  return number >= (field.low ?? -Infinity) && number <= (field.high ?? Infinity) ? number : NaN;
+}
+
+// The first field that holds a valid value answers: a test comes before its substitute.
+function answerOf(item, fields) {
+  const problems = [];
+  const values = all(item, "input, select").map((input, place) => {
+    const value = valueOf(input, fields[place]);
+    input.setAttribute("aria-invalid", Number.isNaN(value));
+    if (!Number.isNaN(value)) return value;
+    problems.push(`“${input.value.trim()}” is not used. ${fields[place].hint}`);
+    return null;
+  });
+  const message = item.querySelector(".problem");
+  message.textContent = problems.join(" ");
+  message.hidden = problems.length === 0;
+  return values.find((value) => value !== null) ?? null;
+}
+
+function stateOf(conditions, answers) {
+  const known = conditions.filter(([name]) => answers.get(name) !== null);
+  if (!known.every(([name, op, value]) => HOLDS[op](answers.get(name), value))) return FALSE;
+  return known.length === conditions.length ? TRUE : UNDECIDED;
+}
+
+function cardOutcome(calculator, model, answers) {
+  let totals = [0];
+  all(calculator, ".item").forEach((item, place) => {
+    const { name, bands } = model.questions[place];
+    const isBlank = answers.get(name) === null;
+    const holds = ({ conditions }) => conditions.length && stateOf(conditions, answers) === TRUE;
+    const met = isBlank ? null : (bands.find(holds) ?? bands.find((b) => !b.conditions.length));
+    all(item, ".bands li").forEach((band, i) => band.classList.toggle("met", bands[i] === met));
+    item.querySelector("output").textContent = met?.points ?? "";
+    const open = met ? [met] : bands;
+    totals = [...new Set(totals.flatMap((total) => open.map((band) => total + band.points)))];
+  });
+  const blanks = [...answers.values()].filter((answer) => answer === null).length;
+  const withheld = blanks > model.mostBlank;
+  for (const row of all(calculator, "[data-total]")) {
+    row.classList.toggle("met", !withheld && totals.includes(Number(row.dataset.total)));
   }
-  const rows = model.terms.map((term, i) => term.shown[states[i]]);
-  return [...rows, addUp(model.start, rows)].map((row) => row.map((value) => (+value.toFixed(3)).toFixed(3)));
+  const total = span(Math.min(...totals), Math.max(...totals));
+  calculator.querySelector(".total").textContent = blanks === answers.size ? NONE : total;
+  const limits = model.outcomes.map((_, place) => {
+    const risks = totals.map((each) => model.risks[each][place]);
+    return risks.includes(null) ? null : [Math.min(...risks), Math.max(...risks)];
+  });
+  return { withheld, limits };
+}
+
+// Each undecided rule may go either way, so the limits hold whatever the blank answers are.
+function rulesOutcome(calculator, model, answers) {
+  const states = model.terms.map((term) => stateOf(term.conditions, answers));
+  all(calculator, "[data-state]").forEach((row, i) => {
+    row.dataset.state = row.lastElementChild.textContent = STATES[states[i]];
+  });
+  const limit = (pick, score) =>
+    score(model.intercept) +
+    sum(model.terms.map(({ adds }, i) => (states[i] === UNDECIDED ? pick(...adds.map(score)) : score(adds[states[i]]))));
+  const risk = (own, toward, against) =>
+    model.link === "identity"
+      ? limit(toward, (scores) => scores[own])
+      : 1 / sum(model.intercept.map((_, other) => Math.exp(limit(against, (scores) => scores[other] - scores[own]))));
+  const undecided = states.filter((state) => state === UNDECIDED).length;
+  const limits = model.outcomes.map((own) => [risk(own, Math.min, Math.max), risk(own, Math.max, Math.min)]);
+  return { withheld: undecided > states.length / 2, limits };
 }
 
 function update(calculator, model) {
-  const answers = readAnswers(calculator);
-  const states = model.terms.map((term) => stateOf(term.conditions, answers));
-  const withheld = states.filter((state) => state === UNDECIDED).length > states.length / 2;
-  const risks = risksOf(model, states);
-  const texts = sums(model, states);
-  calculator.querySelectorAll("[data-state], .total").forEach((row, i) => {
-    if (i < states.length) row.dataset.state = row.querySelector(".state").textContent = STATES[states[i]];
-    const isHidden = i === states.length && withheld && !model.isScore;
-    row.querySelectorAll(".sum").forEach((cell, j) => (cell.textContent = isHidden ? "" : texts[i][j]));
+  const items = all(calculator, ".item");
+  const answers = new Map(model.questions.map(({ name, fields }, i) => [name, answerOf(items[i], fields)]));
+  const isEmpty = [...answers.values()].every((answer) => answer === null);
+  const { withheld, limits } = (model.terms ? rulesOutcome : cardOutcome)(calculator, model, answers);
+  all(calculator, ".risk").forEach((cell, place) => {
+    const ends = withheld ? null : limits[place];
+    cell.textContent = ends ? span(...ends.map(percent)) : NONE;
+    cell.dataset.limits = JSON.stringify(ends);
   });
-  for (const cell of calculator.querySelectorAll("[data-class]")) {
-    const risk = risks[model.classes.indexOf(cell.dataset.class)];
-    cell.textContent = withheld ? "–" : percent(risk);
-    cell.title = withheld ? "" : risk;
-  }
-  const call = model.classes[risks.indexOf(Math.max(...risks))];
-  calculator.querySelector(".call").textContent = withheld ? "–" : call;
+  const isOpen = !withheld && limits.some((ends) => ends && ends[0] !== ends[1]);
+  calculator.querySelector(".outcome").classList.toggle("empty", isEmpty);
   calculator.querySelector(".withheld").hidden = !withheld;
+  calculator.querySelector(".open-range").hidden = !isOpen;
 }
 
-for (const calculator of document.querySelectorAll(".calculator")) {
+for (const calculator of all(document, ".calculator")) {
   const model = JSON.parse(calculator.dataset.model);
+  const form = calculator.querySelector("form");
   calculator.querySelector("fieldset").disabled = false;
-  calculator.querySelector(".scripted").hidden = false;
-  calculator.addEventListener("input", () => update(calculator, model));
-  calculator.addEventListener("submit", (event) => event.preventDefault());
+  all(calculator, ".scripted, .outcome").forEach((node) => (node.hidden = false));
+  form.addEventListener("input", () => update(calculator, model));
+  form.addEventListener("submit", (event) => event.preventDefault());
+  calculator.querySelector("button").addEventListener("click", () => {
+    form.reset();
+    update(calculator, model);
+  });
   update(calculator, model);
 }
+
+addEventListener("hashchange", () => all(document, ".menu").forEach((menu) => (menu.open = false)));

@@ -1,0 +1,55 @@
+"""A figure as the bytes of a file."""
+
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import Any
+
+from rulekit._plotting import ORANGE, style
+from rulekit.report.blocks import Figure
+
+_DPI = 250
+_MARK_INCHES = 0.13
+# Without a date, the same result gives the same bytes.
+_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+
+
+def rendered(figure: Figure, formats: Iterable[str], *, synthetic: bool) -> dict[str, bytes]:
+    """Return the figure in each of the formats ``svg``, ``png`` and ``pdf`` that is asked for."""
+    with quietly(), style():
+        from matplotlib.figure import Figure as Canvas
+
+        canvas = Canvas(figsize=figure.size)
+        figure.draw(canvas.add_subplot())
+        return images(canvas, figure.title, formats, synthetic=synthetic)
+
+
+def images(canvas: Any, title: str, formats: Iterable[str], *, synthetic: bool) -> dict[str, bytes]:
+    """Lay out a matplotlib figure that has been drawn on, and save it."""
+    from matplotlib.layout_engine import TightLayoutEngine
+
+    foot = _MARK_INCHES / canvas.get_figheight() if synthetic else 0
+    if synthetic:
+        canvas.text(0.01, foot / 3, "SYNTHETIC DATA", color=ORANGE, fontsize=7)
+    # Run by hand, the layout spares savefig a first pass over the whole figure.
+    TightLayoutEngine(pad=0.5, rect=(0, foot, 1, 1)).execute(canvas)
+    files = {name: BytesIO() for name in formats}
+    for name, file in files.items():
+        canvas.savefig(file, format=name, dpi=_DPI, metadata={"Title": title, **_UNDATED[name]})
+    return {name: file.getvalue() for name, file in files.items()}
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep matplotlib's remarks on its font cache, its glyphs and its margins off the terminal."""
+    log = logging.getLogger("matplotlib")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing|Tight layout not applied")
+            yield
+    finally:
+        log.setLevel(level)

@@ -1,0 +1,102 @@
+"""A study as a Word document, for its authors to edit into a paper."""
+
+from collections.abc import Callable, Iterator, Sequence
+from io import BytesIO
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from docx import Document
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.shared import Inches, Pt
+
+from rulekit._text import printable
+from rulekit.report.blocks import Block, Calculator, Chapter, Figure, Text
+from rulekit.report.format import RESEARCH_ONLY, SYNTHETIC, heading
+from rulekit.report.sections.methods import methods_paragraphs
+from rulekit.study.finding import finding
+from rulekit.study.results import Result
+from rulekit.study.table import Table
+
+_FOR_THE_AUTHORS = (
+    "To add: the background, setting and dates, ethical approval, funding, each cohort's required "
+    "acknowledgment, and the discussion. The report's TRIPOD+AI table lists these by item."
+)
+
+
+def manuscript(
+    result: Result, chapters: Sequence[Chapter], png: Callable[[Chapter, Figure], bytes]
+) -> bytes:
+    """Return the finding, the methods, and the tables and figures that the chapters hold."""
+    writer = _Writer(result.synthetic)
+    document = writer.document
+    document.add_heading(printable(chapters[0].title), 0)
+    document.add_heading("Summary", 1)
+    writer.paragraph(" ".join(finding(result)))
+    document.add_heading("Methods", 1)
+    for text in methods_paragraphs(result):
+        writer.paragraph(text)
+    document.add_heading("Results", 1)
+    for chapter in chapters:
+        document.add_heading(printable(chapter.title), 2)
+        writer.paragraph(" ".join(text.text for text in chapter.opening))
+        for block in _written_out(chapter):
+            if isinstance(block, Table):
+                writer.table(block)
+            elif isinstance(block, Figure):
+                writer.figure(block, png(chapter, block))
+            elif isinstance(block, Text):
+                writer.paragraph(block.text)
+    writer.paragraph(_FOR_THE_AUTHORS, "Quote")
+    return _undated(document)
+
+
+def _written_out(chapter: Chapter) -> Iterator[Block]:
+    for block in chapter.blocks:
+        yield from block.tables if isinstance(block, Calculator) else [block]
+
+
+class _Writer:
+    """Numbers the tables and figures as it adds them."""
+
+    def __init__(self, synthetic: bool) -> None:
+        self.document = Document()
+        self.tables = self.figures = 0
+        page = self.document.sections[0]
+        page.left_margin = page.right_margin = Inches(1)
+        page.header.paragraphs[0].text = SYNTHETIC if synthetic else RESEARCH_ONLY
+        self.document.core_properties.author = self.document.core_properties.comments = ""
+
+    def paragraph(self, text: str, style: str | None = None) -> Any:
+        return self.document.add_paragraph(printable(text), style)
+
+    def table(self, table: Table) -> None:
+        self.tables += 1
+        caption = self.paragraph(f"Table {self.tables}. {table.title}", "Caption")
+        caption.paragraph_format.keep_with_next = True
+        rows = [[heading(column) for column in table.columns], *table.texts()]
+        grid = self.document.add_table(len(rows), len(table.columns), "Light Shading")
+        is_words = [table.is_words(column) for column in table.columns]
+        widths = [min(max(map(len, column)), 40) + 4 for column in zip(*rows, strict=True)]
+        for row, texts in zip(grid.rows, rows, strict=True):
+            for cell, text, words, width in zip(row.cells, texts, is_words, widths, strict=True):
+                cell.width = Inches(6.5 * width / sum(widths))
+                paragraph = cell.paragraphs[0]
+                paragraph.add_run(printable(text)).font.size = Pt(9)
+                if not words:
+                    paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+        self.paragraph("").add_run(printable(" ".join(table.notes))).font.size = Pt(9)
+
+    def figure(self, figure: Figure, png: bytes) -> None:
+        self.figures += 1
+        self.document.add_picture(BytesIO(png), width=Inches(figure.size[0]))
+        self.paragraph(f"Figure {self.figures}. {figure.title}. {figure.caption}", "Caption")
+
+
+def _undated(document: Any) -> bytes:
+    """Pack the document again without the clock's time, so that a result has one set of bytes."""
+    dated, packed = BytesIO(), BytesIO()
+    document.save(dated)
+    with ZipFile(dated) as source, ZipFile(packed, "w") as archive:
+        for name in source.namelist():
+            archive.writestr(ZipInfo(name), source.read(name), ZIP_DEFLATED)
+    return packed.getvalue()

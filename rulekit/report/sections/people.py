@@ -1,0 +1,123 @@
+"""Who was studied: the flow of participants, and their characteristics."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from rulekit._text import plural
+from rulekit.report.blocks import Blocks, Figure, Section, Text
+from rulekit.report.figures.cohort import Stage, flow_size, plot_flow
+from rulekit.report.format import other_name
+from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview, counted
+from rulekit.study.results import Result, TaskResult
+from rulekit.study.table import Cell, Prominence, Table
+from rulekit.study.tables.names import cohort_name
+from rulekit.tables.notes import Note
+
+_HELD_OUT = {"person": "Test", "latest": "Test (latest entrants)", "centre": "Test (whole centres)"}
+
+
+def reading_blocks(cohort: CohortOverview, level: Prominence = "brief") -> Blocks:
+    """Say what was read, and what reading it dropped or changed."""
+    size = plural(cohort.people, "person", "people")
+    if cohort.visits != cohort.people:
+        size += f" in {cohort.visits:,} rows"
+    yield Text(f"Read {cohort_name(cohort)} ({cohort.layout}): {size}.", level)
+    yield notes_table(cohort.name, cohort.notes, level)
+
+
+def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:
+    rows: list[dict[str, Cell]] = [
+        {"where": note.subject, "count": note.count, "what happened": note.text} for note in notes
+    ]
+    title = f"Left out or changed in reading {name}"
+    return Table("", title, rows, level=level, ranked=True)
+
+
+def _blocks(result: Result, answer: TaskResult) -> Blocks:
+    if answer.validation is None or answer.split or result.command == "score":
+        yield from _cohort("", answer.task, answer.split, cohort_name(result.data), "main")
+    if answer.validation:
+        level: Prominence = "detail" if answer.split else "main"
+        yield from _cohort("-external", answer.validation.task, None, other_name(result), level)
+
+
+def _cohort(
+    suffix: str, task: TaskOverview, split: SplitOverview | None, name: str, level: Prominence
+) -> Blocks:
+    stages = _stages(task, split, name)
+    title, draw = f"Participant flow in {name}", partial(plot_flow, stages)
+    yield Figure(f"flow{suffix}", title, _at_risk(task), draw, flow_size(stages), level)
+    yield _flow_table(suffix, task, split, name)
+    yield _characteristics(suffix, task, name, level)
+
+
+def _stages(task: TaskOverview, split: SplitOverview | None, name: str) -> list[Stage]:
+    first, *steps = task.flow
+    lost = [f"{step.reason}: {step.removed:,}" for step in steps if step.removed]
+    stages: list[Stage] = [
+        ([], [f"In {name}: {first.remaining:,} people"]),
+        (lost, [f"Included: {task.flow[-1].remaining:,} people", counted(task.counts)]),
+    ]
+    if split:
+        stages.append(([_sparse(split)] if split.mostly_missing else [], _sides(split)))
+    return stages
+
+
+def _flow_table(suffix: str, task: TaskOverview, split: SplitOverview | None, name: str) -> Table:
+    rows: list[dict[str, Cell]] = [
+        {"step": step.reason, "left out": step.removed or "", "remaining": step.remaining}
+        for step in task.flow
+    ]
+    notes = [f"Included: {counted(task.counts)}"]
+    if split:
+        notes += [_sparse(split), *_sides(split)] if split.mostly_missing else _sides(split)
+    title = f"Participant flow in {name}, step by step"
+    return Table(f"flow{suffix}", title, rows, notes=[f"{note}." for note in notes], level="detail")
+
+
+def _sparse(split: SplitOverview) -> str:
+    by_class = {label: n for label, n in split.mostly_missing_by_class.items() if n}
+    return f"Left out of training, with too many values missing: {counted(by_class)}"
+
+
+def _sides(split: SplitOverview) -> list[str]:
+    return [f"Training: {counted(split.train)}", f"{_HELD_OUT[split.by]}: {counted(split.test)}"]
+
+
+def _at_risk(task: TaskOverview) -> str:
+    if task.at_risk is None:
+        return ""
+    return (
+        f"Risks and incidence curves use all {task.at_risk:,} people at risk, including those "
+        f"whose outcome at year {task.horizon:g} is not known. The classes leave those out."
+    )
+
+
+def _characteristics(suffix: str, task: TaskOverview, name: str, level: Prominence) -> Table:
+    described = task.characteristics
+    everyone = f"Overall (n = {sum(described.n_by_class):,})"
+    groups = [
+        f"{c} (n = {n:,})" for c, n in zip(described.classes, described.n_by_class, strict=True)
+    ]
+    rows: list[dict[str, Cell]] = [
+        {
+            "variable": row.label,
+            everyone: row.overall.text,
+            **{group: cell.text for group, cell in zip(groups, row.by_class, strict=True)},
+            "missing": row.overall.missing_share,
+        }
+        for row in described.rows
+    ]
+    return Table(
+        f"characteristics{suffix}",
+        f"Characteristics of the people in {name}",
+        rows,
+        notes=[
+            "Mean (SD), or shares of those with a value. Nothing is given from under ten people."
+        ],
+        formats={"missing": ".0%"},
+        level=level,
+    )
+
+
+SECTION = Section("people", "People", _blocks)

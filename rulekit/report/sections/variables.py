@@ -1,0 +1,116 @@
+"""Which variables were kept, and why each other one was dropped."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from rulekit._plotting import rows_size
+from rulekit.cohort.codebook import Codebook
+from rulekit.models.registry import MODELS
+from rulekit.report.blocks import Blocks, Figure, Section, Text
+from rulekit.report.figures import cohort
+from rulekit.report.format import names_by_value
+from rulekit.study.results import Result, TaskResult
+from rulekit.study.steps.selection import RANKERS, Selection
+from rulekit.study.table import Cell, Prominence, Table, Tally, written
+from rulekit.study.tables.names import home_name
+
+
+def _blocks(result: Result, answer: TaskResult) -> Blocks:
+    if (selection := answer.selection) is None:
+        return
+    codebook, home = answer.task.codebook, home_name(result, answer)
+    is_asked = result.command == "select"
+    yield _selected(selection, codebook, home, "brief" if is_asked else "detail")
+    reasons = Counter({why: len(names) for why, names in names_by_value(selection.dropped).items()})
+    dropped = names_by_value(selection.dropped)
+    rows = [{"why": why, "variables": ", ".join(dropped[why])} for why, _ in reasons.most_common()]
+    title = f"Dropped in {home}: {len(selection.dropped):,} variables"
+    yield Table("dropped", title, rows, level="brief" if is_asked else "detail", ranked=True)
+    if selection.importances:
+        labels = [codebook[row.variable].label for row in selection.importances]
+        shown = labels[: cohort.MOST_RANKED]
+        yield Figure(
+            "boruta",
+            f"Which variables beat chance in {home}, by Boruta",
+            "Each variable competes with shuffled copies, the best of which is the dashed line. "
+            f"Dots are medians over the rounds, and lines the middle half. The top {len(shown)} "
+            f"of {len(labels)} are shown.",
+            partial(cohort.plot_boruta, selection, codebook),
+            rows_size(shown),
+            "main" if is_asked else "detail",
+        )
+    if len(labels := cohort.redundancy_labels(selection, codebook)) > 1:
+        yield Figure(
+            "cramers-v",
+            f"How far the leading variables repeat each other in {home}",
+            "Cramér's V, from white (0, unrelated) to dark blue (1, copies). Columns are numbered "
+            "as the rows are.",
+            partial(cohort.plot_redundancy, selection, codebook),
+            rows_size(labels),
+            "detail",
+        )
+    if not selection.dropped and is_asked:
+        yield Text("No variable was dropped.", "brief")
+
+
+def _selected(selection: Selection, codebook: Codebook, home: str, level: Prominence) -> Table:
+    title = f"Kept in {home}: {len(selection.selected):,} of {len(codebook):,} variables"
+    importances = {row.variable: row for row in selection.importances}
+    names = [name for name in importances if name in selection.selected] or selection.selected
+    rows: list[dict[str, Cell]] = [{"variable": name} for name in names]
+    for name, row in zip(names, rows, strict=True):
+        if any(codebook[name].label != name for name in names):
+            row["meaning"] = codebook[name].label
+        if ranked := importances.get(name):
+            row |= {"importance": ranked.median, "beat chance": Tally(ranked.hits, ranked.rounds)}
+    notes = ["Beat chance: rounds in which it outscored every shuffled variable."]
+    if not importances:
+        notes = list(_elimination(selection))
+    formats = {"importance": ".4f"}
+    return Table("selected", title, rows, notes=notes, formats=formats, level=level, ranked=True)
+
+
+def _elimination(selection: Selection) -> Iterator[str]:
+    if (elimination := selection.elimination) is None:
+        return
+    yield f"Chosen by recursive elimination, ranked by {elimination.ranker}."
+    if elimination.aucs:
+        pairs = zip(elimination.sizes, elimination.aucs, strict=True)
+        aucs = ", ".join(f"{size}: {written(auc, '.3f')}" for size, auc in pairs)
+        yield f"Mean AUC in training folds, by number of variables: {aucs}."
+
+
+def _methods(result: Result) -> Iterator[str]:
+    if not any(answer.selection for answer in result.tasks):
+        return
+    prepare, chosen = result.settings.prepare, result.settings.selection
+    yield (
+        f"Variables and training people with over {100 * prepare.max_missing:g}% missing were "
+        f"dropped, as were variables in which under {prepare.min_differing} people differed from "
+        "the commonest value."
+    )
+    if prepare.max_same is not None:
+        yield f"So were variables with one value in {100 * prepare.max_same:g}% of people or more."
+    kept = "more associated with the outcome" if prepare.keep == "outcome" else "listed first"
+    if prepare.cramers_v < 1:
+        yield (
+            f"Of two variables with a bias-corrected Cramér's V over {prepare.cramers_v:g}, the "
+            f"one {kept} was kept."
+        )
+    if chosen.method == "boruta":
+        importance = "out-of-bag" if chosen.importance == "oob" else "Gini"
+        yield (
+            f"Boruta then selected variables, with {chosen.trees:,} trees, up to {chosen.rounds} "
+            f"rounds, {importance} importance and an alpha of {chosen.alpha:g}."
+        )
+    if chosen.method == "rfe":
+        folds = result.settings.inner_folds
+        size = chosen.n_features or f"the number with the best AUC in {folds} training folds"
+        ranker = MODELS[RANKERS[chosen.ranker]].title
+        yield f"Recursive elimination, ranked by {ranker}, then cut the variables to {size}."
+    if chosen.reuse_baseline and any(not answer.task.is_risk for answer in result.tasks):
+        yield "Later diagnoses reused the selection made for the first visit's diagnosis."
+
+
+SECTION = Section("variables", "Variables", _blocks, lambda result: [" ".join(_methods(result))])

@@ -1,0 +1,264 @@
+"""What a result means, in a few plain sentences.
+
+They say what was found, whether it beats what a clinician already knows, whether it held in
+another cohort, and the main caution. The model they lead with is the first that was asked for,
+never the one that happened to score best.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rulekit._text import in_series, plural
+from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
+from rulekit.study.table import written
+from rulekit.study.tables.names import cohort_name, home_name, model_phrase
+
+if TYPE_CHECKING:
+    from rulekit.evaluate.measures import Score
+    from rulekit.study.results import Result, TaskResult
+    from rulekit.study.steps.rules import MeasuredRule
+
+LEAST_STABILITY = 0.2
+_SIGNIFICANCE, _CHANCE = 0.05, 0.5
+_VERDICTS = {
+    "replicated": "replicated",
+    "weaker": "held more weakly",
+    "external only": "held only there",
+    "inconclusive": "stayed inconclusive",
+    "failed": "failed",
+}
+
+
+def finding(result: Result) -> tuple[str, ...]:
+    """Return the sentences with which a result opens."""
+    if len(result.tasks) == 1:
+        return task_finding(result, result.tasks[0])
+    return tuple(_across_tasks(result))
+
+
+def task_finding(result: Result, answer: TaskResult) -> tuple[str, ...]:
+    """Return the sentences about one task: about its score card, if it has one."""
+    if answer.card:
+        sentences = [*card_sentences(answer.card)]
+        if answer.rules and result.command == "run":
+            sentences += _rules_held(result, answer)
+            sentences += _verdicts(result, answer.rules)
+        return (*sentences, *_circularity(answer)) if answer.without_cdr else tuple(sentences)
+    if result.command == "select":
+        return (*_selection(result, answer), *_circularity(answer))
+    writers = _selection_failed, _performance, _rules_held, _elsewhere, _cautions
+    return tuple(sentence for write in writers for sentence in write(result, answer))
+
+
+def card_sentences(card):
+    return ["The card."]
+
+
+def is_doubtful(rule: MeasuredRule) -> bool:
+    """Whether a rule seldom came back in resamples, or both explainers contradict it."""
+    is_unstable = rule.stability is not None and rule.stability < LEAST_STABILITY
+    return is_unstable or rule.shap == rule.lime == "disagree"
+
+
+def leading_scores(answer: TaskResult) -> list[Score]:
+    """Return the rule models that hold a rule, or else the classifiers on selected variables."""
+    rule_models = [method.score for method in answer.methods if method.score and method.n_rules]
+    return rule_models or [score for score in answer.scores if score.features == "selected"]
+
+
+def leading_external(answer: TaskResult) -> Score | None:
+    """Return the external score of the first leading model that has one, or else of any model."""
+    if answer.validation is None:
+        return None
+    scores = [*answer.validation.rule_scores, *answer.validation.scores]
+    scores.sort(key=lambda score: score.features != "selected")
+    leading = (s for lead in leading_scores(answer) for s in scores if s.model == lead.model)
+    return next(leading, scores[0] if scores else None)
+
+
+def lead_task(result: Result) -> TaskResult:
+    """Return the task that a study is chiefly about: the first of risk with a card, if any."""
+    return min(result.tasks, key=lambda t: (t.card is None, not t.task.horizon))
+
+
+def _selection(result: Result, answer: TaskResult) -> Iterator[str]:
+    if (selection := answer.selection) is None or answer.split is None:
+        return
+    if selection.fell_back:
+        yield from _selection_failed(result, answer)
+        return
+    people = f"{sum(answer.split.train.values()):,} training people in {home_name(result, answer)}"
+    total = plural(len(answer.task.codebook), "variable")
+    yield f"Of {total}, {len(selection.selected):,} were kept, on {people}."
+    ranked = [row.variable for row in selection.importances if row.variable in selection.selected]
+    if labels := [answer.task.codebook[name].label for name in ranked[:3]]:
+        yield f"The most important: {'; '.join(labels)}."
+    yield "Selection does not show how well they predict, here or in another cohort."
+
+
+def _selection_failed(result: Result, answer: TaskResult) -> Iterator[str]:
+    if answer.selection and answer.selection.fell_back:
+        yield (
+            f"Nothing was found in selection: no variable beat chance in "
+            f"{home_name(result, answer)}. The best few were kept only to let the study go on."
+        )
+
+
+def _performance(result: Result, answer: TaskResult) -> Iterator[str]:
+    if answer.methods and not answer.rules:
+        yield "No rule was found."
+    if not (scores := leading_scores(answer)):
+        return
+    lead, *others = scores
+    people = f"{lead.performance.n:,} test people"
+    if answer.headline == "cross-validation":
+        people = f"repeated cross-validation of {lead.performance.n:,} people"
+    rest = in_series(f"{model_phrase(s.model)} {written(s.performance.auc)}" for s in others)
+    figures = (
+        f"{model_phrase(lead.model)} had an AUC of {written(_auc(lead))} in {people} from "
+        f"{home_name(result, answer)}{f' ({rest})' if others else ''}"
+    )
+    if all(_auc(score).value is None for score in scores):
+        yield f"The AUC could not be measured in {people}, who lack one of the classes."
+    elif not any(_is_above(_auc(score), _CHANCE) for score in scores):
+        yield f"Nothing was found that clearly beats chance: {figures}."
+    else:
+        yield f"{figures[0].upper()}{figures[1:]}."
+        if gain := _gain(lead, answer.baselines):
+            yield f"That is {gain}."
+        else:
+            yield "These data hold no clinical baseline, such as age, to set it against."
+
+
+def _gain(score: Score, baselines: Sequence[Score]) -> str:
+    """Set the AUC against the strongest baseline's, or return "" if that is only the base rate."""
+    if score.gain is None or score.gain.auc.value is None:
+        return ""
+    if all(baseline.model == "majority" for baseline in baselines):
+        return ""
+    gain, over = score.gain.auc, score.gain.auc_over
+    verdict = "better than" if _is_above(gain, 0) else "not clearly different from"
+    if gain.high is not None and gain.high < 0:
+        verdict = "worse than"
+    theirs = next(baseline.performance.auc for baseline in baselines if baseline.model == over)
+    return (
+        f"{verdict} {model_phrase(over)} ({written(theirs)}): a difference of "
+        f"{written(gain, '+.3f')}"
+    )
+
+
+def _rules_held(result: Result, answer: TaskResult) -> Iterator[str]:
+    if not (answer.rules and answer.split):
+        return
+    held = sum(r.p_corrected is not None and r.p_corrected < _SIGNIFICANCE for r in answer.rules)
+    sentence = (
+        f"Of {plural(len(answer.rules), 'rule')}, {held or 'none'} clearly held in the test people"
+    )
+    if doubtful := sum(map(is_doubtful, answer.rules)):
+        verb = "is" if doubtful == 1 else "are"
+        sentence += f"; {doubtful} {verb} set apart as unstable or contradicted"
+    yield f"{sentence}."
+
+
+def _elsewhere(result: Result, answer: TaskResult) -> Iterator[str]:
+    if (validation := answer.validation) is None or result.external_data is None:
+        if answer.rules or answer.scores:
+            yield "Nothing here was tested in another cohort."
+        return
+    other = cohort_name(result.external_data)
+    if (score := leading_external(answer)) and score.performance.auc is not None:
+        gain = _gain(score, validation.baselines)
+        yield (
+            f"In {score.performance.n:,} people from {other}, {model_phrase(score.model)} had an "
+            f"AUC of {written(_auc(score))}{f', {gain}' if gain else ''}."
+        )
+    else:
+        yield f"No model could be measured as a whole in {other}."
+    yield from _verdicts(result, answer.rules)
+    yield from (note for note in validation.notes[:1] if note != OVERLAP_CAVEAT)
+
+
+def _verdicts(result: Result, rules: Sequence[MeasuredRule]) -> Iterator[str]:
+    verdicts = Counter(rule.verdict for rule in rules if rule.verdict)
+    if not verdicts or result.external_data is None:
+        return
+    counts = [f"{verdicts[name]} {words}" for name, words in _VERDICTS.items() if verdicts[name]]
+    if unjudged := sum(n for name, n in verdicts.items() if name not in _VERDICTS):
+        counts.append(f"{unjudged} could not be judged")
+    total, other = plural(verdicts.total(), "rule"), cohort_name(result.external_data)
+    yield f"Of {total} applied unchanged to {other}, {in_series(counts)}."
+
+
+def _cautions(result: Result, answer: TaskResult) -> Iterator[str]:
+    yield from _circularity(answer)
+    if not answer.task.is_risk:
+        yield (
+            "These people were chosen by their later diagnosis, so the figures compare groups and "
+            "are nobody's risk."
+        )
+    elif (score := leading_external(answer)) and result.external_data:
+        fit = score.calibration
+        if fit.predicted is not None and _is_clearly_off(fit.predicted, fit.observed):
+            yield (
+                f"In {cohort_name(result.external_data)} it predicted "
+                f"{written(fit.predicted, '.0%')} {fit.label} where {written(fit.observed, '.0%')} "
+                "was seen, so its probabilities do not carry over."
+            )
+
+
+def _circularity(answer: TaskResult) -> Iterator[str]:
+    if not set(answer.task.circular) & set(answer.variables):
+        return
+    yield "The CDR is scored at the same visit, so whatever rests on it restates the diagnosis."
+    if score := answer.without_cdr:
+        yield f"Without the CDR, {model_phrase(score.model)} had an AUC of {written(_auc(score))}."
+
+
+def _across_tasks(result: Result) -> Iterator[str]:
+    lead = lead_task(result)
+    if lead.card:
+        first, *rest = card_sentences(lead.card)
+        yield from (f"{lead.task.title}: {first[0].lower()}{first[1:]}", *rest)
+    scores = [scores[0] for scores in map(leading_scores, result.tasks) if scores]
+    kind = "the rules" if any(answer.rules for answer in result.tasks) else "the first classifier"
+    beaten = sum(bool(score.gain and _is_above(score.gain.auc, 0)) for score in scores)
+    sentence = (
+        f"In {beaten or 'none'} of {len(result.tasks)} questions {kind} had a clearly higher AUC "
+        f"than the strongest clinical baseline in {cohort_name(result.data)}"
+    )
+    if result.external_data is None:
+        yield f"{sentence}. Nothing was tested in another cohort."
+    else:
+        gains = [s.gain.auc for s in map(leading_external, result.tasks) if s and s.gain]
+        beaten = sum(_is_above(gain, 0) for gain in gains)
+        other = cohort_name(result.external_data)
+        yield f"{sentence}, and in {beaten or 'none'} of the {len(gains)} measured in {other}."
+        yield from _verdicts(result, [rule for answer in result.tasks for rule in answer.rules])
+    if circular := [answer for answer in result.tasks if answer.without_cdr]:
+        aucs = in_series(
+            f"{written(answer.without_cdr.performance.auc)} for {answer.task.title}"
+            for answer in circular
+            if answer.without_cdr
+        )
+        yield (
+            "Rules for the diagnosis at the same visit restate the CDR that was scored there. "
+            f"Without it the AUC was {aucs}."
+        )
+
+
+def _auc(score: Score) -> Estimate:
+    return score.performance.estimate("auc")
+
+
+def _is_above(estimate: Estimate, value: float) -> bool:
+    return estimate.low is not None and estimate.low > value
+
+
+def _is_clearly_off(predicted: float, observed: Estimate) -> bool:
+    return observed.interval is not None and not (
+        observed.interval[0] <= predicted <= observed.interval[1]
+    )

@@ -1,0 +1,1 @@
+"""The names and flat tables that results are written with."""

@@ -1,0 +1,41 @@
+"""What cohorts and models are called in sentences and in tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rulekit.evaluate.baselines import BASELINE_TITLES
+from rulekit.models.registry import MODELS
+from rulekit.rules.registry import METHODS, WRITTEN
+
+if TYPE_CHECKING:
+    from rulekit.study.overview import CohortOverview
+    from rulekit.study.results import Result, TaskResult
+
+_RULE_PHRASES = {"car": "the association rules", "score": "the point score"}
+
+
+def cohort_name(cohort: CohortOverview) -> str:
+    return f"synthetic {cohort.name}" if cohort.synthetic else cohort.name
+
+
+def home_name(result: Result, answer: TaskResult) -> str:
+    """Name the cohort that the rules came from. That of a saved model was not read."""
+    is_read = answer.split is not None or result.command == "score"
+    return cohort_name(result.data) if is_read else "the development cohort"
+
+
+def model_name(model: str) -> str:
+    """Return a short name, for a table or a legend."""
+    if model in METHODS:
+        return METHODS[model].title
+    titles = {name: each.title for name, each in MODELS.items()} | BASELINE_TITLES
+    name = (titles | {"svm": "SVM", WRITTEN: "rules written by hand"}).get(model, model)
+    return name[0].upper() + name[1:]
+
+
+def model_phrase(model: str) -> str:
+    """Return a name that can stand inside a sentence."""
+    if model in MODELS:
+        return f"the {MODELS[model].title} classifier"
+    return BASELINE_TITLES.get(model) or _RULE_PHRASES.get(model) or model_name(model)
