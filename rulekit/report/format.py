@@ -1,6 +1,6 @@
 """Phrases that several sections and writers share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from rulekit.study.results import Result
@@ -8,6 +8,7 @@ from rulekit.study.tables.names import cohort_name
 
 Value = TypeVar("Value")
 
+_MOST_NAMED = 6
 SYNTHETIC = "Synthetic data: made up to try rulekit on. Nothing here is a finding."
 RESEARCH_ONLY = "This is a research tool, not a diagnostic device."
 
@@ -32,3 +33,8 @@ def names_by_value(values: Mapping[str, Value]) -> dict[Value, list[str]]:
     for name, value in values.items():
         names.setdefault(value, []).append(name)
     return names
+
+
+def first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group, JustifyMethod, RenderableType
 from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text as Line
@@ -20,8 +20,8 @@ Shown = Heading | Text | Table
 
 _MOST_LINES = 62  # with the list of saved files, about 70
 _ROW_LIMITS = (30, 15, 10, 8, 6, 5, 4, 3, 2, 1)
-_INDENT, _GAP = 3, 2
-_LEAST_SHARE = 0.6  # of its longest cell, below which a first column counts as squeezed
+_INDENT, _GAP, _NARROWEST_PROSE = 3, 2, 16
+_LEAST_SHARE = 0.45  # of its longest cell, below which a first column counts as squeezed
 
 
 def show(result: Printable, full: bool = False, reword: Callable[[str], str] = str) -> None:
@@ -90,7 +90,7 @@ def _laid_out(table: Table, width: int) -> Iterator[RenderableType]:
     first, *others = (max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True))
     room = width + _GAP - sum(others)
     if room >= first * _LEAST_SHARE or room < _INDENT:
-        yield _grid(table, rows, wraps_figures=room < _INDENT)
+        yield _grid(table, rows, width)
         return
     for number, (label, *cells) in enumerate(rows):
         if number:
@@ -100,18 +100,34 @@ def _laid_out(table: Table, width: int) -> Iterator[RenderableType]:
         yield Padding.indent(figures, _INDENT)
 
 
-def _grid(table: Table, rows: Sequence[Sequence[str]], *, wraps_figures: bool) -> Grid:
+def _grid(table: Table, rows: Sequence[Sequence[str]], width: int) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for column, title, *cells in zip(table.columns, *rows, strict=True):
-        if table.is_words(column):
-            grid.add_column(_line(title), overflow="fold")
-        else:  # prose gives way first, and a figure that must wrap is folded, never cut short
-            pieces = " ".join(cells).split() if wraps_figures else cells
-            least = max(map(cell_len, pieces), default=0)
-            grid.add_column(_line(title), justify="right", overflow="fold", min_width=least)
+    is_words = [table.is_words(column) for column in table.columns]
+    sizes = _fitted(list(zip(*rows, strict=True)), is_words, width - _GAP * (len(is_words) - 1))
+    for title, words, size in zip(rows[0], is_words, sizes, strict=True):
+        justify: JustifyMethod = "left" if words else "right"
+        grid.add_column(_line(title), justify=justify, overflow="fold", width=size)
     for row in rows[1:]:
         grid.add_row(*map(_line, row))
     return grid
+
+
+def _fitted(columns: Sequence[Sequence[str]], is_words: Sequence[bool], width: int) -> list[int]:
+    """Narrow prose and headings first, then figures. rich's own fitting may crop a number."""
+
+    def widest(texts: Iterable[str]) -> int:
+        return max([1, *map(cell_len, texts)])
+
+    sizes = [widest(column) for column in columns]
+    unbroken = [widest(" ".join(column).split()) for column in columns]
+    easy = [
+        max(word, _NARROWEST_PROSE if words else widest(column[1:]))
+        for column, words, word in zip(columns, is_words, unbroken, strict=True)
+    ]
+    for floors in (easy, unbroken, [1] * len(columns)):
+        while sum(sizes) > width and (wide := [i for i, s in enumerate(sizes) if s > floors[i]]):
+            sizes[max(wide, key=sizes.__getitem__)] -= 1
+    return sizes
 
 
 def _line(text: str, style: str = "") -> Line:

@@ -118,6 +118,8 @@ def _performance(result: Result, answer: TaskResult) -> Iterator[str]:
     if answer.headline == "cross-validation":
         people = f"repeated cross-validation of {lead.performance.n:,} people"
     rest = in_series(f"{model_phrase(s.model)} {written(s.performance.auc)}" for s in others)
+    if len(aucs := [s.performance.auc for s in others if s.performance.auc is not None]) > 2:
+        rest = f"the others {' to '.join(dict.fromkeys(map(written, (min(aucs), max(aucs)))))}"
     figures = (
         f"{model_phrase(lead.model)} had an AUC of {written(_auc(lead))} in {people} from "
         f"{home_name(result, answer)}{f' ({rest})' if others else ''}"
@@ -131,7 +133,7 @@ def _performance(result: Result, answer: TaskResult) -> Iterator[str]:
         if gain := _gain(lead, answer.baselines):
             yield f"That is {gain}."
         else:
-            yield "These data hold no clinical baseline, such as age, to set it against."
+            yield "No clinical baseline was recognised in these data, so it is not set against one."
 
 
 def _gain(score: Score, baselines: Sequence[Score]) -> str:

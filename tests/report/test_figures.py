@@ -6,16 +6,16 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image
+from rulekit.report.figures.axes import Axis
+from rulekit.report.figures.sketch import BLUE, ORANGE, Sketch, fitted, text_width, wrapped
+from rulekit.report.page.document import task_view
 
 from rulekit.evaluate.estimate import Estimate
 from rulekit.report.figures import raster
-from rulekit.report.figures.axes import Axis
 from rulekit.report.figures.cohort import flow_figure
 from rulekit.report.figures.curves import above_zero
 from rulekit.report.figures.rules import forest_figure, graph_figure
-from rulekit.report.figures.sketch import BLUE, ORANGE, Sketch, fitted, text_width, wrapped
 from rulekit.report.figures.waterfalls import waterfall_figure
-from rulekit.report.page.document import task_view
 from rulekit.study import api
 from tests.report.page_studies import cohort_study, odd_cohort, odd_study, odd_table, settings
 

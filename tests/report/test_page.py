@@ -6,14 +6,14 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-
-from rulekit.cohort.synthetic.demo import synthetic_cohort
-from rulekit.report.files import save_result, task_name
 from rulekit.report.outline import study_outline
 from rulekit.report.page.document import page_html, task_view
 from rulekit.report.page.methods_text import methods_paragraphs
 from rulekit.report.rule_tables import refusal_notes
 from rulekit.report.wording import WEIGHTED
+
+from rulekit.cohort.synthetic.demo import synthetic_cohort
+from rulekit.report.files import save_result, task_name
 from rulekit.study import api
 from rulekit.study.steps.rules import MethodResult
 from rulekit.study.table import Exhibit

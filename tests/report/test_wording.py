@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
+from rulekit.report.wording import decimal_range, difference, percent_range
 
 from rulekit._text import percent
 from rulekit.evaluate.estimate import Estimate
 from rulekit.report.json import csv_text
-from rulekit.report.wording import decimal_range, difference, percent_range
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from rulekit._text import plural
 from rulekit.cohort.inspection import Inspection
 from rulekit.report.blocks import Block, Heading, Text
-from rulekit.report.format import names_by_value
+from rulekit.report.format import first_few, names_by_value
 from rulekit.report.sections.people import notes_table
 from rulekit.study.table import Cell, Table, written
-
-_MOST_NAMED = 6
 
 
 def inspection_blocks(cohort: Inspection) -> Iterator[Block | Heading]:
@@ -46,10 +44,8 @@ def _diagnoses(cohort: Inspection) -> Table:
 
 def _unused(cohort: Inspection) -> Table:
     unused = {v.name: v.reason for v in cohort.variables if v.role != "predictor" and v.reason}
-    rows: list[dict[str, Cell]] = []
-    for reason, names in names_by_value(unused | cohort.set_aside).items():
-        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-        rows.append({"why": reason, "columns": ", ".join(names[:_MOST_NAMED]) + more})
+    reasons = names_by_value(unused | cohort.set_aside)
+    rows = [{"why": reason, "columns": first_few(names)} for reason, names in reasons.items()]
     return Table("", "Not used by default", rows, level="brief", ranked=True)
 
 

@@ -79,7 +79,9 @@ class Scoreboard:
             }
             for score in (*self.models, *self.varying)
         ]
-        gains = [score.gain.auc_over for score in self.models if score.gain]
+        gains = [score.gain.auc_over for score in self.models if score.gain and self.varying]
+        if not gains:
+            rows = [{key: row[key] for key in row if key != "gain in AUC"} for row in rows]
         notes = ["AUC runs from 0.5 (chance) to 1."]
         if len(self.task.classes) > 2:
             notes.append("It is the mean over the classes, each against the rest.")

@@ -1,15 +1,16 @@
 """Which variables were kept, and why each other one was dropped."""
 
-from collections import Counter
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from rulekit._plotting import rows_size
+from rulekit._text import plural
 from rulekit.cohort.codebook import Codebook
 from rulekit.models.registry import MODELS
-from rulekit.report.blocks import Blocks, Figure, Section, Text
+from rulekit.report.blocks import Blocks, Figure, Section
 from rulekit.report.figures import cohort
-from rulekit.report.format import names_by_value
+from rulekit.report.format import first_few, names_by_value
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.steps.selection import RANKERS, Selection
 from rulekit.study.table import Cell, Prominence, Table, Tally, written
@@ -22,11 +23,10 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     codebook, home = answer.task.codebook, home_name(result, answer)
     is_asked = result.command == "select"
     yield _selected(selection, codebook, home, "brief" if is_asked else "detail")
-    reasons = Counter({why: len(names) for why, names in names_by_value(selection.dropped).items()})
-    dropped = names_by_value(selection.dropped)
-    rows = [{"why": why, "variables": ", ".join(dropped[why])} for why, _ in reasons.most_common()]
-    title = f"Dropped in {home}: {len(selection.dropped):,} variables"
-    yield Table("dropped", title, rows, level="brief" if is_asked else "detail", ranked=True)
+    if is_asked:
+        yield _dropped_by_kind(selection, home)
+    rows = [{"variable": name, "why": reason} for name, reason in selection.dropped.items()]
+    yield Table("dropped", f"Why each variable was dropped in {home}", rows, level="detail")
     if selection.importances:
         labels = [codebook[row.variable].label for row in selection.importances]
         shown = labels[: cohort.MOST_RANKED]
@@ -50,8 +50,18 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
             rows_size(labels),
             "detail",
         )
-    if not selection.dropped and is_asked:
-        yield Text("No variable was dropped.", "brief")
+
+
+def _dropped_by_kind(selection: Selection, home: str) -> Table:
+    """Gather the reasons that differ only in their figures."""
+    kinds = {
+        name: re.sub(r"^[\d.]+% missing", "too often missing", reason).partition(":")[0]
+        for name, reason in selection.dropped.items()
+    }
+    groups = sorted(names_by_value(kinds).items(), key=lambda group: -len(group[1]))
+    rows = [{"why": kind, "variables": first_few(names)} for kind, names in groups]
+    title = f"Dropped in {home}: {plural(len(kinds), 'variable')}"
+    return Table("", title, rows, level="brief", ranked=True)
 
 
 def _selected(selection: Selection, codebook: Codebook, home: str, level: Prominence) -> Table:

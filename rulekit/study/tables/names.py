@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from rulekit.study.overview import CohortOverview
     from rulekit.study.results import Result, TaskResult
 
-_RULE_PHRASES = {"car": "the association rules", "score": "the point score"}
+_NOUNS = ("forest", "machine", "tree", "network")
+_PHRASES = {
+    "majority": "the commonest class",
+    "car": "the association rules",
+    "score": "the point score",
+}
 
 
 def cohort_name(cohort: CohortOverview) -> str:
@@ -37,5 +42,6 @@ def model_name(model: str) -> str:
 def model_phrase(model: str) -> str:
     """Return a name that can stand inside a sentence."""
     if model in MODELS:
-        return f"the {MODELS[model].title} classifier"
-    return BASELINE_TITLES.get(model) or _RULE_PHRASES.get(model) or model_name(model)
+        title = MODELS[model].title
+        return f"the {title}" if title.endswith(_NOUNS) else title
+    return _PHRASES.get(model) or BASELINE_TITLES.get(model) or model_name(model)
