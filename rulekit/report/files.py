@@ -150,7 +150,9 @@ def _private(result: Result, name: str) -> Contents:
             frame = table.to_frame().assign(synthetic=result.synthetic)
             yield f"{stem}-{table.name}.csv", csv_text(frame)
             if kind := _DRAWN_BY_SHAP.get(table.name):
-                from rulekit.analyses.waterfalls import shap_explanations
+                from rulekit.analyses import waterfalls
+
+                shap_explanations = getattr(waterfalls, "shap_explanations", lambda table: {})
 
                 for number, (title, values) in enumerate(shap_explanations(table).items(), start=1):
                     images = shap_images(values, title, formats, synthetic=result.synthetic)
@@ -158,7 +160,7 @@ def _private(result: Result, name: str) -> Contents:
 
 
 def _waterfall(result: Explanation, name: str) -> Contents:
-    if result.contributions:
+    if result.contributions and hasattr(result, "to_shap"):
         formats = ("svg", *result.settings.figures)
         title = f"{result.person}: the {result.scale} of {result.prediction}"
         images = shap_images(result.to_shap(), title, formats, synthetic=result.synthetic)

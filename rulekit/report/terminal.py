@@ -20,7 +20,7 @@ Shown = Heading | Text | Table
 
 _MOST_LINES = 62  # with the list of saved files, about 70
 _ROW_LIMITS = (30, 15, 10, 8, 6, 5, 4, 3, 2, 1)
-_INDENT, _GAP, _NARROWEST_PROSE = 3, 2, 16
+_INDENT, _GAP, _NARROWEST_PROSE, _WIDEST_FIGURE = 3, 2, 16, 30
 _LEAST_SHARE = 0.45  # of its longest cell, below which a first column counts as squeezed
 
 
@@ -89,7 +89,7 @@ def _laid_out(table: Table, width: int) -> Iterator[RenderableType]:
     rows = [[heading(column) for column in table.columns], *table.texts()]
     first, *others = (max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True))
     room = width + _GAP - sum(others)
-    if room >= first * _LEAST_SHARE or room < _INDENT:
+    if room >= first * _LEAST_SHARE or room < _INDENT or max(others, default=0) > _WIDEST_FIGURE:
         yield _grid(table, rows, width)
         return
     for number, (label, *cells) in enumerate(rows):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from rulekit._text import in_series, plural
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
+from rulekit.study.score.verdict import sentences as card_sentences
 from rulekit.study.table import written
 from rulekit.study.tables.names import cohort_name, home_name, model_phrase
 
@@ -44,18 +45,14 @@ def task_finding(result: Result, answer: TaskResult) -> tuple[str, ...]:
     """Return the sentences about one task: about its score card, if it has one."""
     if answer.card:
         sentences = [*card_sentences(answer.card)]
-        if answer.rules and result.command == "run":
-            sentences += _rules_held(result, answer)
-            sentences += _verdicts(result, answer.rules)
-        return (*sentences, *_circularity(answer)) if answer.without_cdr else tuple(sentences)
+        sentences += _without_cdr(answer)
+        if answer.split and answer.rules:
+            sentences += (*_rules_held(result, answer), *_verdicts(result, answer.rules))
+        return (*sentences, *_not_independent(answer))
     if result.command == "select":
         return (*_selection(result, answer), *_circularity(answer))
     writers = _selection_failed, _performance, _rules_held, _elsewhere, _cautions
     return tuple(sentence for write in writers for sentence in write(result, answer))
-
-
-def card_sentences(card):
-    return ["The card."]
 
 
 def is_doubtful(rule: MeasuredRule) -> bool:
@@ -181,7 +178,13 @@ def _elsewhere(result: Result, answer: TaskResult) -> Iterator[str]:
     else:
         yield f"No model could be measured as a whole in {other}."
     yield from _verdicts(result, answer.rules)
-    yield from (note for note in validation.notes[:1] if note != OVERLAP_CAVEAT)
+    yield from _not_independent(answer)
+
+
+def _not_independent(answer: TaskResult) -> list[str]:
+    """A validation's first note is on whether the cohorts overlap. Only the usual one may wait."""
+    notes = answer.validation.notes[:1] if answer.validation else ()
+    return [note for note in notes if note != OVERLAP_CAVEAT]
 
 
 def _verdicts(result: Result, rules: Sequence[MeasuredRule]) -> Iterator[str]:
@@ -216,6 +219,10 @@ def _circularity(answer: TaskResult) -> Iterator[str]:
     if not set(answer.task.circular) & set(answer.variables):
         return
     yield "The CDR is scored at the same visit, so whatever rests on it restates the diagnosis."
+    yield from _without_cdr(answer)
+
+
+def _without_cdr(answer: TaskResult) -> Iterator[str]:
     if score := answer.without_cdr:
         yield f"Without the CDR, {model_phrase(score.model)} had an AUC of {written(_auc(score))}."
 

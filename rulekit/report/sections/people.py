@@ -34,10 +34,10 @@ def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:
 
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
-    if answer.validation is None or answer.split or result.command == "score":
+    if is_developed := bool(answer.split) or result.command == "score":
         yield from _cohort("", answer.task, answer.split, cohort_name(result.data), "main")
     if answer.validation:
-        level: Prominence = "detail" if answer.split else "main"
+        level: Prominence = "detail" if is_developed else "main"
         yield from _cohort("-external", answer.validation.task, None, other_name(result), level)
 
 
