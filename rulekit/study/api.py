@@ -127,6 +127,8 @@ def validate(
     saved = None if settings.rules is None else load_rules(settings.rules)
     if saved is not None and saved.model is not None:
         return _validate_saved(saved, saved.model, settings, cohort, external)
+    if settings.recalibrate:
+        raise InputError("`recalibrate` updates a saved card. Name its file with `rules`.")
     cohort = inputs.checked_development(settings, cohort)
     external = inputs.external_cohort(settings, cohort, external)
     if external is None:

@@ -30,6 +30,7 @@ from rulekit.task.task import Task
 
 FEWEST_IN_CLASS = 10
 _FEWEST_TESTED = 5
+_RESAMPLED_ROUNDS = 25  # of Boruta: later ones only settle borderline variables, at thrice the cost
 
 
 class Analysis:
@@ -95,7 +96,9 @@ class Analysis:
         selecting = self._selecting
         if selecting is not None:
             selecting = selecting.take(selecting.y.index.difference(test.outcome.people))
-        one_core = settings.model_copy(update={"jobs": 1})
+        rounds = min(settings.selection.rounds, _RESAMPLED_ROUNDS)
+        selection = settings.selection.model_copy(update={"rounds": rounds})
+        one_core = settings.model_copy(update={"jobs": 1, "selection": selection})
         return Analysis(train, test, one_core, selecting, resample=True)
 
     def prepare(self, model: str, columns: Sequence[str]) -> None:

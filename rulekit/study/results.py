@@ -7,6 +7,7 @@ import pandas as pd
 
 from rulekit.evaluate.comparison import ClassifierComparison
 from rulekit.evaluate.measures import Score
+from rulekit.rules.saved import SavedRules
 from rulekit.study import frames
 from rulekit.study.fields import INLINE, OMITTED
 from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview
@@ -34,6 +35,7 @@ class TaskResult:
             are: the test people's or, where those are few, everyone's by cross-validation.
         without_cdr: Where the CDR restates the diagnosis, a forest on every other candidate.
         comparison: Whether the classifiers on the selected features differ in accuracy.
+        saved: The file that was measured, if the rules came from one.
     """
 
     task: TaskOverview
@@ -52,6 +54,7 @@ class TaskResult:
     cross_validation: CrossValidation | None = None
     exhibits: tuple[Table, ...] = ()
     private: tuple[Table, ...] = field(default=(), metadata=OMITTED, repr=False)
+    saved: SavedRules | None = field(default=None, metadata=OMITTED, repr=False)
     notes: tuple[str, ...] = ()
 
     @property
