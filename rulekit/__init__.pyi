@@ -43,6 +43,7 @@ from .study.person import Explanation as Explanation
 from .study.person import explain_person as explain_person
 from .study.predict import predict as predict
 from .study.results import Result as Result
+from .study.score.api import score as score
 from .study.settings import Settings as Settings
 from .task.task import Task as Task
 

@@ -56,7 +56,7 @@ def settings_of(options: dict[str, Any]) -> "Settings":
 def show(result: Any, options: dict[str, Any]) -> None:
     from rulekit.report import terminal
 
-    terminal.show(result, full=bool(options["full"]))
+    terminal.show(result, full=bool(options["full"]), reword=as_flags)
 
 
 @contextmanager
