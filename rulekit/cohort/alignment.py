@@ -7,9 +7,9 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Codebook, Level
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.spec import study_of  # noqa: F401
 from rulekit.tables.labels import label_key
 
-_STUDIES = {"NACC": "NACC", "ADNI": "ADNI", "TADPOLE": "ADNI"}
 _RARELY_ALIKE = 0.01
 _BEYOND_CHANCE = 0.05
 
@@ -33,17 +33,12 @@ def aligned(cohort: Cohort, learned: Codebook, classes: Iterable[str] = ()) -> C
     return replace(cohort, visits=cohort.visits.assign(**columns), codebook=codebook)
 
 
-def study_of(name: str) -> str | None:
-    """Return the study whose identifiers a cohort of this name uses. TADPOLE's are ADNI's."""
-    return _STUDIES.get(name)
-
-
 def people_in_both(first: Cohort, second: Cohort) -> int:
     """Count shared people: by identifier within a study, else by rows too alike for chance."""
     if first.digest == second.digest:
         return len(first.people)
-    if study_of(first.name) and study_of(second.name):
-        same_study = study_of(first.name) == study_of(second.name)
+    if first.study and second.study:
+        same_study = label_key(first.study) == label_key(second.study)
         return len(first.people.index.intersection(second.people.index)) if same_study else 0
     names = [name for name in first.codebook if name in second.codebook]
     if not names:
@@ -57,8 +52,8 @@ def people_in_both(first: Cohort, second: Cohort) -> int:
     return second.visits.loc[matched, "person"].nunique()
 
 
-def _respellings(found: Iterable[Level], wanted: Iterable[Level]) -> Mapping[Level, str]:
+def _respellings(written: Iterable[Level], wanted: Iterable[Level]) -> Mapping[Level, str]:
     spellings = {label_key(level): level for level in wanted if isinstance(level, str)}
-    texts = [level for level in found if isinstance(level, str)]
+    texts = [level for level in written if isinstance(level, str)]
     right = {text: spellings.get(label_key(text), text) for text in texts}
     return {text: right[text] for text in texts if right[text] != text}

@@ -1,7 +1,9 @@
 """Turn a column of cells into a variable's values, by the codes that its source uses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,14 @@ from rulekit.tables.notes import Note
 OUTSIDE_CODEBOOK = "values outside the codebook were made missing"
 
 
+class Label(NamedTuple):
+    """The words that an R export writes for a code: of these variables, or if none of any."""
+
+    variables: frozenset[str]
+    code: float
+    patterns: str
+
+
 @dataclass(frozen=True)
 class Coding:
     """How a variable is written in a file.
@@ -23,6 +33,8 @@ class Coding:
         low, high: The closed range of a variable without levels.
         missing: Codes that mean "not known".
         recodes: Codes that stand for another value, applied before the check of validity.
+        parent: The question whose "no" skips this one. The skip code is the one in ``recodes``.
+        labels: Other words for the codes than those of the variable's levels.
     """
 
     variable: Variable
@@ -30,6 +42,8 @@ class Coding:
     high: float = np.inf
     missing: tuple[float, ...] = ()
     recodes: Mapping[float, float] = field(default_factory=dict)
+    parent: str = ""
+    labels: Sequence[Label] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         low, high = (float(end) if np.isfinite(end) else None for end in (self.low, self.high))
@@ -42,14 +56,13 @@ def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:
     A cell may hold a level's words, such as "Female", in place of its code.
     """
     levels = coding.variable.levels
-    is_text = cells.dtype == pl.String
-    written = (_codes(cells, coding.variable) if is_text else cells.cast(pl.Float64)).to_numpy()
+    written = _codes(cells, coding)
     values = written.copy() if coding.recodes else written
     for code, meaning in coding.recodes.items():
         values[written == code] = meaning
     missing = _is_among(written, coding.missing)
     if levels:
-        valid = _is_among(values, tuple(map(float, levels)))
+        valid = _is_among(values, map(float, levels))
         expected = "among " + ", ".join(f"{code:g}" for code in levels)
     else:
         valid = np.isfinite(values) & (values >= coding.low) & (values <= coding.high)
@@ -58,17 +71,61 @@ def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:
     return np.where(valid & ~missing, values, np.nan)
 
 
-def _codes(cells: pl.Series, variable: Variable) -> pl.Series:
+def unexplained_skips(
+    cells: Mapping[str, pl.Series], codings: Mapping[str, Coding], notes: list[Note]
+) -> Iterator[tuple[str, NDArray[np.bool_]]]:
+    """Yield each variable in ``cells`` with the rows that skip it though its parent is not "no".
+
+    NACC also writes the skip code where the parent is unknown, and there it cannot mean "none".
+    """
+    for name, column in cells.items():
+        coding = codings[name]
+        if coding.parent not in cells:
+            continue
+        skipped = _is_among(_codes(column, coding), coding.recodes)
+        skipped &= _codes(cells[coding.parent], codings[coding.parent]) != 0
+        if skipped.any():
+            text = 'details were skipped without a "no" to their question, and were made missing'
+            notes.append(Note("skip codes", int(skipped.sum()), text))
+            yield name, skipped
+
+
+def matches_label(cell: str, patterns: str) -> bool:
+    """Tell whether a cell has one of the labels in ``a|b*``. A bracketed ending is ignored."""
+    words = fold(cell.partition("(")[0])
+    return any(fnmatchcase(words, pattern) for pattern in fold(patterns).split("|") if pattern)
+
+
+def _codes(cells: pl.Series, coding: Coding) -> Floats:
+    if cells.dtype != pl.String:
+        return cells.cast(pl.Float64).to_numpy()
     numbers = parse_numbers(cells)
-    if numbers.null_count() == cells.null_count():
-        return numbers
-    by_words = {fold(words): code for code, words in variable.levels.items()}
-    codes = {text: by_words.get(fold(text)) for text in cells.drop_nulls().unique()}
-    return numbers.fill_null(cells.replace_strict(codes, return_dtype=pl.Float64))
+    if numbers.null_count() > cells.null_count():
+        texts = cells.filter(numbers.is_null()).drop_nulls().unique()
+        codes = {text: _code_of(text, coding) for text in texts}
+        numbers = numbers.fill_null(
+            cells.replace_strict(codes, default=None, return_dtype=pl.Float64)
+        )
+    return numbers.to_numpy()
 
 
-def _is_among(values: Floats, codes: tuple[float, ...]) -> NDArray[np.bool_]:
-    found = np.zeros(len(values), dtype=bool)
+def _code_of(text: str, coding: Coding) -> float | None:
+    variable = coding.variable
+    by_words = {fold(words): float(code) for code, words in variable.levels.items()}
+    if not coding.labels:
+        return by_words.get(fold(text))
+    if (words := fold(text.partition("(")[0])) in by_words:
+        return by_words[words]
+    usual = {*variable.levels, *coding.missing, *coding.recodes}
+    for label in coding.labels:
+        applies = variable.name in label.variables if label.variables else label.code in usual
+        if applies and matches_label(text, label.patterns):
+            return label.code
+    return None
+
+
+def _is_among(values: Floats, codes: Iterable[float]) -> NDArray[np.bool_]:
+    among = np.zeros(len(values), dtype=bool)
     for code in codes:
-        found |= values == code
-    return found
+        among |= values == code
+    return among

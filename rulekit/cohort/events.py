@@ -1,14 +1,16 @@
 """A table with a row for each person: how long they were followed, and how that ended."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
 from rulekit._validation import Floats
+from rulekit.cohort.infer.columns import Column
 from rulekit.cohort.infer.identifiers import words_in
-from rulekit.cohort.spec import PER_YEAR, EventMap
+from rulekit.cohort.spec import PER_YEAR, ColumnMap, EventMap
 from rulekit.errors import InputError
 from rulekit.tables.cells import parse_numbers
 from rulekit.tables.labels import cell_key, truth_as_numbers
@@ -17,6 +19,7 @@ from rulekit.tables.notes import Note
 ENDINGS = ("censored", "event", "competing")
 """The words for ``event_status`` 0, 1 and 2."""
 _LONGEST_YEARS = 120
+_COPY_CORRELATION, _FEWEST_TO_JUDGE = 0.95, 20
 
 
 def follow_up(
@@ -44,6 +47,31 @@ def require_one_row_each(people: pd.Series, column: str) -> None:
             f"{repeated:,} people have several rows, to judge by {column!r}. A time-to-event table "
             "has one row for each person, with the predictors as they were at time zero."
         )
+
+
+def without_copies(
+    columns: Mapping[str, Column],
+    years: pd.Series,
+    known: Mapping[str, ColumnMap],
+    notes: list[Note],
+) -> dict[str, Column]:
+    """Make optional what all but copies the follow-up, as the time of another endpoint does."""
+    vetted = dict(columns)
+    for name, column in columns.items():
+        values = pd.Series(column.values)
+        is_stated = name in known and known[name].role
+        if is_stated or column.variable.role != "predictor" or values.dtype != float:
+            continue
+        ranks = pd.concat([values, years], axis=1).dropna().rank()
+        if len(ranks) >= _FEWEST_TO_JUDGE and abs(ranks.corr().iloc[0, 1]) >= _COPY_CORRELATION:
+            reason = "all but copies the time of follow-up"
+            variable = replace(column.variable, role="optional", reason=reason)
+            vetted[name] = replace(column, variable=variable)
+            text = (
+                "rows have a follow-up that this column all but copies; it is used only by `with`"
+            )
+            notes.append(Note(variable.name, len(ranks), text))
+    return vetted
 
 
 def _years(cells: pl.Series, event: EventMap, notes: list[Note]) -> Floats:

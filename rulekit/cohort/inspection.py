@@ -7,25 +7,28 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 
-from rulekit.cohort.adni.crosswalk import mapped_variables
 from rulekit.cohort.codebook import Kind, Role
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.crosswalk import mapped_variables
 from rulekit.cohort.decoding import OUTSIDE_CODEBOOK
+from rulekit.cohort.events import ENDINGS
+from rulekit.cohort.hooks.columns import in_words
 from rulekit.cohort.infer.columns import read_column
 from rulekit.cohort.infer.identifiers import DATE, names_people, why_not_a_variable
 from rulekit.cohort.infer.leaks import copies_outcome
 from rulekit.cohort.infer.variables import nacc_namesakes
-from rulekit.cohort.nacc_codebook import nacc_codings
-from rulekit.cohort.read import only_source
+from rulekit.cohort.merge import text_cells
+from rulekit.cohort.recognise import only_source
 from rulekit.cohort.spec import ColumnMap
-from rulekit.cohort.table import in_words, read_cells
-from rulekit.cohort.visits import SYNTHETIC
+from rulekit.cohort.visits import FEWEST_PEOPLE, quotable
+from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import UNREADABLE, fold, to_labels
 from rulekit.tables.find import find_sources
 from rulekit.tables.notes import Note
 
 _NOT_RECORDED = "not recorded"
+_RARE_LABELS = "labels of under ten people"
 _MOST_LABELS = 20
 _OUTCOME_NAMES = ("diagnosis", "dx", "class", "group", "outcome", "target", "label", "status", "y")
 _USUAL_LABELS = {
@@ -65,7 +68,7 @@ class Inspection:
     """A cohort in aggregate. Every value can be written as JSON.
 
     Attributes:
-        follow_up_years: The median from first to last visit; None with no clock.
+        follow_up_years: The median; None with no clock, or under ten people.
         first_diagnoses: People by diagnosis at their first visit, or by target label.
         diagnoses: Visits by diagnosis.
         form_versions: Visits by form version.
@@ -93,6 +96,7 @@ class Inspection:
 
 def inspect_cohort(cohort: Cohort) -> Inspection:
     """Summarise what a reader made of its source."""
+    cohort = cohort.with_nearest_measurements()
     visits, versions = cohort.visits, cohort.form_versions
     invalid: dict[str, int] = {}
     for note in cohort.notes:
@@ -101,7 +105,7 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
     first = visits.drop_duplicates("person")
     # Later visits' values are never predictors, so only a first visit can give the outcome away.
     judged = first if visits["years"].notna().any() else visits
-    follow_up = visits.groupby("person")["years"].max().median()
+    follow_up = cohort.people.get("event_years", visits.groupby("person")["years"].max()).median()
     return Inspection(
         name=cohort.name,
         layout=cohort.layout,
@@ -110,7 +114,9 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
         records_cause=cohort.records_cause,
         people=len(cohort.people),
         visits=len(visits),
-        follow_up_years=None if pd.isna(follow_up) else float(follow_up),
+        follow_up_years=None
+        if pd.isna(follow_up) or len(cohort.people) < FEWEST_PEOPLE
+        else float(follow_up),
         first_diagnoses=_counts(_spelled_out(first, cohort)),
         diagnoses=_counts(_spelled_out(visits, cohort)),
         form_versions={} if versions is None else _counts(versions),
@@ -129,13 +135,16 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
 def starter_map(source: str | Path | pd.DataFrame) -> str:
     """Return a map of one table as TOML, for its owner to check and complete.
 
-    Guesses that could change a result are commented out. It lists the diagnosis column's labels,
-    and no other cell.
+    Guesses that could change a result are commented out. It lists the diagnosis column's usual
+    labels, and no other cell.
     """
     table = only_source(find_sources(source), source)
-    cells = {name: c for name, c in read_cells(table)[1].items() if name.upper() != SYNTHETIC}
+    cells = text_cells([table]).columns
     namesakes = nacc_namesakes(cells)
-    cells = {name: c if name in namesakes else in_words(c, table) for name, c in cells.items()}
+    cells = {
+        name: c if name in namesakes else in_words(c, table.value_labels)
+        for name, c in cells.items()
+    }
     reasons = {name: why_not_a_variable(column) for name, column in cells.items()}
     people = [name for name, column in cells.items() if names_people(column)]
     person = min(people, key=lambda name: cells[name].n_unique(), default=None)
@@ -151,6 +160,7 @@ def starter_map(source: str | Path | pd.DataFrame) -> str:
         "# [time]  # needed for horizons",
         f"# column = {_quoted(date or 'COLUMN')}",
         '# unit = "dates"  # or days, weeks, months, years',
+        '# format = "%d/%m/%y"  # if the dates do not show their own order',
     ]
     for name, column in cells.items():
         if name not in (person, outcome):
@@ -159,9 +169,14 @@ def starter_map(source: str | Path | pd.DataFrame) -> str:
 
 
 def _spelled_out(visits: pd.DataFrame, cohort: Cohort) -> pd.Series:
-    """Return diagnoses with "other" told apart into impairment and dementia."""
+    """Return outcomes in words, with "other" told apart into impairment and dementia."""
+    if cohort.event:
+        return visits["person"].map(cohort.people["event_status"].map(dict(enumerate(ENDINGS))))
     if cohort.target:
-        return visits["diagnosis"]
+        held = cohort.visits.drop_duplicates(["person", "diagnosis"])["diagnosis"].dropna()
+        shown = quotable(pl.Series(held.tolist(), dtype=pl.String))
+        labels = visits["diagnosis"]
+        return labels.where(labels.isna() | labels.isin(shown), _RARE_LABELS)
     dementia = "other dementia" if cohort.records_cause else "dementia"
     words = visits["cognitive_status"].replace({"dementia": dementia})
     return visits["diagnosis"].mask((visits["diagnosis"] == "other") & words.notna(), words)
@@ -208,15 +223,16 @@ def _outcome_lines(outcome: pl.Series | None) -> list[str]:
         finding: [label for label in labels if fold(label) in usual]
         for finding, usual in _USUAL_LABELS.items()
     }
+    shown = quotable(outcome) if outcome is not None else []
     section = ["[diagnosis]", f"column = {_quoted(name)}"]
-    section += [f"{finding} = {_quoted(found)}" for finding, found in placed.items()]
+    section += [f"{finding} = {_quoted(usual)}" for finding, usual in placed.items()]
     if placed["NC"] and sum(map(len, placed.values())) == len(labels):
         return ["", *section]
     return [
         f"{'' if labels else '# '}target = {_quoted(name)}",
         "",
         "# For subsets such as nc_ad, remove target and place each label below.",
-        *([f"# Its labels: {_quoted(labels)}"] if labels else []),
+        *([f"# Its labels, without any that are rare: {_quoted(shown)}"] if shown else []),
         *(f"# {line}" for line in section),
     ]
 
@@ -232,9 +248,7 @@ def _column_lines(cells: pl.Series, reason: str | None, is_nacc: bool) -> list[s
     except InputError:
         return [heading, "# missing = []  # list the words that stand among its numbers"]
     lines = [heading, f"# label = {_quoted(cells.name)}", f'# kind = "{kind}"']
-    similar = [
-        name for name in nacc_codings() if fold(cells.name) == fold(name.removeprefix("NACC"))
-    ]
+    similar = [name for name in vocabulary() if fold(cells.name) == fold(name.removeprefix("NACC"))]
     return lines + [f'# nacc = "{name}"  # if it is coded as NACC codes it' for name in similar[:1]]
 
 

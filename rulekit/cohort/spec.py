@@ -1,15 +1,16 @@
-"""The TOML map, which says what a table's columns mean."""
+"""The TOML map, which says what a cohort's tables and columns mean."""
 
-import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from rulekit._toml import read_toml
 from rulekit.cohort.codebook import Kind, Role
 from rulekit.cohort.cohort import Landmark
-from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.vocabulary import DATA_MAPS, vocabulary
 from rulekit.errors import InputError, unknown_name
 from rulekit.tables.cells import DAYS_PER_YEAR
 from rulekit.tables.labels import Cell
@@ -19,6 +20,7 @@ REFUSED = "refused in the map"
 PER_YEAR = {"days": DAYS_PER_YEAR, "weeks": DAYS_PER_YEAR / 7, "months": 12, "years": 1}
 
 MapLike = str | Path | Mapping[str, Any]
+_Spec = TypeVar("_Spec", bound="CohortSpec")
 
 
 class _Section(BaseModel):
@@ -38,6 +40,7 @@ class TimeMap(_Section):
 
     column: str
     unit: Literal["dates", "days", "weeks", "months", "years"] = "dates"
+    format: str | None = None
 
 
 class DiagnosisMap(_Section):
@@ -89,6 +92,7 @@ class DeathMap(_Section):
 class ColumnMap(_Section):
     """What is known of one column. The rest comes from NACC's entry, or else from its values."""
 
+    variable: str | None = None
     nacc: str | None = None
     label: str | None = None
     kind: Kind | None = None
@@ -101,22 +105,74 @@ class ColumnMap(_Section):
     recode: dict[Cell, Cell] = {}
     multiply: float = Field(default=1, allow_inf_nan=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _shared_name_brings_its_coding(cls, section: Any) -> Any:
+        if not isinstance(section, Mapping) or "kind" in section:
+            return section
+        name = str(section.get("variable"))
+        return {"nacc": name, **section} if name in vocabulary() else section
+
     @field_validator("nacc")
     @classmethod
     def _in_codebook(cls, name: str) -> str:
-        if name.upper() not in nacc_codings():
-            raise unknown_name("NACC variable", name, nacc_codings())
+        if name.upper() not in vocabulary():
+            raise unknown_name("NACC variable", name, vocabulary())
         return name.upper()
 
 
-class TableMap(_Section):
+class TableSpec(_Section):
+    """One kind of table, known by its columns.
+
+    Attributes:
+        needs: The header has each of these columns. ``A|B`` is met by either.
+        lacks: Columns that mark a look-alike.
+        rows: ``visits`` if a row shows that a visit was made, ``details`` if it only adds to one,
+            ``people`` if it holds for life, ``measurements`` if it has a date of its own.
+        date: The column that dates a measurement, or else its year, month and day.
+        r_name: Its name in an R package, if that is not ``name``.
+        named: In a crosswalk, its columns bear the vocabulary's names.
+        columns_of: In a crosswalk, the table whose links apply.
+        dated: In a crosswalk, its rows belong to a visit by code, but may be dated after it.
+        summary: In a crosswalk, it is compiled from the other tables.
+    """
+
+    name: str
+    needs: tuple[str, ...]
+    lacks: tuple[str, ...] = ()
+    rows: Literal["visits", "details", "people", "measurements"] = "visits"
+    date: tuple[str, ...] = ()
+    r_name: str | None = None
+    named: bool = False
+    columns_of: str | None = None
+    dated: bool = False
+    summary: bool = False
+
+    @field_validator("date", mode="before")
+    @classmethod
+    def _one_or_several(cls, date: Any) -> Any:
+        return [date] if isinstance(date, str) else date
+
+
+class VisitMap(_Section):
+    """The column that says which visit a row is, and the hook that places visits in time."""
+
+    key: str | None = None
+    placing: Literal["columns", "adni_codes", "nacc_clock"] = "columns"
+
+
+class CohortSpec(_Section):
     """A whole map. docs/data.md describes each key."""
 
     name: str | None = None
+    study: str | None = None
     person: str | None = None
     target: str | None = None
     site: str | None = None
+    synthetic: bool = False
     missing: list[Cell] = []
+    visit: VisitMap = VisitMap()
+    tables: tuple[TableSpec, ...] = ()
     time: TimeMap | None = None
     diagnosis: DiagnosisMap | None = None
     onset: OnsetMap | None = None
@@ -125,6 +181,65 @@ class TableMap(_Section):
     landmarks: dict[Landmark, str] = {}
     columns: dict[str, ColumnMap] = {}
 
+    @property
+    def has_own_design(self) -> bool:
+        """Whether it says when visits were or what came of them, as no built-in cohort lets it."""
+        return any((self.time, self.diagnosis, self.onset, self.event))
+
+    @property
+    def purposes(self) -> dict[str, str]:
+        """The column that is named for each purpose. The keys are words for messages."""
+        named = {
+            "id": self.person,
+            "time": self.time.column if self.time else None,
+            "target": self.target,
+            "diagnosis": self.diagnosis.column if self.diagnosis else None,
+            "onset status": self.onset.status if self.onset else None,
+            "onset time": self.onset.time if self.onset else None,
+            "death status": self.death.status if self.death else None,
+            "death time": self.death.time if self.death else None,
+            "follow-up": self.event.time if self.event else None,
+            "event": self.event.status if self.event else None,
+            "site": self.site,
+        }
+        return {purpose: column for purpose, column in named.items() if column}
+
+
+class BuiltInSpec(CohortSpec):
+    """A folder of data_maps/cohorts, which is recognised without being named.
+
+    Attributes:
+        crosswalk: The folder whose CSV files list the variables. If None, the columns are read as
+            those of a user's map are.
+        marks: A lone file with any of these columns is an extract of the first table.
+        adjustable: The keys that a user's map may set, besides ``name`` and ``study``.
+        separate: The tables are never joined, and the first that is found is read.
+        retired: Patterns for the variables that are no longer collected.
+    """
+
+    crosswalk: str | None = None
+    marks: tuple[str, ...] = ()
+    adjustable: tuple[str, ...] = ("person",)
+    separate: bool = False
+    retired: tuple[str, ...] = ()
+
+
+@cache
+def built_in_specs() -> Mapping[str, BuiltInSpec]:
+    """Return the spec in each folder of data_maps/cohorts, by the folder's name."""
+    files = {each.name: each / "cohort.toml" for each in (DATA_MAPS / "cohorts").iterdir()}
+    return {
+        name: _with_coded_clock(BuiltInSpec.model_validate(read_toml(file)))
+        for name, file in sorted(files.items())
+        if file.is_file()
+    }
+
+
+def study_of(name: str) -> str | None:
+    """Return the study whose identifiers a built-in cohort uses. TADPOLE's are ADNI's."""
+    specs = built_in_specs().values()
+    return next((spec.study or spec.name for spec in specs if spec.name == name), None)
+
 
 def load_map(
     source: MapLike | None,
@@ -132,45 +247,79 @@ def load_map(
     person: str | None = None,
     time: str | None = None,
     event: str | None = None,
-) -> TableMap:
+) -> CohortSpec:
     """Return the map in a TOML file or a dict. The named columns override its own."""
+    if isinstance(source, str | Path):
+        source = read_toml(Path(source).expanduser())
+    content = dict(source or {})
+    if bool(time) != bool(event) and "event" not in content:
+        raise InputError("`time` and `event` go together. Name both columns.")
+    follow_up = {key: name for key, name in (("time", time), ("status", event)) if name}
+    if follow_up and isinstance(section := content.get("event", {}), Mapping):
+        content["event"] = {**section, **follow_up}
+    content |= {key: name for key, name in (("target", target), ("person", person)) if name}
     try:
-        if isinstance(source, str | Path):
-            content = tomllib.loads(Path(source).expanduser().read_text(encoding="utf-8-sig"))
-        else:
-            content = dict(source or {})
-        if bool(time) != bool(event) and "event" not in content:
-            raise InputError("`time` and `event` go together. Name both columns.")
-        follow_up = {key: name for key, name in (("time", time), ("status", event)) if name}
-        if follow_up and isinstance(section := content.get("event", {}), Mapping):
-            content["event"] = {**section, **follow_up}
-        given = {"target": target, "person": person}
-        table_map = TableMap.model_validate(content | {k: v for k, v in given.items() if v})
-    except OSError as error:
-        raise InputError(f"The map {source} cannot be read: {error.strerror}.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"The map {source} is not valid TOML: {error}.") from error
+        spec = _with_coded_clock(CohortSpec.model_validate(content))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top level"
         problem = first["msg"].removeprefix("Value error, ").rstrip(".")
         raise InputError(f"In the map, at {place}: {problem}.") from error
-    _check(table_map)
-    return table_map
+    for is_wrong, message in _problems(spec):
+        if is_wrong:
+            raise InputError(message)
+    return spec
 
 
-def _check(table_map: TableMap) -> None:
-    if (
-        sum(map(bool, (table_map.target, table_map.diagnosis, table_map.onset, table_map.event)))
-        > 1
-    ):
-        raise InputError(
+def _with_coded_clock(spec: _Spec) -> _Spec:
+    """Let visit codes such as bl and m18 be the clock, if there is no other."""
+    if spec.time or spec.visit.placing != "adni_codes" or not spec.visit.key:
+        return spec
+    return spec.model_copy(update={"time": TimeMap(column=spec.visit.key, unit="months")})
+
+
+def _problems(spec: CohortSpec) -> list[tuple[object, str]]:
+    measured = [table for table in spec.tables if table.rows == "measurements"]
+    return [
+        (
+            sum(map(bool, (spec.target, spec.diagnosis, spec.onset, spec.event))) > 1,
             "Give one outcome only: a `target`, `time` with `event`, or else [diagnosis] or "
-            "[onset] in the map."
-        )
-    if table_map.event and table_map.time:
-        raise InputError("A time-to-event table has no visits. Take [time] out of the map.")
-    if (table_map.onset or table_map.death) and not table_map.time:
-        raise InputError("The map's [onset] and [death] need a [time] section, as their clock.")
-    if table_map.time and not table_map.person:
-        raise InputError('The map has [time] but no person. Add person = "COLUMN", or give `id`.')
+            "[onset] in the map.",
+        ),
+        (
+            spec.event and spec.time,
+            "A time-to-event table has no visits. Take [time] out of the map.",
+        ),
+        (
+            (spec.onset or spec.death) and not spec.time,
+            "The map's [onset] and [death] need a [time] section, as their clock.",
+        ),
+        (
+            (spec.time or spec.tables) and not spec.person,
+            'The map has [time] or [[tables]] but no person. Add person = "COLUMN", or give `id`.',
+        ),
+        (
+            spec.time and spec.time.format and spec.time.unit != "dates",
+            "The format under [time] is for dates. Take it out, or take out the unit.",
+        ),
+        (
+            spec.visit.placing == "nacc_clock",
+            "NACC's clock serves NACC's own files. Give the map a [time] section instead.",
+        ),
+        (
+            spec.visit != VisitMap() and not (spec.visit.key and spec.time),
+            'The map\'s [visit] needs a key, and a [time] section or placing = "adni_codes".',
+        ),
+        (
+            len({table.name for table in spec.tables}) < len(spec.tables)
+            or not all(table.needs for table in spec.tables),
+            "Each of the map's [[tables]] needs a name of its own, and some columns in needs.",
+        ),
+        (
+            measured and (not spec.time or any(len(table.date) != 1 for table in measured)),
+            'A table of measurements needs date = "COLUMN", on the clock of a [time] section.',
+        ),
+    ]
+
+
+TableMap = CohortSpec

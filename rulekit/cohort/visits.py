@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.tables.cells import parse_numbers
+from rulekit.tables.cells import DAYS_PER_YEAR, parse_numbers, to_labels
 from rulekit.tables.notes import Note
 
 SYNTHETIC = "SYNTHETIC"
+FEWEST_PEOPLE = 10
+_LONGEST_CODE = _MOST_QUOTED = 5
 DIAGNOSES = {"NC": "NC", "impaired": "other", "MCI": "MCI", "AD": "AD", "dementia": "other"}
 """The diagnosis for each finding. "dementia" is dementia of another or an unknown cause."""
 
@@ -27,11 +30,10 @@ def as_category(cells: pl.Series) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), as_text(distinct)))
 
 
-def outcome_columns(facts: pd.DataFrame, target: str | None) -> dict[str, pd.Series]:
+def outcome_columns(outcome: pd.Series, target: str | None) -> dict[str, pd.Series]:
     """Return ``diagnosis`` and ``cognitive_status`` from a target's labels, or from findings."""
-    outcome = facts["outcome"]
     if target:
-        return {"diagnosis": outcome, "cognitive_status": pd.Series(np.nan, facts.index, "str")}
+        return {"diagnosis": outcome, "cognitive_status": pd.Series(np.nan, outcome.index, "str")}
     return {
         "diagnosis": outcome.map(DIAGNOSES).astype("str"),
         "cognitive_status": outcome.replace("AD", "dementia"),
@@ -107,6 +109,21 @@ def count_rows(notes: list[Note], subject: str, which: pd.Series | np.ndarray, t
         notes.append(Note(subject, count, text))
 
 
-def sorted_notes(notes: list[Note]) -> tuple[Note, ...]:
-    """Return notes in an order that does not depend on the file's columns."""
-    return tuple(sorted(notes, key=lambda note: (note.subject, note.text)))
+def days_of(years: Floats) -> Floats:
+    """Return decimal years as whole days since 1970."""
+    return np.round((years - 1970) * DAYS_PER_YEAR)
+
+
+def quotable(cells: pl.Series) -> list[str]:
+    """Return the labels, sorted, that cannot point to a person: codes, and those of ten rows."""
+    counts = to_labels(cells).drop_nulls().alias("label").value_counts().sort("label")
+    is_code = pl.col("label").str.len_chars() <= _LONGEST_CODE
+    return counts.filter(is_code | (pl.col("count") >= FEWEST_PEOPLE))["label"].to_list()
+
+
+def quoted_labels(cells: pl.Series) -> str:
+    """Return a few of the `quotable` labels for a message, and a count of the others."""
+    shown = [repr(label) for label in quotable(cells)[:_MOST_QUOTED]]
+    if others := to_labels(cells).drop_nulls().n_unique() - len(shown):
+        shown.append(f"{others} not shown")
+    return ", ".join(shown)

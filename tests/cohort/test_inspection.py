@@ -11,7 +11,7 @@ from tests.tables.typed_files import LEGACY, NEW, assert_same, clinic, frame, va
 
 def test_a_nacc_file_in_aggregate():
     found = inspect_cohort(read_cohort(frame(LEGACY).assign(MEMORY=["7", "0", "1", "2", "3"])))
-    assert (found.people, found.visits, found.follow_up_years) == (3, 5, 0)
+    assert (found.people, found.visits, found.follow_up_years) == (3, 5, None)
     assert found.first_diagnoses == {"NC": 1, "impaired": 1, "other dementia": 1}
     assert found.form_versions == {"2": 2, "3": 2, "3.2": 1}
     variables = {variable.name: variable for variable in found.variables}

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.cohort.nacc_codebook import UNLISTED, faq_total, nacc_codings, set_aside_reason
 from rulekit.cohort.read import read_cohort
+from rulekit.cohort.vocabulary import UNLISTED, faq_total, set_aside_reason, vocabulary
 from rulekit.errors import InputError
 from tests.tables.typed_files import (
     LEGACY,
@@ -75,12 +75,12 @@ def test_every_column_is_a_variable_or_set_aside(legacy):
     ["WHODIDDX", "NACCFTDM", "MCICRITCLN", "PREDOMSYN", "COGMEM", "DRUG40", "NACCFAM", "NACCBRAA"],
 )
 def test_leaks_have_a_reason_of_their_own(name):
-    assert name not in nacc_codings()
+    assert name not in vocabulary()
     assert set_aside_reason(name) != UNLISTED
 
 
 def test_codebook_is_consistent():
-    for coding in nacc_codings().values():
+    for coding in vocabulary().values():
         variable = coding.variable
         assert bool(variable.levels) != (variable.kind == "continuous")
         assert bool(variable.reason) != (variable.role == "predictor")

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulekit.cohort.nacc_codebook import nacc_codings
 from rulekit.cohort.read import read_cohort
+from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from tests.tables.typed_files import assert_same, counts, frame, shuffled, values, written
 
@@ -67,7 +67,7 @@ def test_a_clinic_table_becomes_a_longitudinal_cohort(tmp_path):
     assert values(cohort, "WEIGHT") == [110, None, 220, 176, 176]
     assert values(cohort, "SEX") == [2, 2, 1, 1, 1]
     assert values(cohort, "Mood") == [2, 1, None, 3, 3]
-    assert cohort.codebook["MEMORY"] == nacc_codings()["MEMORY"].variable
+    assert cohort.codebook["MEMORY"] == vocabulary()["MEMORY"].variable
     assert (cohort.codebook["Tau"].role, cohort.codebook["Tau"].group) == ("optional", "csf")
     assert [(note.subject, note.count) for note in cohort.notes] == [("Mem", 1)]
     assert cohort.people["site"].tolist() == ["north", "south", "south"]

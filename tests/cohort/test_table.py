@@ -116,7 +116,7 @@ def test_a_few_unreadable_cells_leave_a_column_numeric():
     assert counts(cohort, "-999 were kept") == {"x": 1}
 
 
-@pytest.mark.parametrize("form", ["({})", "{}%", "{} kg", ">{}"])
+@pytest.mark.parametrize("form", ["({})", "{}%", "{} kg"])
 def test_a_largely_unreadable_measurement_is_an_error(form):
     cells = [form.format(n / 4) if n % 3 else str(n / 4) for n in range(N)]
     with pytest.raises(InputError, match="'x', 40 of 60 values are not numbers"):

@@ -1,13 +1,13 @@
-"""The generators' parameter tables and header rows, from ``data_maps/synthetic_*``."""
+"""The generators' parameter tables and header rows, from ``data_maps/synthetic``."""
 
 import numpy as np
 
-from rulekit.cohort.map_files import map_rows
+from rulekit.cohort.vocabulary import map_rows
 
 
 def parameter_rows(table: str) -> tuple[dict[str, str], ...]:
-    """Return the rows of ``synthetic_<table>.csv``."""
-    return map_rows(f"synthetic_{table}")
+    """Return the rows of ``synthetic/<table>.csv``."""
+    return map_rows(f"synthetic/{table}")
 
 
 def numbers(cell: str) -> np.ndarray:

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 from pandas.testing import assert_frame_equal
 
-from rulekit.cohort.adni.read import read_adni
-from rulekit.tables.find import find_sources
+from rulekit.cohort.read import read_cohort
 
 _LINES = Path(__file__).with_name("headers.txt").read_text().splitlines()
 HEADERS = {name: text.split(",") for name, text in (line.split(": ") for line in _LINES)}
@@ -35,7 +34,7 @@ def write(path, header, rows):
 
 
 def read(path, **options):
-    return read_adni(find_sources(path), **options)
+    return read_cohort(path, **options)
 
 
 def count(cohort, subject, words):

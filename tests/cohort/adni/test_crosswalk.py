@@ -1,9 +1,8 @@
-from rulekit.cohort.adni.column_keys import column_key
-from rulekit.cohort.adni.crosswalk import links, mapped_variables, tables_to_download
-from rulekit.cohort.adni.derivations import DERIVATIONS
-from rulekit.cohort.adni.variables import known_codings
-from rulekit.cohort.map_files import map_rows
-from rulekit.cohort.nacc_codebook import nacc_codings
+import pytest
+
+from rulekit.cohort.crosswalk import column_key, crosswalk, mapped_variables, tables_to_download
+from rulekit.cohort.derivations import DERIVATIONS
+from rulekit.cohort.vocabulary import vocabulary
 from tests.cohort.adni.downloads import HEADERS
 
 
@@ -27,27 +26,40 @@ def test_tables_to_download():
 def test_every_mapped_column_is_in_a_published_header():
     unlisted = {"TOTAL11", "TOTALMOD"}  # ADNI1's own ADAS table
     unlisted |= {f"{name}_UPENNBIOMK9_04_19_17" for name in ("ABETA", "TAU", "PTAU")}
-    for link in links():
+    unlisted |= {"CENTILOIDS", "QC_FLAG"}  # of the PET table, which has 344 columns
+    for link in crosswalk("adni").links:
         names = [link.table, f"old {link.table}", "TADPOLE_D1_D2" * (link.table == "ADNIMERGE")]
         header = {column_key(column) for name in names for column in HEADERS.get(name, [])}
         assert not link.table or {each.name for each in link.inputs} <= header | unlisted, link
 
 
-def test_the_maps_agree_with_each_other():
-    codings = {row["coding"] for row in map_rows("adni_codings")} | {"", "year", "month"}
+@pytest.mark.parametrize("folder", ["nacc", "adni"])
+def test_a_folders_files_agree_with_each_other(folder):
+    walk = crosswalk(folder)
+    readings = {row["coding"] for row in walk.rows("codings")} | {
+        "",
+        "year",
+        "month",
+        *walk.codings,
+    }
     earlier = {"day", "elapsed"}
-    for link in links():
-        assert link.variable in known_codings() or link.variable.islower(), link
+    for link in walk.links:
+        assert link.variable in walk.codings or link.variable.islower(), link
         assert link.derivation in DERIVATIONS or (not link.derivation and len(link.inputs) == 1)
-        assert all(each.reading in codings or ".." in each.reading for each in link.inputs), link
-        assert link.table or {each.name for each in link.inputs} <= earlier, link
+        for each in link.inputs:
+            assert each.reading in readings or ".." in each.reading or each.is_condition, link
+            assert link.table or each.name in earlier, link
         earlier.add(link.variable)
-    assert known_codings().keys() - nacc_codings().keys() <= earlier
+    assert walk.codings.keys() - vocabulary().keys() <= earlier
 
 
-def test_a_coding_gives_only_values_that_the_codebook_allows():
-    for link in links():
-        if link.variable in known_codings() and not link.derivation:
-            rows = [r for r in map_rows("adni_codings") if r["coding"] == link.inputs[0].reading]
-            values = {float(row["value"]) for row in rows if row["value"]}
-            assert values <= known_codings()[link.variable].variable.levels.keys(), link
+@pytest.mark.parametrize("folder", ["nacc", "adni"])
+def test_a_coding_gives_only_values_that_the_codebook_allows(folder):
+    walk = crosswalk(folder)
+    for link in walk.links:
+        if link.variable in walk.codings and not link.derivation:
+            coding = walk.codings[link.variable]
+            rows = [row for row in walk.rows("codings") if row["coding"] == link.inputs[0].reading]
+            for value in (float(row["value"]) for row in rows if row["value"]):
+                levels = coding.variable.levels
+                assert value in levels if levels else coding.low <= value <= coding.high, link

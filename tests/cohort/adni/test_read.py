@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.vocabulary import UNLISTED, vocabulary
 from rulekit.errors import InputError
 from tests.cohort.adni.downloads import HEADERS, NAN, check, count, read, row, write
 
@@ -34,7 +34,7 @@ def test_every_adnimerge_column_is_used_or_set_aside_for_a_stated_reason(downloa
     cohort = download(ADNIMERGE=MERGED)
     copies = [name for name in HEADERS["ADNIMERGE"] if name.lower().endswith("_bl")]
     assert set(copies) <= cohort.set_aside.keys()
-    assert "no ADNI map names it" not in cohort.set_aside.values()
+    assert UNLISTED not in cohort.set_aside.values()
     groups = {name: variable.group for name, variable in cohort.codebook.items()}
     expected = {
         "ICV": "mri",
@@ -77,7 +77,7 @@ def test_raw_tables_come_before_adnimerge_which_fills_their_gaps(download):
 
 def test_shared_variables_are_naccs_own_and_absent_tables_give_none(download):
     cohort = download(CDR=[row(1, "sc", CDMEMORY=1)])
-    assert all(nacc_codings()[name].variable == each for name, each in cohort.codebook.items())
+    assert all(vocabulary()[name].variable == each for name, each in cohort.codebook.items())
     assert {variable.group for variable in cohort.codebook.values()} == {"cdr"}
     assert list(cohort.visits.columns[4:]) == list(cohort.codebook)
     assert cohort.landmarks == {"severity": "CDRSUM"}
@@ -152,7 +152,7 @@ def test_tadpole_measures_get_their_modality_and_bookkeeping_is_set_aside(d1_d2)
         "FA_CST_L_DTIROI_04_30_14": "dti",
         "CTX_LH_INSULA_UCBERKELEYAV45_10_17_16": "pet",
     }
-    assert "no ADNI map names it" not in cohort.set_aside.values()
+    assert UNLISTED not in cohort.set_aside.values()
     check(cohort, ABETA=[200, NAN, NAN], CTX_LH_INSULA_UCBERKELEYAV45_10_17_16=[NAN] * 3)
     check(cohort, **{f"ST29SV_{FREESURFER}": [3500, NAN, NAN]})
     assert cohort.visits["diagnosis"].tolist() == ["NC", "MCI", "AD"]

@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from rulekit.cohort.adni.tables import is_adni_table
+from rulekit.cohort.recognise import cohort_of
 from rulekit.errors import InputError
 from tests.cohort.adni.downloads import HEADERS, assert_same, check, count, read, row, write
 
@@ -17,6 +17,10 @@ NOT_READ = {
 }
 TADPOLE = {"TADPOLE_D1_D2", "TADPOLE_D3", "TADPOLE_D4"}
 DIAGNOSED = [row(1, "bl", DIAGNOSIS=1)]
+
+
+def is_adni_table(header):
+    return getattr(cohort_of(header), "crosswalk", None) == "adni"
 
 
 @pytest.mark.parametrize("name", HEADERS)
@@ -61,7 +65,8 @@ def test_an_empty_csv_is_an_error(tmp_path, content):
 
 def test_a_folder_without_adni_tables_is_an_error(tmp_path):
     write(tmp_path / "DATADIC.csv", "DATADIC", [])
-    with pytest.raises(InputError, match="No ADNI table"):
+    write(tmp_path / "VISITS.csv", "VISITS", [])
+    with pytest.raises(InputError, match="No NACC or ADNI table"):
         read(tmp_path)
 
 

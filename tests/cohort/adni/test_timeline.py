@@ -142,7 +142,7 @@ def test_dates_at_odds_with_their_codes_are_counted(download):
 
 
 @pytest.mark.parametrize(
-    "dates", [("1/25/2010", "3/1/2011"), ("25-01-2010", "01-03-2011"), ("25-01-10", "01-03-11")]
+    "dates", [("1/25/2010", "3/1/2011"), ("25-01-2010", "01-03-2011"), ("25-Jan-10", "01-Mar-11")]
 )
 def test_dates_as_excel_saves_them(download, dates):
     check(download(DXSUM=[dx(1, "bl", dates[0]), dx(1, "m12", dates[1])]), years=[0, 400 / YEAR])

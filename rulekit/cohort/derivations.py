@@ -1,14 +1,18 @@
-"""The arithmetic that the maps call by name. A missing input gives a missing result."""
+"""The arithmetic that a crosswalk calls by name. A missing input gives a missing result."""
 
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from rulekit._validation import Floats
-from rulekit.cohort.nacc_codebook import faq_items, faq_total
+from rulekit.cohort.vocabulary import faq_items, faq_total
 
 NORMAL, MCI, DEMENTIA, AD_DEMENTIA, OTHER_DEMENTIA = 1.0, 2.0, 3.0, 4.0, 5.0
 """Values of ``status``. DEMENTIA has no recorded cause."""
+
+FINDINGS = {NORMAL: "NC", MCI: "MCI", DEMENTIA: "AD", AD_DEMENTIA: "AD", OTHER_DEMENTIA: "dementia"}
+FILTERS = {"only_if", "unless", "recent_or_past"}
+"""The derivations that are meant to leave a known value out."""
 
 _MOCA_POINTS_FOR_SEVENS = np.array([0, 1, 2, 2, 3, 3])
 
@@ -70,8 +74,25 @@ def zero_if_absent(present: Floats, amount: Floats) -> Floats:
     return np.where(present == 0, 0.0, amount)
 
 
-def unless_unable(score: Floats, unable: Floats) -> Floats:
-    return np.where(unable == 1, np.nan, score)
+def only_if(values: Floats, condition: Floats) -> Floats:
+    return np.where(condition == 1, values, np.nan)
+
+
+def unless(values: Floats, condition: Floats) -> Floats:
+    return np.where(condition == 1, np.nan, values)
+
+
+def mean_of_known(first: Floats, second: Floats) -> Floats:
+    return (_first_known(first, second) + _first_known(second, first)) / 2
+
+
+def percent_of(part: Floats, whole: Floats) -> Floats:
+    return np.round(100 * part / whole, 4)
+
+
+def recent_or_past(recent: Floats, past: Floats) -> Floats:
+    """NACC's 0 for never, 1 for recent and 2 for past, from two questions of yes or no."""
+    return np.select([recent == 1, recent == 0], [1, 2 * past], np.nan)
 
 
 def able_if_answered(unable: Floats, *answers: Floats) -> Floats:
@@ -115,7 +136,11 @@ _FUNCTIONS: tuple[Callable[..., Floats], ...] = (
     difference,
     percent_lost,
     zero_if_absent,
-    unless_unable,
+    only_if,
+    unless,
+    mean_of_known,
+    percent_of,
+    recent_or_past,
     able_if_answered,
     prorated_faq,
     moca_total,

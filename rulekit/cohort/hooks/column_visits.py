@@ -8,7 +8,7 @@ import polars as pl
 
 from rulekit.cohort.codebook import Variable
 from rulekit.cohort.decoding import Coding, decode
-from rulekit.cohort.spec import PER_YEAR, DiagnosisMap, OnsetMap, TableMap, TimeMap
+from rulekit.cohort.spec import PER_YEAR, CohortSpec, DiagnosisMap, OnsetMap, TimeMap
 from rulekit.cohort.visits import (
     DIAGNOSES,
     as_text,
@@ -16,6 +16,7 @@ from rulekit.cohort.visits import (
     count_rows,
     ordered_rows,
     placed_rows,
+    quoted_labels,
     years_since_first,
 )
 from rulekit.errors import InputError
@@ -25,46 +26,21 @@ from rulekit.tables.notes import Note
 
 _YES_NO = Coding(Variable("status", "status", "binary", levels={0.0: "no", 1.0: "yes"}))
 _SAME_DAY = 0.5 / DAYS_PER_YEAR
-_MOST_SHOWN = 5
-
-
-def purposes(table_map: TableMap) -> dict[str, str]:
-    """Return the column that the map names for each purpose. The keys are words for messages."""
-    time, diagnosis, onset, death = (
-        table_map.time,
-        table_map.diagnosis,
-        table_map.onset,
-        table_map.death,
-    )
-    named = {
-        "id": table_map.person,
-        "time": time.column if time else None,
-        "target": table_map.target,
-        "diagnosis": diagnosis.column if diagnosis else None,
-        "onset status": onset.status if onset else None,
-        "onset time": onset.time if onset else None,
-        "death status": death.status if death else None,
-        "death time": death.time if death else None,
-        "follow-up": table_map.event.time if table_map.event else None,
-        "event": table_map.event.status if table_map.event else None,
-        "site": table_map.site,
-    }
-    return {purpose: column for purpose, column in named.items() if column}
 
 
 def visit_facts(
-    cells: dict[str, pl.Series], table_map: TableMap, n_rows: int, notes: list[Note]
+    cells: dict[str, pl.Series], spec: CohortSpec, n_rows: int, notes: list[Note]
 ) -> pd.DataFrame:
     """Return ``outcome`` and what else the cells, given by purpose, say of each row."""
     facts = pd.DataFrame({"outcome": pd.Series(np.nan, index=range(n_rows), dtype="str")})
     for purpose, fact in (("id", "person"), ("site", "site"), ("target", "outcome")):
         if purpose in cells:
             facts[fact] = as_text(unified_labels(cells[purpose], notes))
-    if table_map.diagnosis and "diagnosis" in cells:
-        facts["outcome"] = _findings(cells["diagnosis"], table_map.diagnosis)
+    if spec.diagnosis and "diagnosis" in cells:
+        facts["outcome"] = _findings(cells["diagnosis"], spec.diagnosis)
     for purpose, column in cells.items():
-        if purpose.endswith("time") and table_map.time:
-            facts[purpose] = _years(column, table_map.time, notes)
+        if purpose.endswith("time") and spec.time:
+            facts[purpose] = clock_years(column, spec.time, notes)
         elif purpose.endswith("status"):
             facts[purpose] = decode(truth_as_numbers(column), _YES_NO, notes)
     return facts
@@ -75,7 +51,7 @@ def timeline(
     values: pd.DataFrame,
     row_numbers: np.ndarray,
     used: Mapping[str, str],
-    table_map: TableMap,
+    spec: CohortSpec,
     notes: list[Note],
 ) -> pd.DataFrame:
     """Return the facts of the rows to keep, in order, with ``person`` and ``years``."""
@@ -89,36 +65,36 @@ def timeline(
         order = by_content(facts["person"], values.loc[facts.index], facts)
         return facts.loc[order].assign(years=np.nan)
     facts = facts.loc[ordered_rows(facts, values, ["person", "time"], notes)]
-    if table_map.onset and {"onset status", "onset time"} <= used.keys():
-        facts = _with_onsets(facts, table_map.onset, notes)
+    if spec.onset and {"onset status", "onset time"} <= used.keys():
+        facts = _with_onsets(facts, spec.onset, notes)
     return facts.assign(years=years_since_first(facts))
 
 
-def people(facts: pd.DataFrame, table_map: TableMap, notes: list[Note]) -> pd.DataFrame:
+def people(facts: pd.DataFrame, spec: CohortSpec, notes: list[Note]) -> pd.DataFrame:
     """Return what is known of each person, from visits in order."""
     by_person = facts.groupby("person")
     table = by_person[
         facts.columns.intersection(["site", "row", "event_years", "event_status"])
     ].first()
-    if table_map.time is None:
+    if spec.time is None:
         return table
     entry = by_person["time"].min()
-    if table_map.time.unit == "dates":
+    if spec.time.unit == "dates":
         table["entry_year"] = entry
-    if table_map.death and "death time" in facts:
+    if spec.death and "death time" in facts:
         death = facts["death time"]
         if "death status" in facts:
             death = death.where(facts["death status"] == 1)
-        death = _of_person(facts.assign(death=death), "death", table_map.death.time)
+        death = _of_person(facts.assign(death=death), "death", spec.death.time)
         years = (death.groupby(facts["person"]).first() - entry).round(9)
         early = years < by_person["years"].max() - 1
         if 2 * early.sum() > years.count():
             raise InputError(
-                f"Most deaths in {table_map.death.time!r} come over a year before the last visit. "
-                f"Give them on the same clock as {table_map.time.column!r}."
+                f"Most deaths in {spec.death.time!r} come over a year before the last visit. "
+                f"Give them on the same clock as {spec.time.column!r}."
             )
         text = "deaths come over a year before the last visit, and were made missing"
-        count_rows(notes, table_map.death.time, early, text)
+        count_rows(notes, spec.death.time, early, text)
         table["death_years"] = years.mask(early).clip(lower=by_person["years"].max())
     return table
 
@@ -157,9 +133,10 @@ def _with_onsets(facts: pd.DataFrame, onset: OnsetMap, notes: list[Note]) -> pd.
     return facts.loc[by_content(facts[["person", "time"]])]
 
 
-def _years(cells: pl.Series, time: TimeMap, notes: list[Note]) -> np.ndarray:
+def clock_years(cells: pl.Series, time: TimeMap, notes: list[Note]) -> np.ndarray:
+    """Return times on the map's clock, in years."""
     if time.unit == "dates":
-        return decimal_years(to_dates(cells, notes))
+        return decimal_years(to_dates(cells, notes, format=time.format))
     return to_numbers(cells, notes) / PER_YEAR[time.unit]
 
 
@@ -174,7 +151,7 @@ def _findings(cells: pl.Series, diagnosis: DiagnosisMap) -> pd.Series:
     if unlisted := [label for label in labels if cell_key(label) not in meanings]:
         raise InputError(
             f"Column {cells.name!r} has {len(unlisted)} label(s) that the map does not list: "
-            f"{', '.join(map(repr, unlisted[:_MOST_SHOWN]))}. Under [diagnosis], add each to "
+            f"{quoted_labels(cells.filter(cells.is_in(unlisted)))}. Under [diagnosis], add each to "
             f"{', '.join(DIAGNOSES)} or missing."
         )
     return as_text(cells).map({label: meanings[cell_key(label)] for label in labels}).astype("str")

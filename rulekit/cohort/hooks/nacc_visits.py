@@ -16,6 +16,7 @@ from rulekit.cohort.visits import (
     placed_rows,
     years_since_first,
 )
+from rulekit.cohort.vocabulary import nacc_labels
 from rulekit.errors import InputError
 from rulekit.tables.cells import DAYS_PER_YEAR, UNREADABLE, decimal_years, to_dates, to_labels
 from rulekit.tables.notes import Note
@@ -130,7 +131,8 @@ def people(facts: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
 def _coding(name: str) -> Coding:
     levels: dict[Level, str] = {float(code): str(code) for code in _CODES.get(name, ())}
     low, high, *missing = _RANGES.get(name, (0, 0))
-    return Coding(Variable(name, name, "nominal", levels=levels), low, high, (*missing, -4))
+    variable = Variable(name, name, "nominal", levels=levels)
+    return Coding(variable, low, high, (*missing, -4), labels=nacc_labels())
 
 
 def _findings(numbers: pd.DataFrame, column: str | None, notes: list[Note]) -> pd.Series:

@@ -28,7 +28,7 @@ def assign_visits(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     Screening has the month SCREENING and shares the baseline's slot. A row with no month is a
     visit of its own, known by its phase's code or else by its day.
     """
-    rows = rows.with_columns(month=pl.coalesce(_months(_code2), _months(_code)))
+    rows = rows.with_columns(month=pl.coalesce(visit_months(_code2), visit_months(_code)))
     rows = _drop_screen_failures(rows, notes)
     rows = _unplace_later_entries(rows, notes)
     phase_code = pl.when(_code.str.contains(_PHASE_CODE)).then(_code)
@@ -81,7 +81,8 @@ def drop_rows(rows: pl.DataFrame, unwanted: pl.Expr, text: str, notes: list[Note
     return rows.filter(~unwanted)
 
 
-def _months(code: pl.Expr) -> pl.Expr:
+def visit_months(code: pl.Expr) -> pl.Expr:
+    """Return the month that a lower-case code such as bl or m18 stands for."""
     entry = code.replace_strict(_ENTRY_CODES, default=None, return_dtype=pl.Int32)
     number = code.str.strip_prefix("m").cast(pl.Int32, strict=False)
     return pl.coalesce(entry, pl.when(code.str.starts_with("m") & (number >= 0)).then(number))

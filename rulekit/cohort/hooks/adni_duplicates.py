@@ -1,14 +1,18 @@
 """Keep one row of a table for each visit."""
 
+import re
+from datetime import date
+
 import numpy as np
 import polars as pl
 
-from rulekit.cohort.adni.records import Records
-from rulekit.cohort.adni.timeline import SCREENING
+from rulekit.cohort.hooks.adni_visits import SCREENING
+from rulekit.cohort.records import Records
 from rulekit.cohort.visits import count_rows
 from rulekit.tables.cells import parse_dates
 from rulekit.tables.notes import Note
 
+_NAMED_DATE = re.compile(r"(?<!\d)(\d\d?[A-Za-z]{3}\d{4}|20\d\d[-_]?\d\d[-_]?\d\d)(?!\d)")
 _VISIT = ["person", "slot", "screening"]
 
 
@@ -25,7 +29,7 @@ def drop_duplicates(rows: pl.DataFrame, records: Records, notes: list[Note]) -> 
     rivals = rows.filter(repeated)
     places = rivals["row"].to_numpy()
     by_values = np.lexsort([places * 0, *(each[places] for each in records.values.values())][::-1])
-    updates = _updates(records.keys)
+    updates = _updates(records)
     kept = (
         rivals[by_values]
         .join(updates, on="row", maintain_order="left")
@@ -55,11 +59,13 @@ def _disagreeing(rivals: pl.DataFrame, kept: pl.DataFrame, records: Records) -> 
     return differs
 
 
-def _updates(keys: pl.DataFrame) -> pl.DataFrame:
+def _updates(records: Records) -> pl.DataFrame:
     """Return the day of each row's last update, and of its file's download.
 
     The last update in each file dates them, unless one has none: then their names come first.
     """
+    named = pl.Series([_date_in(name) for name in records.synthetic], dtype=pl.Date)
+    keys = records.keys.with_row_index("row").with_columns(named=named[records.keys["file"]])
     stamps = keys["stamp"].unique().drop_nulls()
     day_first, month_first = parse_dates(stamps)
     days = day_first if day_first.count() > month_first.count() else month_first
@@ -67,5 +73,11 @@ def _updates(keys: pl.DataFrame) -> pl.DataFrame:
     latest = pl.col("updated").max().over("file")
     download = pl.when(latest.is_not_null().all()).then(latest)
     return keys.with_columns(updated=updated).select(
-        "row", "updated", download=pl.coalesce(download, "named", latest)
+        "row", "updated", "named", download=pl.coalesce(download, "named", latest)
     )
+
+
+def _date_in(name: str) -> date | None:
+    """Return the last date in a path. ADNI names a download as in MMSE_01Jan2025.csv."""
+    written = [text.replace("_", "-") for text in _NAMED_DATE.findall(name)]
+    return parse_dates(pl.Series(written))[0][-1] if written else None

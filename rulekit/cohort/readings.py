@@ -1,23 +1,20 @@
-"""Cells as ADNI and its R packages write them, turned into numbers."""
+"""Cells as a cohort and its R packages write them, turned into numbers."""
 
 import calendar
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rulekit._validation import Floats
-from rulekit.cohort.adni.variables import MISSING_CODES, ranged
-from rulekit.cohort.codebook import Level, Variable
-from rulekit.cohort.decoding import decode
-from rulekit.cohort.map_files import map_rows
-from rulekit.cohort.visits import count_rows
+from rulekit.cohort.codebook import Variable
+from rulekit.cohort.crosswalk import Crosswalk
+from rulekit.cohort.decoding import decode, matches_label
+from rulekit.cohort.visits import count_rows, quoted_labels
 from rulekit.errors import InputError
-from rulekit.tables.cells import UNREADABLE, fold, is_largely, parse_numbers, to_dates
+from rulekit.tables.cells import UNREADABLE, is_largely, parse_numbers, to_dates
 from rulekit.tables.notes import Note
 
 _NUMBER = Variable("", "", "continuous")
@@ -27,40 +24,41 @@ _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abb
 _SEVERAL_RACES = 6.0
 
 
-@dataclass(frozen=True)
-class _Code:
+class _Code(NamedTuple):
     code: float | None
-    labels: list[str]
+    labels: str
     value: float
 
 
-def needs_text(reading: str, labelled: bool) -> bool:
-    """Tell whether such cells hold text even in a file straight from ADNI.
-
-    Numbers are much quicker to read. ``labelled`` says that the table has labels for its codes.
-    """
-    if _is_range(reading):
-        return False
-    return labelled or reading.startswith(("<", "race", "alleles", "year", "month"))
+def needs_text(reading: str, walk: Crosswalk) -> bool:
+    """Tell whether such cells may hold words or signs. Numbers are much quicker to read."""
+    return reading.startswith("<") or reading in ("year", "month") or bool(_codes(walk, reading))
 
 
-def read_cells(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
-    """Return the cells' values under a map's ``reading``, with NaN for missing.
+def read_cells(cells: pl.Series, reading: str, walk: Crosswalk, notes: list[Note]) -> Floats:
+    """Return the cells' values under a crosswalk's ``reading``, with NaN for missing.
 
     A reading is a range (``0..15``; by default from zero up), an assay's limits (``<8..>120``),
-    ``year`` or ``month`` of a date of birth, or the name of a coding.
+    a condition that gives 1 or 0 (``=2`` or ``=1..3``), ``year`` or ``month`` of a date of birth,
+    a variable whose codes apply, or the name of a coding.
     """
-    if _is_range(reading):
-        return decode(cells, ranged(_NUMBER, reading or "0..inf"), notes)
+    if reading in walk.codings:
+        return decode(cells, walk.codings[reading], notes)
     if reading.startswith("<"):
-        return _within_limits(cells, reading, notes)
+        return _within_limits(cells, reading, walk, notes)
+    if reading.startswith("="):
+        ends = _ends(reading)
+        return parse_numbers(cells).is_between(ends[0], ends[-1]).cast(pl.Float64).to_numpy()
+    if not reading or ".." in reading:
+        return decode(cells, walk.ranged(_NUMBER, *_ends(reading or "0..inf")), notes)
+    cells = cells.cast(pl.String)
     distinct = cells.unique().drop_nulls()
     meanings = {
-        cell: _meaning(str(cell), code, reading)
+        cell: _meaning(cell, code, reading, walk)
         for cell, code in zip(distinct, parse_numbers(distinct), strict=True)
     }
-    if strange := sorted(cell for cell, value in meanings.items() if value is None):
-        _report(cells, strange, reading, notes)
+    if strange := [cell for cell, value in meanings.items() if value is None]:
+        _report(cells, cells.is_in(strange), _codes(walk, reading), notes)
     if not meanings:
         return np.full(len(cells), np.nan)
     return cells.replace_strict(meanings, return_dtype=pl.Float64).to_numpy()
@@ -74,14 +72,14 @@ def read_days(cells: pl.Series, notes: list[Note]) -> pl.Series:
     return dates.cast(pl.Int32).set(absurd, None)
 
 
-def _is_range(reading: str) -> bool:
-    return not reading or (".." in reading and not reading.startswith("<"))
+def _ends(reading: str) -> list[float]:
+    return [float(end) for end in re.sub("[<=>]", "", reading).split("..")]
 
 
-def _within_limits(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
+def _within_limits(cells: pl.Series, reading: str, walk: Crosswalk, notes: list[Note]) -> Floats:
     """Clip, since blanking ">1700" would drop exactly the most normal amyloid values."""
-    low, high = map(float, re.sub("[<>]", "", reading).split(".."))
-    values = read_cells(cells.str.strip_chars_start("<>= "), "", notes)
+    low, high = _ends(reading)
+    values = read_cells(cells.str.strip_chars_start("<>= "), "", walk, notes)
     censored = cells.str.contains("^[<>]").fill_null(False).to_numpy()
     beyond = censored | (values < low) | (values > high)
     count_rows(notes, cells.name, beyond, "values beyond the assay's range were set to its end")
@@ -89,31 +87,29 @@ def _within_limits(cells: pl.Series, reading: str, notes: list[Note]) -> Floats:
 
 
 @lru_cache(maxsize=8192)
-def _meaning(cell: str, code: float | None, reading: str) -> float | None:
+def _meaning(cell: str, code: float | None, reading: str, walk: Crosswalk) -> float | None:
     """Return a cell's value: NaN if it says "not known", None if it cannot be read."""
-    if code in MISSING_CODES:
+    if code in walk.missing:
         return np.nan
     if reading in {"year", "month"}:
         return np.nan if code == _YEAR_UNKNOWN else _birth_part(cell, reading)
     if "|" in cell and reading.startswith("race"):
-        return _one_race(cell, reading)
-    if code is not None:
-        return next((known.value for known in _codes(reading) if known.code == code), None)
-    # A label may end in its score, as in "Yes(0)", which is not its code.
-    words = fold(cell.partition("(")[0])
-    for known in _codes(reading):
-        if any(fnmatchcase(words, label) for label in known.labels):
-            return known.value
-    return None
+        return _one_race(cell, reading, walk)
+    codes = _codes(walk, reading)
+    by_code = (known.value for known in codes if code is not None and known.code == code)
+    by_label = (known.value for known in codes if matches_label(cell, known.labels))
+    return next(by_code, next(by_label, None))
 
 
-def _one_race(cell: str, reading: str) -> float | None:
+def _one_race(cell: str, reading: str, walk: Crosswalk) -> float | None:
     parts = [part.strip() for part in cell.split("|")]
-    answers = {_meaning(part, float(part) if part.isdecimal() else None, reading) for part in parts}
+    answers = {_meaning(p, float(p) if p.isdecimal() else None, reading, walk) for p in parts}
     known = {answer for answer in answers if answer is not None and not np.isnan(answer)}
     if None in answers:
         return None
-    return _meaning("", _SEVERAL_RACES, reading) if len(known) > 1 else next(iter(known), np.nan)
+    if len(known) > 1:
+        return _meaning("", _SEVERAL_RACES, reading, walk)
+    return next(iter(known), np.nan)
 
 
 def _birth_part(cell: str, part: str) -> float | None:
@@ -139,29 +135,26 @@ def _birth_part(cell: str, part: str) -> float | None:
 
 
 @cache
-def _codes(coding: str) -> list[_Code]:
+def _codes(walk: Crosswalk, coding: str) -> list[_Code]:
     return [
         _Code(
-            float(row["code"]) if row["code"] else None,
-            [fold(label) for label in row["labels"].split("|") if label],
-            float(row["value"] or "nan"),
+            float(row["code"]) if row["code"] else None, row["labels"], float(row["value"] or "nan")
         )
-        for row in map_rows("adni_codings")
+        for row in walk.rows("codings")
         if row["coding"] == coding
     ]
 
 
-def _report(cells: pl.Series, strange: Sequence[Level], reading: str, notes: list[Note]) -> None:
-    bad = int(cells.is_in(strange).sum())
+def _report(cells: pl.Series, strange: pl.Series, codes: list[_Code], notes: list[Note]) -> None:
+    bad = int(strange.sum())
     if not is_largely(bad, cells.count()):
         notes.append(Note(cells.name, bad, UNREADABLE))
         return
     problem = "are not dates of birth such as 04/1931"
-    if codes := _codes(reading):
-        listed = [f"{each.code:g}" if each.code is not None else each.labels[0] for each in codes]
-        example = str(strange[0]).removesuffix(".0")[:20]
-        problem = f"(such as {example!r}) are not ADNI's {', '.join(listed)}"
+    if codes:
+        listed = [c.labels.split("|")[0] if c.code is None else f"{c.code:g}" for c in codes]
+        problem = f"({quoted_labels(cells.filter(strange))}) are not among {', '.join(listed)}"
     raise InputError(
         f"In column {cells.name!r}, {bad:,} of {cells.count():,} values {problem}. "
-        "Use the table as ADNI gives it, without recoding."
+        "Use the table as it was downloaded, without recoding."
     )
