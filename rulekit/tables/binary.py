@@ -72,7 +72,7 @@ class LoadedSource(Source):
                     f"Column {self.columns[int(key)]!r} of {self.name} has the type "
                     f"{kind.base_type()}. Make it plain numbers or text, or remove it."
                 )
-        self._check_points(cells)
+        cells = self._with_marks_settled(cells)
         # A float32 goes through text, which turns 0.699999988 back into 0.7.
         exact = {k for k in numbers if cells[k].dtype == pl.Float64 or cells[k].dtype.is_integer()}
         return cells.select(

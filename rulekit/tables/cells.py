@@ -19,13 +19,16 @@ DAYS_PER_YEAR = 365.25
 DECIMAL_COMMA = r"^[-+]?(0,\d+|\d{4,},\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?$"
 """A number whose comma cannot mark thousands."""
 POINT_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
+EXCEL_DAYS = (31_048, 51_136)
+"""Excel's numbers for 1985 to 2039. No other program gives them to dates that have passed."""
 UNREADABLE = "values that could not be read were made missing"
 
 _DATES = "dates"
+_EXCEL_1970 = 25_569
 _TOLERATED_SHARE = 0.1
 _TOLERATED_COUNT = 4
 _COMMA_DECIMALS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*),\d+([eE][-+]?\d+)?$"
-_COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _SPACED_THOUSANDS = r"^[-+]?[1-9]\d{0,2}([\s'\u2019]\d{3})+([.,]\d+)?$"
 _TIME_OF_DAY = r"(?i)[T\s,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[-+]\d\d:?\d\d)?$"
 _ISO_DATE = r"^\d{4}-\d\d?-\d\d?$"
@@ -104,7 +107,9 @@ def parse_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         )
         return pl.select(pl.coalesce(attempts)).to_series().alias(cells.name)
 
-    plain = read(_DATE_FORMATS)
+    serial = cells.cast(pl.Float64, strict=False)
+    serial = serial.set(~serial.is_between(*EXCEL_DAYS).fill_null(False), None)
+    plain = read(_DATE_FORMATS).fill_null((serial - _EXCEL_1970).cast(pl.Int32).cast(pl.Date))
     day_first, month_first = (
         plain.fill_null(read({shape: order + year for shape, year in _YEAR_LAST.items()}))
         for order in ("%d-%m-", "%m-%d-")
@@ -224,7 +229,7 @@ def _plainly_spelled(cells: pl.Series) -> pl.Series:
     text = text.str.replace_all(r"[\s'\u2019]", "").zip_with(
         text.str.contains(_SPACED_THOUSANDS), text
     )
-    decimals, thousands = text.str.contains(_COMMA_DECIMALS), text.str.contains(_COMMA_THOUSANDS)
+    decimals, thousands = text.str.contains(_COMMA_DECIMALS), text.str.contains(COMMA_THOUSANDS)
     if not (decimals | thousands).any():
         return text
     marks_decimals, marks_thousands = (decimals & ~thousands).any(), (thousands & ~decimals).any()

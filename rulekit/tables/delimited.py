@@ -59,13 +59,12 @@ class DelimitedSource(Source):
         if self._dialect.decimal_comma:
             return self._with_decimal_points(self._parse(keys, set()))
         if self._dialect.separator == ";":
-            return self._without_point_thousands(self._parse(keys, set()))
+            return self._with_marks_settled(self._without_point_thousands(self._parse(keys, set())))
         try:
             cells = self._parse(keys, numbers)
         except pl.exceptions.ComputeError:  # some cell is not a number: text lets it be counted
             cells = self._parse(keys, set())
-        self._check_points(cells)
-        return cells
+        return self._with_marks_settled(cells)
 
     def _parts(self) -> Iterator[bytes]:
         """Yield the rows under the header, checked, in parts that hold whole rows."""

@@ -11,6 +11,7 @@ from rulekit.tables.cells import fold, parse_numbers, to_labels
 from rulekit.tables.notes import Note
 
 Cell = float | str
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _GAP_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s_]+(?=\d)")
 
 
@@ -33,7 +34,7 @@ def recoded(cells: pl.Series, recode: Mapping[Cell, Cell], missing: Iterable[Cel
 
 def label_key(label: str) -> str:
     """Return a label without its case and spacing. A gap between digits stays: 1_11 is not 11_1."""
-    return "|".join(map(fold, _GAP_BETWEEN_DIGITS.split(label)))
+    return "|".join(map(fold, _GAP_BETWEEN_DIGITS.split(_FULL_STOP.sub("", label))))
 
 
 def cell_key(cell: Cell) -> Cell:

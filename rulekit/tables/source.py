@@ -15,11 +15,18 @@ from typing import NamedTuple
 import polars as pl
 
 from rulekit.errors import InputError
-from rulekit.tables.cells import DECIMAL_COMMA, ambiguous_point, points_may_mark_thousands
+from rulekit.tables.cells import (
+    COMMA_THOUSANDS,
+    DECIMAL_COMMA,
+    ambiguous_point,
+    points_may_mark_thousands,
+)
 
 MAX_BYTES = 16 * 10**9
 MAX_COLUMNS = 20_000
 SAMPLE_ROWS = 100
+_FEWEST_NUMBERS = 5
+_DECIMAL_POINT = r"^[-+]?(0\.\d+|\d+\.(\d{1,2}|\d{4,}))$"  # which cannot mark thousands
 _LEAST_TELLING_SHARE = 0.25  # of the rows: a few cells such as "1,2" may be lists
 
 ValueLabels = Mapping[str, Mapping[float, str]]
@@ -29,7 +36,8 @@ _END_OF_FILE = "\x1a"  # which old Windows programs leave as a last line
 _UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 _UNSEEN = "\0-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
 _UNPRINTABLE = rf"\x1b\[[0-?]*[ -/]*[@-~]|[{_UNSEEN}]"  # a terminal's whole sequence, or one code
-_ODD = f"[{_UNSEEN}{_UNDECODABLE}]"
+_WIDE_DIGITS = {chr(0xFF10 + digit): str(digit) for digit in range(10)} | {"\uff0e": "."}
+_ODD = f"[{_UNSEEN}{_UNDECODABLE}\uff10-\uff19]"
 _DAMAGE = (
     OSError,
     EOFError,
@@ -101,6 +109,10 @@ class Source(ABC):
         cells = cells if filled.all() else cells.filter(filled)
         if cells.schema.get("0") == pl.String and _ends_with_total(cells["0"]):
             raise InputError(f"The last row of {self.name} holds totals. Remove that row.")
+        if _starts_with_units(cells):
+            raise InputError(
+                f"The row under the header of {self.name} holds units or labels. Remove that row."
+            )
         cells.columns = list(keys.values())
         return filled.arg_true() + 1, cells
 
@@ -110,18 +122,25 @@ class Source(ABC):
             raise InputError(f"{where} has garbled letters. Save it as 'CSV UTF-8'.")
         if column.str.contains("\0", literal=True).any():
             raise InputError(f"{where} has NUL bytes. Remove them.")
-        cleaned = column.str.replace_all(_UNPRINTABLE, "")
+        cleaned = column.str.replace_all(_UNPRINTABLE, "").str.replace_many(_WIDE_DIGITS)
         return cleaned.to_frame().select(tidy(column.name)).to_series()
 
-    def _check_points(self, cells: pl.DataFrame) -> None:
-        """Refuse a column of text like 7.280 where another is written with decimal commas."""
+    def _with_marks_settled(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Let the other columns say what 1,234 means, and refuse 7.280 beside decimal commas."""
         text = cells.select(pl.col(pl.String))
-        shares = text.head(SAMPLE_ROWS).select(
-            pl.all().str.contains(DECIMAL_COMMA).sum() / pl.len()
-        )
-        if (shares.to_numpy() > _LEAST_TELLING_SHARE).any():
+        sample = text.head(SAMPLE_ROWS)
+        commas = [column.str.contains(DECIMAL_COMMA).sum() for column in sample]
+        if max(commas, default=0) > _LEAST_TELLING_SHARE * len(sample):
             for column in filter(points_may_mark_thousands, text):
                 raise ambiguous_point(self.columns[int(column.name)])
+        if any(commas) or not any(column.str.contains(_DECIMAL_POINT).any() for column in sample):
+            return cells
+        return cells.with_columns(
+            column.str.replace_all(",", "").zip_with(is_grouped, column)
+            for column in text
+            if (is_grouped := column.str.contains(COMMA_THOUSANDS)).any()
+            and not column.str.contains(DECIMAL_COMMA).any()
+        )
 
     @abstractmethod
     def _header(self) -> list[str]:
@@ -170,3 +189,16 @@ def damage_reported(name: str, *also: type[Exception]) -> Iterator[None]:
 def _ends_with_total(first_column: pl.Series) -> bool:
     is_total = first_column.str.contains(r"(?i)^(grand )?(totals?|sum):?$")
     return is_total.sum() == 1 and bool(is_total[-1])
+
+
+def _starts_with_units(cells: pl.DataFrame) -> bool:
+    """Tell whether the first row has no number where the next have, but only units."""
+    words = set()
+    for column in cells.head(SAMPLE_ROWS):
+        numbers = column.cast(pl.Float64, strict=False)
+        if numbers[1:].count() == column[1:].count() >= _FEWEST_NUMBERS:
+            if numbers[0] is not None:
+                return False
+            words.add(column[0])
+    words = {word for word in words if word and not re.search(r"^\W*\d", word)}
+    return len(words) > 1 or (len(words) == 1 and set(cells.row(0)) <= {*words, None})

@@ -123,3 +123,10 @@ def test_iso_dates_read_the_same_alone_as_beside_another_spelling():
     for others in ([], ["5 May 2020"]):
         for dates in parse_dates(pl.Series("seen", cells + others)):
             assert dates.to_list()[: len(cells)] == expected
+
+
+def test_excels_numbers_for_dates_are_read_and_other_programs_refused():
+    expected = [date(2020, 1, 1), date(2024, 2, 29)]
+    assert to_dates(pl.Series("seen", ["43831", "45351.75"]), []).to_list() == expected
+    with pytest.raises(InputError, match="not dates"):
+        to_dates(pl.Series("seen", ["21915", "23435"]), [])

@@ -38,6 +38,7 @@ SPELLINGS = {
     .to_frame()
     .write_csv(include_header=False),
     "control codes": CSV.replace("tau", "\x1b[31mtau\x07").replace("Bern", "\u202eBern\x1b[0m", 3),
+    "wide digits": CSV.replace("7", "\uff17"),
     "R": TABLE.to_csv(na_rep="NA"),
 }
 
@@ -113,6 +114,8 @@ def test_a_cut_off_file_of_any_format_is_refused(tmp_path, name, kept):
         (f"{HEADER}\n1,2,3,St, Gallen,True,case\n{BODY}", "Row 2 .* 7 cells"),
         ("height,Class\n6,a\n5'6\",a\n6,b\n5'9\",b\n", "Row 3 .* inches"),
         ('note,Class\n"tall,a\nx,b\nvery "short,b\n', "Row 2 .* stray quote"),
+        (f"{HEADER}\npg/mL,g,,,,\n{BODY}", "units or labels"),
+        (f"{HEADER}\n-,-,-,,,\n{BODY}", "units or labels"),
         (CSV + CSV, "repeats its header"),
         (f"{CSV}Total,1,2,,,\n", "totals"),
         (CSV.replace("tiny", "tau"), "more than one column named 'tau'"),
@@ -318,3 +321,11 @@ def test_an_xls_file_cut_at_any_sector_gets_one_message(tmp_path, capfd):
         with pytest.raises(InputError, match="is cut off"):
             read_cohort(path, target="Class")
     assert capfd.readouterr().err == ""
+
+
+def test_decimal_points_in_another_column_show_that_commas_mark_thousands(tmp_path):
+    text = 'id,volume,cdr,y\n1,"7,280",0.5,a\n2,950,1,b\n'
+    cohort = read_cohort(written(tmp_path, text), target="y", id="id")
+    assert values(cohort, "volume") == [7280, 950]
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_cohort(written(tmp_path, text.replace("0.5", "2")), target="y")

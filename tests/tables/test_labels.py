@@ -1,8 +1,10 @@
 import pandas as pd
+import polars as pl
 import pytest
 
 from rulekit.cohort.alignment import aligned
 from rulekit.cohort.read import read_cohort
+from rulekit.tables.labels import unified_labels
 from tests.tables.typed_files import values
 
 
@@ -49,3 +51,8 @@ def test_spellings_that_are_one_level_in_a_table_are_one_across_tables():
         for past in ("ex smoker", "Ex_Smoker")
     )
     assert values(aligned(second, first.codebook), "x") == values(first, "x")
+
+
+def test_a_full_stop_after_a_word_makes_no_new_level():
+    cells = pl.Series("x", ["Control", "Control.", "Control", "1.", "1"])
+    assert unified_labels(cells, []).to_list() == ["Control"] * 3 + ["1.", "1"]

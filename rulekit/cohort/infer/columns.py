@@ -1,5 +1,6 @@
 """Make a variable of one column, from what a map says of it and what its values show."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -43,7 +44,9 @@ def find_column(name: str, columns: Sequence[str], what: str) -> str:
     """Return the column called ``name``, ignoring case and spacing if only one then matches."""
     if name in columns:
         return name
-    matches = sorted({column for column in columns if fold(column) == fold(name)})
+    matches = sorted({column for column in columns if fold(column) == fold(name)}) or sorted(
+        {column for column in columns if _bare(column) == _bare(name)}
+    )
     if len(matches) > 1:
         raise InputError(f"The {what} {name!r} could be any of {matches}. Give its exact name.")
     if not matches:
@@ -53,7 +56,12 @@ def find_column(name: str, columns: Sequence[str], what: str) -> str:
 
 def is_absent(name: str, columns: Iterable[str]) -> bool:
     """Tell whether no column is called ``name``, whatever the case and spacing."""
-    return fold(name) not in map(fold, columns)
+    return _bare(name) not in map(_bare, columns)
+
+
+def _bare(name: str) -> str:
+    """R writes "TMT-A" as "TMT.A". A mark after a digit or at the end may carry meaning."""
+    return fold(re.sub(r"(?<!\d)[-.](?=\w)", "", name))
 
 
 def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from rulekit.tables.cells import fold, is_largely, parse_dates, parse_numbers
+from rulekit.tables.cells import EXCEL_DAYS, fold, is_largely, parse_dates, parse_numbers
 
 DATE = "a date"
 IDENTIFIER = "an identifier"
@@ -25,7 +25,6 @@ _FEWEST_FOR_SPREAD = 20
 _LEAST_SPREAD = 0.035  # as a share of the largest; skulls, which vary least, vary twice as much
 _NEAR = 10
 _TELLING_TIES = 8  # where so many are expected, 1 measurement in 3,000 has none
-_EXCEL_DAYS = (32_874, 51_136)  # 1990 to 2039
 _LEAST_DAYS = 10_000  # 1987 in SAS and Stata, 1997 in R
 _PERSON = r"(u?subj(ect)?|participant|pat(ient)?|person|pt|case|record|study|nacc)"
 _ID_STEM = r"(proj(ect)?|oasis|adni|adr?c|aibl|sub|part|ind(iv(idual)?)?|client|donor|anon|unique)"
@@ -139,7 +138,7 @@ def _why_not_a_measurement(cells: pl.Series, numbers: pl.Series) -> str | None:
 
 def _counts_days(distinct: np.ndarray) -> bool:
     """Tell whether numbers are Excel's recent dates, or any count of days that skips weekends."""
-    if distinct[0] >= _EXCEL_DAYS[0] and distinct[-1] <= _EXCEL_DAYS[1] and (distinct % 5).any():
+    if distinct[0] >= EXCEL_DAYS[0] and distinct[-1] <= EXCEL_DAYS[1] and (distinct % 5).any():
         return True
     if len(distinct) < 2 * _FEWEST_FOR_SPREAD or distinct[0] < _LEAST_DAYS or (distinct % 1).any():
         return False

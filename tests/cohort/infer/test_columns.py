@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from rulekit.cohort.infer.columns import read_column
+from rulekit.cohort.infer.columns import find_column, is_absent, read_column
 from rulekit.cohort.spec import ColumnMap
 
 
@@ -27,3 +27,9 @@ def test_a_value_beyond_a_limit_is_set_to_it_and_counted(cells, known, expected)
 def test_bands_stay_levels(levels):
     column = read_column(pl.Series("x", levels * 9), ColumnMap(), [])
     assert list(column.variable.levels) == levels
+
+
+def test_a_name_is_found_as_r_rewrites_it_but_signs_and_numbers_still_differ():
+    assert find_column("TMT-A", ["TMT.B", "TMT.A"], "column") == "TMT.A"
+    assert is_absent("Q1.1", ["Q11"])
+    assert is_absent("A-", ["A"])
