@@ -1,6 +1,6 @@
 """A Cohort becomes a Task: who is included, and what their outcome is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -17,7 +17,7 @@ from rulekit.task.eligibility import meets
 from rulekit.task.flow import Flow
 from rulekit.task.harmonise import batteries, converted_cells
 from rulekit.task.outcome import Classes, TimeToEvent
-from rulekit.task.predictors import choose_predictors
+from rulekit.task.predictors import biomarkers_asked_for, choose_predictors
 from rulekit.task.progression import drop_unseen, entry_visits, follow, table_horizon
 from rulekit.task.question import Question, in_years
 from rulekit.task.subsets import FIVE_STAGE, TARGET, TIME_TO_EVENT, Subset, find_subset
@@ -27,6 +27,7 @@ from rulekit.task.variables import BASELINE_DIAGNOSIS, RARE, completed, pool_rar
 Dementia = Literal["ad", "any"] | None
 WINDOW_YEARS = 0.5
 _MOST_CLASSES = 20
+_MOSTLY = 0.5
 _OTHER_DEMENTIA = "dementia without AD as a cause"
 _IMPAIRED = "impaired but not MCI"
 
@@ -56,6 +57,8 @@ def build_task(
     if horizon is None:
         usual = chosen.default_horizon
         horizon = table_horizon(cohort, usual) if chosen is TIME_TO_EVENT else usual
+    if not horizon:
+        cohort = cohort.with_nearest_measurements()
     question = Question(
         cohort,
         chosen,
@@ -67,7 +70,7 @@ def build_task(
     )
     _check(question)
     names = _predictor_names(question, predictors, with_, without)
-    flow, outcome = _people(question)
+    flow, outcome = _people(question, biomarkers_asked_for(cohort, with_))
 
     used = dict.fromkeys([*names, *cohort.landmarks.values()])
     flow.rows, pooled = pool_rare_text(flow.rows, cohort.codebook, used, known_levels or {})
@@ -202,7 +205,9 @@ def _predictor_names(
     )
 
 
-def _people(question: Question) -> tuple[Flow, Classes | TimeToEvent]:
+def _people(
+    question: Question, biomarkers: Mapping[str, list[str]]
+) -> tuple[Flow, Classes | TimeToEvent]:
     """Return the flow down to the people whom the question is about, and their outcome."""
     cohort, subset = question.cohort, question.subset
     visits = cohort.visits.assign(diagnosis=visit_diagnoses(cohort, question.dementia))
@@ -213,6 +218,10 @@ def _people(question: Question) -> tuple[Flow, Classes | TimeToEvent]:
         flow.drop(f"Not known to meet {criteria}", ~meets(cohort, flow.rows, criteria))
         if flow.rows.empty:
             raise NotEnoughData(f"Nobody in {cohort.name} meets {criteria}. Widen `where`.")
+    for group, names in biomarkers.items():
+        # Few people have a biomarker, so among everyone it would be dropped as mostly missing.
+        if (unmeasured := flow.rows[names].isna().all(axis=1)).mean() > _MOSTLY:
+            flow.drop(f"No {group.upper()} measurement for that visit", unmeasured)
     if subset.is_progression:
         return flow, follow(question, flow)
     if subset is FIVE_STAGE:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Substitute, Variable
 from rulekit.cohort.cohort import Cohort
-from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, parse_numbers
 from rulekit.tables.find import find_sources
@@ -78,7 +78,7 @@ def _absent_test(name: str, cohort: Cohort) -> Variable:
 
 
 def _described(name: str) -> Variable:
-    known = nacc_codings().get(name)
+    known = vocabulary().get(name)
     return known.variable if known else Variable(name, name, "continuous", is_score=True)
 
 

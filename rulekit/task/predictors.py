@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from rulekit.cohort.cohort import KEY_COLUMNS, Cohort
 from rulekit.errors import InputError, unknown_name
 
+BIOMARKERS = ("csf", "mri", "pet")
+
 
 def choose_predictors(
     cohort: Cohort,
@@ -38,6 +40,16 @@ def choose_predictors(
             f"(it holds: {', '.join(_groups(cohort)) or 'none'}), or leave out less with `without`."
         )
     return [name for name in cohort.codebook if name in chosen]
+
+
+def biomarkers_asked_for(cohort: Cohort, with_: Sequence[str]) -> dict[str, list[str]]:
+    """Return the variables that ``with_`` adds from each kind of biomarker."""
+    added = _admit(cohort, with_)
+    groups = {
+        group: sorted(name for name in added if cohort.codebook[name].group == group)
+        for group in BIOMARKERS
+    }
+    return {group: names for group, names in groups.items() if names}
 
 
 def absent(cohort: Cohort, names: Iterable[str]) -> list[str]:

@@ -216,3 +216,11 @@ def test_labels_that_name_no_illness_leave_the_positive_class_open():
     task = cohort.task(positive="a")
     assert task.names_ill_class
     assert task.y.max() == "a"
+
+
+def test_asking_for_a_rare_biomarker_keeps_the_people_who_have_it():
+    cohort = cohort_of({who: {0: "NC"} for who in "abcde"}, TEST={"a": 1, "d": 2})
+    codebook = {**cohort.codebook, "TEST": replace(cohort.codebook["TEST"], group="csf")}
+    task = replace(cohort, codebook=codebook).task(with_=["csf"])
+    assert list(task.y.index) == ["a", "d"]
+    assert (task.flow[1].reason, task.flow[1].removed) == ("No CSF measurement for that visit", 3)
