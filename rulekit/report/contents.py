@@ -13,11 +13,12 @@ from rulekit.report.sections.methods import methods_chapter
 from rulekit.report.sections.people import reading_blocks
 from rulekit.report.sections.person import explanation_blocks, forecast_blocks, prediction_blocks
 from rulekit.report.sections.summary import summary_blocks
-from rulekit.study.finding import finding, lead_task, task_finding
+from rulekit.study.finding import finding, task_finding
 from rulekit.study.overview import TaskOverview
 from rulekit.study.person import Explanation
 from rulekit.study.predict import Predictions
 from rulekit.study.results import Result, TaskResult
+from rulekit.study.tables.leading import lead_task
 
 Printable = Result | Inspection | Predictions | Explanation | Forecast
 

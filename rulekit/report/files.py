@@ -13,12 +13,12 @@ from rulekit.report.figures.waterfalls import shap_images
 from rulekit.report.html import page_html
 from rulekit.report.json import csv_text, json_text
 from rulekit.report.save import PRIVATE, save
-from rulekit.study.finding import lead_task
 from rulekit.study.person import Explanation
 from rulekit.study.predict import Predictions
 from rulekit.study.results import Result
 from rulekit.study.saved import saved_rules
 from rulekit.study.table import Table
+from rulekit.study.tables.leading import lead_task
 
 Saved = Result | Predictions | Forecast | Explanation
 Contents = Iterator[tuple[str, str | bytes]]

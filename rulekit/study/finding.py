@@ -1,8 +1,7 @@
 """What a result means, in a few plain sentences.
 
 They say what was found, whether it beats what a clinician already knows, whether it held in
-another cohort, and the main caution. The model they lead with is the first that was asked for,
-never the one that happened to score best.
+another cohort, and the main caution.
 """
 
 from __future__ import annotations
@@ -16,10 +15,12 @@ from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
 from rulekit.study.score.verdict import sentences as card_sentences
 from rulekit.study.table import written
+from rulekit.study.tables.leading import headline, lead_task, leading_external, leading_scores
 from rulekit.study.tables.names import cohort_name, home_name, model_phrase
 
 if TYPE_CHECKING:
     from rulekit.evaluate.measures import Score
+    from rulekit.study.overview import CohortOverview
     from rulekit.study.results import Result, TaskResult
     from rulekit.study.steps.rules import MeasuredRule
 
@@ -59,27 +60,6 @@ def is_doubtful(rule: MeasuredRule) -> bool:
     """Whether a rule seldom came back in resamples, or both explainers contradict it."""
     is_unstable = rule.stability is not None and rule.stability < LEAST_STABILITY
     return is_unstable or rule.shap == rule.lime == "disagree"
-
-
-def leading_scores(answer: TaskResult) -> list[Score]:
-    """Return the rule models that hold a rule, or else the classifiers on selected variables."""
-    rule_models = [method.score for method in answer.methods if method.score and method.n_rules]
-    return rule_models or [score for score in answer.scores if score.features == "selected"]
-
-
-def leading_external(answer: TaskResult) -> Score | None:
-    """Return the external score of the first leading model that has one, or else of any model."""
-    if answer.validation is None:
-        return None
-    scores = [*answer.validation.rule_scores, *answer.validation.scores]
-    scores.sort(key=lambda score: score.features != "selected")
-    leading = (s for lead in leading_scores(answer) for s in scores if s.model == lead.model)
-    return next(leading, scores[0] if scores else None)
-
-
-def lead_task(result: Result) -> TaskResult:
-    """Return the task that a study is chiefly about: the first of risk with a card, if any."""
-    return min(result.tasks, key=lambda t: (t.card is None, not t.task.horizon))
 
 
 def _selection(result: Result, answer: TaskResult) -> Iterator[str]:
@@ -232,21 +212,16 @@ def _across_tasks(result: Result) -> Iterator[str]:
     if lead.card:
         first, *rest = card_sentences(lead.card)
         yield from (f"{lead.task.title}: {first[0].lower()}{first[1:]}", *rest)
-    scores = [scores[0] for scores in map(leading_scores, result.tasks) if scores]
-    kind = "the rules" if any(answer.rules for answer in result.tasks) else "the first classifier"
-    beaten = sum(bool(score.gain and _is_above(score.gain.auc, 0)) for score in scores)
-    sentence = (
-        f"In {beaten or 'none'} of {len(result.tasks)} questions {kind} had a clearly higher AUC "
-        f"than the strongest clinical baseline in {cohort_name(result.data)}"
-    )
+    headlines = [each for each in map(headline, result.tasks) if each]
+    here = _beaten([each.gain for each in headlines], result.data)
+    sentence = f"The leading model's AUC clearly beat the strongest baseline's {here}"
     if result.external_data is None:
-        yield f"{sentence}. Nothing was tested in another cohort."
+        yield from (f"{sentence}.", "Nothing was tested in another cohort.")
     else:
-        gains = [s.gain.auc for s in map(leading_external, result.tasks) if s and s.gain]
-        beaten = sum(_is_above(gain, 0) for gain in gains)
-        other = cohort_name(result.external_data)
-        yield f"{sentence}, and in {beaten or 'none'} of the {len(gains)} measured in {other}."
+        there = _beaten([each.external_gain for each in headlines], result.external_data)
+        yield f"{sentence}, and {there}."
         yield from _verdicts(result, [rule for answer in result.tasks for rule in answer.rules])
+        yield from dict.fromkeys(note for t in result.tasks for note in _not_independent(t))
     if circular := [answer for answer in result.tasks if answer.without_cdr]:
         aucs = in_series(
             f"{written(answer.without_cdr.performance.auc)} for {answer.task.title}"
@@ -257,6 +232,13 @@ def _across_tasks(result: Result) -> Iterator[str]:
             "Rules for the diagnosis at the same visit restate the CDR that was scored there. "
             f"Without it the AUC was {aucs}."
         )
+
+
+def _beaten(gains: Sequence[Estimate | None], cohort: CohortOverview) -> str:
+    measured = [gain for gain in gains if gain and gain.interval]
+    beaten = sum(_is_above(gain, 0) for gain in measured)
+    questions = plural(len(measured), "question")
+    return f"in {beaten or 'none'} of {questions} measured in {cohort_name(cohort)}"
 
 
 def _auc(score: Score) -> Estimate:

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from rulekit.report.blocks import Blocks, Text
 from rulekit.report.format import other_name
-from rulekit.study.finding import leading_external, leading_scores
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.summaries import Summary, SummaryRow
 from rulekit.study.table import Cell, Table, written
-from rulekit.study.tables.names import cohort_name, model_name, model_phrase
+from rulekit.study.tables.leading import headline
+from rulekit.study.tables.names import cohort_name, model_name
 
 _RATES = ("accuracy", "precision", "recall", "F1")
 
@@ -22,33 +22,30 @@ def summary_blocks(result: Result) -> Blocks:
 
 
 def _questions(result: Result) -> Table:
-    rows = [_question(result, answer) for answer in result.tasks]
-    leading = (scores[0].model for scores in map(leading_scores, result.tasks) if scores)
-    models = " or, failing that, ".join(dict.fromkeys(map(model_phrase, leading)))
+    rows = [_question(answer, result.external_data is not None) for answer in result.tasks]
     notes = [
-        f"AUC, from 0.5 (chance) to 1, of {models}. The baseline is the strongest of what a "
-        "clinician already knows, such as age or the CDR sum, and gains in AUC are over it."
+        "The baseline is the best AUC from what a clinician already knows, such as age or the CDR "
+        "sum. Gains in AUC are over it, with 95% intervals."
     ]
+    if any(not answer.task.is_risk for answer in result.tasks):
+        notes.append("Questions years ahead compare groups, and give nobody's risk.")
     formats = {"AUC": ".2f", "baseline": ".2f", "gain": "+.2f", "external gain": "+.2f"}
-    title = f"All questions, on held-out people in {cohort_name(result.data)}"
+    title = f"Each question, on held-out people in {cohort_name(result.data)}"
     if result.external_data:
-        title += f" and externally in {other_name(result)}"
+        title += f" and in {other_name(result)}"
     return Table("questions", title, rows, notes=notes, formats=formats, level="brief")
 
 
-def _question(result: Result, answer: TaskResult) -> dict[str, Cell]:
-    row: dict[str, Cell] = {"question": answer.task.title, "AUC": "", "baseline": "", "gain": ""}
-    for score in leading_scores(answer)[:1]:
-        row["AUC"] = score.performance.estimate("auc")
-        if gain := score.gain:
-            aucs = {baseline.model: baseline.performance.auc for baseline in answer.baselines}
-            row |= {"baseline": aucs[gain.auc_over], "gain": gain.auc}
-    if result.external_data:
-        external, leading = leading_external(answer), leading_scores(answer)
-        is_same = external and leading and external.model == leading[0].model
-        row["external gain"] = (
-            external.gain.auc if is_same and external and external.gain else "not measured"
-        )
+def _question(answer: TaskResult, is_validated: bool) -> dict[str, Cell]:
+    lead = headline(answer)
+    row: dict[str, Cell] = {
+        "question (model)": f"{answer.task.title} ({model_name(lead.model) if lead else 'none'})",
+        "AUC": lead.auc if lead else "",
+        "baseline": (lead and lead.baseline) or "",
+        "gain": (lead and lead.gain) or "",
+    }
+    if is_validated:
+        row["external gain"] = (lead and lead.external_gain) or "not measured"
     return row
 
 
