@@ -24,24 +24,7 @@ Key = tuple[str, float | None]
 
 CONCORDANCE: Key = ("concordance", None)
 MEASURES = ("auc", "brier", "observed_expected", "intercept", "slope")
-THRESHOLDS = (
-    0.01,
-    0.02,
-    0.03,
-    0.05,
-    0.075,
-    0.1,
-    0.15,
-    0.2,
-    0.25,
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-    0.7,
-    0.8,
-    0.9,
-)
+THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.075, *(percent / 100 for percent in range(10, 95, 5)))
 
 
 class Assessor:

@@ -90,10 +90,10 @@ def _miscalibration(assessment: Assessment, horizon: float) -> str:
         return ""
     if _is_off(ratio := at.observed_expected):
         direction = "low" if _above(ratio, 1) else "high"
-        return f"its risks were too {direction} (observed/expected {written(ratio)})"
+        return f"its risks were too {direction}, at observed/expected {written(ratio)}"
     if _is_off(at.slope):
         fault = "too close together" if _above(at.slope, 1) else "too extreme"
-        return f"its risks were {fault} (calibration slope {written(at.slope)})"
+        return f"its risks were {fault}, at calibration slope {written(at.slope)}"
     return ""
 
 
@@ -140,7 +140,7 @@ def _range(cohort: CohortEvidence, result: CardResult) -> str:
 def _gain(result: CardResult) -> str:
     """Set the card against the best of what a clinician already knows, in each cohort."""
     known = [model for model in result.models if model.model in {"age", "severity"}]
-    clauses, rival = [], None
+    parts, rival = [], None
     for place, cohort in (("internal", result.development), ("external", result.external)):
         assessed = [(getattr(model, place), model) for model in known if getattr(model, place)]
         if not (cohort and assessed):
@@ -150,10 +150,9 @@ def _gain(result: CardResult) -> str:
             continue
         verb = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is not shown to beat"
         whom = "that" if model is rival else _lower_first(model)
-        figures = f"{written(best.concordance.value)}; difference {written(gain, '+.3f')}"
-        clauses.append(f"{cohort.name} it {verb} {whom} ({figures})")
+        parts.append(f"In {cohort.name} it {verb} {whom}: gain {written(gain, '+.3f')}.")
         rival = model
-    return f"In {', and in '.join(clauses)}." if clauses else ""
+    return " ".join(parts)
 
 
 def _lower_first(model: ModelEvidence) -> str:
@@ -167,23 +166,24 @@ def _elsewhere(result: CardResult) -> str:
         if card.centres and (limits := card.centres.spread["concordance"].new_centre.interval):
             sentence += f"; in a new centre, expect {name} {limits[0]:.2f} to {limits[1]:.2f}"
         return f"{sentence}."
-    horizon, developed = result.design.horizon, _developed(result)
-    figure = f" ({name} {written(card.external.concordance)})" if card.internal else ""
+    where, horizon = f"in {cohort.name}" if card.internal else "there", result.design.horizon
+    if card.internal:
+        where += f", with {name} {written(card.external.concordance)}"
     fault, at = _miscalibration(card.external, horizon), card.external.at(horizon)
     if fault:
-        risks = f", {'but' if result.verdict == MISCALIBRATED else 'and'} {fault}"
+        risks = fault if result.recalibration else f"{fault}: it needs recalibrating"
     elif at and at.observed_expected.value is not None:
-        risks = f", with observed/expected {written(at.observed_expected)}"
+        risks = f"observed/expected was {written(at.observed_expected)}"
     else:
-        risks = "; its risks could not be checked there"
+        risks = "no risks could be checked"
+    developed = written(_developed(result))
     return {
         TOO_FEW: f"{cohort.name} has too few events to judge it.",
-        FAILED: f"It failed in {cohort.name}, doing no better than chance{figure}.",
-        INCONCLUSIVE: f"{cohort.name} cannot tell it from chance{figure}.",
-        WEAKER: f"It was weaker in {cohort.name}{figure} than the {written(developed)} of its "
-        f"development{risks}.",
-        MISCALIBRATED: f"It ranked people in {cohort.name}{figure}{risks}: recalibrate it there.",
-        HELD: f"It held in {cohort.name}{figure}{risks}.",
+        FAILED: f"It failed {where}.",
+        INCONCLUSIVE: f"It cannot be told from chance {where}.",
+        WEAKER: f"It was weaker {where}, down from {developed}; {risks}.",
+        MISCALIBRATED: f"It ranked people {where}, but {risks}.",
+        HELD: f"It {'held' if _developed(result) else 'beat chance'} {where}; {risks}.",
     }[result.verdict]
 
 

@@ -1,0 +1,110 @@
+"""Figures of a score card's evidence. None shows a group of under ten people, or names a centre."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rulekit._plotting import COLOURS, GREY, INK, as_percent, axes, intervals, legend_above
+from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.sample import FEWEST
+from rulekit.study.score.result import AtTime, BetweenCentres, RiskGroup
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def centre_labels(centres: BetweenCentres) -> list[str]:
+    labels = [
+        f"{f'{each.merged} small centres' if each.merged > 1 else f'Centre {number}'}, n = {each.n:,}"
+        for number, each in enumerate(centres.each, start=1)
+    ]
+    return [*labels, "Pooled", "Expected in a new centre"]
+
+
+def plot_centres(centres: BetweenCentres, measure: str, label: str, ax: Axes | None = None) -> Axes:
+    """Draw a forest plot of ``measure``: "concordance" or "observed_expected"."""
+    pooled = centres.spread[measure]
+    estimates = [*(getattr(each, measure) for each in centres.each), pooled.mean, pooled.new_centre]
+    rows = {label: [astuple(estimate) for estimate in estimates]}
+    reference = 0.5 if measure == "concordance" else 1.0
+    with axes(intervals(centre_labels(centres), rows, label, ax, reference=reference)) as ax:
+        ax.axhline(len(centres.each) - 0.5, color=INK, linewidth=0.6)
+    return ax
+
+
+def plot_risk_groups(groups: Sequence[RiskGroup], event: str, ax: Axes | None = None) -> Axes:
+    """Draw each group's cumulative incidence, for as long as ten of its people were followed."""
+    with axes(ax) as ax:
+        for group, colour in zip(groups, cycle(COLOURS), strict=False):
+            curve = group.incidence.points if group.incidence else ()
+            if points := [point for point in curve if point.at_risk >= FEWEST]:
+                years, (risk, low, high) = (
+                    [p.years for p in points],
+                    _columns([p.risk for p in points]),
+                )
+                ax.plot(
+                    years, risk, color=colour, label=f"{totals_text(group)} points, n = {group.n:,}"
+                )
+                ax.fill_between(years, low, high, color=colour, alpha=0.12, linewidth=0)
+        ax.set(xlabel="Years", ylabel=f"Observed risk of {event}", xlim=(0, None), ylim=(0, None))
+        as_percent(ax.yaxis)
+        if ax.lines:
+            legend_above(ax, 2)
+    return ax
+
+
+def plot_card_calibration(curves: Mapping[str, AtTime], ax: Axes | None = None) -> Axes:
+    """Draw observed against predicted risk, with intervals, for each named set of predictions."""
+    with axes(ax) as ax:
+        for (name, at), colour in zip(curves.items(), cycle(COLOURS), strict=False):
+            predicted = [group.predicted for group in at.calibration]
+            observed, low, high = _columns([group.observed for group in at.calibration])
+            ax.vlines(predicted, low, high, color=colour, linewidth=0.8)
+            ax.plot(predicted, observed, "o-", color=colour, label=name)
+        top = min(1.02, max(ax.get_xlim()[1], ax.get_ylim()[1]))
+        ax.plot([0, top], [0, top], color=GREY, linewidth=0.8, zorder=0)
+        ax.set(xlim=(0, top), ylim=(0, top), xlabel="Predicted risk", ylabel="Observed risk")
+        ax.locator_params(nbins=5)
+        as_percent(ax.xaxis, ax.yaxis)
+        legend_above(ax)
+    return ax
+
+
+def plot_card_benefit(curves: Mapping[str, AtTime], ax: Axes | None = None) -> Axes:
+    """Draw decision curves, with a band for the first. Its harms are never cut off."""
+    first = next(iter(curves.values())).net_benefit
+    thresholds = [each.threshold for each in first]
+    benefit, low, high = _columns([each.model for each in first])
+    with axes(ax) as ax:
+        for (name, at), colour in zip(curves.items(), cycle(COLOURS), strict=False):
+            points = np.array(
+                [(each.threshold, each.model.value) for each in at.net_benefit], float
+            )
+            ax.plot(*points.T, color=colour, label=name)
+        ax.fill_between(thresholds, low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
+        ax.plot(
+            thresholds, [each.everyone for each in first], ":", color=INK, label="Act on everyone"
+        )
+        ax.axhline(0, color=INK, linewidth=0.8, label="Act on nobody")
+        top = max(0.01, 1.05 * high.max())
+        last = max((each.threshold for each in first if each.model.value), default=0.1)
+        ax.set(xlim=(0, min(1, 1.2 * last)), ylim=(min(-0.1 * top, 1.1 * benefit.min()), top))
+        ax.set(xlabel="Risk at which one would act", ylabel="Net benefit")
+        ax.locator_params(nbins=5)
+        as_percent(ax.xaxis)
+        legend_above(ax, 2)
+    return ax
+
+
+def totals_text(group: RiskGroup) -> str:
+    return str(group.low) if group.low == group.high else f"{group.low} to {group.high}"
+
+
+def _columns(estimates: Sequence[Estimate]) -> np.ndarray:
+    """Return the values, lower limits and upper limits, with NaN for undefined."""
+    return np.array([astuple(estimate) for estimate in estimates], dtype=float).reshape(-1, 3).T

@@ -1,0 +1,182 @@
+"""The score card, its risks, and the main evidence for it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
+from rulekit.report.figures.card import plot_risk_groups, totals_text
+from rulekit.report.sections.card_evidence import evidence_blocks, places, sample_size_text
+from rulekit.report.sections.card_methods import card_methods
+from rulekit.study.results import Result, TaskResult
+from rulekit.study.score.result import CardResult, CohortEvidence
+from rulekit.study.score.verdict import in_years, measure_name, outcome_words, sentences
+from rulekit.study.table import Cell, Prominence, Table, Tally
+
+_TOTALS_ACROSS = 10
+
+
+def _blocks(result: Result, answer: TaskResult) -> Blocks:
+    if (card := answer.card) is None:
+        return
+    title = f"{'Updated score' if card.recalibration else 'Score'} card for {card.design.event}"
+    if card.card.items:
+        tables = [_points(card, title), *_risks(card)]
+        yield Calculator(title, card.model, card.years, tables, card.cautions)
+        yield _observed(card)
+    yield _models(card)
+    yield from _tiers(card)
+    yield from _recalibration(card)
+    said = sentences(card)
+    yield from (Text(text, "brief", caution=True) for text in card.cautions if text not in said)
+    yield sample_size_text(card)
+    for cohort in card.cohorts if card.design.over_time and card.card.items else ():
+        yield _incidence(card, cohort)
+
+
+def _points(card: CardResult, title: str) -> Table:
+    rows = [
+        {"item": item.label, "points": "; ".join(f"{b.text}: {b.points}" for b in item.bands)}
+        for item in card.card.items
+    ]
+    return Table("card-points", title, rows, level="brief")
+
+
+def _risks(card: CardResult) -> Iterator[Table]:
+    """Yield the risks of some totals across the page, and then those of every total."""
+    risks = {(each.points, each.years): each.risk for each in card.card.risks}
+    totals = sorted({points for points, _ in risks})
+    times = {_time_heading(card, t): t for t in sorted({years for _, years in risks})}
+    if not totals:
+        return
+    evenly = np.linspace(0, len(totals) - 1, min(len(totals), _TOTALS_ACROSS)).round().astype(int)
+    some = {str(totals[place]): totals[place] for place in evenly}
+    across: list[dict[str, Cell]] = [
+        {"total": heading} | {text: risks.get((total, years)) for text, total in some.items()}
+        for heading, years in times.items()
+    ]
+    what = (
+        f"Risk of {card.design.event}"
+        if card.design.over_time
+        else f"Probability of {card.design.event}"
+    )
+    formats = dict.fromkeys([*some, *times], ".0%")
+    is_whole = len(some) == len(totals)
+    title = f"{what}, by total points" if is_whole else f"{what} at some of the totals"
+    yield Table("card-risks-in-brief", title, across, formats=formats, level="brief")
+    down: list[dict[str, Cell]] = [
+        {"total": total} | {heading: risks.get((total, t)) for heading, t in times.items()}
+        for total in totals
+    ]
+    level: Prominence = "detail" if is_whole else "main"
+    yield Table("card-risks", f"{what} at every total", down, formats=formats, level=level)
+
+
+def _time_heading(card: CardResult, years: float) -> str:
+    return in_years(years) if card.design.over_time else "probability"
+
+
+def _observed(card: CardResult) -> Table:
+    rows: list[dict[str, Cell]] = [{"total": totals_text(g)} for g in card.cohorts[0].risk_groups]
+    shares = []
+    for cohort, name in zip(card.cohorts, _distinct_names(card), strict=True):
+        for row, group in zip(rows, cohort.risk_groups, strict=True):
+            row[f"{name} {cohort.unit}"] = group.n
+            if len(card.cohorts) == 1:
+                row["predicted"] = "" if group.predicted is None else group.predicted
+            row[f"{name} observed"] = "too few" if group.events is None else group.observed
+        shares += ["predicted", f"{name} observed"]
+    what = "risk of" if card.design.over_time else "share with"
+    which = "saved card" if card.recalibration else "card"
+    title = f"Observed {what} {outcome_words(card)}, by the {which}'s total"
+    return Table("card-observed", title, rows, formats=dict.fromkeys(shares, ".0%"), level="brief")
+
+
+def _distinct_names(card: CardResult) -> list[str]:
+    names = [cohort.name for cohort in card.cohorts]
+    return names if len(set(names)) == len(names) else ["development", "external"]
+
+
+def _models(card: CardResult) -> Table:
+    """Set each model's concordance beside the card's gain over it, outside the centres."""
+    rows: list[dict[str, Cell]] = [{"model": model.title} for model in card.models]
+    shown = [place for place in places(card) if place.field != "centres"]
+    formats = {"card's gain": "+.3f"}
+    for place in shown:
+        formats[place.heading] = ".2f"
+        for row, model in zip(rows, card.models, strict=True):
+            assessed = place.of(model)
+            row[place.heading] = assessed.concordance if assessed else "not measured"
+            if len(shown) == 1:
+                gain = assessed and assessed.card_gain
+                row["card's gain"] = gain.concordance if gain else ""
+    name, notes = measure_name(card), []
+    if any(
+        (assessed := place.of(model)) and assessed.n != place.cohort.n
+        for place in shown
+        for model in card.models
+    ):
+        notes.append("A compared score is measured only in its own population.")
+    title = f"{name[0].upper()}{name[1:]} of each model (0.5 is chance, 1 is perfect)"
+    return Table("card-models", title, rows, notes=notes, formats=formats, level="brief")
+
+
+def _tiers(card: CardResult) -> Iterator[Table]:
+    if not (card.tiers and card.development):
+        return
+    name = measure_name(card)
+    rows: list[dict[str, Cell]] = [
+        {
+            "tests": f"+ {tier.name}" if step else tier.name,
+            "events": Tally(tier.events, tier.n),
+            name: "too few" if tier.concordance.value is None else tier.concordance,
+            "gain": tier.gain.concordance if tier.gain else "",
+        }
+        for step, tier in enumerate(card.tiers)
+    ]
+    title = f"What each kind of test adds to a card in {card.development.name}, cross-validated"
+    note = "A gain is over the card without that test, in the people who had it."
+    formats = {name: ".2f", "gain": "+.3f"}
+    yield Table("card-tiers", title, rows, notes=[note], formats=formats, level="brief")
+    chosen = [{"tests": tier.name, "variables": ", ".join(tier.variables)} for tier in card.tiers]
+    yield Table("card-tier-variables", "Each tier's card", chosen, level="detail")
+
+
+def _recalibration(card: CardResult) -> Iterator[Table]:
+    if (update := card.recalibration) is None:
+        return
+    rows: list[dict[str, Cell]] = [
+        {
+            "card": name,
+            "observed/expected": at.observed_expected,
+            "slope": at.slope,
+            "Brier": at.brier.value,
+        }
+        for name, assessed in (
+            ("as saved", update.before),
+            ("updated, cross-validated", update.after),
+        )
+        if (at := assessed.at(card.design.horizon)) and at.brier.value is not None
+    ]
+    title = f"Calibration for {outcome_words(card)} in {card.cohorts[0].name}"
+    formats = {"observed/expected": ".2f", "slope": ".2f"}
+    yield Table("card-recalibration", title, rows, formats=formats, level="brief")
+
+
+def _incidence(card: CardResult, cohort: CohortEvidence) -> Figure:
+    event, is_home = card.design.event, cohort is card.development
+    caption = "Bands are 95% intervals. A curve ends where under ten people are still followed."
+    if is_home:
+        caption += " The card was fitted on these people, which flatters it a little."
+    return Figure(
+        f"card-incidence{'' if is_home else '-external'}",
+        f"Observed risk of {event} in {cohort.name}, by the card's total",
+        caption,
+        lambda ax: plot_risk_groups(cohort.risk_groups, event, ax),
+    )
+
+
+SECTIONS = (
+    Section("card", "Score card", _blocks, card_methods),
+    Section("card-evidence", "Evidence for the card", evidence_blocks),
+)

@@ -1,0 +1,292 @@
+"""A score card's validation in full: by time, centre, risk group and subgroup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from rulekit._plotting import rows_size
+from rulekit._text import plural
+from rulekit.evaluate.survival.sample_size import EXPECTED_R2
+from rulekit.report.blocks import Blocks, Figure, Text
+from rulekit.report.figures.card import (
+    centre_labels,
+    plot_card_benefit,
+    plot_card_calibration,
+    plot_centres,
+    totals_text,
+)
+from rulekit.study.results import Result, TaskResult
+from rulekit.study.score.result import Assessment, CardResult, CohortEvidence, ModelEvidence
+from rulekit.study.score.verdict import in_years, measure_name, outcome_words
+from rulekit.study.table import Cell, Table, Tally
+
+Row = dict[str, Cell]
+_OE = "observed/expected"
+_FORMATS = dict.fromkeys(("AUC", "concordance", _OE, "slope"), ".2f") | {"intercept": "+.2f"}
+_TERMS = (
+    "Observed/expected is 1 when the risks are right on the whole, and under 1 when they are too "
+    "high. The slope is under 1 when they are too extreme."
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where models were measured. ``field`` is that of a ``ModelEvidence``."""
+
+    field: str
+    heading: str
+    cohort: CohortEvidence
+
+    def of(self, model: ModelEvidence) -> Assessment | None:
+        return getattr(model, self.field)
+
+
+def places(card: CardResult) -> list[Place]:
+    each = []
+    if home := card.development:
+        each.append(Place("internal", f"{home.name}, cross-validated", home))
+        if card.models[0].centres:
+            each.append(Place("centres", f"{home.name}, centres left out", home))
+    if card.external:
+        each.append(Place("external", card.external.name, card.external))
+    return each
+
+
+def sample_size_text(card: CardResult) -> Text | None:
+    if (size := card.sample_size) is None:
+        return None
+    return Text(
+        f"Sample size: for {plural(size.parameters, 'candidate parameter')} and a Nagelkerke "
+        f"R\N{SUPERSCRIPT TWO} of {EXPECTED_R2}, Riley's criteria ask for {size.needed:,} people. "
+        f"There were {size.n:,}, with {plural(size.events, 'event')}."
+    )
+
+
+def evidence_blocks(result: Result, answer: TaskResult) -> Blocks:
+    if (card := answer.card) is None:
+        return
+    if card.card.items:
+        yield _by_time(card)
+        yield _calibration(card)
+        yield from _benefit(card)
+        yield from _centres(card)
+        yield from _gains(card)
+        for cohort in card.cohorts:
+            suffix = "" if cohort is card.development else "-external"
+            yield _boundaries(card, cohort, suffix)
+            yield _unseen(card, cohort, suffix)
+            yield _subgroups(card, cohort, suffix)
+        yield _ratios(card)
+        yield _stability(card)
+    yield _every_measure(card)
+    for model in card.models:
+        if model.notes:
+            yield Text(f"{model.title}. {' '.join(model.notes)}")
+    rows = [{"variable": name, "reason": why} for name, why in card.design.left_out.items()]
+    yield Table("card-left-out", "Variables that the card could not use", rows, level="detail")
+
+
+def _when(card: CardResult, years: float) -> Row:
+    return {"time": in_years(years)} if card.design.over_time else {}
+
+
+def _by_time(card: CardResult) -> Table:
+    rows: list[Row] = [
+        {"people": place.heading, **_when(card, at.years), "AUC": at.auc}
+        | {_OE: at.observed_expected, "slope": at.slope}
+        for place in places(card)
+        if (assessed := place.of(card.models[0]))
+        for at in assessed.by_time
+    ]
+    title = "The card's discrimination and calibration"
+    return Table("card-validation", title, rows, notes=[_TERMS], formats=_FORMATS)
+
+
+def _every_measure(card: CardResult) -> Table:
+    rows: list[Row] = [
+        {"model": model.title, "people": place.heading, **_when(card, at.years)}
+        | {"events": Tally(at.events, assessed.n), "AUC": at.auc, "Brier": at.brier}
+        | {_OE: at.observed_expected, "intercept": at.intercept, "slope": at.slope}
+        for place in places(card)
+        for model in card.models
+        if (assessed := place.of(model))
+        for at in assessed.by_time
+    ]
+    note = "The Brier score is the mean squared error of the risks. A score with no risks has none."
+    title = "Every measure of every model"
+    return Table("card-measures", title, rows, notes=[note], formats=_FORMATS, level="detail")
+
+
+def _gains(card: CardResult) -> Iterator[Table]:
+    name = measure_name(card)
+    for place in places(card):
+        rows: list[Row] = [
+            {"compared with": model.title, place.cohort.unit: assessed.n}
+            | {name: gain.concordance, "AUC": gain.auc, "Brier": gain.brier}
+            for model in card.models
+            if (assessed := place.of(model)) and (gain := assessed.card_gain)
+        ]
+        yield Table(
+            f"card-gains-{place.field}",
+            f"The card less each other model, on the same people: {place.heading}",
+            rows,
+            notes=[f"AUC and Brier score are for {outcome_words(card)}. A lower Brier is better."],
+            formats={name: "+.3f", "AUC": "+.3f", "Brier": "+.4f"},
+            level="detail" if place.field == "centres" else "main",
+        )
+
+
+def _calibration(card: CardResult) -> Figure | None:
+    assessed = {place.heading: place.of(card.models[0]) for place in places(card)}
+    if card.recalibration:
+        assessed = {"As saved": card.recalibration.before}
+        assessed["Updated, cross-validated"] = card.recalibration.after
+    curves = {
+        name: at
+        for name, each in assessed.items()
+        if each and (at := each.at(card.design.horizon)) and at.calibration
+    }
+    names = " and ".join(cohort.name for cohort in card.cohorts)
+    title = f"Calibration of the card for {outcome_words(card)} in {names}"
+    caption = "People are grouped by predicted risk. On the diagonal, the risks come true."
+    draw = partial(plot_card_calibration, curves)
+    return Figure("card-calibration", title, caption, draw) if curves else None
+
+
+def _benefit(card: CardResult) -> Iterator[Figure | Table]:
+    for place in places(card):
+        curves = {
+            model.title: at
+            for model in card.models
+            if (assessed := place.of(model)) and assessed.n == place.cohort.n
+            if (at := assessed.at(card.design.horizon)) and at.net_benefit
+            if model.model != "regression"
+        }
+        if (own := curves.get(card.models[0].title)) is None:
+            continue
+        name = f"card-net-benefit-{place.field}"
+        title = f"Net benefit of the card for {outcome_words(card)}: {place.heading}"
+        caption = (
+            "True positives per person, less false positives weighted by the odds of the risk at "
+            "which one would act. The highest line is the best policy at that risk."
+        )
+        yield Figure(name, title, caption, partial(plot_card_benefit, curves))
+        rows: list[Row] = [
+            {"act at": each.threshold, "card": each.model, "act on everyone": each.everyone}
+            for each in own.net_benefit
+        ]
+        yield Table(name, title, rows, shares=["act at"], level="detail")
+
+
+def _centres(card: CardResult) -> Iterator[Figure | Table]:
+    if not ((centres := card.models[0].centres) and card.development):
+        return
+    labels = {"concordance": measure_name(card), "observed_expected": _OE, "slope": "slope"}
+    where = f"{card.development.name}'s centres, each left out in turn"
+    rows: list[Row] = [
+        {"measure": labels[name], "pooled": pooled.mean, "in a new centre": pooled.new_centre}
+        for name, pooled in centres.spread.items()
+    ]
+    note = "The last column has 95% prediction intervals, from a random-effects model."
+    formats = {"pooled": ".2f", "in a new centre": ".2f"}
+    yield Table("card-centres", f"The card in {where}", rows, notes=[note], formats=formats)
+    for name in [name for name in ("concordance", "observed_expected") if name in centres.spread]:
+        yield Figure(
+            f"card-centres-{name.replace('_', '-')}",
+            f"The card's {labels[name]} in {where}",
+            "Centres are numbered by size, and small ones are merged. Lines are 95% intervals.",
+            partial(plot_centres, centres, name, labels[name][0].upper() + labels[name][1:]),
+            rows_size(centre_labels(centres)),
+            "main" if name == "concordance" else "detail",
+        )
+
+
+def _boundaries(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
+    rows: list[Row] = [
+        {"total": totals_text(group), "events": Tally(group.events, group.n)}
+        | {"predicted": group.predicted, "observed": group.observed}
+        | {"sensitivity": group.sensitivity or "", "specificity": group.specificity or ""}
+        for group in cohort.risk_groups
+        if group.events is not None
+    ]
+    notes = ["Sensitivity and specificity are for calling this group, and those above, positive."]
+    if card.design.over_time:
+        notes.append("Observed risks allow for people who were lost, so they exceed the counts.")
+    if cohort is card.development:
+        notes.append("The card was fitted on these people, which flatters it a little.")
+    formats = dict.fromkeys(("predicted", "observed", "sensitivity", "specificity"), ".0%")
+    title = f"The card's risk groups in {cohort.name}, for {outcome_words(card)}"
+    return Table(f"card-groups{suffix}", title, rows, notes=notes, formats=formats)
+
+
+def _unseen(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
+    scenarios = {
+        "with_onsets_before_death": (
+            "if missed before death",
+            "Before death: onsets in the year before a competing event went unseen, and came at "
+            "the group's own rate.",
+        ),
+        "with_iller_dropouts": (
+            "if the lost were iller",
+            "The lost: they went on to have twice the hazard of those who stayed.",
+        ),
+    }
+    groups = [group for group in cohort.risk_groups if group.observed.value is not None]
+    tried = {key: pair for key, pair in scenarios.items() if any(getattr(g, key) for g in groups)}
+    rows: list[Row] = [
+        {"total": totals_text(group), "observed": group.observed.value}
+        | {heading: getattr(group, key) for key, (heading, _) in tried.items()}
+        for group in groups
+        if tried
+    ]
+    return Table(
+        f"card-unseen{suffix}",
+        f"Risk of {outcome_words(card)} in {cohort.name}'s risk groups, had events gone unseen",
+        rows,
+        shares=["observed", *(heading for heading, _ in tried.values())],
+        notes=[note for _, note in tried.values()],
+        level="detail" if suffix else "main",
+    )
+
+
+def _subgroups(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
+    rows: list[Row] = []
+    for group in cohort.subgroups:
+        assessed = group.assessment
+        at = assessed and assessed.at(card.design.horizon)
+        rows.append(
+            {"subgroup": f"{group.grouping}: {group.level}", cohort.unit: group.n}
+            | {measure_name(card): assessed.concordance if assessed else "too few"}
+            | {_OE: at.observed_expected if at else ""}
+        )
+    how = ", cross-validated" if cohort is card.development else ""
+    title = f"The card in subgroups of {cohort.name}{how}, for {outcome_words(card)}"
+    return Table(f"card-subgroups{suffix}", title, rows, formats=_FORMATS)
+
+
+def _ratios(card: CardResult) -> Table:
+    kind = "odds ratio"
+    if card.design.over_time:
+        kind = "subdistribution hazard ratio" if card.cohorts[0].competing else "hazard ratio"
+    rows: list[Row] = [
+        {"variable": each.label}
+        | {"for": "one unit more" if each.level is None else f"{each.level} v {each.reference}"}
+        | {kind: each.ratio}
+        for each in card.ratios
+    ]
+    title = f"Regression on the card's variables in {card.cohorts[0].name}"
+    note = (
+        "Each is adjusted for the others, with a missing value at the mean. The variables were "
+        "chosen on these people, so the ratios lean away from 1."
+    )
+    return Table("card-ratios", title, rows, notes=[note])
+
+
+def _stability(card: CardResult) -> Table:
+    rows: list[Row] = [
+        {"item": item.label, "chosen": item.chosen}
+        for item in card.card.items
+        if item.chosen is not None
+    ]
+    title = "How often the cross-validation's cards held each item"
+    return Table("card-stability", title, rows, formats={"chosen": ".0%"})
