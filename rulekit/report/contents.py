@@ -10,7 +10,7 @@ from rulekit.report.format import other_name
 from rulekit.report.sections import SECTIONS
 from rulekit.report.sections.inspection import inspection_blocks
 from rulekit.report.sections.methods import methods_chapter
-from rulekit.report.sections.people import reading_blocks
+from rulekit.report.sections.people import population, reading_blocks, reading_line
 from rulekit.report.sections.person import explanation_blocks, forecast_blocks, prediction_blocks
 from rulekit.report.sections.summary import summary_blocks
 from rulekit.study.finding import finding, task_finding
@@ -53,7 +53,7 @@ def task_chapter(result: Result, answer: TaskResult) -> Chapter:
         notes += [f"In {other_name(result)}: {note}" for note in own]
     opening = [
         Text(" ".join(sentences), "brief"),
-        Text(f"Among {answer.task.population}.", "brief"),
+        Text(population(answer.task), "brief"),
         *(Text(note, "brief", caution=True) for note in notes),
     ]
     return Chapter(
@@ -94,7 +94,7 @@ def _study(result: Result, full: bool) -> Iterator[Block | Heading]:
                 yield from part.blocks
     yield Heading("The data as read", "main")
     for cohort in result.cohorts:
-        yield from kept(reading_blocks(cohort, "main"))
+        yield from kept(reading_blocks(cohort, "main") if full else [reading_line(cohort)])
 
 
 def _summary(result: Result, tasks: list[Chapter]) -> Chapter:

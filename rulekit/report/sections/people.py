@@ -13,6 +13,7 @@ from rulekit.study.table import Cell, Prominence, Table
 from rulekit.study.tables.names import cohort_name
 from rulekit.tables.notes import Note
 
+_MOST_NOTES = 3
 _HELD_OUT = {"person": "Test", "latest": "Test (latest entrants)", "centre": "Test (whole centres)"}
 
 
@@ -23,6 +24,25 @@ def reading_blocks(cohort: CohortOverview, level: Prominence = "brief") -> Block
         size += f" in {cohort.visits:,} rows"
     yield Text(f"Read {cohort_name(cohort)} ({cohort.layout}): {size}.", level)
     yield notes_table(cohort.name, cohort.notes, level)
+
+
+def reading_line(cohort: CohortOverview) -> Text | None:
+    """Say in a few words what reading a user's own data dropped or changed."""
+    if cohort.synthetic or not cohort.notes:
+        return None
+    notes = [f"{note.subject}: {note.text} ({note.count:,})" for note in cohort.notes[:_MOST_NOTES]]
+    if more := len(cohort.notes[_MOST_NOTES:]):
+        notes.append(f"and {more:,} more")
+    return Text(f"In reading {cohort.name}, {'; '.join(notes)}.", "brief")
+
+
+def population(task: TaskOverview) -> str:
+    """Say whom a task is about, and how many of the cohort that is."""
+    size = (
+        f"{task.at_risk or task.flow[-1].remaining:,} of {task.flow[0].remaining:,} were included"
+    )
+    classes = "" if task.weighted else f" ({counted(task.counts)})"
+    return f"Among {task.population}. {size}{classes}."
 
 
 def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:
@@ -36,6 +56,8 @@ def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
     if is_developed := bool(answer.split) or result.command == "score":
         yield from _cohort("", answer.task, answer.split, cohort_name(result.data), "main")
+    if answer.split and answer.split.mostly_missing:
+        yield Text(f"{_sparse(answer.split)}.", "brief")
     if answer.validation:
         level: Prominence = "detail" if is_developed else "main"
         yield from _cohort("-external", answer.validation.task, None, other_name(result), level)
