@@ -27,8 +27,8 @@ def concordance(
     ends = np.unique(np.where(status == COMPETING, np.inf, years), return_inverse=True)[1]
     position = 2 * ends + ~is_event
     lead, pairs = np.zeros((2, len(score)))
-    for rows in _members(folds, len(score)):
-        rows = rows[np.argsort(position[rows], kind="stable")]  # noqa: PLW2901
+    for members in _members(folds, len(score)):
+        rows = members[np.argsort(position[members], kind="stable")]
         rank = np.unique(score[rows], return_inverse=True)[1]
         as_survivor = _earlier_pairs(position[rows], rank, is_event[rows])
         back = rows[::-1]

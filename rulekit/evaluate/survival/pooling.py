@@ -1,7 +1,7 @@
 """One measure from several centres: its mean, and what to expect of it in a new centre."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +20,8 @@ class Pooled:
     ``spread`` is the standard deviation of the centres' true values.
     """
 
-    mean: Estimate = Estimate()
-    new_centre: Estimate = Estimate()
+    mean: Estimate = field(default_factory=Estimate)
+    new_centre: Estimate = field(default_factory=Estimate)
     spread: float | None = None
 
 

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 
 def centre_labels(centres: BetweenCentres) -> list[str]:
-    labels = [
-        f"{f'{each.merged} small centres' if each.merged > 1 else f'Centre {number}'}, n = {each.n:,}"
-        for number, each in enumerate(centres.each, start=1)
-    ]
+    labels = []
+    for number, centre in enumerate(centres.each, start=1):
+        name = f"{centre.merged} small centres" if centre.merged > 1 else f"Centre {number}"
+        labels.append(f"{name}, n = {centre.n:,}")
     return [*labels, "Pooled", "Expected in a new centre"]
 
 

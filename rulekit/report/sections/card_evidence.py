@@ -1,7 +1,7 @@
 """A score card's validation in full: by time, centre, risk group and subgroup."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from rulekit._plotting import rows_size
@@ -23,6 +23,7 @@ from rulekit.study.table import Cell, Table, Tally
 Row = dict[str, Cell]
 _OE = "observed/expected"
 _FORMATS = dict.fromkeys(("AUC", "concordance", _OE, "slope"), ".2f") | {"intercept": "+.2f"}
+_KEY_EVIDENCE = ("card-validation", "card-calibration", "card-net-benefit")
 _TERMS = (
     "Observed/expected is 1 when the risks are right on the whole, and under 1 when they are too "
     "high. The slope is under 1 when they are too extreme."
@@ -63,8 +64,13 @@ def sample_size_text(card: CardResult) -> Text | None:
 
 
 def evidence_blocks(result: Result, answer: TaskResult) -> Blocks:
-    if (card := answer.card) is None:
-        return
+    """In a whole study, whose pages hold much else, only the first few blocks stay open."""
+    for block in filter(None, _evidence(answer.card) if answer.card else ()):
+        is_key = getattr(block, "name", "").startswith(_KEY_EVIDENCE)
+        yield block if is_key or result.command != "run" else replace(block, level="detail")
+
+
+def _evidence(card: CardResult) -> Iterator[Figure | Table | Text | None]:
     if card.card.items:
         yield _by_time(card)
         yield _calibration(card)

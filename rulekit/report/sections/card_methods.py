@@ -74,9 +74,10 @@ def _measures(cards: list[CardResult]) -> Iterator[str]:
     if any(card.design.over_time for card in cards):
         yield (
             "Concordance paired each person who had the event with everyone followed longer and "
-            "everyone with a competing event. At each time, the AUC, Brier score, observed/expected "
-            "ratio and net benefit were weighted by the inverse Kaplan-Meier chance of still being "
-            "followed, within up to ten strata of the card's risk. Calibration intercept and slope "
+            "everyone with a competing event. At each time, the AUC, Brier score, ratio of "
+            "observed to expected and net benefit were weighted by the inverse Kaplan-Meier chance "
+            "of still being followed, "
+            "within up to ten strata of the card's risk. Calibration intercept and slope "
             "came from pseudo-values, with a complementary log-log link. A group's observed risk "
             "was its Aalen-Johansen estimate."
         )

@@ -37,7 +37,7 @@ class Published:
             if cohort is None:
                 continue
             try:
-                predictions = self._predictions(cohort, trials[names[0]].times)
+                predictions = self._predictions(cohort, trials[names[0]])
             except InputError as reason:
                 notes.append(f"Not measured in {cohort.name}. {reason}")
                 continue
@@ -55,8 +55,8 @@ class Published:
         ]
         return ModelEvidence(Path(self.name).stem, str(about["name"]), **places, notes=tuple(notes))
 
-    def _predictions(self, cohort: Cohort, times: tuple[float, ...]) -> Predictions:
-        """Score the task's rows, with NaN outside the score's population or where it is withheld."""
+    def _predictions(self, cohort: Cohort, trial: Trial) -> Predictions:
+        """Score the trial's rows, with NaN outside the score's population or if withheld."""
         settings, saved = self.settings, with_substitutes(self.saved, self.settings)
         if not isinstance(saved.model, ScoreCard) or not saved.model.items:
             raise InputError("It has no items.")
@@ -64,11 +64,12 @@ class Published:
         cohort = as_learned(saved, cohort)
         require_variables(saved, cohort)
         X = Subjects.of(task_on(cohort, card.variables, settings, saved.codebook)).X
+        X = X[X.index.isin(trial.people.X.index)]
         covered = ~card.withheld(X)
         if criteria := tuple(saved.about["where"]):
             within = settings.model_copy(update={"where": (*settings.where, *criteria)})
             covered &= X.index.isin(task_on(cohort, card.variables, within).outcome.people)
-        totals, risks = card_risks(card, X, times)
+        totals, risks = card_risks(card, X, trial.times)
         return Predictions.once(np.where(covered, totals, np.nan), risks)
 
 
