@@ -24,7 +24,7 @@ from rulekit.evaluate.rule_evidence import (
     head_counts,
     rule_evidence,
 )
-from rulekit.evaluate.sample import class_shares
+from rulekit.evaluate.sample import FEWEST, class_shares
 from rulekit.evaluate.subgroups import Subgroup, by_subgroup
 from rulekit.evaluate.survival.discrimination import concordance
 from rulekit.rules.model import RuleModel
@@ -109,10 +109,10 @@ class Measures:
         return self.score(name, features, self.predict(model), subgroups=subgroups)
 
     def score_unless_withheld(self, model: RuleModel) -> Score | None:
-        """Score a rule model on those to whom it gives a risk. None if they lack a class."""
+        """Score a rule model on those to whom it gives a risk. None if too few are left."""
         withheld = model.withheld(self.X)
-        given = self.among(~withheld) if withheld.any() else self
-        if min(given.task.class_counts().values()) == 0:
+        given = self.among(~withheld)
+        if min(given.task.class_counts().values()) < (FEWEST if withheld.any() else 1):
             return None
         score = given.score_model(model.method, "selected", model)
         return replace(score, withheld=int(withheld.sum()))
@@ -155,6 +155,9 @@ class Measures:
         return {"weights": self.task.weights, "people": self.task.repeated_people}
 
     def among(self, rows: NDArray[np.bool_]) -> "Measures":
+        """Return the measures of these rows of ``X`` alone."""
+        if rows.all():
+            return self
         task = self.task
         kept = task.rows(rows) if task.follow_up is None else task.take(self.X.index[rows])
         baselines = {name: proba[rows] for name, proba in self._baselines.items()}
@@ -162,13 +165,14 @@ class Measures:
 
     def _alone(self, model: str, features: str, proba: Floats) -> Score:
         task, known = self.task, self.known(proba)
+        has_curves = task.y.index.nunique() >= FEWEST
         return Score(
             model,
             features,
             self.performance(known),
             self.calibration(proba),
-            roc_curve(task.y, known, task.classes, weights=task.weights),
-            net_benefit(task.y, known, task.classes, weights=task.weights),
+            roc_curve(task.y, known, task.classes, weights=task.weights) if has_curves else None,
+            net_benefit(task.y, known, task.classes, weights=task.weights) if has_curves else None,
             self._on_changed(known),
             people=self.people,
         )

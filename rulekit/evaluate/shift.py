@@ -5,7 +5,7 @@ comparisons within classes.
 """
 
 import math
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -64,13 +64,11 @@ def cohort_shift(
     external_y: ArrayLike,
     classes: Sequence[Hashable],
     codebook: Codebook,
-    *,
-    described: Collection[str] = (),
 ) -> tuple[VariableShift, ...]:
     """Compare each column of ``X`` with the external cohort's, which need not have them all.
 
-    ``described`` names those that are also shown class by class. Their external summary is
-    withheld wherever that of a class is.
+    An external summary is withheld wherever that of a class is, since the other classes' are
+    shown beside it.
     """
     codes, external_codes = class_codes(y, classes), class_codes(external_y, classes)
     external_X = external_X.reindex(columns=X.columns)
@@ -83,7 +81,7 @@ def cohort_shift(
             (ours[codes == k].dropna(), theirs[external_codes == k].dropna())
             for k in range(len(classes))
         ]
-        withheld = name in described and has_small_class(theirs, external_codes)
+        withheld = has_small_class(theirs, external_codes)
         shifts.append(
             VariableShift(
                 variable=name,

@@ -1,6 +1,7 @@
 """One function for each command of the study. Each stands alone, and returns a frozen result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rulekit import __version__
@@ -140,7 +141,7 @@ def validate(
 
 
 def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | None = None) -> Result:
-    """Run the whole study: selection, classifiers, rules and validation, for every task.
+    """Run the whole study: selection, classifiers, rules, cards and validation, for every task.
 
     Parameters
     ----------
@@ -160,14 +161,15 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     >>> [task.task.title for task in rulekit.run(settings).tasks]
     ['NC v AD']
     """
-    plan = Plan(
-        True, method_names(settings.methods or (*DEFAULT_METHODS, "score")), check_rules=True
-    )
+    methods = method_names(settings.methods or (*DEFAULT_METHODS, "score"))
     cohort = inputs.checked_development(settings, cohort)
     external = inputs.external_cohort(settings, cohort, external)
     if external is None and settings.external not in {None, NO_EXTERNAL}:
         raise inputs.no_external(cohort)
     each = task_settings(settings, cohort)
+    plan = Plan(classifiers=True, methods=methods, check_rules=True)
+    if "score" in methods:
+        plan = replace(plan, cards="all" if len(each) == 1 else "follow-up")
     if len(each) == 1:
         only = study_task(Question.of(cohort, each[0]), external, plan)
         return make_result("run", settings, cohort, external, [only])

@@ -10,6 +10,7 @@ from rulekit.evaluate.measures import Score
 from rulekit.rules.saved import SavedRules
 from rulekit.study import frames
 from rulekit.study.fields import INLINE, OMITTED
+from rulekit.study.finding import finding
 from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview
 from rulekit.study.plot import plot_result
 from rulekit.study.score.result import CardResult
@@ -102,6 +103,11 @@ class Result:
         """Each cohort that was read, once."""
         read = filter(None, (self.data, self.external_data))
         return list({cohort.digest: cohort for cohort in read}.values())
+
+    @property
+    def finding(self) -> tuple[str, ...]:
+        """What was found, in a few plain sentences."""
+        return finding(self)
 
     def frames(self) -> dict[str, pd.DataFrame]:
         """Return every table of the result by name, as the CSV files hold them."""

@@ -1,6 +1,7 @@
 """Run tasks, each from its people to whichever results a command asks for."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
@@ -15,6 +16,7 @@ from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecti
 from rulekit.study.optional import run_parts
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
+from rulekit.study.score.study import CohortTask, study_card
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import cross_check
 from rulekit.study.steps.cross_validation import CrossValidation, cross_validate
@@ -36,12 +38,14 @@ class Plan:
     Attributes:
         check_rules: Measure the rules' stability, and set them against SHAP and LIME.
         must_validate: An external cohort that cannot answer is an error, rather than a note.
+        cards: Develop a score card for each task with follow-up, or for "all" that can have one.
     """
 
     classifiers: bool = False
     methods: tuple[str, ...] = ()
     check_rules: bool = False
     must_validate: bool = False
+    cards: Literal["none", "follow-up", "all"] = "none"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,7 @@ class Question:
     """
 
     settings: Settings
+    cohort_name: str
     task: Task
     selecting: Task | None
     overview: TaskOverview
@@ -65,6 +70,7 @@ class Question:
         task = make_task(cohort, settings)
         return cls(
             settings,
+            cohort.name,
             task,
             selecting_task(cohort, task, settings),
             TaskOverview.of(task, cohort),
@@ -91,7 +97,10 @@ def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskR
             result = _with_validation(result, analysis, measures, external, plan)
         if plan.classifiers and question.cohort is not None:
             result = _with_parts(result, question.cohort, analysis, measures)
-        used = rule_variables(result.methods) or analysis.selected
+        if plan.cards == "all" or (plan.cards == "follow-up" and task.follow_up):
+            result = _with_card(result, question, external if result.validation else None)
+        on_card = result.card.model.variables if result.card else ()
+        used = dict.fromkeys([*on_card, *rule_variables(result.methods)]) or analysis.selected
         result = replace(result, task=result.task.describing(task, used))
         return _with_folds(result, analysis, task, plan)
 
@@ -157,6 +166,19 @@ def _with_parts(
         private=tuple(exhibit for exhibit in exhibits if exhibit.private),
         notes=(*result.notes, *notes),
     )
+
+
+def _with_card(result: TaskResult, question: Question, external: Cohort | None) -> TaskResult:
+    task = question.task
+    if not (task.is_risk and task.names_ill_class and len(task.classes) == 2):
+        return result
+    settings = question.settings.model_copy(update={"horizon": task.horizon})
+    home = CohortTask(question.cohort_name, task)
+    try:
+        away = home.asked_of(external, settings) if external else None
+        return replace(result, card=study_card(home, away, settings))
+    except NotEnoughData as shortfall:
+        return replace(result, notes=(*result.notes, f"No score card. {shortfall}"))
 
 
 def _with_folds(result: TaskResult, analysis: Analysis, task: Task, plan: Plan) -> TaskResult:

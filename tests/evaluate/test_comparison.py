@@ -4,7 +4,7 @@ from mlxtend.evaluate import mcnemar, mcnemar_table
 from scipy.stats import norm
 from sklearn.metrics import accuracy_score, roc_auc_score
 
-from rulekit.evaluate.comparison import paired_gain
+from rulekit.evaluate.comparison import compare_classifiers, paired_gain
 from tests.evaluate.simulation import CLASSES, DESIGNS, coverage, is_about_95, study, two_columns
 
 
@@ -59,3 +59,14 @@ def test_model_gains_nothing_over_itself():
     gain = paired_gain(y, proba, proba, CLASSES)
     assert (gain.accuracy.value, gain.auc.value, gain.p_value) == (0, 0, 1)
     assert gain.accuracy.low < 0 < gain.accuracy.high
+
+
+def test_classifiers_are_compared_by_cochran_and_by_mcnemar_in_pairs():
+    # Ten people are right under a alone, two under b alone, and eight under all three.
+    right = {"a": [1] * 10 + [0] * 2, "b": [0] * 10 + [1] * 2, "c": [0] * 12}
+    probas = {name: np.eye(2)[flags + [1] * 8] for name, flags in right.items()}
+    compared = compare_classifiers([CLASSES[1]] * 20, probas, CLASSES)
+    assert compared.cochran_p == pytest.approx(np.exp(-14 / 2))  # Q = 2 * (3 * 104 - 144) / 24
+    assert [pair.p_value for pair in compared.pairs] == pytest.approx([158 / 4096, 2 / 1024, 0.5])
+    twins = {"a": probas["a"], "b": probas["a"]}
+    assert compare_classifiers([CLASSES[1]] * 20, twins, CLASSES).cochran_p == 1

@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Estimate, Proportion
-from rulekit.evaluate.incidence import cumulative_incidence
+from rulekit.evaluate.incidence import cumulative_incidence, risk_by
 from tests.evaluate.simulation import coverage, is_about_95
 
 YEARS = [1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 5, 6]
@@ -28,6 +28,15 @@ def test_without_censoring_it_is_a_plain_share_and_the_dead_stay_in(years, event
     found = cumulative_incidence([1] * 3 + [2] * 5 + [3] * 4, [1] * 3 + [2] * 5 + [1] * 4).at(years)
     assert found.value == pytest.approx(events / 12)
     assert found.interval == pytest.approx(binomtest(events, 12).proportion_ci(method="wilson"))
+
+
+def test_the_risk_is_known_after_the_last_person_has_the_event():
+    assert risk_by([1, 2, 3, 3], [1, 0, 2, 1], 5).value == pytest.approx(1 / 4 + 3 / 8)
+
+
+def test_nine_people_have_no_curve():
+    assert cumulative_incidence(YEARS[:9], STATUS[:9]).points == ()
+    assert cumulative_incidence(YEARS[:10], STATUS[:10]).at(1).value == pytest.approx(0.1)
 
 
 def test_nothing_is_said_beyond_the_follow_up():

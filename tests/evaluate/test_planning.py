@@ -15,6 +15,13 @@ def test_sizes_equal_statsmodels():
     assert plan.saved == pytest.approx(550 / 906)
 
 
+def test_every_size_has_an_interval_and_screening_also_allows_for_the_share_covered():
+    plan = plan_trial(Estimate(0.4, 0.2, 0.5), Estimate(0.3, 0.2, 0.4), covered=25, at_risk=100)
+    assert plan.per_arm_all_interval == (356, 906)
+    low, high = plan.people_to_screen_interval
+    assert low < 8 * plan.per_arm.low < plan.people_to_screen < 8 * plan.per_arm.high < high
+
+
 @pytest.mark.parametrize(("rate", "covered"), [(Estimate(), 0), (Estimate(0.0, 0.0, 0.1), 30)])
 def test_no_events_means_no_trial(rate, covered):
     plan = plan_trial(rate, EVERYONE, covered=covered, at_risk=100)

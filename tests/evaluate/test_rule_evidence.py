@@ -78,9 +78,19 @@ def test_useless_rule_is_seldom_significant(design):
     assert 0.01 < np.mean([one.p_value < 0.05 for one in found]) < 0.07
 
 
-def test_undecided_truth_values_are_not_taken_for_a_mask():
+def test_people_who_were_not_tested_count_neither_for_nor_against():
+    truth = np.repeat([1, 1, 0, 0, np.nan, np.nan], [89, 63, 11, 37, 85, 50])
+    has_label = np.repeat([True, False] * 3, [89, 63, 11, 37, 85, 50])
+    evidence = rule_evidence(truth, has_label)
+    rates = evidence.sensitivity, evidence.specificity, evidence.likelihood_ratio
+    assert [rate.value for rate in rates] == pytest.approx([0.89, 0.37, 89 / 63])
+    assert evidence.otherwise.value == pytest.approx(11 / 48)
+    assert (evidence.n, evidence.counts.undecided, evidence.counts.n) == (200, 135, 335)
+
+
+def test_labels_are_not_taken_for_a_mask():
     with pytest.raises(InputError, match="boolean"):
-        rule_evidence([1.0, np.nan], [True, False])
+        rule_evidence([1.0, np.nan], ["AD", "NC"])
 
 
 def test_holm_worked_by_hand():

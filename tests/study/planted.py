@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rulekit.cohort.read import read_cohort
+from rulekit.evaluate.measures import measures_for
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import Analysis, make_task, split_task
-from rulekit.study.steps.scoring import Scorer
+from rulekit.task.outcome import Classes
 
 GROUPS = {"memory": "tests", "echo": "tests", "volume": "scan", "noise": "other", "site": "other"}
 
@@ -43,6 +44,7 @@ def analysis_of(cohort, **options):
     quick = {
         "positive": "ill",
         "jobs": 1,
+        "small_sample": 0,
         "models": ["rf"],
         "rf": {"n_trees": 25},
         "selection": {"method": "none"},
@@ -57,12 +59,14 @@ def with_other_test_people(analysis):
     test = analysis.test
     X = test.X.assign(**{name: 5 - 3 * test.X[name] for name in test.X.select_dtypes("number")})
     y = pd.Series(np.roll(test.y, 1), index=test.y.index)
-    return Analysis(analysis.train, replace(test, X=X, y=y), analysis.settings)
+    return Analysis(
+        analysis.train, replace(test, X=X, outcome=Classes(y, test.classes)), analysis.settings
+    )
 
 
 def exhibits_of(part, analysis):
     module = import_module(f"rulekit.analyses.{part}")
-    return module.exhibits(None, analysis, Scorer.of(analysis, analysis.test))
+    return module.exhibits(None, analysis, measures_for(analysis.train, analysis.test, 0))
 
 
 def by_name(exhibit):

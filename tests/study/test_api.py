@@ -67,7 +67,7 @@ def test_the_cohorts_comparison_withholds_what_table_one_does(nacc, adni):
 
 
 def test_real_and_synthetic_cohorts_are_never_paired(nacc, adni):
-    with pytest.raises(InputError, match="--adni PATH"):
+    with pytest.raises(InputError, match="with `adni`"):
         rulekit.validate(settings(), real(nacc))
     for pair in ((real(nacc), adni), (nacc, real(adni))):
         with pytest.raises(InputError, match="never paired"):

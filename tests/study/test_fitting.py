@@ -5,12 +5,13 @@ from sklearn.model_selection import GridSearchCV
 
 from rulekit.cohort.synthetic.demo import synthetic_cohort
 from rulekit.errors import NotEnoughData
+from rulekit.evaluate.measures import measures_for
 from rulekit.models.registry import MODELS, make_classifier
 from rulekit.prepare.impute import Imputer
 from rulekit.study import api
 from rulekit.study.fitted import probabilities
 from rulekit.study.fitting import Choice, inner_folds
-from rulekit.study.steps.scoring import Scorer, score_classifiers
+from rulekit.study.steps.scoring import score_classifiers
 from tests.study.planted import analysis_of, planted_cohort, with_other_test_people
 
 COLUMNS = ["memory", "echo", "volume", "noise", "site"]
@@ -21,7 +22,7 @@ def test_classifiers_on_many_threads_impute_each_table_once(monkeypatch):
     monkeypatch.setattr(Imputer, "fit", lambda *given: fits.append(1) or fit(*given))
     analysis = analysis_of(planted_cohort(), models="knn,nb,tree,logistic", tune=True, jobs=8)
     sets = {"all": tuple(COLUMNS), "selected": tuple(COLUMNS[:3])}
-    score_classifiers(analysis, Scorer.of(analysis, analysis.test), sets)
+    score_classifiers(analysis, measures_for(analysis.train, analysis.test, 0), sets)
     assert len(fits) == len(sets) * (1 + analysis.settings.inner_folds)
 
 

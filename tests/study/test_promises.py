@@ -16,7 +16,8 @@ COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 
 
 def settings(**options):
-    return rulekit.load_settings(**{"jobs": 1, "resamples": 2, "explained_people": 60} | options)
+    quick = {"jobs": 1, "resamples": 2, "explained_people": 60, "small_sample": 0, "repeats": 1}
+    return rulekit.load_settings(**quick | options)
 
 
 def scrambled(cohort, people, columns=None):

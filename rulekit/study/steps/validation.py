@@ -15,6 +15,7 @@ from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, Replication, replicat
 from rulekit.evaluate.shift import VariableShift, cohort_shift
 from rulekit.prepare.filters import sparse_rows
 from rulekit.rules.coding import conformed
+from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import METHODS
 from rulekit.rules.spans import Span, spans_of
 from rulekit.study.fitted import Analysis, make_task, probabilities
@@ -56,9 +57,8 @@ def validate_analysis(
     """Return the external scores of everything that ``analysis`` fits, and their measures."""
     train, wanted, settings = analysis.train, analysis.feature_sets(), analysis.settings
     candidates = {name: train.codebook[name] for name in analysis.selection.summary.candidates}
-    task = external_task(
-        external, candidates, train.classes, settings, spans_of(train.X, candidates)
-    )
+    spans = spans_of(train.X, candidates)
+    task = external_task(external, candidates, train.classes, settings, spans)
     shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
     lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
     measures = measures_for(train, task, settings.seed, "external")
@@ -68,30 +68,35 @@ def validate_analysis(
         choice = score.model, shared[score.features]
         model, fitted_shares = analysis.classifier(*choice), analysis.fitted_shares(*choice)
         scores.append(_beside_held_out(score, model, fitted_shares, measures, internal))
-    rule_scores, notes = (
-        [],
-        list(external_notes(external, task, lost["selected"], shared["selected"])),
+    frozen = [m.model for m in methods if m.model and set(m.model.variables) <= set(task.X)]
+    rule_scores = {
+        rules.method: _frozen_score(rules, train, measures, internal) for rules in frozen
+    }
+    unmeasured = (
+        f"{METHODS[method].title}: too few people in {external.name} would be given a risk."
+        for method, score in rule_scores.items()
+        if score is None
     )
-    for rules in (result.model for result in methods if result.model):
-        if not set(rules.variables) <= set(task.X):
-            continue
-        if (scored := measures.score_unless_withheld(rules)) is None:
-            notes.append(
-                f"{METHODS[rules.method].title}: too few people have the values to measure it."
-            )
-            continue
-        given = measures.among(~rules.withheld(measures.X)) if scored.withheld else measures
-        rule_scores.append(_beside_held_out(scored, rules, class_mix(train), given, internal))
+    overview = TaskOverview.of(task, external).describing(task, rule_variables(methods))
     validation = Validation(
-        TaskOverview.of(task, external).describing(task, rule_variables(methods)),
+        overview,
         lost,
-        tuple(notes),
+        (*external_notes(external, task, lost["selected"], shared["selected"]), *unmeasured),
         tuple(scores),
-        tuple(rule_scores),
+        tuple(filter(None, rule_scores.values())),
         measures.baselines,
         shift_between(train, task),
     )
     return validation, measures
+
+
+def _frozen_score(
+    rules: RuleModel, train: Task, external: Measures, internal: Measures
+) -> Score | None:
+    if (score := external.score_unless_withheld(rules)) is None:
+        return None
+    given = external.among(~rules.withheld(external.X))
+    return _beside_held_out(score, rules, class_mix(train), given, internal)
 
 
 def _beside_held_out(
@@ -112,7 +117,6 @@ def shift_between(development: Task, external: Task) -> tuple[VariableShift, ...
         external.y,
         development.classes,
         development.codebook,
-        described=[variable.name for variable in external.landmarks.values()],
     )
 
 
@@ -207,7 +211,7 @@ def external_notes(
     notes = [OVERLAP_CAVEAT, _download_advice(external, lost), *task.notes, *repeat_notes(task)]
     if used and (sparse := int(sparse_rows(task.X[list(used)]).sum())):
         notes.append(
-            f"{sparse:,} people lack over half of the variables used, and are still scored."
+            f"{sparse:,} people lack over half of the variables used; classifiers impute them."
         )
     return tuple(filter(None, notes))
 

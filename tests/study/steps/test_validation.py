@@ -48,7 +48,7 @@ def test_another_case_of_levels_and_classes_gives_the_same_result():
     ],
 )
 def test_another_coding_is_refused_and_never_read_as_false(change):
-    with pytest.raises(InputError, match=f"{next(iter(change))} .*--external-map"):
+    with pytest.raises(InputError, match=f"{next(iter(change))} .*`external_map`"):
         validated(clinic(1).assign(**change))
 
 
@@ -68,7 +68,7 @@ def test_a_verdict_needs_ten_people_however_many_rows_they_have():
 def test_entrants_who_could_not_yet_be_stable_are_not_scored(nacc):
     late = nacc.task("nc_mci_ad").split(by="latest")[1].y.index
     visits = nacc.visits[~(nacc.visits["person"].isin(late) & (nacc.visits["years"] > 2))]
-    with pytest.raises(InputError, match="shorter --horizon"):
+    with pytest.raises(InputError, match="shorter `horizon`"):
         rulekit.train(
             settings(subset="mci_progression", split="latest"), replace(nacc, visits=visits)
         )
@@ -88,3 +88,33 @@ def test_saved_rules_measured_on_their_own_study_say_so(nacc, tmp_path):
     assert "NOT external" in rulekit.validate(saved, newer).tasks[0].validation.notes[0]
     with pytest.raises(InputError, match="own people"):
         rulekit.validate(saved, nacc, newer)
+
+
+def marked(seed, n=400):
+    rng = np.random.default_rng(seed)
+    tau, other = rng.normal(300, 60, (2, n)).round()
+    is_ill = tau + rng.normal(0, 40, n) > 320
+    return pd.DataFrame({"tau": tau, "other": other, "y": np.where(is_ill, "Ill", "Well")})
+
+
+def validated_on(external):
+    cohorts = (rulekit.read_cohort(table, target="y") for table in (marked(0), external))
+    return rulekit.validate(QUICK, *cohorts).tasks[0]
+
+
+def test_other_units_are_refused_and_not_blamed_on_the_rule():
+    with pytest.raises(InputError, match=r"tau .*`external_map`"):
+        validated_on(marked(1).assign(tau=lambda table: table["tau"] / 1000))
+
+
+def test_a_rule_model_is_measured_on_those_it_would_score():
+    external = marked(1)
+    external.loc[:149, "tau"] = np.nan
+    task = validated_on(external)
+    (score,) = task.validation.rule_scores
+    assert (score.performance.n, score.withheld) == (250, 150)
+    assert task.rules[0].external.undecided == 150
+    external.loc[:389, "tau"] = np.nan
+    validation = validated_on(external).validation
+    assert validation.rule_scores == ()
+    assert "too few people" in validation.notes[-1]
