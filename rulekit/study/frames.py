@@ -13,6 +13,7 @@ from rulekit.evaluate.measures import Score
 from rulekit.evaluate.metrics import Performance
 from rulekit.evaluate.rule_evidence import RuleEvidence
 from rulekit.rules.rule import Counts
+from rulekit.study.score import rows as card_rows
 from rulekit.study.steps.rules import MeasuredRule
 from rulekit.study.table import flattened
 
@@ -191,7 +192,7 @@ def _performance(performance: Performance) -> Row:
     return row
 
 
-_TABLES: dict[str, Callable[[TaskResult], Iterator[Row]]] = {
+_TABLES: dict[str, Callable[[TaskResult], Iterable[Row]]] = {
     "flow": _flow,
     "selection": _selection,
     "scores": _scores,
@@ -201,4 +202,7 @@ _TABLES: dict[str, Callable[[TaskResult], Iterator[Row]]] = {
     "trials": _trials,
     "agreement": _agreement,
     "shift": _shift,
+    "card": lambda answer: card_rows.band_rows(answer.card) if answer.card else (),
+    "card_risks": lambda answer: card_rows.risk_rows(answer.card) if answer.card else (),
+    "card_models": lambda answer: card_rows.model_rows(answer.card) if answer.card else (),
 }

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Stage = tuple[Sequence[str], Sequence[str]]
 """Who was left out on the way to a stage of the flow, and the lines that describe the stage."""
 
-MOST_RANKED = 20
+MOST_RANKED, _MOST_COMPARED = 15, 12
 _LINE_INCHES, _SPINE = 0.15, 0.08
 
 
@@ -77,22 +77,32 @@ def plot_boruta(selection: Selection, codebook: Codebook, ax: Axes | None = None
 
 
 def redundancy_labels(selection: Selection, codebook: Codebook) -> list[str]:
-    names = selection.cramers_v.variables[:MOST_RANKED]
+    names = [selection.cramers_v.variables[place] for place in _most_alike(selection)]
     return [f"{n}. {codebook[name].label}" for n, name in enumerate(names, start=1)]
 
 
 def plot_redundancy(selection: Selection, codebook: Codebook, ax: Axes | None = None) -> Axes:
-    """Draw Cramér's V between the leading variables, from white at 0 to dark blue at 1."""
+    """Draw Cramér's V between the variables that are most alike, from white at 0 to dark blue at 1."""
     labels = redundancy_labels(selection, codebook)
     n = len(labels)
-    values = np.array(selection.cramers_v.values, dtype=float)[:n, :n]
+    places = _most_alike(selection)
+    values = np.array(selection.cramers_v.values, dtype=float)[np.ix_(places, places)]
     values[np.triu_indices(n)] = np.nan
     with axes(ax, rows_size(labels)) as ax:
         ax.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
         label_rows(ax, labels)
-        ax.set_xticks(range(0, n, 3), map(str, range(1, n + 1, 3)))
+        ax.set_xticks(range(0, n, 2), map(str, range(1, n + 1, 2)))
         ax.set_xlabel("Variable's number")
     return ax
+
+
+def _most_alike(selection: Selection) -> list[int]:
+    """Return the places of the variables that come closest to another, in the codebook's order."""
+    closest = [
+        max((value or 0 for other, value in enumerate(row) if other != own), default=0)
+        for own, row in enumerate(selection.cramers_v.values)
+    ]
+    return sorted(sorted(range(len(closest)), key=lambda place: -closest[place])[:_MOST_COMPARED])
 
 
 def _boxes(stages: Sequence[Stage]) -> list[tuple[bool, str]]:
@@ -102,6 +112,6 @@ def _boxes(stages: Sequence[Stage]) -> list[tuple[bool, str]]:
     boxes = []
     for left_out, stage in stages:
         if left_out:
-            boxes.append((False, filled(["Left out", *left_out], 54)))
-        boxes.append((True, filled(stage, 64)))
+            boxes.append((False, filled(["Left out", *left_out], 50)))
+        boxes.append((True, filled(stage, 60)))
     return boxes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -99,5 +100,7 @@ def _frame(ax: Axes, labels: list[str], agreement: Agreement) -> None:
 
 def _group_text(group: ValueBin, variable: Variable) -> str:
     if group.conditions:
-        return describe(Rule(group.conditions, None), {variable.name: variable})
+        return describe(
+            Rule(group.conditions, None), {variable.name: replace(variable, substitute=None)}
+        )
     return f"{variable.label}: {'missing' if group.missing else 'any value'}"

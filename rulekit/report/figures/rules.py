@@ -22,7 +22,6 @@ from rulekit._plotting import (
 )
 from rulekit.cohort.codebook import Codebook
 from rulekit.evaluate.rule_evidence import RuleEvidence
-from rulekit.report.format import rule_line
 from rulekit.study.steps.rules import MeasuredRule, Prognosis
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 
 
 def rule_labels(rules: Sequence[MeasuredRule]) -> list[str]:
-    return [f"{rule.number}. {rule_line(rule.text, rule.rule.label)}" for rule in rules]
+    return [f"{rule.number}. {rule.rule.label} if {rule.text}" for rule in rules]
 
 
 def plot_likelihood_ratios(

@@ -1,6 +1,7 @@
 """The sections of a task's report, in order. Every writer follows this one list."""
 
 from rulekit.report.sections import (
+    card,
     explanations,
     further,
     models,
@@ -11,6 +12,7 @@ from rulekit.report.sections import (
 )
 
 SECTIONS = (
+    *card.SECTIONS,
     rules.POINT_SCORE,
     rules.SECTION,
     models.SECTION,

@@ -12,6 +12,7 @@ from rulekit.study.results import Result, TaskResult
 from rulekit.study.table import Cell, Prominence, Table
 from rulekit.study.tables.names import cohort_name
 from rulekit.tables.notes import Note
+from rulekit.task.flow import FlowStep
 
 _MOST_NOTES = 3
 _HELD_OUT = {"person": "Test", "latest": "Test (latest entrants)", "centre": "Test (whole centres)"}
@@ -75,14 +76,21 @@ def _cohort(
 
 def _stages(task: TaskOverview, split: SplitOverview | None, name: str) -> list[Stage]:
     first, *steps = task.flow
-    lost = [f"{step.reason}: {step.removed:,}" for step in steps if step.removed]
-    stages: list[Stage] = [
-        ([], [f"In {name}: {first.remaining:,} people"]),
-        (lost, [f"Included: {task.flow[-1].remaining:,} people", counted(task.counts)]),
-    ]
+    stages: list[Stage] = [([], [f"In {name}: {first.remaining:,} people"])]
+    last = "Included"
+    if task.at_risk is not None:
+        entry = [step for step in steps if step.remaining >= task.at_risk]
+        stages.append((_reasons(entry), [f"Included and at risk: {task.at_risk:,} people"]))
+        steps, last = steps[len(entry) :], f"Outcome known at year {task.horizon:g}"
+    stage = [f"{last}: {task.flow[-1].remaining:,} people", counted(task.counts)]
+    stages.append((_reasons(steps), stage))
     if split:
         stages.append(([_sparse(split)] if split.mostly_missing else [], _sides(split)))
     return stages
+
+
+def _reasons(steps: Sequence[FlowStep]) -> list[str]:
+    return [f"{step.reason}: {step.removed:,}" for step in steps if step.removed]
 
 
 def _flow_table(suffix: str, task: TaskOverview, split: SplitOverview | None, name: str) -> Table:
@@ -116,7 +124,9 @@ def _at_risk(task: TaskOverview) -> str:
 
 
 def _characteristics(suffix: str, task: TaskOverview, name: str, level: Prominence) -> Table:
-    described = task.characteristics
+    described, known = task.characteristics, ""
+    if task.at_risk not in {None, sum(described.n_by_class)}:
+        known = f" whose outcome at year {task.horizon:g} is known"
     everyone = f"Overall (n = {sum(described.n_by_class):,})"
     groups = [
         f"{c} (n = {n:,})" for c, n in zip(described.classes, described.n_by_class, strict=True)
@@ -132,7 +142,7 @@ def _characteristics(suffix: str, task: TaskOverview, name: str, level: Prominen
     ]
     return Table(
         f"characteristics{suffix}",
-        f"Characteristics of the people in {name}",
+        f"Characteristics of the people in {name}{known}",
         rows,
         notes=[
             "Mean (SD), or shares of those with a value. Nothing is given from under ten people."

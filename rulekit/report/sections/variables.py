@@ -43,7 +43,7 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     if len(labels := cohort.redundancy_labels(selection, codebook)) > 1:
         yield Figure(
             "cramers-v",
-            f"How far the leading variables repeat each other in {home}",
+            f"The variables that most repeat each other in {home}",
             "Cramér's V, from white (0, unrelated) to dark blue (1, copies). Columns are numbered "
             "as the rows are.",
             partial(cohort.plot_redundancy, selection, codebook),

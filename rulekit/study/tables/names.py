@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rulekit.study.overview import CohortOverview
     from rulekit.study.results import Result, TaskResult
 
+_NAMES = {"svm": "SVM", "shap": "SHAP", "lime": "LIME", WRITTEN: "rules written by hand"}
 _NOUNS = ("forest", "machine", "tree", "network")
 _PHRASES = {
     "majority": "the commonest class",
@@ -35,7 +36,7 @@ def model_name(model: str) -> str:
     if model in METHODS:
         return METHODS[model].title
     titles = {name: each.title for name, each in MODELS.items()} | BASELINE_TITLES
-    name = (titles | {"svm": "SVM", WRITTEN: "rules written by hand"}).get(model, model)
+    name = (titles | _NAMES).get(model, model)
     return name[0].upper() + name[1:]
 
 
