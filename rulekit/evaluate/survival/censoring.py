@@ -86,7 +86,7 @@ class Fates:
             return Statistic.undefined(len(values))
         value = float(weights @ values / total)
         influence = self.influence(among * (values - value) / total)
-        return Statistic(value, influence, "share", np.count_nonzero(weights))
+        return Statistic(value, influence, "share", int(np.count_nonzero(weights)))
 
     @cached_property
     def risk(self) -> Statistic:

@@ -61,7 +61,7 @@ def auc(fates: Fates, score: Floats, folds: Codes | None = None) -> Statistic:
     if not (total := cases @ pairs):
         return Statistic.undefined(len(score))
     value = float(cases @ won / total)
-    size = min(np.count_nonzero(cases), np.count_nonzero(others))
+    size = int(min(np.count_nonzero(cases), np.count_nonzero(others)))
     return Statistic(value, fates.influence((won - value * pairs) / total), "share", size)
 
 

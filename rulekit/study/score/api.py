@@ -54,7 +54,7 @@ def score(
     check_question(task)
     asked = settings.model_copy(update={"horizon": task.horizon})
     home = CohortTask(cohort.name, task)
-    away = external and home.asked_of(external, asked)
+    away = home.asked_of(external, asked) if external else None
     steps = tiers(cohort, task, asked) if settings.tiers else ()
     published = [Published(name, saved, cohort, external, asked) for name, saved in scores.items()]
     card = replace(study_card(home, away, asked, published), tiers=steps)

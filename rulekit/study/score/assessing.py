@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Assessor:
 
     def assessment(self, estimates: dict[Key, Estimate]) -> Assessment:
         by_time = tuple(
-            AtTime(time, int(fates.cases.sum()), *(estimates[name, time] for name in MEASURES))
+            AtTime(time, int(fates.cases.sum()), **_at(time, estimates))
             for time, fates in self.fates.items()
         )
         return Assessment(len(self.people), self.people.events, estimates[CONCORDANCE], by_time)
@@ -143,6 +144,10 @@ class Assessor:
                 benefit = risks.net_benefit(fates, risk, threshold).estimate(self.people.person)
                 everyone = (fates.risk.value - threshold) / (1 - threshold)
                 yield Benefit(threshold, benefit, everyone)
+
+
+def _at(time: float, estimates: dict[Key, Estimate]) -> dict[str, Any]:
+    return {name: estimates[name, time] for name in MEASURES}
 
 
 def observed_risk(people: Subjects, rows: Flags, time: float) -> Estimate:

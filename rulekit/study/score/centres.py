@@ -82,7 +82,8 @@ class Centres:
         if not measured:
             return Pooled()
         rows = [(each.value, each.variance(who.person), len(who)) for each, who in measured]
-        return pool(*np.transpose(rows), measured[0][0].scale)
+        values, variances, sizes = np.transpose(rows)
+        return pool(values, variances, sizes, measured[0][0].scale)
 
 
 def _centre(assessor: Assessor) -> Centre:

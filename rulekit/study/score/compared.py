@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class Published:
 
     def evidence(self, trials: Mapping[str, Trial]) -> ModelEvidence:
         """Measure it in each place where it can be, and say why not in the others."""
-        about, places, notes = self.saved.about, {}, []
+        about, notes = self.saved.about, []
+        places: dict[str, Any] = {}
         for cohort, names in ((self.home, ("internal", "centres")), (self.external, ("external",))):
             if cohort is None:
                 continue

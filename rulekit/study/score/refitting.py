@@ -66,12 +66,18 @@ class Modeller:
 
     def card(self, people: Subjects) -> ScoreCard:
         """Choose the variables, bands and points, and fit the risks."""
-        X, options = people.X, {"max_variables": self.items, "keep": list(self.keep)}
+        X, items, keep = people.X, self.items, self.keep
         if people.years is None:
             y = pd.Categorical.from_codes(people.status, pd.Index(people.classes), ordered=True)
-            return RuleScoreClassifier(**options).fit(X, pd.Series(y, X.index)).model_
+            return (
+                RuleScoreClassifier(max_variables=items, keep=keep)
+                .fit(X, pd.Series(y, X.index))
+                .model_
+            )
         times = pd.DataFrame({"time": people.years, "event": people.status}, X.index)
-        return replace(RuleScoreSurvival(**options).fit(X, times).model_, horizon=people.horizon)
+        return replace(
+            RuleScoreSurvival(items, keep=keep).fit(X, times).model_, horizon=people.horizon
+        )
 
     def without(self, left_out: Flags) -> Fitted:
         """Fit on the other rows, and predict these."""

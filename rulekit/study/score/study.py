@@ -67,7 +67,7 @@ def study_card(
     """Return the card of one task. With an ``external`` one, it uses variables that both hold."""
     task, resampling = home.task, Resampling.of(settings)
     check_question(task)
-    people, others = Subjects.of(task), external and Subjects.of(external.task)
+    people, others = Subjects.of(task), Subjects.of(external.task) if external else None
     check_enough(people, home.name, events_to_learn(people))
     keep = kept_variables(task, settings.keep, settings.items)
     cohorts = [(home.name, people), *([(external.name, others)] if external and others else [])]
