@@ -65,6 +65,9 @@ def conformed(
         before, values = learned[name], cohort.visits[name]
         uses = [part for rule in rules for part in rule.conditions if part.variable == name]
         now = codebook[name]
+        if before.low is before.high is None and before.label == now.label != name:
+            # The same documented variable, from a file that kept no range.
+            before = replace(before, low=now.low, high=now.high, is_score=now.is_score)
         if RARE in before.levels and (rare := _rare_text(values, before)).any():
             values = values.astype("str").mask(rare, RARE)
             now = replace(now, levels={level: level for level in values.dropna().unique()})

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
-from scipy.special import chdtrc
 
 from rulekit._validation import Floats
 from rulekit.rules.model import PerClass, RuleModel, Side, Term, truth_table
@@ -58,13 +57,12 @@ class ClassWeights:
         label = self.most_enriched(truth == 1)
         return label if self.directions(truth[:, None])[0, label] >= 0 else None
 
-    def p_value(self, truth: Floats) -> float:
-        """Test by chi-square whether the class shares differ where a rule is true and false."""
+    def chi_square(self, truth: Floats) -> float:
+        """Return how far the class shares differ between where a rule is true and false."""
         table = np.array([(truth == 1) @ self.mass, (truth == 0) @ self.mass])
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / max(table.sum(), 1)
         held = expected > 0
-        statistic = ((table - expected)[held] ** 2 / expected[held]).sum()
-        return float(chdtrc(len(self.classes) - 1, statistic))
+        return float(((table - expected)[held] ** 2 / expected[held]).sum())
 
     def true_share(self, truth: Floats) -> float:
         """Return a rule's training mean: how often it is true where it is decided."""
@@ -85,9 +83,6 @@ class ClassWeights:
         undecided = otherwise + self.true_share(truth) * (then - otherwise)
         contributions = per_class(then), per_class(otherwise), per_class(undecided)
         return Term(rule, *contributions, self.side(truth == 1), self.side(truth == 0))
-
-
-Outcome = ClassWeights
 
 
 def fit_logistic(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from rulekit.cohort.codebook import Codebook, Variable
-from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.vocabulary import vocabulary
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import RiskRow, RiskTable
 from rulekit.rules.rule import Condition, Op, Rule
@@ -166,7 +166,7 @@ class WrittenCard(_Typed):
         for item in self.item:
             name = item.variable
             own = Variable(name, name, "nominal" if item.levels else "continuous")
-            variable = nacc_codings()[name].variable if name in nacc_codings() else own
+            variable = vocabulary()[name].variable if name in vocabulary() else own
             variables[name] = replace(variable, label=item.label or variable.label)
         return variables
 

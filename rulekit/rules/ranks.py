@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulekit._validation import is_nominal
-from rulekit.forest.binning import DISCRETE_LIMIT, shortest_decimal
+from rulekit.forest.binning import DISCRETE_LIMIT, short_cut, shortest_decimal
 from rulekit.rules.base import as_repeats
 
 NO_RANK = -1
@@ -24,15 +24,16 @@ class Scale:
 
     def cut_below(self, rank: int) -> float:
         """Return a level, or the shortest decimal, that just the ranks from ``rank`` reach."""
-        if len(self.values) <= DISCRETE_LIMIT:
-            return self.values[rank]
-        return shortest_decimal(self.values[rank - 1], self.values[rank])
+        return self._cut(self.values[rank - 1], self.values[rank]) if rank else self.values[0]
 
     def cut_above(self, rank: int) -> float:
         """Return a level, or the shortest decimal, that just the ranks over ``rank`` exceed."""
-        if len(self.values) <= DISCRETE_LIMIT:
+        if rank + 1 == len(self.values):
             return self.values[rank]
-        return 0.0 - shortest_decimal(-self.values[rank + 1], -self.values[rank])
+        return 0.0 - self._cut(-self.values[rank + 1], -self.values[rank])
+
+    def _cut(self, below: float, above: float) -> float:
+        return (short_cut if len(self.values) <= DISCRETE_LIMIT else shortest_decimal)(below, above)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rulekit.errors import unknown_name
+from rulekit.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     from rulekit.rules.base import RuleClassifier
@@ -60,7 +60,13 @@ def _sirus(task: Task, settings: Settings, n_jobs: int) -> dict[str, Any]:
 
 
 def _score(task: Task, settings: Settings, n_jobs: int) -> dict[str, Any]:
-    return {"n_rules": settings.n_rules, "positive": task.classes[-1]}
+    if len(task.classes) == 2 and not task.names_ill_class:
+        raise InputError(
+            f"Points count toward the ill class, and the labels {' and '.join(task.classes)} do "
+            "not say which that is. Name it with `positive`."
+        )
+    limits = {"n_rules": settings.n_rules, "max_variables": settings.items}
+    return limits | {"positive": task.classes[-1]}
 
 
 METHODS = {

@@ -12,6 +12,7 @@ from rulekit.rules.spans import Span
 
 _FEWEST_TO_JUDGE = 10
 _MOST_LISTED = 12
+_MOST_POINTS = 30
 # The further the median has moved, the fewer values need lie outside the training range.
 # The least factor lets pounds be told from kilograms, but not a younger cohort from an older.
 _FACTORS_AND_SHARES = ((1.8, 0.5), (5.0, 0.25), (30.0, 0.0))
@@ -39,7 +40,6 @@ def other_scale(
     else:
         cuts = sorted({use.value for use in uses if use.op != "in"})
         has_moved, known = _misses_cuts(numbers, cuts), f"the rules cut it at {listed(cuts)}"
-    # The direction gives away nobody's value, as the median of a few would.
     return f"seems to be in other units, since {known}" if has_moved else ""
 
 
@@ -117,10 +117,11 @@ def _has_moved(numbers: Floats, span: Span) -> bool:
 
 def _misses_cuts(numbers: Floats, cuts: Sequence[float]) -> bool:
     """Judge by the rules' cuts alone, which is all that an early file says of a number."""
-    if not cuts or cuts[0] <= 0 or not (numbers > 0).any():
+    if not cuts or cuts[0] <= 0 or not (middle := np.median(numbers)):
         return False
-    middle = np.median(numbers[numbers > 0])
-    factor = 2 if len(np.unique(numbers)) >= 2 * _FEWEST_TO_JUDGE else 100
+    # A count or a score may lie far from every cut in one kind of patient. A measurement may not.
+    is_measured = np.mean(numbers % 0.5 > 0) > 0.5 or middle > _MOST_POINTS
+    factor = 2 if is_measured and len(np.unique(numbers)) >= _FEWEST_TO_JUDGE else 100
     low, high = np.quantile(numbers, [0.05, 0.95])
     is_below = high < cuts[0] and middle * factor < cuts[0]
     return bool(is_below or (low > cuts[-1] and middle > cuts[-1] * factor))

@@ -42,6 +42,12 @@ def risk_model(saved: SavedRules) -> RuleModel:
     return saved.model
 
 
+def is_about_future(saved: SavedRules) -> bool:
+    """Tell a prognosis from a diagnosis. A card that was fitted in Python states no horizon."""
+    has_times = isinstance(saved.model, ScoreCard) and saved.model.times
+    return bool(saved.about.get("horizon") or has_times)
+
+
 def with_substitutes(saved: SavedRules, settings: Settings) -> SavedRules:
     """Return the rules with the conversions to apply: the settings', their own, or the usual."""
     usual = load_conversions(settings.conversions)
@@ -70,6 +76,8 @@ def as_learned(saved: SavedRules, cohort: Cohort) -> Cohort:
             f'The rules file does not describe {", ".join(unknown)} under "variables", so the '
             "coding of these data cannot be checked. Use the file as rulekit saved it."
         )
+    if not is_about_future(saved):
+        cohort = cohort.with_nearest_measurements()
     substitutes = {name: x.substitute for name, x in saved.codebook.items() if x.substitute}
     cohort = renamed(cohort, [*saved.codebook, *(other.name for other in substitutes.values())])
     cohort = conformed(cohort, saved.codebook, saved.model.spans, saved.rules)
@@ -118,7 +126,7 @@ def withheld_reasons(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> p
     for criteria in checkable(saved, cohort)[0]:
         is_outside |= ~meets(cohort, rows, criteria)
     has_event = pd.Series(False, index=rows.index)
-    if saved.about.get("horizon"):
+    if is_about_future(saved):
         subset, status = SUBSETS.get(saved.about.get("subset") or ""), rows["cognitive_status"]
         has_event = rows["had_dementia"].copy()
         if subset is not None and subset.enter is not None:

@@ -161,6 +161,8 @@ def _years(saved: SavedRules, model: RuleModel, horizon: float | None) -> tuple[
 
 def _rows(cohort: Cohort, visits: str) -> pd.DataFrame:
     table = applying.visits_of(cohort)
+    if cohort.source_rows is not None:
+        table = pd.concat([table, cohort.source_rows.rename("source_row")], axis=1)
     if visits == "all":
         return table.set_index("person")
     if table["years"].isna().all() and table["person"].duplicated().any():

@@ -206,7 +206,33 @@ def test_an_unusable_outcome_is_refused(learner, y, message):
         learner.fit(np.eye(4), y)
 
 
+def test_importances_follow_the_columns_and_a_terminal_shows_the_rules(learner):
+    X, y = people()
+    importances = pd.Series(learner.fit(X, y).feature_importances_, X.columns)
+    assert importances.sum() == pytest.approx(1)
+    assert importances[["empty", "constant"]].tolist() == [0, 0]
+    assert importances["Aβ42/40"] < 0.1 < importances["<b>"]
+    assert all(name in repr(learner) for name in learner.model_.variables)
+
+
+@pytest.mark.parametrize(
+    ("labels", "ill"),
+    [
+        (["Healthy", "Alzheimer"], "Alzheimer"),
+        (["stable", "progressed"], "progressed"),
+        (pd.CategoricalDtype(["b", "a", "unused"], ordered=True), "a"),
+    ],
+)
+def test_points_count_toward_the_ill_class(labels, ill):
+    X, y = people()
+    if isinstance(labels, list):
+        y = np.array(labels)[y.astype(int)]
+    else:
+        y = pd.Series(pd.Categorical.from_codes(y.astype(int), dtype=labels))
+    assert RuleScoreClassifier().fit(X, y).model_.positive == ill
+
+
 def test_a_notebook_shows_the_rules_once_fitted(learner):
     assert type(learner).__name__ in learner._repr_mimebundle_()["text/html"]
     restored = pickle.loads(pickle.dumps(learner.fit(*people())))
-    assert "&lt;b&gt; in {" in restored._repr_mimebundle_()["text/html"]
+    assert "&lt;b&gt;" in restored._repr_mimebundle_()["text/html"]

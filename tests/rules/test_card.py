@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy.special import expit
 
 from rulekit.errors import InputError
@@ -113,3 +114,12 @@ def test_an_empty_card_gives_everyone_the_baseline():
     np.testing.assert_allclose(card.predict_risk(TRAINING, [2]), 0.1)
     assert not card.withheld(TRAINING).any()
     assert card.point_range(TRAINING).tolist() == [[0, 0]] * 4
+
+
+def test_a_card_prints_and_draws_its_bands():
+    card = ScoreCard.of(STEPS, CURVE, TRAINING)
+    assert "age   under 70: 0 | 70 to under 80: 1 | 80 or more: 3" in repr(card)
+    assert "Risk by time 1: 5% to" in repr(card)
+    ax = Figure().subplots()
+    assert card.plot(ax) is ax
+    assert [bar.get_width() for bar in ax.patches] == [1, 3, 2, 1, 1, 4]

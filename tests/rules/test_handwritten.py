@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from rulekit.cohort.codebook import Variable
@@ -75,3 +76,58 @@ def test_a_mistyped_variable_or_level_is_caught_against_a_cohort(load):
         "agee (rule 1) is not in these data.",
         "apoe (rule 1) has no level E4 here, only e3, e4.",
     ]
+
+
+CARD = """
+[[item]]
+variable = "pressure"
+cuts = [120, "> 140"]
+points = [1, 0, 2]
+
+[[item]]
+variable = "smoker"
+levels = [["past"], ["daily", "weekly"]]
+points = [1, 3]
+
+[[risk]]
+points = [0, 2]
+years = 5
+risk = 0.1
+
+[[risk]]
+points = [3, 5]
+years = 5
+risk = 0.4
+"""
+
+
+def test_a_typed_card_gives_the_points_and_risks_of_its_table(tmp_path):
+    (path := tmp_path / "card.toml").write_text(CARD)
+    card = load_rules(path).model
+    X = pd.DataFrame(
+        {"pressure": [119.5, 120, 140, 140.5], "smoker": ["never", "past", "daily", "weekly"]}
+    )
+    assert card.points(X).tolist() == [1, 1, 3, 5]
+    assert card.predict_risk(X, [5]).ravel().tolist() == [0.1, 0.1, 0.4, 0.4]
+    assert card.bands()["band"][:3].tolist() == ["under 120", "120 to 140", "over 140"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[1, 0, 2]", "[1, 0]", "item 1: it has 3 bands"),
+        ("[1, 0, 2]", "[1, 0, 2.5]", "integer"),
+        ("[120,", "[150,", "cuts must rise"),
+        ('"> 140"', '"< 140"', "number that starts a band"),
+        ('["past"]', '["daily"]', "two bands"),
+        ('"smoker"', '"pressure"', "two items"),
+        ("[3, 5]", "[4, 5]", "total of 3 has 0 risks at 5 years"),
+        ("[3, 5]", "[2, 5]", "total of 2 has 2 risks"),
+        ("0.4", "40", "less than or equal to 1"),
+        ("cuts", "cut", "cut: unknown key"),
+    ],
+)
+def test_a_slip_in_a_typed_card_is_named(old, new, message, tmp_path):
+    (path := tmp_path / "card.toml").write_text(CARD.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        load_rules(path)

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from rulekit.cohort.codebook import Variable
+from rulekit.cohort.codebook import Substitute, Variable
+from rulekit.rules.bands import Band
 from rulekit.rules.rule import Condition, Rule, exact_text
-from rulekit.rules.wording import describe
+from rulekit.rules.wording import band_text, describe
 
 CDR = {0: "none", 0.5: "questionable", 1: "mild", 2: "moderate", 3: "severe"}
 FAQ = {0: "normal", 1: "with difficulty", 2: "needs help", 3: "dependent"}
@@ -73,3 +74,24 @@ def test_the_number_printed_is_the_number_applied():
     rng = np.random.default_rng(0)
     for number in (rng.normal(size=200) * 10.0 ** rng.integers(-20, 20, 200)).tolist():
         assert float(exact_text(number)) == number
+
+
+NEWER = Substitute(
+    "new", "New (0-5)", {0.0: 1.0, 1.0: 4.0, 2.0: 4.0, 3.0: 7.0, 4.0: 9.0, 5.0: 10.0}
+)
+OLDER = Variable("old", "Old (0-10)", "continuous", low=0, high=10, substitute=NEWER)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "sentence", "band"),
+    [
+        ([("<", 7)], "Old 6 or less, or New 2 or less", "6 or less (New 2 or less)"),
+        ([(">", 7.5)], "Old 8 or more, or New 4 or more", "8 or more (New 4 or more)"),
+        ([(">=", 4), ("<", 9)], "Old 4 to 8, or New 1 to 3", "4 to 8 (New 1 to 3)"),
+        ([(">=", 5), ("<", 7)], "Old 5 to 6", "5 to 6"),
+    ],
+)
+def test_a_test_and_its_substitute_are_both_stated_exactly(bounds, sentence, band):
+    conditions = tuple(Condition("old", *bound) for bound in bounds)
+    assert describe(Rule(conditions, "AD"), {"old": OLDER}) == sentence
+    assert band_text(Band(conditions, 1), OLDER) == band

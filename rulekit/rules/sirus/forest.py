@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from rulekit.forest.binning import MISSING, ColumnBins, bin_table
 from rulekit.forest.shallow import bit_table
@@ -14,6 +15,7 @@ from rulekit.rules.rule import Condition, Rule
 from rulekit.rules.sirus.paths import Basis, Path, PathCounts, Step, grow_forest
 
 _CHANCE, _MOST_BY_CHANCE = 0.01, 100
+_SHARE_OF_BEST = 0.1  # where every rule is weak, a test only swaps weak rules for lucky ones
 
 
 class RuleForest:
@@ -49,35 +51,25 @@ class RuleForest:
 
         Passed over are a linear combination of earlier ones, a slice of a steady trend, a rule that
         merely finds who was measured, and, of three or more classes, one whose label is not the
-        commonest among those it covers. ``tested`` also passes over, after the first rule, any
-        that parts the classes no better than chance.
+        commonest among those it covers. ``tested`` also passes over any that parts the classes no
+        better than chance, and far worse than an earlier rule.
         """
-        basis, outcome, kept, by_chance = Basis(), self._outcome, 0, 0
+        basis, outcome, best, by_chance = Basis(), self._outcome, 0.0, 0
+        critical = chdtri(len(outcome.classes) - 1, _CHANCE) if tested else 0.0
         for path, frequency in self._counts.ranked(self._first_set):
             if path in basis or self._is_slice(rule := Rule(self._conditions(path), None)):
                 continue
             truth = rule.truth(self._X)
             if (label := outcome.sound_label(truth)) is None:
                 continue
-            if tested and kept and outcome.p_value(truth) > _CHANCE:
+            if (strength := outcome.chi_square(truth)) < min(critical, _SHARE_OF_BEST * best):
                 by_chance += 1
                 if by_chance > _MOST_BY_CHANCE:  # further down, luck alone would pass the test
                     return
             elif len(outcome.classes) == 2 or outcome.shares(truth == 1).argmax() == label:
                 basis.add(path)
-                kept += 1
+                best = max(best, strength)
                 yield replace(rule, label=outcome.classes[label]), frequency
-
-    def paths(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
-        """Yield conditions with their frequencies like ``rules``, but dependent ones too."""
-        for path, frequency in self._counts.ranked(self._first_set):
-            if not self._is_slice(Rule(conditions := self._conditions(path), None)):
-                yield conditions, frequency
-
-    def splits(self) -> Iterator[tuple[tuple[Condition, ...], float]]:
-        """Like ``paths``, for single conditions, wherever in a tree they were used."""
-        for path, frequency in self._counts.by_split().ranked(self._first_set):
-            yield self._conditions(path), frequency
 
     def _is_slice(self, rule: Rule) -> bool:
         """Tell whether a rule is an interval whose label is commoner still on one side of it.

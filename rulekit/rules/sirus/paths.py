@@ -86,18 +86,6 @@ class PathCounts:
         paths = paths_with_count[distinct]
         return float(np.mean((certain + chances**2 @ paths) / (certain + chances @ paths)))
 
-    def by_split(self) -> "PathCounts":
-        """Return counts for both sides of each split, to which the paths holding it give alike.
-
-        Sibling paths make one use of a split, and a path of two conditions gives half to each.
-        """
-        first, second = np.divmod(self.codes, 1 << _SHIFT)
-        given = np.tile(np.where(second, self.counts / 4, self.counts / 2), 2)
-        uses = np.bincount(np.r_[first, second] // 2, given).astype(float)
-        splits = np.flatnonzero(uses[1:]) + 1
-        sides = (2 * splits[:, None] + np.arange(2)).ravel()
-        return PathCounts(sides << _SHIFT, np.repeat(uses[splits], 2), self.n_trees)
-
     def ranked(self, first_set: Integers) -> Iterator[tuple[Path, float]]:
         """Yield paths with their frequencies, most frequent first and in path order on a tie."""
         for place in np.argsort(-self.counts, kind="stable"):
