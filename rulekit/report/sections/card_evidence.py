@@ -98,7 +98,13 @@ def _when(card: CardResult, years: float) -> Row:
 
 def _by_time(card: CardResult) -> Table:
     rows: list[Row] = [
-        {"people": place.heading, **_when(card, at.years), "AUC": at.auc, _OE: at.observed_expected, "slope": at.slope}
+        {
+            "people": place.heading,
+            **_when(card, at.years),
+            "AUC": at.auc,
+            _OE: at.observed_expected,
+            "slope": at.slope,
+        }
         for place in places(card)
         if (assessed := place.of(card.models[0]))
         for at in assessed.by_time
@@ -109,7 +115,17 @@ def _by_time(card: CardResult) -> Table:
 
 def _every_measure(card: CardResult) -> Table:
     rows: list[Row] = [
-        {"model": model.title, "people": place.heading, **_when(card, at.years), "events": Tally(at.events, assessed.n), "AUC": at.auc, "Brier": at.brier, _OE: at.observed_expected, "intercept": at.intercept, "slope": at.slope}
+        {
+            "model": model.title,
+            "people": place.heading,
+            **_when(card, at.years),
+            "events": Tally(at.events, assessed.n),
+            "AUC": at.auc,
+            "Brier": at.brier,
+            _OE: at.observed_expected,
+            "intercept": at.intercept,
+            "slope": at.slope,
+        }
         for place in places(card)
         for model in card.models
         if (assessed := place.of(model))
@@ -124,7 +140,13 @@ def _gains(card: CardResult) -> Iterator[Table]:
     name = measure_name(card)
     for place in places(card):
         rows: list[Row] = [
-            {"compared with": model.title, place.cohort.unit: assessed.n, name: gain.concordance, "AUC": gain.auc, "Brier": gain.brier}
+            {
+                "compared with": model.title,
+                place.cohort.unit: assessed.n,
+                name: gain.concordance,
+                "AUC": gain.auc,
+                "Brier": gain.brier,
+            }
             for model in card.models
             if (assessed := place.of(model)) and (gain := assessed.card_gain)
         ]
@@ -205,7 +227,14 @@ def _centres(card: CardResult) -> Iterator[Figure | Table]:
 
 def _boundaries(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
     rows: list[Row] = [
-        {"total": totals_text(group), "events": Tally(group.events, group.n), "predicted": group.predicted, "observed": group.observed, "sensitivity": group.sensitivity or "", "specificity": group.specificity or ""}
+        {
+            "total": totals_text(group),
+            "events": Tally(group.events, group.n),
+            "predicted": group.predicted,
+            "observed": group.observed,
+            "sensitivity": group.sensitivity or "",
+            "specificity": group.specificity or "",
+        }
         for group in cohort.risk_groups
         if group.events is not None
     ]
@@ -234,7 +263,8 @@ def _unseen(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
     groups = [group for group in cohort.risk_groups if group.observed.value is not None]
     tried = {key: pair for key, pair in scenarios.items() if any(getattr(g, key) for g in groups)}
     rows: list[Row] = [
-        {"total": totals_text(group), "observed": group.observed.value, heading: getattr(group, key) for key, (heading, _) in tried.items()}
+        {"total": totals_text(group), "observed": group.observed.value}
+        | {heading: getattr(group, key) for key, (heading, _) in tried.items()}
         for group in groups
         if tried
     ]
@@ -254,7 +284,12 @@ def _subgroups(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
         assessed = group.assessment
         at = assessed and assessed.at(card.design.horizon)
         rows.append(
-            {"subgroup": f"{group.grouping}: {group.level}", cohort.unit: group.n, measure_name(card): assessed.concordance if assessed else "too few", _OE: at.observed_expected if at else ""}
+            {
+                "subgroup": f"{group.grouping}: {group.level}",
+                cohort.unit: group.n,
+                measure_name(card): assessed.concordance if assessed else "too few",
+                _OE: at.observed_expected if at else "",
+            }
         )
     how = ", cross-validated" if cohort is card.development else ""
     title = f"The card in subgroups of {cohort.name}{how}, for {outcome_words(card)}"
@@ -266,7 +301,11 @@ def _ratios(card: CardResult) -> Table:
     if card.design.over_time:
         kind = "subdistribution hazard ratio" if card.cohorts[0].competing else "hazard ratio"
     rows: list[Row] = [
-        {"variable": each.label, "for": "one unit more" if each.level is None else f"{each.level} v {each.reference}", kind: each.ratio}
+        {
+            "variable": each.label,
+            "for": "one unit more" if each.level is None else f"{each.level} v {each.reference}",
+            kind: each.ratio,
+        }
         for each in card.ratios
     ]
     title = f"Regression on the card's variables in {card.cohorts[0].name}"
