@@ -3,7 +3,7 @@
 from typing import cast
 
 from rulekit._progress import step
-from rulekit.cohort.alignment import people_in_both, study_of
+from rulekit.cohort.alignment import people_in_both
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.demo import Name, synthetic_cohort
@@ -79,7 +79,7 @@ def external_cohort(settings: Settings, development: Cohort, given: Cohort | Non
         and not (development.target or development.event)
         and word in COHORT_WORDS
     )
-    if external is None and can_stand_in and word.upper() != study_of(development.name):
+    if external is None and can_stand_in and word.upper() != (development.study or "").upper():
         external = _built_in(cast(Name, word), settings)
     if external is not None:
         check_pairing(development.name, development.synthetic, external)
@@ -113,5 +113,6 @@ def check_distinct(development: Cohort, external: Cohort) -> None:
     if shared := people_in_both(development, external):
         raise InputError(
             f"The external cohort holds {shared:,} of the development cohort's own people. "
-            "Take them out, or name a different cohort with `external`."
+            "Take them out, or name a different cohort with `external`. If it is another study in "
+            'the same layout, give it its own name in `external_map`, such as name = "AIBL".'
         )

@@ -16,7 +16,7 @@ from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecti
 from rulekit.study.optional import run_parts
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
-from rulekit.study.score.study import CohortTask, study_card
+from rulekit.study.score.study import card_in_run
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import cross_check
 from rulekit.study.steps.cross_validation import CrossValidation, cross_validate
@@ -98,7 +98,7 @@ def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskR
         if plan.classifiers and question.cohort is not None:
             result = _with_parts(result, question.cohort, analysis, measures)
         if plan.cards == "all" or (plan.cards == "follow-up" and task.follow_up):
-            result = _with_card(result, question, external if result.validation else None)
+            result = _with_card(result, question, external)
         on_card = result.card.model.variables if result.card else ()
         used = dict.fromkeys([*on_card, *rule_variables(result.methods)]) or analysis.selected
         result = replace(result, task=result.task.describing(task, used))
@@ -173,10 +173,8 @@ def _with_card(result: TaskResult, question: Question, external: Cohort | None) 
     if not (task.is_risk and task.names_ill_class and len(task.classes) == 2):
         return result
     settings = question.settings.model_copy(update={"horizon": task.horizon})
-    home = CohortTask(question.cohort_name, task)
     try:
-        away = home.asked_of(external, settings) if external else None
-        return replace(result, card=study_card(home, away, settings))
+        return replace(result, card=card_in_run(task, question.cohort_name, external, settings))
     except NotEnoughData as shortfall:
         return replace(result, notes=(*result.notes, f"No score card. {shortfall}"))
 

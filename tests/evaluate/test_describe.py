@@ -22,10 +22,11 @@ def test_table_worked_by_hand():
         "sex": Variable("sex", "Sex", "binary", levels={1.0: "male", 2.0: "female"}),
         "site": Variable("site", "Site", "nominal"),
     }
-    table = describe(X, ["NC"] * 5 + ["AD"] * 2, ["NC", "MCI", "AD"], codebook)
-    assert table.n_by_class == (5, 0, 2)
+    twice = pd.concat([X, X], ignore_index=True)
+    table = describe(twice, (["NC"] * 5 + ["AD"] * 2) * 2, ["NC", "MCI", "AD"], codebook)
+    assert table.n_by_class == (10, 0, 4)
     assert [[one.text for one in (row.overall, *row.by_class)] for row in table.rows] == [
-        ["too few", "70.0 (7.91)", "no values", "too few"],
+        ["too few", "70.0 (7.45)", "no values", "too few"],
         ["too few", "male 20%, female 80%", "no values", "too few"],
         ["a 60%, b 40%", "a 60%, b 40%", "no values", "no values"],
     ]
@@ -35,19 +36,19 @@ def test_table_worked_by_hand():
     json.dumps(asdict(table), allow_nan=False)
 
 
-@pytest.mark.parametrize("n", [1, 4])
+@pytest.mark.parametrize("n", [1, 9])
 def test_a_handful_of_people_are_counted_but_their_values_are_not_given(n):
     found = summarise(pd.Series([2.0] * n + [np.nan] * n), {1.0: "male", 2.0: "female"})
     assert found == Summary(n, 0.5, None, None, None, ())
 
 
 def test_the_whole_is_given_only_if_it_gives_away_no_small_class():
-    X, codebook = pd.DataFrame({"age": np.arange(10.0)}), {"age": Variable("age", "", "continuous")}
+    X, codebook = pd.DataFrame({"age": np.arange(20.0)}), {"age": Variable("age", "", "continuous")}
     means = [
-        describe(X, ["NC"] * (10 - n) + ["AD"] * n, ["NC", "AD"], codebook).rows[0].overall.mean
-        for n in (0, 1, 4, 5)
+        describe(X, ["NC"] * (20 - n) + ["AD"] * n, ["NC", "AD"], codebook).rows[0].overall.mean
+        for n in (0, 1, 9, 10)
     ]
-    assert means == [4.5, None, None, 4.5]
+    assert means == [9.5, None, None, 9.5]
 
 
 def test_long_scale_is_summarised_by_its_mean():

@@ -92,8 +92,10 @@ def test_with_nobody_lost_the_figures_are_those_of_the_plain_table():
 
 
 def test_intervals_cover_the_truth_in_groups_of_five_hundred():
-    task = followed(100_000)
-    parts = (task.take(task.outcome.people[start::200]) for start in range(200))
+    task = followed(60_000)
+    people = np.split(np.random.default_rng(0).permutation(task.outcome.people), 12)
+    blocks = (task.take(pd.Index(block)) for block in people)  # taking from a block is quicker
+    parts = (block.take(block.outcome.people[start::10]) for block in blocks for start in range(10))
     studies = [measures_with(part).rule(RULE) for part in parts]
     for name, truth in true_figures().items():
         assert coverage([getattr(study, name).interval for study in studies], truth) >= 0.9, name

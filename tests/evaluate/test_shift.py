@@ -79,11 +79,9 @@ def test_standardised_difference_worked_by_hand():
     assert shift.difference_by_class == (shift.difference, None)
 
 
-@pytest.mark.parametrize(
-    ("n_ill", "withheld"), [(0, []), (1, ["weight"]), (4, ["weight"]), (5, [])]
-)
-def test_a_variable_shown_by_class_gives_away_no_small_external_class(n_ill, withheld):
+@pytest.mark.parametrize(("n_ill", "withheld"), [(0, False), (1, True), (9, True), (10, False)])
+def test_an_external_summary_gives_away_no_small_class(n_ill, withheld):
     X, y = cohort(1, 60)[0], ["AD"] * n_ill + ["NC"] * (60 - n_ill)
-    shifts = cohort_shift(*cohort(0), X, y, CLASSES, CODEBOOK, described=["weight"])
-    assert [shift.variable for shift in shifts if shift.external.text == "too few"] == withheld
-    assert [shift.variable for shift in shifts if shift.difference is None] == withheld
+    shifts = cohort_shift(*cohort(0), X, y, CLASSES, CODEBOOK)
+    assert {shift.external.text == "too few" for shift in shifts} == {withheld}
+    assert {shift.difference is None for shift in shifts} == {withheld}

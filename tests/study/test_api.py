@@ -63,7 +63,6 @@ def test_the_cohorts_comparison_withholds_what_table_one_does(nacc, adni):
     assert found.task.counts["AD"] == 3
     means = {shift.variable: shift.external.mean for shift in found.shift}
     assert means["NACCAGE"] is None
-    assert means["MEMORY"] is not None
 
 
 def test_real_and_synthetic_cohorts_are_never_paired(nacc, adni):

@@ -95,7 +95,6 @@ def test_a_diagnosis_is_also_scored_without_the_cdr_but_a_prognosis_is_not(nacc)
     assert "MEMORY" in now.task.circular
     assert 0.6 < now.without_cdr.performance.auc < now.scores[0].performance.auc
     assert (ahead.without_cdr, ahead.task.circular) == (None, ())
-    assert "test battery" in {group.grouping for group in now.methods[0].score.subgroups}
     described = {row.variable for row in now.task.characteristics.rows}
     assert {"NACCAGE", *now.methods[0].model.variables} <= described
     row = result.summaries[0].rows[1]
@@ -103,9 +102,10 @@ def test_a_diagnosis_is_also_scored_without_the_cdr_but_a_prognosis_is_not(nacc)
 
 
 def test_run_gives_a_card_and_one_risk_for_each_rule_of_progression(nacc):
-    options = {"subset": "mci_progression", "external": "none", "models": "nb", "items": 3}
+    options = {"subset": "mci_progression", "external": "none", "models": "nb", "keep": "age"}
     (task,) = rulekit.run(settings(methods="sirus,score", **options, **FEW_TREES), nacc).tasks
-    assert 0 < len(task.card.model.variables) <= 3
+    assert "NACCAGE" in task.card.model.variables
+    assert "test battery" in {group.grouping for group in task.methods[0].score.subgroups}
     model = task.methods[0].model
     for rule, row in zip(task.rules, model.to_frame().itertuples(), strict=False):
         assert row.then == pytest.approx(rule.train.confidence)

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rulekit.cohort.adni.crosswalk import tables_to_download
 from rulekit.cohort.alignment import aligned
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.crosswalk import tables_to_download
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.calibration import shift_prevalence
 from rulekit.evaluate.measures import Measures, Score, measures_for, measures_with
@@ -24,6 +24,7 @@ from rulekit.study.settings import Settings
 from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
 from rulekit.study.steps.scoring import score_classifiers
 from rulekit.task.build import index_visits
+from rulekit.task.predictors import BIOMARKERS
 from rulekit.task.task import Task
 from rulekit.task.variables import completed
 
@@ -177,11 +178,11 @@ def task_on(
     """Return the task with exactly these variables. Any may be measured, as none is fitted."""
     cohort = completed(cohort, harmonise=settings.harmonise, conversions=settings.conversions)
     admitted = {name: replace(cohort.codebook[name], role="optional") for name in variables}
-    return make_task(
-        replace(cohort, codebook={**cohort.codebook, **admitted}),
-        settings.model_copy(update={"predictors": tuple(variables), "with_": (), "without": ()}),
-        known_levels,
-    )
+    # Asking for a biomarker keeps only those who have it, and must do so in both cohorts.
+    asked = [name for name in variables if settings.with_ and admitted[name].group in BIOMARKERS]
+    chosen = {"predictors": tuple(variables), "with_": tuple(asked), "without": ()}
+    cohort = replace(cohort, codebook={**cohort.codebook, **admitted})
+    return make_task(cohort, settings.model_copy(update=chosen), known_levels)
 
 
 def replicate(
@@ -217,6 +218,6 @@ def external_notes(
 
 
 def _download_advice(external: Cohort, lost: Collection[str]) -> str:
-    tables = tables_to_download(lost) if external.name == "ADNI" else {}
+    tables = tables_to_download(lost, external.name)
     needed = "; ".join(f"{table} (for {', '.join(names[:4])})" for table, names in tables.items())
-    return f"Download these ADNI tables too: {needed}." if tables else ""
+    return f"Download these {external.name} tables too: {needed}." if tables else ""
