@@ -27,7 +27,7 @@ SIZE: Size = (4.4, 3.3)
 Interval = tuple[float | None, float | None, float | None]
 """A value, and its lower and upper limits."""
 
-_LABEL_WIDTH = 34
+_LABEL_WIDTH, _LEGEND_WIDTH = 34, 25
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a column may be called "cost in $ or $k"
     "font.size": 9,
@@ -133,7 +133,9 @@ def intervals(
 
 
 def legend_above(ax: Axes, columns: int = 1) -> None:
-    """Put the legend where it can hide no data."""
+    """Put the legend where it can hide no data, in one column if its labels are long."""
+    longest = max(map(len, ax.get_legend_handles_labels()[1]), default=0)
+    columns = columns if longest <= _LEGEND_WIDTH else 1
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2)
 
 

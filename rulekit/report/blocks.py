@@ -107,7 +107,8 @@ class Chapter:
     """One page of the report: a task, the summary or the methods.
 
     Attributes:
-        opening: The finding, the population and any cautions.
+        opening: The finding and the population.
+        notes: What was done to the data on the way, and lesser cautions.
         terms: The abbreviations in those, spelled out.
         answer: The task whose models it shows.
     """
@@ -116,6 +117,7 @@ class Chapter:
     title: str
     opening: Sequence[Text]
     parts: Sequence[Part]
+    notes: Sequence[str] = ()
     terms: str = ""
     answer: TaskResult | None = None
 

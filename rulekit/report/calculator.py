@@ -8,11 +8,12 @@ from typing import Any
 from rulekit._text import percent
 from rulekit.cohort.codebook import Level, Substitute, Variable
 from rulekit.report.blocks import Calculator
+from rulekit.report.points import scales_of
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition, exact_text
 from rulekit.rules.units import valid_range
-from rulekit.rules.wording import band_text, describe, has_words, outcome_name
+from rulekit.rules.wording import describe, has_words, outcome_name
 from rulekit.study.finding import task_finding
 from rulekit.study.results import Result, TaskResult
 
@@ -32,6 +33,7 @@ class Entry:
     high: float | None = None
     values: Sequence[tuple[float, float]] | None = None
     is_documented: bool = True
+    bands: Sequence[tuple[str, int]] = ()
 
     @property
     def limits(self) -> str:
@@ -50,12 +52,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Prompt:
-    """A variable's fields, and on a card its bands in words with their points."""
+    """A variable's fields: its own, then any substitute's."""
 
     name: str
-    label: str
     fields: Sequence[Entry]
-    bands: Sequence[tuple[str, int]] = ()
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,8 @@ def _card_form(
     for prompt, sent, item in zip(
         form.questions, form.script["questions"], card.items, strict=True
     ):
-        words = [(band_text(b, codebook[prompt.name], item), b.points) for b in item.bands]
-        prompts.append(replace(prompt, bands=words))
+        scales = zip(prompt.fields, scales_of(item, codebook[prompt.name]), strict=False)
+        prompts.append(replace(prompt, fields=[replace(f, bands=s.bands) for f, s in scales]))
         sent["bands"] = [
             {"conditions": _listed(b.conditions), "points": b.points} for b in item.bands
         ]
@@ -145,16 +145,14 @@ def _evidence(card: ScoreCard, result: Result, answer: TaskResult) -> list[str]:
 def _prompt(variable: Variable, model: RuleModel) -> Prompt:
     is_listed = variable.kind in {"nominal", "binary"} or has_words(variable)
     if is_listed and variable.levels:
-        return Prompt(
-            variable.name, variable.label, [Entry(variable.label, [*variable.levels.items()])]
-        )
+        return Prompt(variable.name, [Entry(variable.label, [*variable.levels.items()])])
     span = next((span for span in model.spans if span.variable == variable.name), None)
     low, high = (float(end) if math.isfinite(end) else None for end in valid_range(variable, span))
     is_documented = bool(variable.levels) or (variable.low, variable.high) != (None, None)
     fields = [Entry(variable.label, low=low, high=high, is_documented=is_documented)]
     if variable.substitute:
         fields.append(_substitute(variable.substitute))
-    return Prompt(variable.name, variable.label, fields)
+    return Prompt(variable.name, fields)
 
 
 def _substitute(test: Substitute) -> Entry:

@@ -54,13 +54,13 @@ def task_chapter(result: Result, answer: TaskResult) -> Chapter:
     opening = [
         Text(" ".join(sentences), "brief"),
         Text(population(answer.task), "brief"),
-        *(Text(note, "brief", caution=True) for note in notes),
     ]
     return Chapter(
         task_name(answer.task),
         answer.task.title,
         opening,
         [part for part in parts if part.blocks],
+        notes,
         _terms(result, [answer.task], sentences),
         answer,
     )
@@ -89,9 +89,10 @@ def _study(result: Result, full: bool) -> Iterator[Block | Heading]:
         yield Heading(chapter.title, "brief")
         yield from chapter.opening
         for part in chapter.parts:
-            if chapter.name != "all" or part.name != "card" or not full:
+            if (chapter.name, part.name) != ("all", "card"):
                 yield Heading(part.title, "main")
                 yield from part.blocks
+        yield from (Text(note, "brief") for note in chapter.notes)
     yield Heading("The data as read", "main")
     for cohort in result.cohorts:
         yield from kept(reading_blocks(cohort, "main") if full else [reading_line(cohort)])
@@ -108,6 +109,7 @@ def _summary(result: Result, tasks: list[Chapter]) -> Chapter:
         "Summary",
         [Text(" ".join(finding(result)), "brief")],
         parts,
+        (),
         _terms(result, [answer.task for answer in result.tasks], finding(result)),
         lead.answer,
     )

@@ -38,7 +38,7 @@ def manuscript(
     document.add_heading("Results", 1)
     for chapter in chapters:
         document.add_heading(printable(chapter.title), 2)
-        writer.paragraph(" ".join(text.text for text in chapter.opening))
+        writer.paragraph(" ".join([*(text.text for text in chapter.opening), *chapter.notes]))
         for block in _written_out(chapter):
             if isinstance(block, Table):
                 writer.table(block)

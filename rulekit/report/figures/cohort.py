@@ -82,7 +82,7 @@ def redundancy_labels(selection: Selection, codebook: Codebook) -> list[str]:
 
 
 def plot_redundancy(selection: Selection, codebook: Codebook, ax: Axes | None = None) -> Axes:
-    """Draw Cramér's V between the variables that are most alike, from white at 0 to dark blue at 1."""
+    """Draw Cramér's V between the most alike variables, from white at 0 to dark blue at 1."""
     labels = redundancy_labels(selection, codebook)
     n = len(labels)
     places = _most_alike(selection)

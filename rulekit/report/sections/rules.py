@@ -6,12 +6,12 @@ from itertools import groupby
 
 from rulekit._plotting import rows_size
 from rulekit._text import percent, plural
-from rulekit.cohort.codebook import Codebook
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.rule_evidence import RuleEvidence
 from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
 from rulekit.report.figures import rules as plots
 from rulekit.report.format import other_name, rule_line
+from rulekit.report.points import points_table
 from rulekit.rules.association.classifier import Search
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.registry import METHODS, WRITTEN
@@ -46,26 +46,14 @@ def covered(evidence: RuleEvidence) -> int:
     return evidence.counts.covered if evidence.at_risk is None else evidence.at_risk
 
 
-def card_tables(card: ScoreCard, codebook: Codebook, title: str) -> list[Table]:
-    """Return a card's points, and its risk for each total."""
-    bands = card.bands(codebook).groupby("variable", sort=False)
-    items = [
-        {
-            "item": str(label),
-            "points": "; ".join(f"{b.band}: {b.points}" for b in rows.itertuples()),
-        }
-        for label, rows in bands
-    ]
-    risks = [] if card.risk is None else card.risk_of(card.totals, card.horizon)[:, 0].tolist()
-    totals: list[dict[str, Cell]] = [
+def _totals(card: ScoreCard) -> Table:
+    risks = card.risk_of(card.totals, card.horizon)[:, 0].tolist()
+    rows: list[dict[str, Cell]] = [
         {"total": total, "probability": risk}
-        for total, risk in zip(card.totals, risks, strict=False)
+        for total, risk in zip(card.totals, risks, strict=True)
     ]
-    about = f"From the total to the probability of {outcome_name(card.positive)}"
-    return [
-        Table("points", title, items, level="brief"),
-        Table("totals", about, totals, formats={"probability": ".0%"}),
-    ]
+    title = f"From the total to the probability of {outcome_name(card.positive)}"
+    return Table("card-risks", title, rows, formats={"probability": ".0%"})
 
 
 def _card_blocks(result: Result, answer: TaskResult) -> Blocks:
@@ -73,11 +61,11 @@ def _card_blocks(result: Result, answer: TaskResult) -> Blocks:
     cards = [each.model for each in answer.methods if isinstance(each.model, ScoreCard)]
     for card in cards if answer.card is None else ():
         title = f"Point score for {answer.task.title}, from {home_name(result, answer)}"
-        tables = card_tables(card, answer.task.codebook, title)
+        points = points_table(card, answer.task.codebook, title)
         if answer.task.is_risk:
-            yield Calculator(title, card, card.times, tables)
+            yield Calculator(title, card, card.times, [points, _totals(card)])
         else:
-            yield tables[0]
+            yield points
 
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:

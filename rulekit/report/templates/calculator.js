@@ -48,7 +48,9 @@ function answerOf(item, fields) {
   const message = item.querySelector(".problem");
   message.textContent = problems.join(" ");
   message.hidden = problems.length === 0;
-  return values.find((value) => value !== null) ?? null;
+  const used = values.findIndex((value) => value !== null);
+  all(item, ".scale").forEach((scale, place) => scale.classList.toggle("used", place === used));
+  return values[used] ?? null;
 }
 
 function stateOf(conditions, answers) {
@@ -64,8 +66,11 @@ function cardOutcome(calculator, model, answers) {
     const isBlank = answers.get(name) === null;
     const holds = ({ conditions }) => conditions.length && stateOf(conditions, answers) === TRUE;
     const met = isBlank ? null : (bands.find(holds) ?? bands.find((b) => !b.conditions.length));
-    all(item, ".bands li").forEach((band, i) => band.classList.toggle("met", bands[i] === met));
-    item.querySelector("output").textContent = met?.points ?? "";
+    for (const scale of all(item, ".scale")) {
+      const shown = scale.classList.contains("used") ? met : null;
+      all(scale, "li").forEach((band, i) => band.classList.toggle("met", bands[i] === shown));
+      scale.querySelector("output").textContent = shown?.points ?? "";
+    }
     const open = met ? [met] : bands;
     totals = [...new Set(totals.flatMap((total) => open.map((band) => total + band.points)))];
   });
