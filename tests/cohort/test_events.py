@@ -71,3 +71,11 @@ def test_people_to_predict_for_may_lack_follow_up():
     assert len(read(TABLE.drop(columns=["t", "end"]), unlabelled=True).people) == 4
     blank = read(TABLE.assign(t=np.nan, end=np.nan), unlabelled=True)
     assert blank.people["event_status"].isna().all()
+
+
+def test_a_second_clock_is_no_default_predictor():
+    rng = np.random.default_rng(0)
+    years = rng.exponential(4, 60)
+    table = pd.DataFrame({"t": years, "end": rng.integers(0, 2, 60), "age": rng.normal(70, 5, 60)})
+    codebook = read(table.assign(months_to_death=12 * years + 1), id=None).codebook
+    assert (codebook["months_to_death"].role, codebook["age"].role) == ("optional", "predictor")

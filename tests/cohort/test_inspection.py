@@ -6,6 +6,7 @@ import pytest
 
 from rulekit.cohort.inspection import inspect_cohort, starter_map
 from rulekit.cohort.read import read_cohort
+from rulekit.errors import InputError
 from tests.tables.typed_files import LEGACY, NEW, assert_same, clinic, frame, values
 
 
@@ -53,3 +54,14 @@ def test_a_starter_map_places_the_usual_diagnoses():
     cohort = read_cohort(table, map=tomllib.loads(starter_map(table)))
     assert set(values(cohort, "cognitive_status")) == {"NC", "MCI", "dementia"}
     assert not cohort.records_cause
+
+
+def test_a_label_that_one_person_holds_is_in_no_summary_map_or_message():
+    table = clinic()
+    table.loc[0, "Class"] = "ask Mrs Quince"
+    inspection = inspect_cohort(read_cohort(table, target="Class"))
+    assert inspection.first_diagnoses["labels of under ten people"] == 1
+    diagnosis = {"column": "Class", "NC": sorted(set(table["Class"][1:]))}
+    with pytest.raises(InputError, match="does not list") as refusal:
+        read_cohort(table, map={"diagnosis": diagnosis})
+    assert "Quince" not in f"{inspection}{starter_map(table)}{refusal.value}"

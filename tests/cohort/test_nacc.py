@@ -245,3 +245,82 @@ def test_an_empty_column_of_sites_or_people():
     assert read_cohort(frame(LEGACY).assign(NACCADC="")).people["site"].isna().all()
     with pytest.raises(InputError, match="'NACCID' is empty"):
         read_cohort(frame(LEGACY).assign(NACCID=""))
+
+
+def test_a_skipped_detail_is_none_only_after_a_no():
+    table = pd.DataFrame({"NACCID": list("abcde"), "NACCUDSD": 1, "ARTHRIT": [0, 9, -4, 1, 1]})
+    table = table.assign(ARTHUPEX=[8, 8, 8, 8, 0], DEL=[0, 9, 0, 0, 1], DELSEV=[8, 8, 8, 8, 2])
+    plain = table.rename(columns={"NACCID": "who", "NACCUDSD": "y"})
+    for cohort in (read_cohort(table), read_cohort(plain, target="y", id="who")):
+        assert values(cohort, "ARTHUPEX") == [0, None, None, None, 0]
+        assert values(cohort, "DELSEV") == [0, None, 0, 0, 2]
+        assert counts(cohort, "skipped") == {"skip codes": 4}
+
+
+def test_version_4s_questions_stand_in_where_they_ask_the_same():
+    text = """\
+NACCID,FORMVER,NACCUDSD,CVHATT,NACCHEART,ANXIETY,NACCANX,NACCSUBST,SUBSTPAST,ALCFREQYR
+a,3,1,-4,0,-4,1,0,-4,-4
+b,4,1,-4,1,-4,2,1,0,0
+c,4,1,-4,2,0,0,0,1,3
+d,4,1,-4,9,-4,9,0,0,9
+"""
+    cohort = read_cohort(frame(text))
+    # In version 3, NACCHEART's 0 may only mean "not in the past year".
+    assert values(cohort, "CVHATT") == [None, 1, 2, None]
+    assert values(cohort, "ANXIETY") == [None, 2, 0, None]
+    assert values(cohort, "ABUSOTHR") == [None, 1, 2, 0]
+    assert values(cohort, "ALCFREQYR") == [None, 0, 3, None]
+    assert "ALCFREQ" not in cohort.codebook
+    assert not cohort.codebook["CVHATT"].retired
+
+
+LABELLED = {
+    "NACCUDSD": {1: "Normal cognition", 2: "Impaired-not-MCI", 3: "MCI", 4: "Dementia"},
+    "NACCALZD": {8: "No cognitive impairment", 0: "No (assumed assessed and found not present)"}
+    | {9: "Unknown", 1: "Yes"},
+    "MEMORY": {0: "No impairment", 0.5: "Questionable impairment", 1: "Mild impairment"}
+    | {3: "Severe impairment"},
+    "DIABETES": {0: "Absent", 1: "Recent/Active", 2: "Remote/Inactive", 9: "Unknown"},
+    "BILLS": {1: "Has difficulty, but does by self", 2: "Requires assistance"}
+    | {8: "Not applicable (e.g., never did)", -4: "Not available: UDS form submitted did not"},
+    "DELSEV": {1: "Mild (noticeable, but not a significant change)", 9: "Unknown"}
+    | {8: "Not applicable, no delusions reported", 3: "Severe (very marked or prominent)"},
+    "NACCNIHR": {1: "White", 2: "Black or African American", 6: "Multiracial"}
+    | {99: "Unknown or ambiguous"},
+    "MARISTAT": {1: "Married", 5: "Never married (or marriage was annulled)"}
+    | {6: "Living as married/domestic partner", 9: "Other or unknown"},
+    "PACKSPER": {2: "½ pack to less than 1 pack", 3: "1 pack to 1½ packs"}
+    | {4: "1½ packs to 2 packs", 8: "Not applicable"},
+    "NACCAPOE": {1: "e3,e3", 3: "e3,e2", 5: "e4,e2", 9: "Missing/ unknown/ not assessed"},
+}
+
+
+def test_the_r_packages_labels_read_as_their_codes():
+    people = {"NACCID": list("abcd")}
+    coded = pd.DataFrame(people | {name: list(words) for name, words in LABELLED.items()})
+    labelled = pd.DataFrame(people | {name: list(w.values()) for name, w in LABELLED.items()})
+    cohort = read_cohort(labelled)
+    assert cohort.digest == read_cohort(coded).digest
+    assert values(cohort, "diagnosis") == ["NC", "other", "MCI", "AD"]
+    assert cohort.notes == ()
+
+
+@pytest.mark.parametrize("is_exchanged", [False, True])
+def test_gds_labels_that_contradict_their_totals_are_put_right(is_exchanged):
+    codings = [c.variable for c in vocabulary().values() if c.variable.group == "gds"][1:-1]
+    points = np.random.default_rng(0).random((30, 15)) < 0.2
+    table = pd.DataFrame({"NACCID": range(30), "NACCUDSD": 1, "NACCGDS": points.sum(axis=1)})
+    coded, labelled = table.copy(), table.copy()
+    for variable, column in zip(codings, points.T.astype(int), strict=True):
+        words = {0: "Yes", 1: "No"} if is_exchanged else variable.levels
+        coded[variable.name], labelled[variable.name] = column, [words[code] for code in column]
+    assert read_cohort(labelled).digest == read_cohort(coded).digest
+
+
+def test_variables_say_their_range_and_whether_they_are_retired():
+    cohort = read_cohort(frame(LEGACY).assign(NACCMMSE="28"))
+    mmse, age = cohort.codebook["NACCMMSE"], cohort.codebook["NACCAGE"]
+    assert (mmse.low, mmse.high, mmse.retired, age.retired) == (0, 30, True, False)
+    assert cohort.records_death
+    assert not read_cohort(frame(LEGACY).drop(columns="NACCYOD")).records_death

@@ -166,3 +166,30 @@ def test_a_change_of_unit_keeps_its_digits(factor, expected):
     table = pd.DataFrame({"x": [310.7, None], "y": ["a", "b"]})
     cohort = read_cohort(table, target="y", map={"columns": {"x": {"multiply": factor}}})
     assert values(cohort, "x") == [expected, None]
+
+
+def test_a_map_can_state_the_format_of_its_dates():
+    table = pd.DataFrame({"id": "a", "seen": ["11/05/10", "10/05/12"], "dx": ["AD", "NC"]})
+    diagnosis = {"column": "dx", "NC": ["NC"], "AD": ["AD"]}
+    table_map = {"person": "id", "time": {"column": "seen"}, "diagnosis": diagnosis}
+    with pytest.raises(InputError, match="`format`"):
+        read_cohort(table, map=table_map)
+    table_map["time"]["format"] = "%y/%m/%d"
+    cohort = read_cohort(table, map=table_map)
+    assert values(cohort, "diagnosis") == ["NC", "AD"]
+    assert values(cohort, "years") == pytest.approx([0, 363 / 365.25])
+    assert cohort.source_rows.tolist() == [2, 1]
+
+
+def test_a_column_can_take_any_name_and_a_map_can_mark_it_synthetic():
+    table = pd.DataFrame({"Total on the test": [12.5, 30], "y": ["a", "b"]})
+    columns = {"Total on the test": {"variable": "ADAS13", "range": [0, 85]}}
+    cohort = read_cohort(table, target="y", map={"synthetic": True, "columns": columns})
+    assert (cohort.codebook["ADAS13"].high, cohort.synthetic) == (85, True)
+
+
+def test_a_cohort_says_whether_it_records_mci_and_death():
+    onsets, visits = read_cohort(frame(ONSETS), map=ONSET_MAP), frame(VISITS)
+    assert (onsets.records_mci, onsets.records_death) == (False, False)
+    visits = read_cohort(visits, map=tomllib.loads(MAP))
+    assert (visits.records_mci, visits.records_death) == (True, True)

@@ -8,10 +8,10 @@ from numpy.random import Generator
 from polars import col, lit, when
 
 from rulekit.cohort.synthetic.adni import FOUR, GO, ONE, PHASES, THREE, TWO, AdniStudy
-from rulekit.cohort.synthetic.csv_tables import Table, under_header
+from rulekit.cohort.synthetic.biomarkers import adni_amyloid_pet
+from rulekit.cohort.synthetic.csv_tables import CsvFile, header, under_header
 from rulekit.cohort.synthetic.disease import DEMENTIA, MCI, NORMAL
 from rulekit.cohort.synthetic.instruments import CDR_BOXES, FAQ_ITEMS, GDS_ITEMS, NPI_ITEMS
-from rulekit.cohort.synthetic.parameters import header
 
 DOWNLOADED = "12Nov2025"
 CSF_LIMITS = {"ABETA": (200, 1700), "TAU": (80, 1300), "PTAU": (8, 120)}
@@ -48,7 +48,7 @@ _BASELINE = col("VISCODE2") == "bl"
 _PHASE = col("phase")
 
 
-def adni_tables(study: AdniStudy, seed: int) -> dict[str, Table]:
+def adni_tables(study: AdniStudy, seed: int) -> dict[str, CsvFile]:
     """Return the download's tables by file name."""
     rng = np.random.default_rng([seed, 4])
     rows = _visit_rows(study)
@@ -75,8 +75,9 @@ def adni_tables(study: AdniStudy, seed: int) -> dict[str, Table]:
         "UWNPSYCHSUM": from_baseline.drop_nulls("ADNI_MEM"),
         "UPENNBIOMK_ROCHE_ELECSYS": _csf(from_baseline.drop_nulls("ABETA")),
     }
+    tables["UCBERKELEY_AMY_6MM"] = adni_amyloid_pet(rng, from_baseline)
     return {
-        f"{name}_{DOWNLOADED}.csv": Table(under_header(table, header(name)), quoted=True)
+        f"{name}_{DOWNLOADED}.csv": CsvFile(under_header(table, header(name)), quoted=True)
         for name, table in tables.items()
     }
 

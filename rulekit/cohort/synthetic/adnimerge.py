@@ -8,9 +8,8 @@ from polars import col, lit, when
 
 from rulekit.cohort.synthetic.adni import FOUR, ONE, PHASES, THREE, AdniStudy
 from rulekit.cohort.synthetic.adni_folder import CSF_LIMITS, DOWNLOADED, recode, with_keys
-from rulekit.cohort.synthetic.csv_tables import Table, under_header
+from rulekit.cohort.synthetic.csv_tables import CsvFile, header, parameter_rows, under_header
 from rulekit.cohort.synthetic.disease import DEMENTIA, MCI, NORMAL
-from rulekit.cohort.synthetic.parameters import header, parameter_rows
 
 _RACES = {
     1: "White",
@@ -50,13 +49,13 @@ _FORECAST_WINDOW = (date(2018, 1, 1), date(2019, 12, 31))
 _FEW_REGIONS = 8
 
 
-def adnimerge_tables(study: AdniStudy) -> dict[str, Table]:
+def adnimerge_tables(study: AdniStudy) -> dict[str, CsvFile]:
     """Return ADNIMERGE by its file name. Like the real one, it stops before ADNI4."""
     rows = under_header(_merged(study), header("ADNIMERGE"))
-    return {f"ADNIMERGE_{DOWNLOADED}.csv": Table(rows, quoted=True)}
+    return {f"ADNIMERGE_{DOWNLOADED}.csv": CsvFile(rows, quoted=True)}
 
 
-def tadpole_tables(study: AdniStudy, seed: int, *, wide: bool = True) -> dict[str, Table]:
+def tadpole_tables(study: AdniStudy, seed: int, *, wide: bool = True) -> dict[str, CsvFile]:
     """Return D1_D2 (visits before ADNI3), D3 and D4 (visits in 2018 and 2019) by file name.
 
     Without ``wide``, each appended imaging table keeps only its first few regions.
@@ -76,13 +75,13 @@ def tadpole_tables(study: AdniStudy, seed: int, *, wide: bool = True) -> dict[st
     cross_sectional = [name for name in appended if "_UCSFFSX_" in name]
     future = merged.filter(col("date").is_between(*_FORECAST_WINDOW), col("entry_phase") < THREE)
     return {
-        "TADPOLE_D1_D2.csv": Table(
+        "TADPOLE_D1_D2.csv": CsvFile(
             under_header(rows, header("TADPOLE_D1_D2") + appended), missing=" "
         ),
-        "TADPOLE_D3.csv": Table(
+        "TADPOLE_D3.csv": CsvFile(
             under_header(latest, header("TADPOLE_D3") + cross_sectional), missing=" "
         ),
-        "TADPOLE_D4.csv": Table(under_header(_outcomes(future), header("TADPOLE_D4"))),
+        "TADPOLE_D4.csv": CsvFile(under_header(_outcomes(future), header("TADPOLE_D4"))),
     }
 
 

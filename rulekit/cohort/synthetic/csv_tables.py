@@ -1,4 +1,4 @@
-"""Synthetic values as the tables of real files, marked so that they stay recognisable."""
+"""CSV files: the parameters that the generators read, and the marked tables that they write."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from rulekit.cohort.visits import SYNTHETIC
+from rulekit.cohort.vocabulary import map_rows
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvFile:
     """One CSV file. ``quoted`` puts every field in quotes, as ADNI's downloads do."""
 
     rows: pl.LazyFrame
@@ -45,4 +46,21 @@ def under_header(rows: pl.DataFrame | pl.LazyFrame, names: Sequence[str]) -> pl.
     present = set(rows.collect_schema())
     return rows.lazy().select(
         name if name in present else pl.lit(None, pl.Int8).alias(name) for name in names
+    )
+
+
+def parameter_rows(table: str) -> tuple[dict[str, str], ...]:
+    """Return the rows of ``synthetic/<table>.csv``."""
+    return map_rows(f"synthetic/{table}")
+
+
+def numbers(cell: str) -> np.ndarray:
+    """Return the numbers in a cell that lists them with spaces."""
+    return np.array(cell.split(), dtype=float)
+
+
+def header(table: str) -> list[str]:
+    """Return the column names of a real file, in order."""
+    return next(
+        row["columns"].split() for row in parameter_rows("headers") if row["table"] == table
     )

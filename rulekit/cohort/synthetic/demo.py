@@ -12,7 +12,8 @@ from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.adni import AdniStudy, draw_adni
 from rulekit.cohort.synthetic.adni_folder import adni_tables
 from rulekit.cohort.synthetic.adnimerge import adnimerge_tables, tadpole_tables
-from rulekit.cohort.synthetic.csv_tables import Table
+from rulekit.cohort.synthetic.biomarkers import nacc_biomarkers
+from rulekit.cohort.synthetic.csv_tables import CsvFile
 from rulekit.cohort.synthetic.nacc import draw_nacc
 from rulekit.cohort.synthetic.nacc_file import Layout, nacc_table
 from rulekit.cohort.visits import SYNTHETIC
@@ -32,6 +33,7 @@ them is a finding about Alzheimer's disease. Each table ends with a column {SYNT
 because it is how rulekit knows to label the results.
 
 {_NACC_FILE}   a NACC investigator file
+investigator_*_nacc_synthetic.csv its CSF, MRI and amyloid PET; name this folder to read them too
 adni/                             an ADNI download folder
 adnimerge/                        the same ADNI people as ADNIMERGE
 tadpole/                          the same ADNI people as TADPOLE's D1_D2, D3 and D4
@@ -51,7 +53,7 @@ def write_demo_data(
         raise unknown_name("NACC layout", layout, get_args(Layout))
     adni = _adni_study(people, seed)
     by_folder = {
-        "": {_NACC_FILE: nacc_table(draw_nacc(people, seed), seed, layout)},
+        "": _nacc_tables(people, seed, layout, filler=True),
         "adni": adni_tables(adni, seed),
         "adnimerge": adnimerge_tables(adni),
         "tadpole": tadpole_tables(adni, seed),
@@ -77,6 +79,12 @@ def synthetic_cohort(name: Name, *, people: int | None = None, seed: int = 0) ->
 
     Its visits are those that ``write_demo_data`` gives for the same ``people`` and ``seed``. To be
     quick it leaves out NACC's unmodelled columns and most of TADPOLE's imaging regions.
+
+    Examples
+    --------
+    >>> cohort = synthetic_cohort("adni", people=200)
+    >>> cohort.name, cohort.synthetic, len(cohort.people)
+    ('ADNI', True, 75)
     """
     if name not in get_args(Name):
         raise unknown_name("synthetic cohort", name, get_args(Name))
@@ -93,22 +101,30 @@ def synthetic_outcomes(*, people: int | None = None, seed: int = 0) -> Cohort:
     return _read_back({"TADPOLE_D4.csv": tables["TADPOLE_D4.csv"]})
 
 
-def _read_back(tables: dict[str, Table]) -> Cohort:
+def _read_back(tables: dict[str, CsvFile]) -> Cohort:
     with TemporaryDirectory(prefix="rulekit-") as folder:
         for file_name, table in tables.items():
             replace(table, quoted=False).write(Path(folder, file_name))  # Quotes slow the reading.
         return read_cohort(Path(folder) if len(tables) > 1 else Path(folder, *tables))
 
 
-def _built_in_tables(name: Name, people: int, seed: int) -> dict[str, Table]:
+def _built_in_tables(name: Name, people: int, seed: int) -> dict[str, CsvFile]:
     if name == "nacc":
-        return {_NACC_FILE: nacc_table(draw_nacc(people, seed), seed, "legacy", filler=False)}
+        return _nacc_tables(people, seed, "legacy", filler=False)
     study = _adni_study(people, seed)
     if name == "adni":
         return adni_tables(study, seed)
     if name == "adnimerge":
         return adnimerge_tables(study)
     return {"TADPOLE_D1_D2.csv": tadpole_tables(study, seed, wide=False)["TADPOLE_D1_D2.csv"]}
+
+
+def _nacc_tables(people: int, seed: int, layout: Layout, *, filler: bool) -> dict[str, CsvFile]:
+    study = draw_nacc(people, seed)
+    return {
+        _NACC_FILE: nacc_table(study, seed, layout, filler=filler),
+        **nacc_biomarkers(study, seed),
+    }
 
 
 def _adni_study(people: int, seed: int) -> AdniStudy:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from rulekit.cohort.synthetic.parameters import parameter_rows
+from rulekit.cohort.synthetic.csv_tables import parameter_rows
 
 Columns = dict[str, np.ndarray]
 

@@ -10,8 +10,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.random import Generator
 
+from rulekit.cohort.synthetic.csv_tables import numbers, parameter_rows
 from rulekit.cohort.synthetic.disease import DEMENTIA, NORMAL, Columns, Visits
-from rulekit.cohort.synthetic.parameters import numbers, parameter_rows
 
 CDR_BOXES = ("MEMORY", "ORIENT", "JUDGMENT", "COMMUN", "HOMEHOBB", "PERSCARE")
 FAQ_ITEMS = tuple(

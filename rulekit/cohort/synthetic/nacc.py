@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from rulekit.cohort.synthetic import instruments
+from rulekit.cohort.synthetic.csv_tables import parameter_rows
 from rulekit.cohort.synthetic.disease import (
     DEMENTIA,
     IMPAIRED,
@@ -20,7 +21,6 @@ from rulekit.cohort.synthetic.disease import (
     follow,
     year_and_month,
 )
-from rulekit.cohort.synthetic.parameters import parameter_rows
 
 _FREEZE = 2025.5
 _SLOTS = 20
@@ -38,11 +38,15 @@ _EVENT_YEARS = {
 
 @dataclass(frozen=True)
 class NaccStudy:
-    """The visits, their calendar time in decimal years, and their values under NACC's names."""
+    """The visits, their calendar time in decimal years, and their values under NACC's names.
+
+    ``domains`` holds the latent amyloid, atrophy and so on, from which the biomarkers are drawn.
+    """
 
     visits: Visits
     when: np.ndarray
     values: Columns
+    domains: Columns
 
 
 def draw_nacc(count: int, seed: int) -> NaccStudy:
@@ -64,7 +68,7 @@ def draw_nacc(count: int, seed: int) -> NaccStudy:
     values |= _clock(visits, as_dates(when)) | _diagnosis(rng, visits)
     values |= instruments.draw_items(rng, visits, domains) | instruments.draw_physical(rng, visits)
     values |= _tests(rng, visits, domains) | _medicines(rng, visits)
-    return NaccStudy(visits, when, values)
+    return NaccStudy(visits, when, values, domains)
 
 
 def _background(rng: Generator, visits: Visits, entry: np.ndarray) -> Columns:

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from rulekit.cohort.synthetic.csv_tables import Table, as_series
+from rulekit.cohort.synthetic.biomarkers import nacc_identifier
+from rulekit.cohort.synthetic.csv_tables import CsvFile, as_series, header, numbers, parameter_rows
 from rulekit.cohort.synthetic.disease import Columns, Visits, as_dates
 from rulekit.cohort.synthetic.instruments import FAQ_ITEMS, GDS_ITEMS, NPI_ITEMS
 from rulekit.cohort.synthetic.nacc import NaccStudy
-from rulekit.cohort.synthetic.parameters import header, numbers, parameter_rows
 
 Layout = Literal["legacy", "new"]
 
@@ -30,7 +30,7 @@ _WRITE_INS = {
 }
 
 
-def nacc_table(study: NaccStudy, seed: int, layout: Layout, *, filler: bool = True) -> Table:
+def nacc_table(study: NaccStudy, seed: int, layout: Layout, *, filler: bool = True) -> CsvFile:
     """Return the investigator file, its rows shuffled.
 
     Only the new layout has version 4 visits. ``filler`` adds the columns that are not modelled,
@@ -41,7 +41,7 @@ def nacc_table(study: NaccStudy, seed: int, layout: Layout, *, filler: bool = Tr
     order = rng.permutation(len(study.visits))
     rows = pl.DataFrame([as_series(name, cells.pop(name)[order]) for name in list(cells)])
     rows = rows.with_columns(
-        pl.format("NACC{}", pl.col("NACCID").cast(pl.String).str.zfill(6)).alias("NACCID"),
+        nacc_identifier().alias("NACCID"),
         *(
             pl.when(pl.col(parent).is_in(codes)).then(pl.lit(text)).alias(name)
             for name, (parent, codes, text) in _WRITE_INS.items()
@@ -54,7 +54,7 @@ def nacc_table(study: NaccStudy, seed: int, layout: Layout, *, filler: bool = Tr
         kept = {*names} - {*_RENAMED, *_REMOVED, "NACCADC", "NACCID"}
         names = ["NACCADC", "NACCID", *sorted(kept | added)]
     modelled, text = set(rows.columns), set(header("NACC_TEXT"))
-    return Table(
+    return CsvFile(
         rows.lazy().select(
             name
             if name in modelled

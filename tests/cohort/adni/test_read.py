@@ -187,3 +187,20 @@ def test_d4_keeps_each_visits_calendar_time(download):
     np.testing.assert_allclose((when - 1970) * 365.25, days, rtol=0, atol=1e-6)
     assert cohort.visits["diagnosis"].fillna("none").tolist() == ["MCI", "AD", "none"]
     check(cohort, Ventricles_ICV=[NAN, 0.03, 0.02])
+
+
+def test_withdrawn_participants_leave_every_table_and_are_counted(download):
+    ptids = {10999: "381_S_10999", 10998: "999_S_10998", 6001: "381_S_6001"}
+    cohort = download(
+        DXSUM=[row(rid, "bl", DIAGNOSIS=1, PTID=ptid) for rid, ptid in ptids.items()],
+        UWNPSYCHSUM=[row(10999, "m12", ADNI_MEM=1)],
+    )
+    assert cohort.people.index.tolist() == ["10998", "6001"]
+    assert count(cohort, "PTID", "withdrawn") == 1
+
+
+def test_the_pacc_tables_first_diagnosis_is_never_a_visits(tmp_path):
+    write(tmp_path / "DXSUM.csv", "DXSUM", [row(1, "bl", DIAGNOSIS=2), row(1, "m12", DIAGNOSIS=3)])
+    rows = [row(1, visit, MMSE=20, ENRLFG="Yes", DX="MCI") for visit in ("bl", "m12", "m24")]
+    write(tmp_path / "PACC.csv", ["RID", "VISCODE", "MMSE", "ENRLFG", "DX"], rows)
+    assert read(tmp_path).visits["diagnosis"].tolist() == ["MCI", "AD"]

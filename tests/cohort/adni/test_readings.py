@@ -142,3 +142,16 @@ def test_csf_is_on_the_assays_range_and_counted(download):
     cohort = download(UPENNBIOMK_ROCHE_ELECSYS=people("ABETA42", [4779, 812.5, 150]))
     check(cohort, ABETA=[1700, 812.5, 200])
     assert count(cohort, "UPENNBIOMK_ROCHE_ELECSYS.ABETA42", "assay's range") == 2
+
+
+def test_a_limit_that_only_the_comment_states_is_read(download):
+    comments = ["Tau>1300, PTau>120", "Tau<80, PTau<8", "Abeta42<200", "PTau < 8", "haemolysed"]
+    cohort = download(UPENNBIOMK_ROCHE_ELECSYS=people("COMMENT", comments))
+    check(cohort, TAU=[1300, 80, NAN, NAN, NAN], PTAU=[120, 8, NAN, 8, NAN])
+    check(cohort, ABETA=[NAN, NAN, 200, NAN, NAN])
+    assert count(cohort, "UPENNBIOMK_ROCHE_ELECSYS", "in COMMENT") == 4
+
+
+def test_the_r_packages_labels_for_a_ticked_box(download):
+    cohort = download(GDSCALE=people("GDUNABL", ["Box not checked", "Box checked"], GDTOTAL=3))
+    check(cohort, NOGDS=[0, 1], NACCGDS=[3, NAN])

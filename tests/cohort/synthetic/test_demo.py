@@ -3,16 +3,16 @@ import pandas as pd
 import pytest
 
 from rulekit.cohort.read import read_cohort
+from rulekit.cohort.synthetic.csv_tables import parameter_rows
 from rulekit.cohort.synthetic.demo import synthetic_cohort, write_demo_data
 from rulekit.cohort.synthetic.instruments import FAQ_ITEMS, GDS_ITEMS
-from rulekit.cohort.synthetic.parameters import parameter_rows
 from rulekit.errors import InputError
 
 NACC_FILE = "investigator_nacc_synthetic.csv"
 KEPT_WHOLE = ["NACCAGE", "EDUC", "CDRSUM", "BILLS", "HRATE", "TRAILB", "NACCMMSE", "NACCBMI"]
 """Most of these have real values, such as 8, 9 and 88, that are missing codes elsewhere."""
 SOURCES = {
-    "nacc": NACC_FILE,
+    "nacc": "",
     "adni": "adni",
     "adnimerge": "adnimerge/ADNIMERGE_12Nov2025.csv",
     "tadpole": "tadpole/TADPOLE_D1_D2.csv",
@@ -25,7 +25,7 @@ def contents(folder):
 
 def test_every_row_of_every_table_is_marked(demo):
     paths = list(demo.rglob("*.csv"))
-    assert len(paths) == 23
+    assert len(paths) == 27
     for path in paths:
         header, *rows = path.read_text(encoding="utf-8").replace('"', "").splitlines()
         assert header.endswith(",SYNTHETIC")
@@ -140,3 +140,18 @@ def test_adni_reader_recovers_what_the_model_drew(demo, adni_truth, name):
     assert misread(visits, truth, shared, {"WEIGHT": 0.2, "HEIGHT": 2, "NACCBMI": 2}) == {}
     lost = (visits[shared].isna() & truth[shared].notna()).mean()
     assert lost[lost > 0.01].to_dict() == {}
+
+
+@pytest.mark.parametrize("name", ["nacc", "adni"])
+def test_both_cohorts_have_amyloid_that_rises_with_ad(demo, name):
+    first = read_cohort(demo / SOURCES[name]).visits.query("years == 0")
+    means = first.groupby("diagnosis")["CENTILOIDS"].mean()
+    assert means["NC"] < 40 < 50 < means["AD"]
+    assert 0.3 < first["CENTILOIDS"].notna().mean() < 0.7
+
+
+def test_visits_with_a_moca_have_the_rest_of_its_battery_and_no_mmse(demo):
+    visits = read_cohort(demo / NACC_FILE).visits.query("diagnosis == 'MCI' and MOCATOTS >= 0")
+    battery = ["NACCMOCA", "CRAFTURS", "CRAFTDRE", "MINTTOTS", "DIGFORCT", "DIGBACLS"]
+    assert visits[battery].notna().mean().min() > 0.95
+    assert visits["NACCMMSE"].isna().all()

@@ -1,0 +1,127 @@
+"""Scans and samples, which have dates of their own. Each expected value is worked by hand."""
+
+import io
+
+import pandas as pd
+import pytest
+
+from rulekit.cohort.read import read_cohort
+from rulekit.errors import InputError
+from tests.tables.typed_files import counts, values
+
+UDS = """
+NACCID,NACCVNUM,VISITYR,VISITMO,VISITDAY,NACCUDSD,NACCALZD
+NACC000001,1,2020,1,10,3,1
+NACC000001,2,2021,1,10,4,1
+NACC000002,1,2020,6,1,1,8
+"""
+DXSUM = """
+RID,VISCODE2,EXAMDATE,DIAGNOSIS
+1,bl,2020-01-10,2
+1,m12,2021-01-10,3
+2,bl,2020-06-01,1
+"""
+PET = "NACCID,SCANDATE,TRACER,CENTILOIDS\n"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def read(**files):
+        for name, text in files.items():
+            (tmp_path / f"{name}.csv").write_text(text.strip() + "\n")
+        return read_cohort(tmp_path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("date", "known", "nearest"),
+    [
+        ("2019-07-13", [None, None, None], [None, None, None]),  # 181 days before
+        ("2019-07-14", [50, None, None], [50, None, None]),
+        ("2020-01-10", [50, None, None], [50, None, None]),
+        ("2020-01-11", [None, None, None], [50, None, None]),
+        ("2020-07-08", [None, None, None], [50, None, None]),  # 180 days after
+        ("2020-07-11", [None, None, None], [None, None, None]),
+        ("2020-12-01", [None, 50, None], [None, 50, None]),
+    ],
+)
+def test_a_scan_joins_a_visit_within_180_days_and_never_an_earlier_one(
+    folder, date, known, nearest
+):
+    cohort = folder(uds=UDS, pet=f"{PET}NACC000001,{date},3,50")
+    assert values(cohort, "CENTILOIDS") == known
+    assert values(cohort.with_nearest_measurements(), "CENTILOIDS") == nearest
+    assert counts(cohort, "within 180 days") == ({} if any(nearest) else {"PET": 1})
+    assert counts(cohort, "after their visit") == ({} if known == nearest else {"PET": 1})
+
+
+def test_the_closest_scan_of_any_file_is_used_and_minus_four_centiloids_is_a_value(folder):
+    cohort = folder(
+        uds=UDS,
+        scan=f"{PET}NACC000002,2020-06-03,3,30\nNACC000002,2020-03-01,3,10",
+        mixed=f"{PET}nacc000002,2020-05-01,2,-4\nNACC000009,2020-05-01,2,70",
+    )
+    assert values(cohort, "CENTILOIDS") == [None, None, -4]
+    assert values(cohort.with_nearest_measurements(), "CENTILOIDS") == [None, None, 30]
+    assert len(cohort.people) == 2
+
+
+def test_each_csf_assay_is_a_variable_of_its_own_and_other_assays_are_left_out(folder):
+    csf = """
+NACCID,CSFLPYR,CSFLPMO,CSFLPDY,CSFABETA,CSFABMD,CSFPTAU,CSFPTMD
+NACC000001,2019,12,20,620,1,31,2
+NACC000001,2021,1,5,140,2,,
+NACC000002,2020,5,30,900,8,20,8
+"""
+    cohort = folder(uds=UDS, csf=csf)
+    assert values(cohort, "CSFABETA_ELISA") == [620, None, None]
+    assert values(cohort, "CSFABETA_LUMINEX") == [None, 140, None]
+    assert values(cohort, "CSFPTAU_LUMINEX") == [31, None, None]
+    assert counts(cohort, "unlisted assay") == {"CSF": 1}
+    assert cohort.codebook["CSFABETA_ELISA"].group == "csf"
+
+
+def test_mri_volumes_lose_their_missing_codes_and_need_a_full_date(folder):
+    mri = """
+NACCID,MRIYR,MRIMO,MRIDY,HIPPOVOL,NACCICV,WMHVOL
+NACC000001,2020,1,2,6,1500,8888.8888
+NACC000001,2021,1,2,88.8888,9999.999,12.5
+NACC000002,2020,5,99,7,1400,1
+"""
+    cohort = folder(uds=UDS, mri=mri)
+    assert values(cohort, "HIPPOVOL") == [6, None, None]
+    assert values(cohort, "HIPPO_ICV") == [0.4, None, None]
+    assert values(cohort, "WMHVOL") == [None, 12.5, None]
+    assert counts(cohort, "no full date") == {"MRI": 1}
+
+
+def test_a_measurement_pasted_into_the_visits_has_no_date_and_is_set_aside():
+    cohort = read_cohort(pd.read_csv(io.StringIO(UDS)).assign(CENTILOIDS=50))
+    assert "CENTILOIDS" in cohort.set_aside
+
+
+def test_adnis_centiloids_are_naccs_variable_and_failed_scans_are_left_out(folder):
+    pet = """
+RID,SCANDATE,TRACER,qc_flag,CENTILOIDS
+1,2020-01-02,FBP,2,-1
+1,2021-01-20,FBB,1,80
+2,2020-05-30,FBP,0,40
+"""
+    cohort = folder(DXSUM=DXSUM, pet=pet)
+    assert values(cohort, "CENTILOIDS") == [-1, None, None]
+    assert values(cohort.with_nearest_measurements(), "CENTILOIDS") == [-1, 80, None]
+    assert counts(cohort, "failed quality") == {"UCBERKELEY_AMY_6MM": 1}
+
+
+def test_adnis_later_puncture_stays_out_of_its_visit_even_through_adnimerge(folder):
+    csf = "RID,VISCODE2,EXAMDATE,ABETA42,TAU,PTAU\n1,bl,2020-01-24,600,,\n2,bl,2020-06-01,900,,"
+    merged = "RID,VISCODE,DX,AGE,ABETA\n1,bl,MCI,70,600"
+    cohort = folder(DXSUM=DXSUM, csf=csf, ADNIMERGE=merged)
+    assert values(cohort, "ABETA") == [None, None, 900]
+    assert values(cohort.with_nearest_measurements(), "ABETA") == [600, None, 900]
+
+
+def test_biomarkers_without_visits_name_the_file_to_add(folder):
+    with pytest.raises(InputError, match="investigator_naccNN"):
+        folder(a=f"{PET}NACC000001,2020-01-01,3,50", b=f"{PET}NACC000002,2020-01-01,3,50")

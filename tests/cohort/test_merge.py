@@ -1,0 +1,122 @@
+"""A cohort in several tables, read from a map alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rulekit
+from rulekit.cohort.read import read_cohort
+from rulekit.errors import InputError
+from tests.tables.typed_files import counts, shuffled, values
+
+MAP = {
+    "name": "Town",
+    "person": "Code",
+    "time": {"column": "Seen"},
+    "diagnosis": {"column": "Dx", "NC": ["well"], "AD": ["ill"]},
+    "tables": [
+        {"name": "diagnosis", "needs": ["Code", "Dx"]},
+        {"name": "tests", "needs": ["Code", "Mem"]},
+        {"name": "people", "needs": ["Code", "Gender"], "rows": "people"},
+    ],
+    "columns": {
+        "Mem": {"variable": "MEMORY"},
+        "Gender": {"variable": "SEX", "recode": {"M": 1, "F": 2}},
+    },
+}
+FILES = {
+    "a": "Code,Seen,Dx,Total\n007,2020-01-15,well,1.5\n007,2021-01-15,ill,2.5\nb,2020-03-20,well,3.5",
+    "b": "code,SEEN,Mem,Total\n7,15/01/2021,2,20.5\nB,20/03/2020,0,30.5\nB,20/03/2022,0.5,",
+    "c": "Code,Gender\n7,F\nb,M\nnever seen,M",
+}
+
+
+@pytest.fixture
+def town(tmp_path):
+    def read(files=FILES, **changes):
+        for name, text in files.items():
+            (tmp_path / f"{name}.csv").write_text(text + "\n")
+        return read_cohort(tmp_path, map=MAP | changes)
+
+    return read
+
+
+def test_tables_join_on_person_and_time_however_each_spells_them(town):
+    cohort = town()
+    assert len(cohort.people) == 2
+    assert values(cohort, "years") == pytest.approx([0, 1, 0, 2], abs=0.01)
+    assert values(cohort, "diagnosis") == ["NC", "AD", "NC", None]
+    assert values(cohort, "MEMORY") == [None, 2, 0, 0.5]
+    assert values(cohort, "SEX") == [2, 2, 1, 1]
+    assert counts(cohort, "match no visit") == {"people": 1}
+
+
+def test_a_name_that_two_tables_share_is_never_pooled(town):
+    cohort = town()
+    assert values(cohort, "diagnosis.Total") == [1.5, 2.5, 3.5, None]
+    assert values(cohort, "tests.Total") == [None, 20.5, 30.5, None]
+
+
+def test_visit_codes_can_be_the_key_and_the_clock(town):
+    files = FILES | {
+        "a": "Code,Visit,Dx\n7,bl,well\n7,m18,ill",
+        "b": "Code,Visit,Mem\n7,sc,0\n7,M18,1\n7,uns1,3",
+    }
+    cohort = town(files, time=None, visit={"key": "Visit", "placing": "adni_codes"})
+    assert (values(cohort, "years"), values(cohort, "MEMORY")) == ([0, 1.5], [0, 1])
+    assert counts(cohort, "no person or no visit") == {"tests": 1}
+
+
+def test_a_table_of_measurements_joins_by_its_own_date(town):
+    blood = {"name": "blood", "needs": ["Code", "ptau"], "rows": "measurements", "date": "Drawn"}
+    files = FILES | {"d": "Code,Drawn,ptau\n7,2020-01-01,0.25\n7,2021-02-01,0.75"}
+    columns = MAP["columns"] | {"ptau": {"label": "p-tau 217"}}
+    cohort = town(files, tables=[*MAP["tables"], blood], columns=columns)
+    assert values(cohort, "ptau") == [0.25, None, None, None]
+    assert values(cohort.with_nearest_measurements(), "ptau") == [0.25, 0.75, None, None]
+    assert (cohort.codebook["ptau"].group, cohort.codebook["ptau"].label) == ("blood", "p-tau 217")
+
+
+@pytest.mark.parametrize(
+    ("files", "changes", "cause"),
+    [
+        ({"c": "Code,Sex\n7,F"}, {}, "table 'people' needs: Code, Gender"),
+        ({"b": "Code,Mem\n7,0"}, {}, "'tests' has no column 'Seen'"),
+        ({}, {"time": None}, "several rows in the table 'diagnosis'"),
+        ({}, {"visit": {"placing": "adni_codes"}}, "needs a key"),
+        ({"c": "Code,Gender,SYNTHETIC\n7,F,1"}, {}, "c.csv is synthetic"),
+    ],
+)
+def test_what_cannot_be_joined_is_refused_with_its_cause(town, files, changes, cause):
+    with pytest.raises(InputError, match=cause):
+        town(FILES | files, **changes)
+
+
+def test_nacc_rules_are_validated_on_three_tables_as_on_their_join(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def people(count):
+        ill = rng.random(count) < 0.4
+        memory = np.where(ill ^ (rng.random(count) < 0.1), rng.integers(1, 4, count), 0)
+        return ill, memory, rng.integers(1, 3, count)
+
+    ill, memory, sex = people(400)
+    nacc = pd.DataFrame({"NACCID": range(400), "NACCUDSD": 1 + 3 * ill, "NACCALZD": 1})
+    nacc = read_cohort(nacc.assign(MEMORY=memory, SEX=sex))
+    ill, memory, sex = people(200)
+    whole = pd.DataFrame({"Code": range(200), "Seen": "2020-01-01", "Mem": memory})
+    whole = whole.assign(Dx=np.where(ill, "ill", "well"), Gender=np.where(sex == 1, "M", "F"))
+    for seed, names in enumerate((["Seen", "Dx"], ["Seen", "Mem"], ["Gender"])):
+        shuffled(whole[["Code", *names]], seed).to_csv(tmp_path / f"{seed}.csv", index=False)
+    town = read_cohort(tmp_path, map=MAP)
+    assert town.digest == read_cohort(whole, map=MAP | {"tables": []}).digest
+
+    settings = rulekit.load_settings(methods="car", models="nb", resamples=2, jobs=1)
+    rules = rulekit.validate(settings, nacc, town).to_dict()["rules"]
+    rule = next(rule for rule in rules if rule["label"] == "AD" and len(rule["conditions"]) == 1)
+    covered = memory >= 1
+    assert (rule["external"]["covered"], rule["external"]["hits"]) == (
+        covered.sum(),
+        ill[covered].sum(),
+    )
+    assert rule["verdict"] == "replicated"
