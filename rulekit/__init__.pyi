@@ -45,6 +45,7 @@ from .study.predict import predict as predict
 from .study.results import Result as Result
 from .study.score.api import score as score
 from .study.settings import Settings as Settings
+from .study.template import template as template
 from .task.task import Task as Task
 
 __version__: str
