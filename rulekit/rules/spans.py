@@ -14,7 +14,7 @@ from rulekit.forest.binning import DISCRETE_LIMIT
 from rulekit.rules.rule import exact_text
 
 _FEWEST = 10
-_FEWEST_FOR_RANGE = 100  # with fewer, the tenth value from each end leaves out too much
+_FEWEST_FOR_RANGE = 30
 _USUAL_CODES = np.arange(21) / 2
 
 
@@ -25,8 +25,8 @@ class Span:
     Attributes
     ----------
     low, middle, high : float or None
-        The tenth lowest value, the median and the tenth highest, rounded. None for categories,
-        and with under a hundred values.
+        The tenth lowest value, the median and the tenth highest, rounded. Of under 200 values,
+        the third to ninth. None for categories, and with under thirty values.
     levels : tuple
         The categories that at least ten people hold, or the codes of a short scale.
     """
@@ -69,7 +69,8 @@ def _span(name: str, values: pd.Series) -> Span:
 
 
 def _coarse_range(ordered: Floats) -> tuple[float, float, float]:
-    low, middle, high = ordered[_FEWEST - 1], np.median(ordered), ordered[-_FEWEST]
+    rank = min(max(len(ordered) // 20, 3), _FEWEST)
+    low, middle, high = ordered[rank - 1], np.median(ordered), ordered[-rank]
     place = Decimal(float(high - low) / 2).adjusted()
     if ordered[0] < 0 <= low:  # so that a negative value is not taken for a code
         low = -(10.0**place)

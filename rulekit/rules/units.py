@@ -13,6 +13,7 @@ from rulekit.rules.spans import Span
 _FEWEST_TO_JUDGE = 10
 _MOST_LISTED = 12
 _MOST_POINTS = 30
+_MOST_OF_A_FEW = 0.75
 # The further the median has moved, the fewer values need lie outside the training range.
 # The least factor lets pounds be told from kilograms, but not a younger cohort from an older.
 _FACTORS_AND_SHARES = ((1.8, 0.5), (5.0, 0.25), (30.0, 0.0))
@@ -27,9 +28,7 @@ def other_scale(
         return ""
     numbers = values.to_numpy(dtype=float)
     if before.levels and _is_shifted(set(numbers), before):
-        return (
-            f"holds {listed(np.unique(numbers).tolist())}, but {listed(before.levels)} in training"
-        )
+        return f"holds {listed(np.unique(numbers).tolist())}, but held {listed(before.levels)} in training"
     if len(numbers) >= _FEWEST_TO_JUDGE and stray_values(values, before, span).mean() > 0.5:
         known = expected(before) or _range_text(span)
         return f"is mostly outside what the model saw ({known}), so it may be in other units"
@@ -69,7 +68,9 @@ def valid_range(variable: Variable, span: Span | None) -> tuple[float, float]:
     low, high = span.low - reach, span.high + reach
     if span.low >= 0 and span.high > 2 * middle:  # a long upper tail
         high = max(high, span.high * _FENCE_FACTOR / 2)
-    return float(f"{max(low, 0) if span.low >= 0 else low:.12g}"), float(f"{high:.12g}")
+    if span.low >= 0:  # a score can fall to zero, but a large measurement cannot
+        low = max(low, span.low / _FENCE_FACTOR if span.low > _MOST_POINTS else 0)
+    return float(f"{low:.12g}"), float(f"{high:.12g}")
 
 
 def expected(variable: Variable) -> str:
@@ -108,10 +109,14 @@ def _has_moved(numbers: Floats, span: Span) -> bool:
             return bool(ratio > 0 and np.median(numbers) < span.low / _FENCE_FACTOR)
     elif is_few or span.high == span.low or len(np.unique(numbers)) < _FEWEST_TO_JUDGE:
         return False
+    elif span.low == 0:  # mostly zero, so the spread differs widely between kinds of patient
+        return bool(0 < numbers.max() < span.high / _FENCE_FACTOR**2)
     else:  # values around zero have a spread, but no size
         ratio = np.ptp(np.quantile(numbers, [0.02, 0.98])) / (span.high - span.low)
     factor = max(abs(ratio), 1 / abs(ratio)) if ratio else 1.0
     outside = np.mean((numbers < span.low) | (numbers > span.high))
+    if len(numbers) < 3 * _FEWEST_TO_JUDGE and outside < _MOST_OF_A_FEW:
+        outside = 0.0  # a dozen very ill patients can lie as far out
     return any(factor >= least and outside >= share for least, share in _FACTORS_AND_SHARES)
 
 

@@ -41,7 +41,7 @@ def band_text(band: Band, variable: Variable, item: Item | None = None) -> str:
         listed = {x for b in item.bands for c in b.conditions for x in c.value} if item else ()
         others = [words for code, words in variable.levels.items() if code not in listed]
         return _either(others) if item and 0 < len(others) <= _MOST_NAMED else "any other"
-    if scales := _both_scales(conditions, variable):
+    if scales := both_scales(conditions, variable):
         return scales[0][1] + "".join(f" ({name} {scores})" for name, scores in scales[1:])
     if answers := _answers(conditions, variable):
         return answers
@@ -77,7 +77,7 @@ def has_words(variable: Variable) -> bool:
 
 
 def _phrase(conditions: Sequence[Condition], variable: Variable) -> str:
-    if scales := _both_scales(conditions, variable):
+    if scales := both_scales(conditions, variable):
         return ", or ".join(f"{name} {scores}" for name, scores in scales)
     if answers := _answers(conditions, variable):
         return f"{variable.label}: {answers}"
@@ -110,7 +110,7 @@ def _meeting(conditions: Sequence[Condition], values: Sequence[Level]) -> list[L
     return list(compress(values, meets))
 
 
-def _both_scales(conditions: Sequence[Condition], variable: Variable) -> list[tuple[str, str]]:
+def both_scales(conditions: Sequence[Condition], variable: Variable) -> list[tuple[str, str]]:
     """Name the scores that meet the bounds, on a test and on its substitute if it has one."""
     other = variable.substitute
     if other is None or any(part.op == "in" for part in conditions):
@@ -143,3 +143,6 @@ def _either(words: Sequence[str]) -> str:
     if len(words) < 2:
         return words[0] if words else "nothing"
     return f"{', '.join(words[:-1])} or {words[-1]}"
+
+
+_both_scales = both_scales

@@ -231,7 +231,7 @@ def _notes(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> tuple[str, 
     unknown = int(rows["cognitive_status"].isna().sum())
     if subset is not None and saved.about.get("horizon") and unknown:
         notes.append(
-            f"No diagnosis is recorded for {unknown:,} of {len(rows):,} rows. Their risks hold only "
-            f"for {saved.population}."
+            f"No diagnosis is recorded for {unknown:,} of {len(rows):,} rows. Their risks hold "
+            f"only for {saved.population}."
         )
     return tuple(notes)

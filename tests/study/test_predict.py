@@ -120,6 +120,13 @@ def test_a_value_far_beyond_the_saved_range_counts_as_a_blank(tmp_path):
     assert predicted(file, people).people["withheld"][:4].tolist() == [True, True, False, False]
 
 
+def test_a_few_rows_in_other_units_count_as_blanks(tmp_path):
+    people = clinic(80)
+    sirus = rulekit.SirusClassifier(n_trees=200).fit(people[["tau"]], people["Class"])
+    people.loc[:3, "tau"] *= [1000, 1000, 0.001, 0.001]
+    assert counted(predicted(sirus.save(tmp_path / "m.json"), people)) == {"tau": 4}
+
+
 def test_an_absent_variable_names_what_can_still_be_done(model):
     with pytest.raises(InputError, match=r"not hold tau \(rules? \d.*empty column.*without='tau'"):
         predicted(model, clinic().drop(columns="tau"))
