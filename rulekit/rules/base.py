@@ -127,7 +127,7 @@ def positive_class(classes: Sequence[Any], y: Any = None) -> Any:
 
     Where neither tells, it is the last of ``classes``.
     """
-    if getattr(dtype := getattr(y, "dtype", None), "ordered", False):
+    if isinstance(dtype := getattr(y, "dtype", None), pd.CategoricalDtype) and dtype.ordered:
         return [label for label in dtype.categories.tolist() if label in list(classes)][-1]
     return (mild_to_severe(classes) or list(classes))[-1]
 

@@ -17,7 +17,7 @@ from rulekit.errors import InputError
 from rulekit.rules.bands import Item
 from rulekit.rules.combine import ClassWeights
 from rulekit.rules.links import Incidence, Link, Logistic, RiskTable
-from rulekit.rules.model import RuleModel, Term, truth_table
+from rulekit.rules.model import RuleModel, Side, Term, truth_table
 from rulekit.rules.rule import Rule
 from rulekit.rules.spans import spans_of
 from rulekit.rules.wording import band_text, variable_named
@@ -79,14 +79,13 @@ class ScoreCard(RuleModel):
 
         With ``y``, the card's classes are its labels in sorted order.
         """
-        sides: list[tuple[Any, ...]] = [()] * len(steps)
-        shares, spans = None, ()
+        sides: list[tuple[Side | None, Side | None]] = [(None, None)] * len(steps)
+        shares = None
         if X is not None:
             truths = truth_table(list(steps), X)
             mass = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=float)
             decided = np.maximum(mass @ ~np.isnan(truths), np.finfo(float).tiny)
             shares = tuple((mass @ (truths == 1) / decided).tolist())
-            spans = spans_of(X, dict.fromkeys(rule.variables[0] for rule in steps))
             if y is not None:
                 outcome = ClassWeights.of(y, weights)
                 classes = outcome.classes
@@ -97,6 +96,7 @@ class ScoreCard(RuleModel):
         )
         positive = classes[-1] if positive is None else positive
         card = cls("score", classes, terms, (), "points", positive, None, shares, horizon)
+        spans = () if X is None else spans_of(X, card.variables)
         return replace(card, spans=spans).with_risk(risk)
 
     def with_risk(self, risk: Link | None) -> Self:

@@ -87,7 +87,7 @@ def conformed(
 
 def renamed(cohort: Cohort, wanted: Collection[str]) -> Cohort:
     """Return the cohort with variables that differ only in case under the ``wanted`` names."""
-    names = {}
+    names: dict[str, str] = {}
     for name in (name for name in wanted if name not in cohort.codebook):
         alike = [x for x in cohort.codebook if x.casefold() == name.casefold() and x not in wanted]
         if len(alike) > 1:

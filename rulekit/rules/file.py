@@ -59,10 +59,10 @@ class SavedVariable(_Part):
             fields["substitute"] = _SavedSubstitute(
                 name=other.name, label=other.label, table=list(other.table.items())
             )
-        return cls(**fields | {"levels": list(variable.levels.items())})
+        return cls.model_validate(fields | {"levels": list(variable.levels.items())})
 
     def as_variable(self) -> Variable:
-        fields = dict(self) | {"levels": dict(self.levels)}
+        fields: dict[str, Any] = dict(self) | {"levels": dict(self.levels)}
         if other := self.substitute:
             fields["substitute"] = Substitute(other.name, other.label, dict(other.table))
         return Variable(**fields)
@@ -91,7 +91,8 @@ def file_text(
 ) -> str:
     """Return the text of a file whose model predicts exactly as this one."""
     codebook = {span.variable: span.as_variable() for span in model.spans} | dict(codebook)
-    return RulesFile[type(model)](  # type: ignore[misc]
+    file: Any = RulesFile[type(model)]  # type: ignore[misc]
+    return file(
         format=FORMAT,
         version=VERSION,
         synthetic=synthetic,

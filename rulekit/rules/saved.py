@@ -194,7 +194,7 @@ def _check_card(card: ScoreCard) -> None:
     if len(shares) != len(card.terms) or not all(0 <= share <= 1 + 1e-9 for share in shares):
         raise ValueError("the card does not hold one share for each rule")
     added = [[(t.then, t.undecided) for t in x.terms] for x in (card, card.with_risk(card.risk))]
-    if not np.allclose(*added):
+    if not np.allclose(added[0], added[1]):
         raise ValueError("the card's points are not those that its risks were fitted to")
 
 

@@ -28,7 +28,8 @@ def other_scale(
         return ""
     numbers = values.to_numpy(dtype=float)
     if before.levels and _is_shifted(set(numbers), before):
-        return f"holds {listed(np.unique(numbers).tolist())}, but held {listed(before.levels)} in training"
+        here = listed(np.unique(numbers).tolist())
+        return f"holds {here}, but held {listed(before.levels)} in training"
     if len(numbers) >= _FEWEST_TO_JUDGE and stray_values(values, before, span).mean() > 0.5:
         known = expected(before) or _range_text(span)
         return f"is mostly outside what the model saw ({known}), so it may be in other units"
@@ -114,7 +115,7 @@ def _has_moved(numbers: Floats, span: Span) -> bool:
     else:  # values around zero have a spread, but no size
         ratio = np.ptp(np.quantile(numbers, [0.02, 0.98])) / (span.high - span.low)
     factor = max(abs(ratio), 1 / abs(ratio)) if ratio else 1.0
-    outside = np.mean((numbers < span.low) | (numbers > span.high))
+    outside = float(np.mean((numbers < span.low) | (numbers > span.high)))
     if len(numbers) < 3 * _FEWEST_TO_JUDGE and outside < _MOST_OF_A_FEW:
         outside = 0.0  # a dozen very ill patients can lie as far out
     return any(factor >= least and outside >= share for least, share in _FACTORS_AND_SHARES)
