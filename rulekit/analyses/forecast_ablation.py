@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 from rulekit._progress import track
 from rulekit.cohort.cohort import Cohort
+from rulekit.evaluate.measures import Measures
 from rulekit.forecasting.history import DIAGNOSIS
 from rulekit.forecasting.models import Learner, Question
 from rulekit.forecasting.scores import model_title, score_exhibit, score_forecast
 from rulekit.study.fitted import Analysis
-from rulekit.study.steps.scoring import Scorer
-from rulekit.study.table import Cell, Exhibit
+from rulekit.study.table import Cell, Table
 
 
-def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     settings, model = analysis.settings, analysis.settings.forecast.model
     learner, test = Learner.held_out(cohort, settings)
     ablations, unused = _ablations(learner.question)
     rows: list[dict[str, Cell]] = []
     for left_out, title in track(ablations.items(), "Leaving out modalities", len(ablations)):
         fitted = learner.fit(model, left_out)
-        chances, classes = fitted.predict(test.rows), learner.question.classes
-        score = score_forecast(model, chances, test.rows, classes, settings.seed)
+        probabilities, classes = fitted.predict(test.rows), learner.question.classes
+        score = score_forecast(model, probabilities, test.rows, classes, settings.seed)
         rows.append({"left out": title, "variables": len(fitted.names), **score.cells()})
     notes = [
         "Each row is a new fit, with its own screening of variables. Their number does not count "

@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from rulekit._validation import Floats
-from rulekit.analyses import _comparing as comparing
+from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
+from rulekit.evaluate.measures import Measures
 from rulekit.models.registry import find_model
 from rulekit.prepare.impute import STRATEGIES
 from rulekit.study.fitted import Analysis
 from rulekit.study.fitting import Choice, Fold
-from rulekit.study.steps.scoring import Scorer
-from rulekit.study.table import Exhibit
+from rulekit.study.table import Table
 
 
-def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     settings = analysis.settings
     used = Choice.of(settings.explained_model, analysis.selection.summary.candidates, settings)
     if analysis.train.X[list(used.columns)].notna().all(axis=None):
@@ -30,9 +30,9 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         )
         rows.append(
             {
-                "imputer": comparing.in_use(name, name == used.imputer),
+                "imputer": shared.in_use(name, name == used.imputer),
                 "error": float(np.sqrt(np.mean(errors**2))) if len(errors) else None,
-                **comparing.on_folds(analysis, choice),
+                **shared.on_folds(analysis, choice),
             }
         )
     notes = (
@@ -40,10 +40,10 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         "that were hidden: one for each held-out row, among the numeric variables that have gaps. "
         "Values that are really missing may be harder to guess.",
         f"The scores are those of the {find_model(used.model).title}, untuned, on all features.",
-        comparing.folds_note(analysis),
+        shared.folds_note(analysis),
     )
-    table = comparing.with_baselines(rows, comparing.fold_baselines(analysis))
-    return [Exhibit("imputers", "Imputers compared", table, comparing.SHARES, notes)]
+    table = shared.with_baselines(rows, shared.fold_baselines(analysis))
+    return [Table("imputers", "Imputers compared", table, shared.SHARES, notes)]
 
 
 def hidden_errors(fold: Fold, choice: Choice, seed: int) -> Floats:
@@ -66,5 +66,5 @@ def hidden_errors(fold: Fold, choice: Choice, seed: int) -> Floats:
 
 def _one_in_each_row(values: pd.DataFrame, seed: int) -> np.ndarray:
     observed = values.notna().to_numpy()
-    lots = np.random.default_rng(seed).random(values.shape) * observed
-    return observed & (lots == lots.max(axis=1, keepdims=True))
+    draws = np.random.default_rng(seed).random(values.shape) * observed
+    return observed & (draws == draws.max(axis=1, keepdims=True))

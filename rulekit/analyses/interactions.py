@@ -1,40 +1,107 @@
 """The pairs of variables that the explained model uses together."""
 
-from rulekit.analyses._explaining import selected_model, shap_of_sample
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from rulekit._validation import Floats
+from rulekit.analyses._shared import selected_model, shap_of_sample
 from rulekit.cohort.cohort import Cohort
-from rulekit.errors import NotEnoughData
-from rulekit.explain.interactions import strongest_pairs
+from rulekit.errors import InputError, NotEnoughData
+from rulekit.evaluate.measures import Measures
+from rulekit.explain.attributions import Attributions, Scale
+from rulekit.explain.ensembles import read_ensemble
+from rulekit.explain.queries import in_chunks
+from rulekit.explain.treeshap import tree_shap
 from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis
-from rulekit.study.steps.scoring import Scorer
-from rulekit.study.table import Cell, Exhibit
+from rulekit.study.table import Cell, Table
+
+_CHUNK = 128
 
 
-def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
+@dataclass(frozen=True)
+class Pair:
+    """``strength`` is the mean absolute interaction: both halves of shap's symmetric matrix."""
+
+    first: str
+    second: str
+    strength: float
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """The strongest pairs, out of all those among the ``n_searched`` most important variables."""
+
+    pairs: tuple[Pair, ...]
+    n_searched: int
+    scale: Scale
+
+
+def strongest_pairs(
+    pipeline: Any,
+    attributions: Attributions,
+    label: Hashable,
+    *,
+    n_pairs: int = 10,
+    n_variables: int = 40,
+    n_jobs: int | None = None,
+) -> Interactions:
+    """Return the exact interactions toward ``label``, for the people in ``attributions``.
+
+    Only the leading ``n_variables`` are paired, which bounds memory on a wide table. The others
+    still take part in every prediction, so no value changes.
+    """
+    ensemble = read_ensemble(pipeline, attributions.rows)
+    if ensemble is None:
+        raise InputError("Interactions need a model made of trees. Choose a forest or XGBoost.")
+    names, place = list(attributions.importance(label))[:n_variables], attributions.place_of(label)
+    slot_of = {name: slot for slot, name in enumerate(names)}
+    slots = np.array([slot_of.get(name, len(names)) for name in attributions.variables])
+    trees, table, slots = ensemble.trees, ensemble.table, slots[ensemble.sources]
+
+    def total(rows: slice) -> Floats:
+        halves = tree_shap(trees, table[rows], slots, len(names) + 1, pairs=True)
+        return 2 * np.abs(halves[..., place]).sum(axis=0)
+
+    strengths = np.sum(in_chunks(total, len(table), _CHUNK, n_jobs), axis=0) / len(table)
+    pairs = [
+        Pair(names[i], names[j], float(strengths[i, j]))
+        for i, j in combinations(range(len(names)), 2)
+        if strengths[i, j] > 0
+    ]
+    pairs.sort(key=lambda pair: -pair.strength)
+    return Interactions(tuple(pairs[:n_pairs]), len(names), ensemble.scale)
+
+
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     kind, train = find_model(analysis.settings.explained_model), analysis.train
     if not kind.exact_shap:
-        raise NotEnoughData("Interactions need trees. Set explained_model to rf, xgb or tree.")
+        raise NotEnoughData("Interactions need trees. Set `explained_model` to rf, xgb or tree.")
     model, label = selected_model(analysis), train.classes[-1]
     shap = shap_of_sample(analysis, model, train, train)
-    found = strongest_pairs(model, shap, label, n_jobs=analysis.n_jobs)
-    if not found.pairs:
+    strongest = strongest_pairs(model, shap, label, n_jobs=analysis.n_jobs)
+    if not strongest.pairs:
         raise NotEnoughData(f"The {kind.title} uses no two variables together.")
     importance = shap.importance(label)
     rows: tuple[dict[str, Cell], ...] = tuple(
         {
-            "first": pair.first,
-            "second": pair.second,
+            "first": train.codebook[pair.first].label,
+            "second": train.codebook[pair.second].label,
             "interaction": pair.strength,
             "SHAP of first": importance[pair.first],
             "SHAP of second": importance[pair.second],
         }
-        for pair in found.pairs
+        for pair in strongest.pairs
     )
     notes = (
-        f"Mean absolute SHAP values toward {label} ({found.scale}), for the {kind.title} on "
+        f"Mean absolute SHAP values toward {label} ({strongest.scale}), for the {kind.title} on "
         f"{len(shap.rows):,} training people: the {len(rows)} strongest pairs among the "
-        f"{found.n_searched} leading variables.",
+        f"{strongest.n_searched} leading variables.",
         "Two variables that stand in for each other also interact. This describes the model, "
         "not the disease.",
     )
-    return [Exhibit("interactions", "Variables that act together", rows, notes=notes)]
+    return [Table("interactions", "Variables that act together", rows, notes=notes)]

@@ -3,64 +3,63 @@
 from collections.abc import Sequence
 from typing import cast
 
-from rulekit.analyses import _comparing as comparing
-from rulekit.analyses._explaining import by_modality
+from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
+from rulekit.evaluate.measures import Measures
 from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis, probabilities
 from rulekit.study.fitting import Choice
-from rulekit.study.steps.scoring import Scorer
-from rulekit.study.table import Exhibit
+from rulekit.study.table import Table
 
 Combination = tuple[str, ...]
 _WORTH_ADDING = 0.001
 
 
-def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     model = analysis.settings.explained_model
-    groups = by_modality(analysis.train, analysis.selection.summary.candidates)
+    groups = shared.by_modality(analysis, analysis.selection.summary.candidates)
     scores, chosen = forward_search(analysis, list(groups))
     scores.setdefault(tuple(groups), _score(analysis, tuple(groups)))
 
-    def described(combination: Combination) -> comparing.Row:
-        name = " + ".join(combination) + " (chosen)" * (combination == chosen)
+    def described(combination: Combination) -> shared.Row:
+        name = " + ".join(combination) + (" (chosen)" if combination == chosen else "")
         return {"modalities": name, "variables": len(_columns(analysis, combination))}
 
     notes = [
         f"Each row is the {find_model(model).title}, untuned, on all of those modalities' "
         f"variables. The best modality is added while the AUC rises by {_WORTH_ADDING} or more.",
-        comparing.folds_note(analysis),
+        shared.folds_note(analysis),
         "The chosen row won on these folds, which flatters it. The next table is the fair test.",
     ]
     if len(groups) == 1:
-        notes.append("These variables are all in one group. Give them groups in a --map file.")
+        notes.append("These variables are all in one group. Divide them with `modalities`.")
     on_folds = [described(combination) | row for combination, row in scores.items()]
     on_test = [
-        described(combination) | _on_test(analysis, scorer, combination)
+        described(combination) | _on_test(analysis, measures, combination)
         for combination in dict.fromkeys([chosen, tuple(groups)])
     ]
     return [
-        Exhibit(
+        Table(
             "modalities",
             "Modalities compared on training folds",
-            comparing.with_baselines(on_folds, comparing.fold_baselines(analysis)),
-            comparing.SHARES,
+            shared.with_baselines(on_folds, shared.fold_baselines(analysis)),
+            shared.SHARES,
             tuple(notes),
         ),
-        Exhibit(
+        Table(
             "modalities_test",
             "The chosen modalities and all modalities, on the test people",
-            comparing.with_baselines(on_test, comparing.held_out_baselines(scorer)),
-            comparing.SHARES,
+            shared.with_baselines(on_test, shared.held_out_baselines(measures)),
+            shared.SHARES,
         ),
     ]
 
 
 def forward_search(
     analysis: Analysis, groups: Sequence[str]
-) -> tuple[dict[Combination, comparing.Row], Combination]:
+) -> tuple[dict[Combination, shared.Row], Combination]:
     """Return the scores of every single modality and of each step's best, and where it stopped."""
-    shown: dict[Combination, comparing.Row] = {}
+    shown: dict[Combination, shared.Row] = {}
     chosen: Combination = ()
     while len(chosen) < len(groups):
         wider = [
@@ -80,13 +79,14 @@ def forward_search(
     return shown, chosen
 
 
-def _auc(row: comparing.Row) -> float:
+def _auc(row: shared.Row) -> float:
     return cast(float, row["AUC"])
 
 
 def _columns(analysis: Analysis, combination: Combination) -> list[str]:
-    codebook, candidates = analysis.train.codebook, analysis.selection.summary.candidates
-    return [name for name in candidates if codebook[name].group in combination]
+    candidates = analysis.selection.summary.candidates
+    groups = shared.by_modality(analysis, candidates)
+    return [name for name in candidates if any(name in groups[group] for group in combination)]
 
 
 def _choice(analysis: Analysis, combination: Combination) -> Choice:
@@ -94,10 +94,10 @@ def _choice(analysis: Analysis, combination: Combination) -> Choice:
     return Choice.of(settings.explained_model, _columns(analysis, combination), settings)
 
 
-def _score(analysis: Analysis, combination: Combination) -> comparing.Row:
-    return comparing.on_folds(analysis, _choice(analysis, combination))
+def _score(analysis: Analysis, combination: Combination) -> shared.Row:
+    return shared.on_folds(analysis, _choice(analysis, combination))
 
 
-def _on_test(analysis: Analysis, scorer: Scorer, combination: Combination) -> comparing.Row:
+def _on_test(analysis: Analysis, measures: Measures, combination: Combination) -> shared.Row:
     model = analysis.trainer.fit(_choice(analysis, combination))
-    return comparing.on_test(scorer.performance(probabilities(model, scorer.task)))
+    return shared.on_test(measures.performance(probabilities(model, measures.task)))

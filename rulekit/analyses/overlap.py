@@ -2,16 +2,16 @@
 
 from collections import Counter
 
-from rulekit.analyses._explaining import shap_of_sample
+from rulekit.analyses._shared import shap_of_sample
 from rulekit.cohort.cohort import Cohort
+from rulekit.evaluate.measures import Measures
 from rulekit.explain.attributions import Attributions
 from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis
-from rulekit.study.steps.scoring import Scorer
-from rulekit.study.table import Cell, Exhibit
+from rulekit.study.table import Cell, Table
 
 
-def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     model, top = analysis.settings.explained_model, analysis.settings.top_features
     columns = analysis.selection.summary.candidates  # selection saw every fold, so it is left out
     choice, folds = analysis.choice(model, columns), analysis.trainer.folds
@@ -20,11 +20,15 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         for number, fold in enumerate(folds, start=1)
     }
     final = analysis.classifier(model, columns)
-    ranks["test"] = _ranks(shap_of_sample(analysis, final, scorer.task, analysis.train))
+    ranks["test"] = _ranks(shap_of_sample(analysis, final, measures.task, analysis.train))
     counts = Counter(name for ranked in ranks.values() for name in list(ranked)[:top])
     heading = f"times in top {top}"
     rows: tuple[dict[str, Cell], ...] = tuple(
-        {"variable": name, heading: n, **{side: order.get(name) for side, order in ranks.items()}}
+        {
+            "variable": analysis.train.codebook[name].label,
+            heading: n,
+            **{side: order.get(name) for side, order in ranks.items()},
+        }
         for name, n in counts.most_common()
     )
     n_always = sum(n == len(ranks) for n in counts.values())
@@ -34,7 +38,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         f"test people. {n_always} are in the top {top} every time. An unused variable has no rank.",
         "The folds share most of their people, so they agree more than new cohorts would.",
     )
-    return [Exhibit("overlap", "Leading variables across folds", rows, notes=notes)]
+    return [Table("overlap", "Leading variables across folds", rows, notes=notes)]
 
 
 def _ranks(shap: Attributions) -> dict[str, int]:

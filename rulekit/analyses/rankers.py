@@ -1,31 +1,31 @@
 """Recursive elimination by a forest, a linear SVM and gradient boosting, side by side."""
 
-from rulekit.analyses import _comparing as comparing
+from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
+from rulekit.evaluate.measures import Measures
 from rulekit.study.fitted import Analysis
-from rulekit.study.steps.scoring import Scorer
 from rulekit.study.steps.selection import RANKERS, eliminate
-from rulekit.study.table import Exhibit
+from rulekit.study.table import Table
 
 
-def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     settings, candidates = analysis.settings, analysis.selection.summary.candidates
     chosen = settings.selection
     any_size = settings.model_copy(
         update={"selection": chosen.model_copy(update={"n_features": None})}
     )
-    rows: list[comparing.Row] = []
+    rows: list[shared.Row] = []
     for ranker in RANKERS:
-        selector, found = eliminate(analysis.train, candidates, ranker, any_size, analysis.n_jobs)
+        selector, path = eliminate(analysis.train, candidates, ranker, any_size, analysis.n_jobs)
         is_asked = (chosen.method, chosen.ranker) == ("rfe", ranker)
         is_used = is_asked and tuple(selector.selected_) == analysis.selection.summary.selected
         rows.append(
             {
-                "ranker": comparing.in_use(found.ranker, is_used),
+                "ranker": shared.in_use(path.ranker, is_used),
                 "kept": len(selector.selected_),
-                "AUC": max(found.aucs),
-                "AUC with all": found.aucs[0],
-                "variables": ", ".join(selector.selected_),
+                "AUC": max(path.aucs),
+                "AUC with all": path.aucs[0],
+                "variables": shared.labels_of(analysis, selector.selected_),
             }
         )
     notes = (
@@ -33,5 +33,5 @@ def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit
         f"AUC is highest, over {settings.inner_folds} folds of the training people. Elimination "
         "is redone in each fold, but a best of many sizes is still slightly flattering.",
     )
-    table = comparing.with_baselines(rows, comparing.fold_baselines(analysis))
-    return [Exhibit("rankers", "Rankers for recursive elimination", table, notes=notes)]
+    table = shared.with_baselines(rows, shared.fold_baselines(analysis))
+    return [Table("rankers", "Rankers for recursive elimination", table, notes=notes)]

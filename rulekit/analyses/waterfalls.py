@@ -1,69 +1,97 @@
 """How the explained model came to be wrong about a few test people. Private."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from rulekit._validation import Floats
-from rulekit.analyses._explaining import selected_model
+from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
+from rulekit.evaluate.measures import Measures
+from rulekit.explain.sentences import answers
 from rulekit.explain.shapley import shap_values
 from rulekit.models.registry import find_model
-from rulekit.rules.wording import answer_text
 from rulekit.study.fitted import Analysis, probabilities
-from rulekit.study.steps.scoring import Scorer
-from rulekit.study.table import Exhibit
+from rulekit.study.table import Table
 from rulekit.task.task import Task
 
 _MOST_PEOPLE = 4
 
 
-def exhibits(cohort: Cohort, analysis: Analysis, scorer: Scorer) -> list[Exhibit]:
-    test, model = scorer.task, selected_model(analysis)
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
+    test, model = measures.task, shared.selected_model(analysis)
     mistakes = _worst_mistakes(test, probabilities(model, test))
     if mistakes.empty:
         raise NotEnoughData("No test person was misclassified.")
-    columns = list(model.feature_names_in_)
-    people = test.X.iloc[mistakes.index][columns]
-    shap = shap_values(model, people, analysis.train.X[columns], seed=analysis.settings.seed)
-    rows = tuple(
-        {
-            "person": str(person),
-            "outcome": outcome,
-            "called": called,
-            "variable": test.codebook[name].label,
-            "answer": answer_text(test.codebook[name], people[name].iloc[row]),
-            "contribution": float(push),
-            "base": float(shap.base[row, shap.place_of(called)]),
-            "scale": shap.scale,
-        }
-        for row, (person, outcome, called, _) in enumerate(mistakes.itertuples(index=False))
-        for name, push in _largest_first(shap.to_frame(called).iloc[row]).items()
+    rows = [
+        step
+        for row, _, outcome, predicted, _ in mistakes.itertuples()
+        for step in _steps(analysis, test.X.iloc[[row]], outcome, predicted)
+    ]
+    note = (
+        "SHAP values toward the predicted class and, of three or more, toward the true one too, "
+        f"for the {find_model(analysis.settings.explained_model).title}. With the base they add up "
+        "to its output. These are its most confident mistakes, each of another kind."
     )
-    notes = (
-        f"SHAP values toward the class that was called ({shap.scale}), for the "
-        f"{find_model(analysis.settings.explained_model).title}. With the base they add up to its "
-        "output. These are its most confident mistakes, each of another kind: not typical ones.",
-    )
-    return [Exhibit("waterfalls", "Misclassified test people", rows, notes=notes, private=True)]
+    return [Table("waterfalls", "Misclassified test people", rows, notes=(note,), private=True)]
 
 
-def _largest_first(pushes: pd.Series) -> pd.Series:
-    return pushes.sort_values(key=abs, ascending=False)
+def shap_explanations(table: Table) -> dict[str, Any]:
+    """Return a ``shap.Explanation`` by title for each figure of "waterfalls" or "beeswarm"."""
+    import shap
+
+    figures = {}
+    for title, rows in table.to_frame().groupby("figure", sort=False):
+        pushes = rows["contribution"].to_numpy()
+        if "base" in rows:
+            base, data, names = (
+                rows["base"].iloc[0],
+                rows["answer"].to_numpy(object),
+                rows["variable"],
+            )
+        else:  # variable by variable, each with the same people
+            n = int((rows["variable"] == rows["variable"].iloc[0]).cummin().sum())
+            base, data = None, rows["value"].to_numpy(float).reshape(-1, n).T
+            pushes, names = pushes.reshape(-1, n).T, rows["variable"].iloc[::n]
+        figures[title] = shap.Explanation(pushes, base, data, feature_names=names.tolist())
+    return figures
+
+
+def _steps(
+    analysis: Analysis, person: pd.DataFrame, outcome: str, predicted: str
+) -> Iterator[shared.Row]:
+    train, model, columns = analysis.train, shared.selected_model(analysis), analysis.selected
+    shap = shap_values(model, person[columns], train.X[columns], seed=analysis.settings.seed)
+    worded, who = answers(model, person[columns], train.codebook), str(person.index[0])
+    for label in (predicted, outcome)[: len(train.classes) - 1]:
+        for name in shap.importance(label):
+            yield {
+                "figure": f"{who}, truly {outcome}, predicted {predicted}: {shap.scale} of {label}",
+                "person": who,
+                "outcome": outcome,
+                "predicted": predicted,
+                "toward": label,
+                "variable": train.codebook[name].label,
+                "answer": worded[name],
+                "contribution": float(shap.to_frame(label)[name].item()),
+                "base": float(shap.base[0, shap.place_of(label)]),
+            }
 
 
 def _worst_mistakes(test: Task, proba: Floats) -> pd.DataFrame:
-    """Return the most confident mistake for each outcome and call, indexed by row number."""
-    calls = pd.DataFrame(
+    """Return the most confident mistake for each outcome and prediction, indexed by row number."""
+    everyone = pd.DataFrame(
         {
             "person": test.y.index,
             "outcome": test.y.to_numpy(),
-            "called": np.array(test.classes)[proba.argmax(axis=1)],
+            "predicted": np.array(test.classes)[proba.argmax(axis=1)],
             "confidence": proba.max(axis=1),
         }
     )
-    wrong = calls[calls["outcome"] != calls["called"]]
+    wrong = everyone[everyone["outcome"] != everyone["predicted"]]
     ranked = wrong.sort_values("confidence", ascending=False, kind="stable")
-    return (
-        ranked.drop_duplicates("person").drop_duplicates(["outcome", "called"]).head(_MOST_PEOPLE)
-    )
+    kinds = ranked.drop_duplicates("person").drop_duplicates(["outcome", "predicted"])
+    return kinds.head(_MOST_PEOPLE)

@@ -1,4 +1,4 @@
-"""The smallest change in one person's answers that alters a rule model's call."""
+"""The smallest change in one person's answers that alters a rule model's prediction."""
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
@@ -7,15 +7,18 @@ from itertools import combinations, groupby, islice, product
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from rulekit._validation import as_numbers
 from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.errors import InputError
 from rulekit.explain.queries import assemble, one_person
+from rulekit.explain.realism import Destination
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition
 
 _MOST_TRIALS = 500_000
+_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Change:
     steps: int
 
 
+_Way = tuple[tuple[Change, ...], Hashable, float]
+"""Changes, the class that they lead to, and its probability."""
+
+
 @dataclass(frozen=True)
 class Counterfactual:
     """Per person: private.
@@ -35,7 +42,7 @@ class Counterfactual:
     Attributes:
         call: The most probable class. None if the model withholds a risk from this person.
         max_changes: How far the search went: less than was asked if the ways were too many.
-        changes: Empty if no ``max_changes`` answers or fewer alter the call.
+        changes: Empty if no ``max_changes`` answers or fewer alter the prediction.
         probability: That of ``new_call``, after the changes.
     """
 
@@ -54,19 +61,22 @@ def smallest_change(
     fixed: Collection[str],
     max_changes: int = 3,
     background: pd.DataFrame | None = None,
+    y: ArrayLike | None = None,
 ) -> Counterfactual:
     """Search every way to change up to ``max_changes`` answers of the one row in ``person``.
 
-    The fewest answers win, then the fewest steps, then the surest new call. Variables in ``fixed``
-    and missing answers stay as they are, and a new answer is a level in the codebook if it lists
-    any. Otherwise it is a value in ``background``, the training table, so that a score in half
-    points never becomes 0.9; with no ``background`` it is just past a cut. The result describes
-    the model: it does not say that the change would help anyone.
+    The fewest answers win, then the fewest steps, then the surest new class. Variables in ``fixed``
+    and missing answers stay as they are. A new answer is a level in the codebook if it lists any,
+    or else a value in ``background``, the training table, or without that just past a cut.
+
+    With ``y``, the classes of ``background``, a change must be realistic: each answer moves the
+    way that the new class differs from the old, and the changed person is typical of the new
+    class. The result describes the model: it does not say that the change would help anyone.
     """
     person = one_person(person)
     if model.withheld(person)[0]:
         return Counterfactual(None, max_changes)
-    call = int(model.predict_proba(person)[0].argmax())
+    predicted = model.classes[model.predict_proba(person)[0].argmax()]
     answers = {name: person[name].tolist()[0] for name in model.variables}
     options = [
         change
@@ -74,21 +84,68 @@ def smallest_change(
         if name not in fixed and pd.notna(answer)
         for change in _options(model, name, answer, codebook.get(name), background)
     ]
+    goals = []
+    for label in (label for label in model.classes if label != predicted):
+        if background is None or y is None:
+            goals.append(_Goal(label, options, None))
+        else:
+            place = Destination(background, y, predicted, label, person)
+            toward = [c for c in options if place.is_toward(c.variable, c.old, c.new)]
+            goals.append(_Goal(label, toward, place))
     for size in range(1, max_changes + 1):
-        if not (trials := _trials(options, size)):
-            break
-        if len(trials) > _MOST_TRIALS:
-            return Counterfactual(model.classes[call], size - 1)
-        changed = _changed(answers, options, trials)
+        trials = [_trials(goal.options, size) for goal in goals]
+        if sum(map(len, trials)) > _MOST_TRIALS:
+            return Counterfactual(predicted, size - 1)
+        ways = (
+            goal.best(model, answers, own, fixed) for goal, own in zip(goals, trials, strict=True)
+        )
+        if best := min(filter(None, ways), key=_cost, default=None):
+            return Counterfactual(predicted, max_changes, *best)
+    return Counterfactual(predicted, max_changes)
+
+
+@dataclass(frozen=True)
+class _Goal:
+    """Another class, and the changes that may lead to it."""
+
+    label: Hashable
+    options: list[Change]
+    destination: Destination | None
+
+    def best(
+        self,
+        model: RuleModel,
+        answers: dict[str, Level],
+        trials: Sequence[tuple[int, ...]],
+        fixed: Collection[str],
+    ) -> _Way | None:
+        if not trials:
+            return None
+        changed, place = _changed(answers, self.options, trials), model.classes.index(self.label)
         probabilities = model.predict_proba(changed)
-        altered = (probabilities.argmax(axis=1) != call) & ~model.withheld(changed)
-        if altered.any():
-            steps = np.array([change.steps for change in options])[np.array(trials)].sum(axis=1)
-            best = np.lexsort((-probabilities.max(axis=1), steps, ~altered))[0]
-            changes = tuple(options[place] for place in trials[best])
-            after = model.classes[probabilities[best].argmax()], float(probabilities[best].max())
-            return Counterfactual(model.classes[call], max_changes, changes, *after)
-    return Counterfactual(model.classes[call], max_changes)
+        arrives = (probabilities.argmax(axis=1) == place) & ~model.withheld(changed)
+        if self.destination:
+            arrives &= self.destination.in_range(changed, fixed)
+        steps = np.array([change.steps for change in self.options])[np.array(trials)].sum(axis=1)
+        order = np.lexsort((-probabilities[:, place], steps))
+        if (best := self._first_typical(changed, order[arrives[order]])) is None:
+            return None
+        changes = tuple(self.options[option] for option in trials[best])
+        return changes, self.label, float(probabilities[best, place])
+
+    def _first_typical(self, changed: pd.DataFrame, order: NDArray[np.intp]) -> int | None:
+        for start in range(0, len(order), _AT_ONCE):
+            rows = order[start : start + _AT_ONCE]
+            if self.destination:
+                rows = rows[self.destination.is_typical(changed.iloc[rows])]
+            if len(rows):
+                return int(rows[0])
+        return None
+
+
+def _cost(way: _Way) -> tuple[int, float]:
+    changes, _, probability = way
+    return sum(change.steps for change in changes), -probability
 
 
 def _options(
@@ -102,7 +159,9 @@ def _options(
     conditions = [part for rule in model.rules for part in rule.conditions if part.variable == name]
     levels = list(variable.levels) if variable else []
     if not levels and any(part.op == "in" for part in conditions):
-        raise InputError(f"The codebook lists no levels of {name!r}. List them, or mark it fixed.")
+        raise InputError(
+            f"The codebook lists no levels of {name!r}. List them, or mark it `fixed`."
+        )
     if not levels:
         return _across_cuts(conditions, name, float(old), background)
     is_ordered = variable is not None and variable.kind == "ordinal"

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from rulekit._validation import as_frame, is_nominal
 from rulekit.errors import InputError
+from rulekit.prepare.impute import Imputer
+from rulekit.prepare.outliers import OutlierHandler
 
 Result = TypeVar("Result")
 CELLS_AT_ONCE = 2_000_000
@@ -47,6 +49,14 @@ def aligned(X: Any, background: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         elif is_nominal(people[name]):
             raise InputError(f"{name!r} holds numbers in training but categories here. Recode it.")
     return people, background
+
+
+def as_seen(pipeline: Any, people: pd.DataFrame) -> pd.DataFrame:
+    """Return the values after a pipeline has replaced outliers and filled gaps, before encoding."""
+    for _, step in getattr(pipeline, "steps", ()):
+        if isinstance(step, OutlierHandler | Imputer):
+            people = step.transform(people)
+    return people
 
 
 def assemble(pool: pd.DataFrame, donors: NDArray[np.intp]) -> pd.DataFrame:

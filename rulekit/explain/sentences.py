@@ -1,37 +1,73 @@
 """One person's explanation in a few plain sentences. Per person: private."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Mapping
+from typing import Any
 
 import pandas as pd
 
-from rulekit.cohort.codebook import Codebook, Variable
+from rulekit._text import in_series
+from rulekit.cohort.codebook import Codebook, Level
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.counterfactual import Change, Counterfactual
 from rulekit.explain.peers import deviations
-from rulekit.explain.queries import one_person
+from rulekit.explain.queries import as_seen, one_person
 from rulekit.rules.rule import exact_text
-from rulekit.rules.wording import answer_text, outcome_name
+from rulekit.rules.wording import answer_text, has_words, outcome_name, variable_named
 
 _MOST_REASONS = 4
 _WORTH_SAYING = {"probability": 0.005, "log-odds": 0.02}
 
 
-def reason_sentences(attributions: Attributions, label: Hashable, codebook: Codebook) -> list[str]:
-    """Say which of the one explained person's answers raise ``label`` most, and which lower it."""
-    person, pushes = one_person(attributions.rows), attributions.to_frame(label).iloc[0]
+def answers(pipeline: Any, person: pd.DataFrame, codebook: Codebook) -> dict[str, str]:
+    """Word each answer, with what the model read in its place if it was replaced or filled in."""
+    seen, worded = as_seen(pipeline, one_person(person)), {}
+    for name, values in person.items():
+        variable = variable_named(name, codebook)
+        given, read = values.iloc[0], seen[name].iloc[0]
+        worded[name] = answer_text(variable, given)
+        if answer_text(variable, read) != worded[name]:
+            worded[name] += f", read as {answer_text(variable, _rounded(read))}"
+    return worded
+
+
+def reason_sentences(
+    attributions: Attributions, label: Hashable, codebook: Codebook, worded: Mapping[str, str]
+) -> list[str]:
+    """Say which of the one explained person's ``answers`` raise ``label`` most, or lower it."""
+    pushes = one_person(attributions.to_frame(label)).iloc[0]
     reasons: dict[str, list[str]] = {}
     for name in _main_reasons(attributions, label):
-        variable, value, push = _variable(name, codebook), person[name].iloc[0], pushes[name]
-        answer = "missing, so filled in" if pd.isna(value) else answer_text(variable, value)
-        size = f"{push:+.2f}" if attributions.scale == "log-odds" else f"{100 * push:+.1f} points"
-        verb = "raised" if push > 0 else "lowered"
-        reasons.setdefault(verb, []).append(f"{variable.label} ({answer}; {size})")
-    risk = f"{attributions.scale} of {outcome_name(label)}"
-    subjects = (f"The {risk}", "It")
+        push = pushes[name]
+        size = f"{push:+.2f}" if attributions.scale == "log-odds" else f"{push:+.1%}"
+        phrase = f"{variable_named(name, codebook).label} ({worded[name]}; {size})"
+        reasons.setdefault("raised" if push > 0 else "lowered", []).append(phrase)
+    method, quantity = _method_name(attributions), f"{attributions.scale} of {outcome_name(label)}"
+    if not reasons:
+        return [f"By {method}, no single answer moves the {quantity} much."]
+    moves = ", and ".join(f"{verb} by {in_series(phrases)}" for verb, phrases in reasons.items())
+    return [f"By {method}, the {quantity} is {moves}."]
+
+
+def conflict_sentences(
+    first: Attributions, second: Attributions, label: Hashable, codebook: Codebook
+) -> list[str]:
+    """Name the main reasons of either method that the other pushes the opposite way."""
+    methods = first, second
+    pushes = [method.to_frame(label).iloc[0] for method in methods]
+    opposed = [
+        variable_named(name, codebook).label
+        for name in dict.fromkeys(name for each in methods for name in _main_reasons(each, label))
+        if pushes[0][name] * pushes[1][name] < 0
+        and all(
+            abs(p[name]) >= _WORTH_SAYING[m.scale] for p, m in zip(pushes, methods, strict=True)
+        )
+    ]
+    if not opposed:
+        return []
     return [
-        f"{subject} is {verb} by {in_series(phrases)}."
-        for subject, (verb, phrases) in zip(subjects, reasons.items(), strict=False)
-    ] or [f"No single answer moves the {risk} much."]
+        f"{_method_name(first)} and {_method_name(second)} disagree on whether the probability of "
+        f"{outcome_name(label)} is raised or lowered by {in_series(opposed)}."
+    ]
 
 
 def peer_sentences(
@@ -41,29 +77,33 @@ def peer_sentences(
     peers: pd.DataFrame,
     peers_name: str,
 ) -> list[str]:
-    """Say which of those answers are high or low among ``peers``, if any is.
+    """Say which of the main reasons are high or low among ``peers``, if any is.
 
     ``peers_name`` follows "Compared with": "healthy people of this age".
     """
     standing, phrases = deviations(attributions.rows, peers), []
     for name in _main_reasons(attributions, label):
-        variable, found = _variable(name, codebook), standing.get(name)
-        # Yes and no are neither high nor low, and a mean of codes would tell a reader nothing.
-        if found and found.band != "medium" and variable.kind != "binary":
-            mean = exact_text(float(f"{found.peer_mean:.3g}"))
-            aside = "" if variable.levels else f" (their mean is {mean})"
-            phrases.append(f"{variable.label} is {found.band}{aside}")
+        variable, place = variable_named(name, codebook), standing.get(name)
+        # Named answers are neither high nor low, and a mean of codes would tell a reader nothing.
+        if (
+            place
+            and place.band != "medium"
+            and variable.kind != "binary"
+            and not has_words(variable)
+        ):
+            mean = exact_text(_rounded(place.peer_mean))
+            phrases.append(f"{variable.label} is {place.band} (their mean is {mean})")
     return [f"Compared with {peers_name}, {in_series(phrases)}."] if phrases else []
 
 
 def counterfactual_sentence(counterfactual: Counterfactual, codebook: Codebook) -> str:
-    """Say what would alter the rules' call, or how far the search went without finding it."""
+    """Say what would alter the rules' prediction, or how far the search went in vain."""
     if counterfactual.call is None:
-        return "The rules make no call, because too many of their answers are missing."
+        return "The rules make no prediction, because too many of their answers are missing."
     if not counterfactual.changes:
         return (
-            f"The rules' call of {counterfactual.call} stands whatever is changed in up to "
-            f"{counterfactual.max_changes} of the answers that can change."
+            f"No realistic change in up to {counterfactual.max_changes} answers alters the "
+            f"prediction of {counterfactual.call}."
         )
     changes = " and ".join(_change(change, codebook) for change in counterfactual.changes)
     return (
@@ -71,10 +111,10 @@ def counterfactual_sentence(counterfactual: Counterfactual, codebook: Codebook) 
     )
 
 
-def in_series(phrases: Iterable[str]) -> str:
-    """Return "a, b and c", with no phrase twice."""
-    *most, last = dict.fromkeys(phrases)
-    return f"{', '.join(most)} and {last}" if most else last
+def _method_name(attributions: Attributions) -> str:
+    """Return "SHAP" for "tree shap"."""
+    word = attributions.method.split()[-1]
+    return word.upper() if word in {"shap", "lime"} else word
 
 
 def _main_reasons(attributions: Attributions, label: Hashable) -> list[str]:
@@ -82,14 +122,14 @@ def _main_reasons(attributions: Attributions, label: Hashable) -> list[str]:
     return [name for name, size in sizes if size >= _WORTH_SAYING[attributions.scale]]
 
 
+def _rounded(value: Level) -> Level:
+    return value if isinstance(value, str) else float(f"{value:.3g}")
+
+
 def _change(change: Change, codebook: Codebook) -> str:
-    variable = _variable(change.variable, codebook)
+    variable = variable_named(change.variable, codebook)
     old, new = (
         f'"{variable.levels[value]}"' if value in variable.levels else exact_text(value)
         for value in (change.old, change.new)
     )
     return f"{variable.label} were {new} instead of {old}"
-
-
-def _variable(name: str, codebook: Codebook) -> Variable:
-    return codebook.get(name) or Variable(name, name, "continuous")

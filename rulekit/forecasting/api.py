@@ -1,6 +1,6 @@
 """Each person's diagnosis month by month, in the format of the TADPOLE challenge."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +19,20 @@ from rulekit.errors import InputError, NotEnoughData
 from rulekit.forecasting.benchmarks import LAST_VISIT, last_visit
 from rulekit.forecasting.history import History
 from rulekit.forecasting.models import Learner, Question
-from rulekit.forecasting.scores import ForecastScore, score_forecast
+from rulekit.forecasting.scores import (
+    ForecastScore,
+    model_rows,
+    model_title,
+    score_exhibit,
+    score_forecast,
+)
 from rulekit.forecasting.tadpole import FIRST_MONTHS, find_outcomes, monthly_table
 from rulekit.models.registry import find_model
 from rulekit.study.fields import OMITTED
 from rulekit.study.inputs import check_pairing, development_cohort
 from rulekit.study.overview import CohortOverview
 from rulekit.study.settings import Settings
+from rulekit.study.table import Table
 from rulekit.tables.cells import DAYS_PER_YEAR, decimal_years
 
 Months = NDArray[np.datetime64]
@@ -38,6 +45,14 @@ class Forecast:
     """Counts and scores that may be shared, and in ``people`` the private monthly rows.
 
     ``scores`` is empty if no later visits were given as ``outcomes``.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> cohort = rulekit.synthetic_cohort("adnimerge", people=300)
+    >>> settings = rulekit.load_settings(forecast={"model": "tree", "months": 3})
+    >>> rulekit.forecast(settings, cohort).classes
+    ('NC', 'MCI', 'AD')
     """
 
     command: str = "forecast"
@@ -57,6 +72,27 @@ class Forecast:
     notes: tuple[str, ...]
     people: pd.DataFrame = field(metadata=OMITTED, repr=False)
 
+    @property
+    def summary(self) -> tuple[str, ...]:
+        """What was forecast, for whom, and whether it is scored."""
+        unscored = (
+            "This forecast is not scored. Name later visits as `outcomes`, or measure the method "
+            "on held-out people with `parts='forecast'`."
+        )
+        return (
+            f"{model_title(self.method)} forecasts for {self.n:,} people, each month from "
+            f"{self.first_month} to {self.last_month}, from {len(self.features):,} features.",
+            "The probabilities hold among people who are seen again, and are then "
+            f"{' or '.join(self.classes)}.",
+            *(() if self.scores else (unscored,)),
+        )
+
+    def tables(self) -> list[Table]:
+        if not self.scores:
+            return []
+        table = score_exhibit("scores", "On the later visits", model_rows(self.scores), ())
+        return [replace(table, level="brief")]
+
     def to_frame(self) -> pd.DataFrame:
         return self.people
 
@@ -66,8 +102,26 @@ def forecast(
 ) -> Forecast:
     """Learn from every visit in the cohort, and forecast from each person's last one.
 
-    ``outcomes`` holds later visits, which only score the forecast. By default it is the D4 in the
-    folder of the data, if there is one.
+    Parameters
+    ----------
+    settings : Settings
+        Those under ``forecast`` choose the model and the months.
+    cohort : Cohort, optional
+        Stands in for the data that the settings name.
+    outcomes : Cohort, str or Path, optional
+        Later visits, which only score the forecast. By default the D4 beside the data, if any.
+
+    Returns
+    -------
+    Forecast
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> cohort = rulekit.synthetic_cohort("adnimerge", people=300)
+    >>> settings = rulekit.load_settings(forecast={"model": "tree", "months": 3})
+    >>> rulekit.forecast(settings, cohort).to_frame()["Forecast Month"].unique().tolist()
+    [1, 2, 3]
     """
     model = settings.forecast.model
     find_model(model).build()
@@ -81,12 +135,12 @@ def forecast(
             fitted = learner.fit(model)
         with step("Forecasting"):
             ahead = np.maximum(_calendar(months) - origins[["when"]].to_numpy(), 0)
-            chances = fitted.course(origins, ahead)
+            probabilities = fitted.course(origins, ahead)
     if ahead.max() > fitted.furthest:
         notes.append(
             f"A forecast stays level after {fitted.furthest:.1f} years, the most in training."
         )
-    scores = _scores(question, origins, months, chances, later, notes) if later else ()
+    scores = _scores(question, origins, months, probabilities, later, notes) if later else ()
     synthetic = cohort.synthetic
     return Forecast(
         synthetic=synthetic,
@@ -102,7 +156,9 @@ def forecast(
         last_month=str(months[-1]),
         scores=scores,
         notes=(*learner.notes(), *notes),
-        people=monthly_table(origins.index, months, chances, question.classes, synthetic=synthetic),
+        people=monthly_table(
+            origins.index, months, probabilities, question.classes, synthetic=synthetic
+        ),
     )
 
 
@@ -134,7 +190,7 @@ def _origins(question: Question, notes: list[str]) -> pd.DataFrame:
     people = question.cohort.people.reindex(origins.index, columns=["forecast", "death_years"])
     reasons = {
         "are not marked for the forecast": people["forecast"].eq(False),
-        "are not known to meet --where": ~origins.index.isin(question.people),
+        "are not known to meet `where`": ~origins.index.isin(question.people),
         "have died": people["death_years"].notna(),
         "have no visit date": origins["when"].isna(),
     }
@@ -144,7 +200,7 @@ def _origins(question: Question, notes: list[str]) -> pd.DataFrame:
             notes.append(f"People who {reason} get no forecast: {count:,}.")
         kept &= ~np.asarray(leaving)
     if not kept.any():
-        raise NotEnoughData(f"Nobody is left to forecast. {' '.join(notes)} Check --data.")
+        raise NotEnoughData(f"Nobody is left to forecast. {' '.join(notes)} Check `data`.")
     return origins[kept]
 
 
@@ -154,7 +210,7 @@ def _dates(history: History) -> Floats:
     if "entry_year" not in cohort.people:
         raise InputError(
             f"A monthly forecast needs calendar dates, and {cohort.name} has none. Name a column "
-            "of dates in a --map file, or measure forecasts with `rulekit train --part forecast`."
+            "of dates in a `map` file, or measure forecasts in training with `parts='forecast'`."
         )
     return cohort.people["entry_year"].loc[visits["person"]].to_numpy() + visits["years"].to_numpy()
 
@@ -168,7 +224,7 @@ def _months(question: Question) -> Months:
     if start < earliest:
         raise InputError(
             f"The forecast would begin in {start}, but the data go on to {earliest - _MONTH}, so "
-            f"it would know the future. Give --start {earliest} or later."
+            f"it would know the future. Use a `forecast.start` of {earliest} or later."
         )
     return start + np.arange(chosen.months) * _MONTH
 
@@ -187,7 +243,7 @@ def _scores(
     question: Question,
     origins: pd.DataFrame,
     months: Months,
-    chances: Floats,
+    probabilities: Floats,
     later: Cohort,
     notes: list[str],
 ) -> tuple[ForecastScore, ...]:
@@ -211,10 +267,10 @@ def _scores(
     month = np.searchsorted((firsts[:-1] + firsts[1:]) / 2, dates[usable] - _HALF_A_DAY / 2)
     pairs = origins.iloc[person[usable]].assign(outcome=visits["diagnosis"][usable].array)
     forecasts = {
-        settings.forecast.model: chances[person[usable], month],
+        settings.forecast.model: probabilities[person[usable], month],
         LAST_VISIT: last_visit(pairs, classes),
     }
     return tuple(
-        score_forecast(model, found, pairs, classes, settings.seed)
-        for model, found in forecasts.items()
+        score_forecast(model, own, pairs, classes, settings.seed)
+        for model, own in forecasts.items()
     )

@@ -19,17 +19,23 @@ BENCHMARK_TITLES = {LAST_VISIT: "Last visit", "mixed": "Mixed effects", "linear"
 def benchmarks(learner: Learner, pairs: pd.DataFrame) -> tuple[dict[str, Floats], list[str]]:
     """Return the forecasts of those that the cohort's variables allow, and a note on each."""
     cohort, chosen = learner.question.cohort, learner.question.settings.forecast
-    found = {LAST_VISIT: last_visit(pairs, learner.question.classes)}
+    forecasts = {LAST_VISIT: last_visit(pairs, learner.question.classes)}
     scores = [name for name in _held(cohort, chosen.mixed_score) if _can_follow(learner, name)]
     if scores:
-        found["mixed"] = mixed_effects(learner, scores[0], pairs)
+        forecasts["mixed"] = mixed_effects(learner, scores[0], pairs)
         notes = [f"The mixed-effects benchmark follows {cohort.codebook[scores[0]].label}."]
     else:
-        notes = ["No mixed-effects benchmark: name a recorded score in forecast.mixed_score."]
+        notes = ["No mixed-effects benchmark: name a recorded score in `forecast.mixed_score`."]
     names = _held(cohort, chosen.svm_predictors)
-    found["linear"] = learner.fit_on("linear_svm", names).predict(pairs)
-    inputs = ", ".join(["the years ahead", "the latest diagnosis", *names])
-    return found, [*notes, f"The linear SVM benchmark takes {inputs}."]
+    forecasts["linear"] = learner.fit_on("linear_svm", names).predict(pairs)
+    inputs = "; ".join(
+        [
+            "the years ahead",
+            "the latest diagnosis",
+            *(cohort.codebook[name].label for name in names),
+        ]
+    )
+    return forecasts, [*notes, f"The linear SVM benchmark takes {inputs}."]
 
 
 def last_visit(origins: pd.DataFrame, classes: Sequence[str]) -> Floats:
@@ -76,8 +82,8 @@ def _first_traits(learner: Learner) -> Floats:
 def _held(cohort: Cohort, wanted: Sequence[str]) -> list[str]:
     """Return the variables meant, in the order given, without those that the cohort lacks."""
     held = [name for name in wanted if name not in absent(cohort, wanted)]
-    found = (choose_predictors(cohort, prognostic=True, only=[name]) for name in held)
-    return list(dict.fromkeys(name for names in found for name in names))
+    meant = (choose_predictors(cohort, prognostic=True, only=[name]) for name in held)
+    return list(dict.fromkeys(name for names in meant for name in names))
 
 
 def _can_follow(learner: Learner, score: str) -> bool:

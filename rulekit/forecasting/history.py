@@ -26,7 +26,7 @@ class History:
         visits: ``person``, ``years``, ``diagnosis``, and the ``latest`` diagnosis up to then.
     """
 
-    def __init__(self, cohort: Cohort, dementia: Dementia = "ad") -> None:
+    def __init__(self, cohort: Cohort, dementia: Dementia = None) -> None:
         self.cohort = cohort
         self._values = cohort.visits.reset_index(drop=True)
         self._person = pd.factorize(self._values["person"])[0]
@@ -96,8 +96,10 @@ class History:
         by_person = latest.groupby(self._person)
         measured = pd.DataFrame(np.where(values.isna(), np.nan, years), columns=names)
         change, since = self._carried(values - by_person.shift()), years - self._carried(measured)
-        found = by_person.cummax(), by_person.cummin(), change, since
-        return [part.add_suffix(f": {kind}") for kind, part in zip(_SUMMARIES, found, strict=True)]
+        summaries = by_person.cummax(), by_person.cummin(), change, since
+        return [
+            part.add_suffix(f": {kind}") for kind, part in zip(_SUMMARIES, summaries, strict=True)
+        ]
 
 
 def _summary(variable: Variable, kind: str) -> Variable:

@@ -34,11 +34,13 @@ class MixedModel:
         model = cls(solver @ scores, variance * np.diag([1, 0.1]), variance / 4)
         for _ in range(_ROUNDS):
             products = _totals(times * (scores - design @ model.fixed)[:, None], person)
-            own, doubt = model._own_terms(squares, products)
+            own, covariance = model._own_terms(squares, products)
             shared = scores - (times * own[person]).sum(axis=1)
             fixed = solver @ shared
-            noise = (((shared - design @ fixed) ** 2).sum() + (squares * doubt).sum()) / len(scores)
-            spread = own.T @ own / len(own) + doubt.mean(axis=0)
+            noise = (((shared - design @ fixed) ** 2).sum() + (squares * covariance).sum()) / len(
+                scores
+            )
+            spread = own.T @ own / len(own) + covariance.mean(axis=0)
             model = cls(fixed, spread, max(noise, _LEAST_NOISE * variance))
         return model
 
@@ -53,8 +55,8 @@ class MixedModel:
     def _own_terms(self, squares: Floats, products: Floats) -> tuple[Floats, Floats]:
         """Return their posterior means and covariances. ``spread`` may be singular."""
         shrinkage = np.eye(2) + self.spread @ squares / self.noise
-        doubt = np.linalg.solve(shrinkage, self.spread).astype(float)
-        return np.einsum("pij,pj->pi", doubt, products) / self.noise, doubt
+        covariance = np.linalg.solve(shrinkage, self.spread).astype(float)
+        return np.einsum("pij,pj->pi", covariance, products) / self.noise, covariance
 
 
 def _totals(terms: Floats, person: NDArray[np.intp]) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib import cpu_count
 from numpy.typing import NDArray
+from scipy.optimize import isotonic_regression
 from sklearn.pipeline import Pipeline
 
 from rulekit._validation import Floats
@@ -22,8 +23,12 @@ from rulekit.study.overview import counted
 from rulekit.study.settings import Settings
 from rulekit.task.build import index_visits
 from rulekit.task.eligibility import meets
+from rulekit.task.outcome import Classes
 from rulekit.task.predictors import choose_predictors
 from rulekit.task.splitting import held_out_people
+from rulekit.task.variables import completed
+
+_STEP_YEARS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class Pairs:
         if self.other_outcome:
             text += f" {self.other_outcome:,} that end in another diagnosis were left out."
         if self.over_limit:
-            text += f" {self.over_limit:,} over forecast.max_pairs were left out at random."
+            text += f" {self.over_limit:,} over `forecast.max_pairs` were left out at random."
         return text
 
 
@@ -51,12 +56,13 @@ class Question:
     """Who may be forecast, from which variables, and into which classes."""
 
     def __init__(self, cohort: Cohort, settings: Settings) -> None:
+        cohort = completed(cohort, harmonise=settings.harmonise, conversions=settings.conversions)
         self.cohort, self.settings = cohort, settings
         self.history = History(cohort, settings.dementia)
         if not (cohort.visits["years"] > 0).any():
             raise NotEnoughData(
                 f"A forecast learns from people with several dated visits, and {cohort.layout} "
-                "has none. Name longitudinal data with --data."
+                "has none. Name longitudinal data as `data`."
             )
         self.names = choose_predictors(
             cohort,
@@ -77,11 +83,11 @@ class Question:
 
     def pairs(self, people: pd.Index) -> Pairs:
         """Return the pairs that end in one of the classes, or a random ``max_pairs`` of them."""
-        found = self.history.pairs(people)
-        rows = found[found["outcome"].isin(self.classes)]
+        every = self.history.pairs(people)
+        rows = every[every["outcome"].isin(self.classes)]
         order = np.random.default_rng(self.settings.seed).permutation(len(rows))
         drawn = np.sort(order[: self.settings.forecast.max_pairs])
-        return Pairs(rows.iloc[drawn], len(found) - len(rows), len(rows) - len(drawn))
+        return Pairs(rows.iloc[drawn], len(every) - len(rows), len(rows) - len(drawn))
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +105,25 @@ class Forecaster:
 
     def predict(self, pairs: pd.DataFrame) -> Floats:
         """Return (pairs, classes), in the question's order of classes."""
-        return self._chances(self.table(pairs))
+        return self.course(pairs, pairs[["ahead"]].to_numpy())[:, 0]
 
     def course(self, origins: pd.DataFrame, ahead: Floats) -> Floats:
-        """Return (origins, times, classes), for years ``ahead`` of shape (origins, times)."""
-        known = self._known(origins)
-        return np.stack([self._chances(self._ahead(known, years)) for years in ahead.T], axis=1)
+        """Return (origins, times, classes), for years ``ahead`` of shape (origins, times).
+
+        The model is asked at every half year, whatever the times, and its answers are made steady.
+        """
+        _, first, origin = np.unique(origins["visit"], return_index=True, return_inverse=True)
+        known = self._known(origins.iloc[first])
+        grid = np.arange(np.ceil(self.furthest / _STEP_YEARS) + 1) * _STEP_YEARS
+        answers = [self._probabilities(self._ahead(known, years)) for years in grid]
+        nearest = np.rint(self.X[AHEAD.name] / _STEP_YEARS).astype(int)
+        weights = np.bincount(nearest, minlength=len(grid)).astype(float) + 1  # by training pairs
+        progressive = self.question.cohort.target is None
+        courses = steady(np.stack(answers, axis=1), weights, progressive=progressive)
+        place = np.minimum(ahead, self.furthest) / _STEP_YEARS
+        before = np.minimum(place.astype(int), len(grid) - 2)
+        start, end = (courses[origin[:, None], before + step] for step in (0, 1))
+        return start + (end - start) * (place - before)[..., None]
 
     @property
     def furthest(self) -> float:
@@ -114,10 +133,10 @@ class Forecaster:
     def _known(self, origins: pd.DataFrame) -> pd.DataFrame:
         return self.question.history.features(origins, self.names, self.summarised)
 
-    def _ahead(self, known: pd.DataFrame, years: Floats) -> pd.DataFrame:
+    def _ahead(self, known: pd.DataFrame, years: Floats | float) -> pd.DataFrame:
         return known.assign(**{AHEAD.name: np.minimum(years, self.furthest)})[self.X.columns]
 
-    def _chances(self, table: pd.DataFrame) -> Floats:
+    def _probabilities(self, table: pd.DataFrame) -> Floats:
         order = [list(self.pipeline.classes_).index(label) for label in self.question.classes]
         return self.pipeline.predict_proba(table)[:, order]
 
@@ -130,10 +149,9 @@ class Learner:
         rows = self.pairs.rows
         counts = {k: rows.index[rows["outcome"] == k].nunique() for k in question.classes}
         if len(counts) < 2 or min(counts.values()) < FEWEST_IN_CLASS:
-            found = counted(counts)
             raise NotEnoughData(
-                f"Too few people to learn a forecast from: {found} at a later visit. It needs "
-                f"{FEWEST_IN_CLASS} in each of two classes or more. Use more data."
+                f"Too few people to learn a forecast from: {counted(counts)} at a later visit. "
+                f"It needs {FEWEST_IN_CLASS} in each of two classes or more. Use more data."
             )
 
     @classmethod
@@ -148,7 +166,7 @@ class Learner:
         if len(test.people) < FEWEST_IN_CLASS:
             raise NotEnoughData(
                 f"Only {len(test.people)} test people have a later diagnosis, and scoring a "
-                f"forecast needs {FEWEST_IN_CLASS}. Use more data, or raise test_share."
+                f"forecast needs {FEWEST_IN_CLASS}. Use more data, or raise `test_share`."
             )
         return learner, test
 
@@ -175,7 +193,8 @@ class Learner:
         X[AHEAD.name] = rows["ahead"].to_numpy()
         X = X if diagnosis else X.drop(columns=DIAGNOSIS.name)
         codebook = question.history.codebook(names, summarised)
-        task = replace(question.template, X=X, y=rows["outcome"], context=rows, codebook=codebook)
+        outcome = Classes(rows["outcome"], question.classes)
+        task = replace(question.template, X=X, outcome=outcome, context=rows, codebook=codebook)
         fitter = Fitter(task, settings, settings.jobs or cpu_count())
         pipeline = fitter.fit(Choice.of(model, list(X), settings))
         return Forecaster(question, names, list(summarised), X, pipeline)
@@ -186,7 +205,7 @@ class Learner:
         if n_names > (most := settings.forecast.max_variables):
             notes.append(
                 f"Of {n_names:,} variables, a model takes the {most} that best part the later "
-                "diagnoses in training (forecast.max_variables)."
+                "diagnoses in training (`forecast.max_variables`)."
             )
         if (resampler := settings.prepare.resampler) != "none":
             notes.append(
@@ -207,6 +226,26 @@ class Learner:
             levels = pd.get_dummies(values[name], dtype=float)
             strengths[name] = max(separation(levels, rows["outcome"].to_numpy()), default=0)
         return sorted(question.names, key=lambda name: -strengths[name])
+
+
+def steady(courses: Floats, weights: Floats, *, progressive: bool) -> Floats:
+    """Return the nearest courses (people, times, classes) that do not swing to and fro.
+
+    A model answers each time on its own, so its answers jump about. Where the classes are stages
+    of a ``progressive`` disease, the probability of having reached each stage never falls. For any
+    other classes, each probability runs in whichever one direction fits it best.
+    """
+
+    def rising(values: Floats) -> Floats:
+        return np.apply_along_axis(lambda v: isotonic_regression(v, weights=weights).x, 1, values)
+
+    if progressive:
+        reached = rising(courses[..., ::-1].cumsum(axis=2))
+        return np.diff(reached, axis=2, prepend=0)[..., ::-1].clip(0)
+    up, down = rising(courses), -rising(-courses)
+    errors = [weights @ (fitted - courses) ** 2 for fitted in (up, down)]
+    best = np.where((errors[0] <= errors[1])[:, None], up, down)
+    return best / best.sum(axis=2, keepdims=True)
 
 
 def separation(values: pd.DataFrame, outcomes: NDArray[np.object_]) -> pd.Series:

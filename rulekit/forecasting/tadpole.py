@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit.cohort.adni.read import read_adni
-from rulekit.cohort.adni.tables import holds
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.read import read_one_table
 from rulekit.cohort.visits import SYNTHETIC
-from rulekit.tables.find import find_sources
 
 FIRST_MONTHS = {"TADPOLE": "2018-01"}
 """The first month to forecast, by cohort."""
@@ -21,19 +19,18 @@ _CLASS_NAMES = {"NC": "CN"}
 
 def find_outcomes(path: Path) -> Cohort | None:
     """Return D4, if this folder or zip holds it."""
-    sources = [source for source in find_sources(path) if holds(source, "TADPOLE_D4")]
-    return read_adni(sources) if sources else None
+    return read_one_table(path, "TADPOLE_D4")
 
 
 def monthly_table(
     people: pd.Index,
     months: NDArray[np.datetime64],
-    chances: NDArray[np.float64],
+    probabilities: NDArray[np.float64],
     classes: Sequence[str],
     *,
     synthetic: bool,
 ) -> pd.DataFrame:
-    """Return a submission's diagnosis columns, from ``chances`` (people, months, classes)."""
+    """Return a submission's diagnosis columns, from ``probabilities`` (people, months, classes)."""
     columns = {
         "RID": people.repeat(len(months)),
         "Forecast Month": np.tile(np.arange(1, len(months) + 1), len(people)),
@@ -43,5 +40,5 @@ def monthly_table(
     }
     for place, label in enumerate(classes):
         heading = f"{_CLASS_NAMES.get(label, label)} relative probability"
-        columns[heading] = chances[:, :, place].ravel()
+        columns[heading] = probabilities[:, :, place].ravel()
     return pd.DataFrame(columns | ({SYNTHETIC: 1} if synthetic else {}))

@@ -1,16 +1,17 @@
 """Finds and runs the optional analyses in ``analyses``."""
 
+from collections.abc import Callable
 from importlib import import_module
 from pkgutil import iter_modules
-
-import pandas as pd
+from typing import Any
 
 from rulekit._progress import track
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData, unknown_name
+from rulekit.evaluate.measures import Measures
 from rulekit.study.fitted import Analysis
-from rulekit.study.steps.scoring import Scorer
-from rulekit.study.table import Exhibit
+from rulekit.study.settings import Settings
+from rulekit.study.table import Table
 
 _PACKAGE = "rulekit.analyses"  # loaded by name, since the analyses import the study
 
@@ -26,20 +27,19 @@ def check_part(name: str) -> None:
 
 
 def run_parts(
-    cohort: Cohort, analysis: Analysis, scorer: Scorer
-) -> tuple[list[Exhibit], list[str]]:
+    cohort: Cohort, analysis: Analysis, measures: Measures
+) -> tuple[list[Table], list[str]]:
     """Return the exhibits, and a note for each part that these data cannot answer."""
     exhibits, notes, names = [], [], analysis.settings.parts
     for name in track(names, "Further analyses", len(names)):
         try:
-            exhibits += import_module(f"{_PACKAGE}.{name}").exhibits(cohort, analysis, scorer)
+            exhibits += import_module(f"{_PACKAGE}.{name}").exhibits(cohort, analysis, measures)
         except NotEnoughData as shortfall:
             notes.append(f"The part {name} was left out. {shortfall}")
     return exhibits, notes
 
 
-def part_sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[str]:
-    """Return what the chosen parts have to say about one person."""
-    modules = [import_module(f"{_PACKAGE}.{name}") for name in analysis.settings.parts]
-    speakers = [module.sentences for module in modules if hasattr(module, "sentences")]
-    return [sentence for speak in speakers for sentence in speak(cohort, analysis, person)]
+def part_hooks(settings: Settings, hook: str) -> list[Callable[..., Any]]:
+    """Return the function of this name from each chosen part that has one."""
+    modules = [import_module(f"{_PACKAGE}.{name}") for name in settings.parts]
+    return [getattr(module, hook) for module in modules if hasattr(module, hook)]

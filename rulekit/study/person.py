@@ -1,6 +1,8 @@
 """Why one person got their prediction. All of it is private."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,31 +10,42 @@ from threadpoolctl import threadpool_limits
 
 from rulekit import __version__
 from rulekit._progress import step
+from rulekit._text import in_series, percent
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
-from rulekit.explain.counterfactual import Counterfactual, smallest_change
-from rulekit.explain.local import SeedSpread, lime_spread, lime_values
-from rulekit.explain.sentences import counterfactual_sentence, peer_sentences, reason_sentences
+from rulekit.explain.local import SeedSpread, lime_spread
+from rulekit.explain.packages import package_lime, package_shap
+from rulekit.explain.sentences import answers, conflict_sentences, peer_sentences, reason_sentences
 from rulekit.explain.shapley import shap_values
-from rulekit.rules.model import RuleModel
-from rulekit.rules.wording import answer_text, describe
-from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecting_task
-from rulekit.study.inputs import checked_development
-from rulekit.study.methods import DEFAULT_METHODS, method_names
-from rulekit.study.optional import part_sentences
+from rulekit.explain.trace import RuleTrace, trace
+from rulekit.models.registry import find_model
+from rulekit.rules.registry import METHODS
+from rulekit.rules.saved import load_rules
+from rulekit.rules.wording import outcome_name
+from rulekit.study import applying
+from rulekit.study.inputs import checked_development, development_cohort
 from rulekit.study.overview import CohortOverview, TaskOverview
-from rulekit.study.predict import rule_states
+from rulekit.study.predict import predict
 from rulekit.study.settings import Settings
-from rulekit.task.build import index_visits, predictor_table
-from rulekit.task.task import Task
+from rulekit.study.subject import Subject, find_person, subject_of
+from rulekit.study.table import Cell, Table
+from rulekit.task.question import in_years
 
-_FIXED_GROUPS = {"demographics", "genetics", "history"}
+_MOST_VARIABLES = 8
+_SIDES = {
+    "test": "The models have not seen this person.",
+    "train": "The models were fitted on this person too, so they may look too sure.",
+    "outside": "This person's outcome is not recorded, so they are only taken to be among those.",
+}
 
 
 @dataclass(frozen=True)
 class Contribution:
-    """One variable's push toward the predicted class, with LIME's spread over ten seeds."""
+    """One variable's push toward the predicted class, with LIME's spread over ten seeds.
+
+    ``answer`` also gives what the model read, where the value was replaced or filled in.
+    """
 
     variable: str
     label: str
@@ -42,38 +55,31 @@ class Contribution:
     lime_seeds: SeedSpread
 
 
-@dataclass(frozen=True)
-class RuleState:
-    text: str
-    label: str
-    state: str
-    points: int | None
-
-
-@dataclass(frozen=True)
-class RuleTrace:
-    """One rule model on this person. With most rules undecided it gives no call and no risks.
-
-    ``points`` is a score's total if no undecided rule holds, and if all do.
-    """
-
-    method: str
-    call: str | None
-    risks: dict[str, float] | None
-    points: tuple[int, int] | None
-    rules: tuple[RuleState, ...]
-    smallest_change: Counterfactual
-    sentence: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """The explained model's prediction for one person, and each rule model's.
+    """A classifier's prediction for one person and each rule model's, or a saved model's alone.
 
-    Attributes:
-        side: ``train``, ``test``, or ``outside`` for someone who is not in the task.
-        base: The model's average output for ``prediction``, on ``scale``. SHAP's values add to it.
-        lime_fit: The R squared of LIME's local model.
+    Attributes
+    ----------
+    side : {"train", "test", "outside"} or None
+        Whether the models saw this person. None for a saved model, which holds no identifiers.
+    risks : dict or None
+        The probability of each class. A card's risks by year are in ``rule_models``.
+    base : float or None
+        The classifier's average output for ``prediction``, on ``scale``. SHAP's values add to it.
+    lime_fit : float or None
+        The R squared of LIME's local model.
+    summary, sentences : tuple of str
+        The prediction and whom it holds for; then the reasons.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> cohort = rulekit.synthetic_cohort("nacc", people=200)
+    >>> person = cohort.visits.dropna(subset="NACCMMSE")["person"].iloc[0]
+    >>> explanation = rulekit.explain_person(person, rulekit.Settings(rules="mmse"), cohort)
+    >>> explanation.to_frame()["variable"].tolist()
+    ['NACCMMSE']
     """
 
     command: str = "explain"
@@ -82,137 +88,276 @@ class Explanation:
     seed: int
     settings: Settings = field(repr=False)
     data: CohortOverview = field(repr=False)
-    task: TaskOverview = field(repr=False)
+    task: TaskOverview | None = field(default=None, repr=False)
+    title: str
+    population: str
     person: str
-    side: str
-    outcome: str | None
+    side: str | None = None
+    outcome: str | None = None
     model: str
-    prediction: str
-    risks: dict[str, float]
-    base: float
-    scale: str
-    lime_fit: float | None
-    contributions: tuple[Contribution, ...]
+    prediction: str | None
+    risks: dict[str, float] | None
+    base: float | None = None
+    scale: str | None = None
+    lime_fit: float | None = None
+    contributions: tuple[Contribution, ...] = ()
     rule_models: tuple[RuleTrace, ...]
+    summary: tuple[str, ...]
     sentences: tuple[str, ...]
 
     def to_frame(self) -> pd.DataFrame:
-        """Return SHAP and LIME side by side, a row for each variable."""
+        """Return SHAP and LIME by variable or, for a saved model, its items or rules."""
+        if not self.contributions:
+            return pd.DataFrame(map(vars, self.rule_models[0].items or self.rule_models[0].rules))
         return pd.DataFrame(
             {**vars(row), "lime_seeds": row.lime_seeds.sd} for row in self.contributions
         ).rename(columns={"lime_seeds": "lime_sd"})
+
+    def to_shap(self) -> Any:
+        """Return the SHAP values as a ``shap.Explanation``, for ``shap.plots.waterfall``."""
+        if not self.contributions:
+            raise InputError("A saved model has no SHAP values. Read its `rule_models` instead.")
+        import shap
+
+        values, labels, worded = zip(
+            *((row.shap, row.label, row.answer) for row in self.contributions), strict=True
+        )
+        return shap.Explanation(np.array(values), self.base, np.array(worded), feature_names=labels)
+
+    def tables(self) -> list[Table]:
+        """Return the classifier's table, then one for each rule model."""
+        own = [_contribution_table(self)] if self.contributions else []
+        return own + [(_card_table if t.points else _rule_table)(t) for t in self.rule_models]
 
     def _repr_html_(self) -> str:
         return self.to_frame().to_html(float_format="{:.3f}".format)
 
 
-def explain_person(person: str, settings: Settings, cohort: Cohort | None = None) -> Explanation:
-    """Explain the prediction from a person's first visit. With no id column, give a row number."""
-    methods = method_names(settings.methods or DEFAULT_METHODS)
+def explain_person(
+    person: str, settings: Settings | None = None, cohort: Cohort | None = None
+) -> Explanation:
+    """Explain one person's prediction, by models fitted now or by the saved ``rules``.
+
+    Parameters
+    ----------
+    person : str
+        An identifier or, in a table without them, a row number.
+    settings : Settings, optional
+        With no ``subset``, the task is one of ``subsets`` whose population holds the person.
+    cohort : Cohort, optional
+        Stands in for the data that the settings name.
+
+    Returns
+    -------
+    Explanation
+
+    Raises
+    ------
+    InputError
+        If the person is known to be outside the model's population, or the task only compares
+        groups chosen by a later diagnosis.
+
+    Examples
+    --------
+    >>> import rulekit
+    >>> cohort = rulekit.synthetic_cohort("nacc", people=200)
+    >>> person = cohort.visits.dropna(subset="NACCMMSE")["person"].iloc[0]
+    >>> explanation = rulekit.explain_person(person, rulekit.Settings(rules="mmse"), cohort)
+    >>> explanation.rule_models[0].total in (0, 1)
+    True
+    """
+    person, settings = str(person).strip(), settings or Settings()
+    if settings.rules is not None:
+        return _saved(person, settings, cohort or development_cohort(settings, unlabelled=True))
     cohort = checked_development(settings, cohort)
-    key = _find(cohort, str(person))
     with threadpool_limits(1):
-        task = make_task(cohort, settings)
-        analysis = held_out_analysis(task, settings, selecting_task(cohort, task, settings))
-        visit = index_visits(cohort.visits[cohort.visits["person"] == key]).head(1)
-        row = predictor_table(cohort, visit, list(task.X))
+        subject = subject_of(cohort, settings, find_person(cohort, person))
         with step("Explaining"):
-            shap, label, contributions, lime_fit = _attribute(analysis, row)
-            traces = [
-                _trace(analysis.learner(name).model_, row, cohort, analysis.train)
-                for name in methods
-            ]
-            said = (*_sentences(analysis, shap, label), *analysis.resampling_notes())
-            sentences = (*said, *part_sentences(cohort, analysis, row))
-    sides = {"test": analysis.test.y.index, "train": task.y.index, "outside": [key]}
+            return _fitted(person, settings, cohort, subject)
+
+
+def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -> Explanation:
+    task, codebook, seed = subject.task, subject.task.codebook, settings.seed
+    explained = subject.pipeline, subject.row, subject.background
+    shap = (package_shap if settings.explainer == "packages" else shap_values)(
+        *explained, seed=seed
+    )
+    risks = {label: float(shap.probabilities[0, shap.place_of(label)]) for label in task.classes}
+    label = max(risks, key=risks.__getitem__)
+    lime = package_lime(*explained, seed=seed, labels=[label])
+    worded = answers(subject.pipeline, subject.row, codebook)
+    spread = lime_spread(*explained, label, seed=seed)
+    contributions = tuple(
+        Contribution(name, codebook[name].label, worded[name], *pushes, spread[name])
+        for name, pushes in _side_by_side(shap, lime, label)
+    )
     return Explanation(
         synthetic=cohort.synthetic,
-        seed=settings.seed,
+        seed=seed,
         settings=settings,
         data=CohortOverview.of(cohort),
-        task=TaskOverview.of(task, cohort),
-        person=str(person).strip(),
-        side=next(side for side, people in sides.items() if key in people),
-        outcome=task.y.loc[[key]].iloc[0] if key in task.y.index else None,
-        model=settings.explained_model,
+        task=task,
+        title=task.title,
+        population=task.population,
+        person=person,
+        side=subject.side,
+        outcome=subject.outcome,
+        model=subject.model,
         prediction=label,
-        risks={name: float(shap.probabilities[0, shap.place_of(name)]) for name in task.classes},
+        risks=risks,
         base=float(shap.base[0, shap.place_of(label)]),
         scale=shap.scale,
-        lime_fit=lime_fit,
+        lime_fit=float(lime.fit.r2[0, 0]) if lime.fit else None,
         contributions=contributions,
-        rule_models=tuple(traces),
-        sentences=sentences,
+        rule_models=subject.traces,
+        summary=tuple(_summary(subject, risks)),
+        sentences=(
+            *reason_sentences(shap, label, codebook, worded),
+            *conflict_sentences(shap, lime, label, codebook),
+            *(peer_sentences(shap, label, codebook, *subject.peers) if subject.peers else ()),
+            *subject.sentences,
+        ),
     )
 
 
-def _find(cohort: Cohort, person: str) -> str:
-    people, what = cohort.people, "an identifier"
-    names = people.index.to_series()
-    if "row" in people:
-        names, what = people["row"].astype(str), "a row number (there is no --id column)"
-    for candidates in (names == person.strip(), names.str.lower() == person.strip().lower()):
-        if candidates.any():
-            return str(people.index[candidates][0])
-    example = f", such as {names.iloc[0]}" if cohort.synthetic else ""
-    raise InputError(f"--person matches nobody in {cohort.name}. Give {what}{example}.")
-
-
-def _attribute(
-    analysis: Analysis, row: pd.DataFrame
-) -> tuple[Attributions, str, tuple[Contribution, ...], float | None]:
-    settings, train = analysis.settings, analysis.train
-    columns = analysis.selected
-    model = analysis.classifier(settings.explained_model, columns)
-    person, X = row[columns], train.X[columns]
-    shap = shap_values(model, person, X, seed=settings.seed)
-    lime = lime_values(model, person, X, seed=settings.seed)
-    label = max(train.classes, key=lambda name: shap.probabilities[0, shap.place_of(name)])
-    spread = lime_spread(model, person, X, label, seed=settings.seed)
+def _side_by_side(
+    shap: Attributions, lime: Attributions, label: str
+) -> Iterator[tuple[str, tuple[float, float]]]:
     by_shap, by_lime = shap.to_frame(label).iloc[0], lime.to_frame(label).iloc[0]
-    contributions = tuple(
-        Contribution(
-            name,
-            train.codebook[name].label,
-            answer_text(train.codebook[name], person[name].iloc[0]),
-            float(by_shap[name]),
-            float(by_lime[name]),
-            spread[name],
+    for name in shap.importance(label):
+        yield name, (float(by_shap[name]), float(by_lime[name]))
+
+
+def _summary(subject: Subject, risks: dict[str, float]) -> Iterator[str]:
+    yield f"The {find_model(subject.model).title} gives {_probabilities(risks)}."
+    if subject.outcome:
+        yield f"The recorded outcome is {subject.outcome}."
+    yield f"This holds among {subject.task.population}."
+    yield _SIDES[subject.side]
+    if (blank := int(subject.row.isna().sum(axis=None))) > subject.row.size / 2:
+        yield f"{blank} of its {subject.row.size} answers were missing, and were filled in."
+
+
+def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
+    """Follow what ``predict`` does with the person's first visit."""
+    key, path = find_person(cohort, person), str(settings.rules)
+    predictions = predict(path, settings, cohort)
+    reason = predictions.people.set_index("person").at[key, "reason"]
+    if reason in {applying.HAS_EVENT, applying.OUTSIDE}:
+        raise InputError(
+            f"This person gets no risk ({reason}). The model is for {predictions.population}."
         )
-        for name in shap.importance(label)
+    saved = applying.with_substitutes(load_rules(path), settings)
+    model, visits = applying.risk_model(saved), applying.as_learned(saved, cohort).visits
+    classes = [str(label) for label in saved.about.get("classes") or model.classes]
+    row = visits[visits["person"] == key].head(1)
+    traced = trace(model, row, saved.codebook, classes, predictions.years)
+    return Explanation(
+        synthetic=predictions.synthetic,
+        seed=settings.seed,
+        settings=settings,
+        data=predictions.data,
+        title=_method_title(traced),
+        population=saved.population,
+        person=person,
+        model=model.method,
+        prediction=traced.call,
+        risks=traced.risks,
+        rule_models=(traced,),
+        summary=(_outcome_sentence(traced), f"This holds among {saved.population}."),
+        sentences=predictions.notes,
     )
-    fit = None if lime.fit is None else float(lime.fit.r2[0, lime.place_of(label)])
-    return shap, label, contributions, fit
 
 
-def _sentences(analysis: Analysis, shap: Attributions, label: str) -> list[str]:
-    codebook, peers = analysis.train.codebook, analysis.mildest_peers(shap.rows)
+def _contribution_table(explanation: Explanation) -> Table:
+    pushes = explanation.contributions
+    rows: list[dict[str, Cell]] = [
+        {"Variable": row.label, "Answer": row.answer, "SHAP": row.shap, "LIME": row.lime}
+        for row in pushes[:_MOST_VARIABLES]
+    ]
+    if rest := pushes[_MOST_VARIABLES:]:
+        summed = sum(row.shap for row in rest)
+        rows.append({"Variable": f"{len(rest)} more", "Answer": "", "SHAP": summed, "LIME": ""})
+    note = (
+        f"SHAP: the change in {explanation.scale} from an average of {explanation.base:.3f}. LIME: "
+        "the change in probability from any other answer, by a line that accounts for "
+        f"{percent(explanation.lime_fit)} of the model near this person. Over ten seeds its values "
+        f"span up to {max(row.lime_seeds.high - row.lime_seeds.low for row in pushes):.3f}."
+    )
+    model, outcome = find_model(explanation.model).title, outcome_name(explanation.prediction)
+    formats = dict.fromkeys(("SHAP", "LIME"), "+.3f")
+    title = f"What pushes the {model} toward {outcome}"
+    return Table("contributions", title, rows, (), [note], True, formats, "brief")
+
+
+def _rule_table(traced: RuleTrace) -> Table:
+    heading, shown = f"Adds to {traced.call}", traced.call
+    rows: list[dict[str, Cell]] = [
+        {"Rule": f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}", "Is": rule.state}
+        | ({heading: rule.adds[shown]} if rule.adds and shown else {})
+        for rule in traced.rules
+    ]
+    if traced.base and traced.risks and shown:
+        start = "Left open by the votes" if traced.method == "furia" else "Before any rule"
+        rows.insert(0, {"Rule": start, "Is": "", heading: percent(traced.base[shown], 1)})
+        rows.append({"Rule": "Total", "Is": "", heading: percent(traced.risks[shown], 1)})
+    return _trace_table(traced, rows, {heading: "+.1%"})
+
+
+def _card_table(traced: RuleTrace) -> Table:
+    rows: list[dict[str, Cell]] = [
+        {
+            "Item": item.label,
+            "Answer": item.answer,
+            "Points": "" if item.points is None else item.points,
+            "Most": item.most,
+        }
+        for item in traced.items
+    ]
+    total = " to ".join(map(str, dict.fromkeys(traced.points or ())))
+    most = sum(item.most for item in traced.items)
+    rows.append({"Item": "Total", "Answer": "", "Points": total, "Most": most})
+    return _trace_table(traced, rows, {})
+
+
+def _trace_table(traced: RuleTrace, rows: list[dict[str, Cell]], formats: dict[str, str]) -> Table:
+    # A saved model has no search for a change, and its outcome is already the summary.
+    notes = [_outcome_sentence(traced), traced.sentence] if traced.smallest_change else []
+    notes = notes[:1] if traced.withheld else notes
+    return Table(traced.method, _method_title(traced), rows, (), notes, True, formats, "brief")
+
+
+def _outcome_sentence(traced: RuleTrace) -> str:
+    if traced.withheld:
+        return "No risk is given, because too many answers are missing."
+    if traced.total is None:
+        return f"The rules give {_probabilities(traced.risks or {})}."
+    total = f"The total is {traced.total:.3g}"
+    if any(item.points is None for item in traced.items):
+        total += ", counting each blank at its training mean"
+    if not traced.card_risks:
+        return f"{total}. The card gives no risk for it."
+    of = f" of {outcome_name(list(traced.risks)[-1])}" if traced.risks else ""
+    return f"{total}. The risk{of} is {in_series(_timed_risks(traced))}."
+
+
+def _timed_risks(traced: RuleTrace) -> Sequence[str]:
     return [
-        *reason_sentences(shap, label, codebook),
-        *peer_sentences(shap, label, codebook, *peers),
+        percent(row.risk)
+        + (f" within {in_years(row.years)}" if row.years else "")
+        + (
+            f" ({percent(row.low)} to {percent(row.high)}, by the blanks)"
+            if row.low < row.high
+            else ""
+        )
+        for row in traced.card_risks
     ]
 
 
-def _trace(model: RuleModel, row: pd.DataFrame, cohort: Cohort, train: Task) -> RuleTrace:
-    codebook, withheld = cohort.codebook, model.withheld(row)[0]
-    risks = dict(zip(map(str, model.classes), model.predict_proba(row)[0].tolist(), strict=True))
-    states = [rule_states(truth)[0] for truth in np.transpose(model.truths(row))]
-    change = smallest_change(model, row, codebook, fixed=_fixed(cohort), background=train.X)
-    return RuleTrace(
-        model.method,
-        None if withheld else max(risks, key=risks.__getitem__),
-        None if withheld else {label: risks[label] for label in train.classes},
-        None if model.positive is None else tuple(model.point_range(row)[0].tolist()),
-        tuple(
-            RuleState(describe(term.rule, codebook), str(term.rule.label), state, term.points)
-            for term, state in zip(model.terms, states, strict=True)
-        ),
-        change,
-        counterfactual_sentence(change, codebook),
-    )
+def _probabilities(risks: dict[str, float]) -> str:
+    ranked = sorted(risks, key=lambda label: -risks[label])
+    return in_series(f"{percent(risks[label])} for {outcome_name(label)}" for label in ranked)
 
 
-def _fixed(cohort: Cohort) -> set[str]:
-    """Return what cannot be answered differently: age, sex, genes, the past."""
-    landmarks = {name for landmark, name in cohort.landmarks.items() if landmark != "severity"}
-    return landmarks | {v.name for v in cohort.codebook.values() if v.group in _FIXED_GROUPS}
+def _method_title(traced: RuleTrace) -> str:
+    return METHODS[traced.method].title if traced.method in METHODS else "Score card"

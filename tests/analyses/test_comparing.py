@@ -78,7 +78,7 @@ def test_every_ranker_keeps_the_planted_variables():
     *rankers, baseline = exhibit.rows
     assert [row["ranker"].endswith("(in use)") for row in rankers] == [False, True, False]
     for row in rankers:
-        assert {"memory", "volume"} <= set(row["variables"].split(", "))
+        assert {"memory", "volume"} <= set(row["variables"].split("; "))
         assert row["AUC"] >= row["AUC with all"] > 0.9
     assert baseline["AUC"] == 0.5
 

@@ -1,16 +1,22 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 from rulekit.analyses import decomposition, neighbours
-from rulekit.analyses._decomposed import model_and_people
+from rulekit.analyses._shared import model_and_people
+from rulekit.analyses.decomposition import correlation, decompose
+from rulekit.errors import InputError
 from rulekit.explain.shapley import shap_values
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import held_out_analysis, make_task
+from tests.explain.planted import attributions_of, fitted
 
 
 @pytest.fixture(scope="module")
 def analysis(adni):
-    settings = load_settings(recipe="population-graph", explained_people=40, jobs=1)
+    settings = load_settings(recipe="population-graph", explained_people=50, jobs=1)
     return held_out_analysis(make_task(adni, settings), settings, None)
 
 
@@ -28,10 +34,26 @@ def test_effects_are_the_fall_in_probability_when_cells_are_blanked(analysis, ta
     own = tables["decomposition"].query("name == 'csf'")
     means = tables["decomposition_modality"].set_index("modality").loc["csf"]
     assert set(own["person"]) <= set(analysis.test.y.index)
-    for role, places in (("call", whole.argmax(axis=1)), ("runner-up", whole.argsort()[:, 1])):
+    for role, places in (
+        ("prediction", whole.argmax(axis=1)),
+        ("runner-up", whole.argsort()[:, 1]),
+    ):
         assert own[role].tolist() == model.classes_[places].tolist()
         assert own[f"on the {role}"].to_numpy() == pytest.approx(falls[everyone, places])
         assert means[f"on the {role}"] == pytest.approx(falls[everyone, places].mean())
+
+
+def test_support_is_counted_among_the_people_whom_a_variable_moves(analysis, tables):
+    own = tables["decomposition"].query("name == 'ABETA'")["on the prediction"]
+    moved = own[own.abs() > 1e-9]
+    row = tables["decomposition_variable"].set_index("variable")
+    row = row.loc[analysis.train.codebook["ABETA"].label]
+    assert row["moves"] == len(moved) / len(own) < 0.9
+    assert row["supports"] == pytest.approx((moved > 0).mean())
+
+
+def test_composites_and_tests_are_separate_modalities(tables):
+    assert {"composites", "tests"} <= set(tables["decomposition_modality"]["modality"])
 
 
 def test_agreement_and_cost_are_recounted(analysis, tables):
@@ -41,13 +63,15 @@ def test_agreement_and_cost_are_recounted(analysis, tables):
     falls = model.predict_proba(people)[:, :1] - np.transpose(blanked)
     row = tables["decomposition_shap"].iloc[0]
     assert row["correlation, AD"] == pytest.approx(np.corrcoef(falls.ravel(), np.ravel(shap))[0, 1])
-    assert row["own calls"] == 1 + people.shape[1] + len(tables["decomposition_modality"])
-    assert 500 < row["SHAP calls"] < 1050  # a budget of 1,000, less the steps between equal values
+    assert row["own predictions"] == 1 + people.shape[1] + len(tables["decomposition_modality"])
+    assert (
+        500 < row["SHAP predictions"] < 1050
+    )  # a budget of 1,000, less the steps between equal values
 
 
 def test_people_are_mostly_linked_to_their_own_class_and_explained_alike(tables):
-    shown = tables["neighbour_classes"].query("people >= 5")
-    links = shown.pivot(index="call", columns="neighbours", values="share of links")
+    shown = tables["neighbour_classes"].query("people >= 10")
+    links = shown.pivot(index="prediction", columns="neighbours", values="share of links")
     assert len(links) == 2
     assert links.sum(axis=1).to_numpy() == pytest.approx(1)
     assert (links.idxmax(axis=1) == links.index).all()
@@ -66,8 +90,53 @@ def test_sentences_compare_with_healthy_training_people_of_like_age_and_sex(adni
     assert "of the links" in neighbours.sentences(adni, analysis, person)[1]
 
 
-def test_a_call_that_a_handful_of_people_get_shows_none_of_their_values(tables):
+def test_a_prediction_that_a_handful_of_people_get_shows_none_of_their_values(tables):
     table = tables["neighbour_classes"]
-    assert (table["people"] < 5).any()
-    for column in ("share of links", "on the call", "on the runner-up"):
-        assert table[column].isna().tolist() == (table["people"] < 5).tolist()
+    assert (table["people"] < 10).any()
+    for column in ("share of links", "on the prediction", "on the runner-up"):
+        assert table[column].isna().tolist() == (table["people"] < 10).tolist()
+
+
+def test_each_value_is_the_fall_when_that_part_is_missing(cohort, forest):
+    X = cohort[0][:60]
+    found = decompose(forest, X, {"clinic": ["memory", "apathy"]}, n_jobs=2)
+
+    def fall(*names):
+        blanked = X.assign(**{name: X[name].where(np.zeros(60, bool)) for name in names})
+        return forest.predict_proba(X) - forest.predict_proba(blanked)
+
+    for place, name in enumerate(X):
+        np.testing.assert_allclose(found.by_variable.values[:, place], fall(name), atol=1e-12)
+    assert found.groups == ("clinic", "other")
+    np.testing.assert_allclose(found.by_group[:, 0], fall("memory", "apathy"), atol=1e-12)
+
+
+def test_top_two_are_the_predicted_class_and_the_runner_up(cohort):
+    X, y = cohort
+    labels = np.where((y == "NC") & (X.apathy == 1), "MCI", y)
+    pipeline = fitted(LogisticRegression(), X, labels, StandardScaler())
+    person = X[:1].assign(memory=2.0, apathy=1.0)
+    predicted, runner_up = decompose(pipeline, person, {"clinic": ["memory", "apathy"]}).top_two()
+    assert (predicted.label, runner_up.label) == ("AD", "MCI")
+    assert next(iter(predicted.variables)) == "memory"
+    assert predicted.variables["memory"] > 0 > runner_up.variables["memory"]
+
+
+def test_a_person_with_no_values_has_nothing_to_decompose(cohort, forest):
+    assert not decompose(forest, cohort[0][:0].reindex([0])).by_group.any()
+
+
+def test_it_follows_shap_for_a_smooth_model(cohort):
+    X, y = cohort[0].drop(columns=["site", "apathy", "older", "memory"]), cohort[1]
+    pipeline = fitted(LogisticRegression(), X, y, StandardScaler())
+    found = correlation(decompose(pipeline, X[:80]).by_variable, shap_values(pipeline, X[:80], X))
+    assert min(found.values()) > 0.95
+
+
+def test_correlation_by_hand():
+    rows = pd.DataFrame({"a": [0.0] * 3})
+    first, second, flat = (attributions_of(rows, {"a": a}) for a in ([1, 2, 3], [1, 3, 2], [0] * 3))
+    assert correlation(first, second) == pytest.approx({"AD": 0.5, "NC": 0.5})
+    assert correlation(first, flat) == {"AD": None, "NC": None}
+    with pytest.raises(InputError, match="same people"):
+        correlation(first, second.head(2))

@@ -39,6 +39,7 @@ def exhibits(part, **forecast):
         rf={"n_trees": 30},
         selection={"method": "none"},
         resamples=3,
+        small_sample=0,
         jobs=1,
         forecast=forecast,
     )
@@ -71,9 +72,16 @@ def test_only_leaving_out_the_scan_or_the_diagnosis_costs_anything():
 
 
 def test_both_importances_find_the_planted_features_in_every_refit():
-    (found,) = exhibits("forecast_importance", top=3, history=True)
+    found, by_class = exhibits("forecast_importance", top=3, history=True)
+    assert by_class.columns == ["variable", "on well", "on ill"]
     table = found.to_frame().set_index("feature")
     assert {"scan", "Latest diagnosis"} <= set(table.index)
     assert (table.loc[["scan", "Latest diagnosis"], ["SHAP top 3", "gain top 3"]] == 1).all(
         axis=None
     )
+
+
+def test_sizes_learn_from_a_half_and_a_quarter_of_the_people():
+    table = exhibits("forecast_sizes")[0].to_frame()
+    assert table["pairs"].tolist() == [720, 360, 180]  # three for each of 240 training people
+    assert table["mAUC"].min() > 0.85

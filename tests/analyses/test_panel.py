@@ -20,9 +20,9 @@ def test_accuracy_and_agreement_are_plain_counts_of_test_people():
     (exhibit,) = exhibits_of("panel", analysis)
     rows, train, test = by_name(exhibit), analysis.train, analysis.test
     forest = analysis.classifier("rf", list(train.X)).predict(test.X)
-    calls = FuriaClassifier().fit(train.X[["volume"]], train.y).predict(test.X[["volume"]])
-    assert rows["scan: FURIA"]["accuracy"].value == pytest.approx(np.mean(calls == test.y))
-    assert rows["scan: FURIA"]["agreement"].value == pytest.approx(np.mean(calls == forest))
+    predicted = FuriaClassifier().fit(train.X[["volume"]], train.y).predict(test.X[["volume"]])
+    assert rows["scan: FURIA"]["accuracy"].value == pytest.approx(np.mean(predicted == test.y))
+    assert rows["scan: FURIA"]["agreement"].value == pytest.approx(np.mean(predicted == forest))
     assert rows["The random forest"]["accuracy"].value == pytest.approx(np.mean(forest == test.y))
     assert len(rows) == 3 * 2 + 2
 
@@ -56,18 +56,30 @@ def said(analysis, score, marker):
 
 def test_explainers_that_agree_speak_in_order_of_accuracy(stepped):
     opening, *reasons = said(stepped, 5.0, 90.0)
-    assert opening.startswith("\nOf 4 explainers, 4 also say ill, and 4 of those")
+    assert opening.startswith("Of 4 explainers, 4 do better than guessing")
     expected = ["score is low (5)."] * 2 + ["marker is high (90)."] * 2
     assert [reason.rpartition(": ")[2] for reason in reasons] == expected
 
 
 def test_explainers_that_disagree_are_counted_and_silent(stepped):
     opening, *reasons = said(stepped, 55.0, 90.0)
-    assert opening.startswith("\nOf 4 explainers, 2 also say well")
+    assert "2 also say well" in opening
     assert [reason.rpartition(": ")[2] for reason in reasons] == ["score is medium (55)."] * 2
 
 
 def test_a_modality_that_was_never_measured_gives_no_reason(stepped):
     opening, *reasons = said(stepped, 90.0, np.nan)
-    assert "4 also say well, and 2 of those" in opening
+    assert "4 also say well, and 2 can point" in opening
     assert not any("marker" in reason for reason in reasons)
+
+
+def test_counts_are_not_banded_and_explainers_no_better_than_guessing_are_silent():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"alleles": rng.choice(3, 600, p=[0.6, 0.3, 0.1]), "noise": rng.random(600)}
+    )
+    table["state"] = np.where(table["alleles"] > 0, "ill", "well")
+    analysis = analysis_of(cohort_of(table, {"alleles": "genes"}), explained_model="tree")
+    opening, *reasons = sentences(None, analysis, pd.DataFrame({"alleles": [0.0], "noise": [0.5]}))
+    assert opening.startswith("Of 4 explainers, 2 do better than guessing")
+    assert [reason.partition("): ")[2] for reason in reasons] == ["alleles: 0."] * 2

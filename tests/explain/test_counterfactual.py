@@ -117,3 +117,45 @@ def test_a_search_that_is_too_wide_says_how_far_it_went(monkeypatch):
     person = pd.DataFrame([dict.fromkeys("abc", 0)])
     found = smallest_change(model_of(-0.45, *rules), person, CODEBOOK, fixed=())
     assert (found.max_changes, found.changes) == (1, ())  # 9 single changes, and 27 pairs
+
+
+@pytest.fixture(scope="module")
+def training():
+    """Every item rises with one hidden severity, and the most severe 40% have AD."""
+    rng = np.random.default_rng(0)
+    severity = rng.normal(size=2000)
+    items = np.digitize(severity[:, None] + rng.normal(0, 0.4, (2000, 4)), [0, 0.8, 1.6])
+    X = pd.DataFrame(np.array(SCALE)[items], columns=list("abcd"))
+    return {"background": X, "y": np.where(severity > 0.25, "AD", "NC")}
+
+
+def realistic(model, training, **answers):
+    person = pd.DataFrame([answers], dtype=float)
+    free = smallest_change(model, person, CODEBOOK, fixed=())
+    return free.changes, smallest_change(model, person, CODEBOOK, fixed=(), **training).changes
+
+
+def test_a_new_symptom_is_never_the_way_to_normal(training):
+    model = model_of(-1, (2, Condition("a", ">=", 0.5), Condition("b", "<", 0.5)))
+    person = pd.DataFrame([{"a": 0.5, "b": 0.0, "c": 0.0, "d": 0.0}])
+    assert smallest_change(model, person, CODEBOOK, fixed=["a"]).changes == (
+        Change("b", 0, 0.5, 1),
+    )
+    assert smallest_change(model, person, CODEBOOK, fixed=["a"], **training).changes == ()
+    assert realistic(model, training, **person.iloc[0])[1] == (Change("a", 0.5, 0, 1),)
+
+
+def test_someone_severe_in_every_other_answer_is_not_one_step_from_normal(training):
+    model = model_of(-1, (2, Condition("a", ">=", 1)))
+    step = (Change("a", 1, 0.5, 1),)
+    assert realistic(model, training, a=1, b=2, c=2, d=2) == (step, ())
+    assert realistic(model, training, a=1, b=0, c=0.5, d=np.nan) == (step, step)
+
+
+def test_a_level_is_offered_only_if_it_is_commoner_in_the_new_class():
+    X = pd.DataFrame({"site": pd.Categorical([*"x" * 60, *"y" * 20, *"z" * 20, *"xyyz" * 25])})
+    labels = {"background": X, "y": ["AD"] * 100 + ["NC"] * 100}
+    for level, offered in (("x", ["y"]), ("y", [])):
+        model = model_of(-1, (2, Condition("site", "in", (level,))))
+        result = smallest_change(model, X[X.site == level][:1], CODEBOOK, fixed=(), **labels)
+        assert [change.new for change in result.changes] == offered

@@ -15,7 +15,8 @@ from rulekit.commands.app import app
 from rulekit.errors import InputError
 from rulekit.forecasting.api import forecast
 from rulekit.forecasting.benchmarks import benchmarks
-from rulekit.forecasting.models import Learner, separation
+from rulekit.forecasting.models import Learner, separation, steady
+from rulekit.forecasting.scores import score_forecast
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import make_task, split_task
 from rulekit.study.inputs import external_cohort
@@ -99,8 +100,8 @@ def test_the_saved_file_rescored_by_the_challenges_rules_gives_the_saved_scores(
     apart = pd.to_datetime(both["CognitiveAssessmentDate"]) - pd.to_datetime(both["Forecast Date"])
     both = both.loc[apart.abs().groupby([both["RID"], both["CognitiveAssessmentDate"]]).idxmin()]
     truth, chances = both["Diagnosis"].map({"CN": 0, "MCI": 1, "AD": 2}), both[HEADINGS].to_numpy()
-    calls = chances.argmax(axis=1)
-    bca = np.mean([recall_score(truth == k, calls == k, average="macro") for k in range(3)])
+    predicted = chances.argmax(axis=1)
+    bca = np.mean([recall_score(truth == k, predicted == k, average="macro") for k in range(3)])
     own, last = saved["scores"]
     assert (saved["synthetic"], own["n"], last["model"]) == (True, len(both), "last_visit")
     assert own["mauc"]["value"] == pytest.approx(roc_auc_score(truth, chances, multi_class="ovo"))
@@ -146,7 +147,7 @@ def test_another_cohort_is_forecast_for_its_living_people_after_its_last_visit(n
         (["--start", "2012-01"], "would know the future"),
         (["--start", "2018-13"], "forecast.start"),
         (["--model", "xgbb"], "Did you mean 'xgb'"),
-        (["--where", "age > 200"], "Nobody is left"),
+        (["--where", "age > 200"], "Nobody in"),
     ],
 )
 def test_bad_options_exit_with_one_message(folder, tmp_path, arguments, message):
@@ -169,3 +170,38 @@ def test_adni_is_not_external_to_tadpole(tadpole, adni):
     assert external_cohort(load_settings(), tadpole, None) is None
     with pytest.raises(InputError, match="own people"):
         external_cohort(load_settings(), tadpole, adni)
+
+
+def test_nobodys_course_turns_back_however_many_months_are_asked_for(tadpole):
+    whole, short = (
+        forecast(load_settings(**QUICK, forecast={"months": months}), tadpole).people
+        for months in (60, 12)
+    )
+    steps = whole.groupby("RID")[HEADINGS].diff().dropna()
+    assert steps[HEADINGS[0]].max() < 1e-12 > -steps[HEADINGS[2]].min()
+    assert steps[HEADINGS[2]].max() > 0.01
+    np.testing.assert_allclose(whole[HEADINGS].sum(axis=1), 1)
+    np.testing.assert_allclose(whole[whole["Forecast Month"] <= 12][HEADINGS], short[HEADINGS])
+
+
+def test_a_swing_is_pooled_by_hand():
+    ill = np.array([[0.14, 0.45, 0.14, 0.68], [0.9, 0.5, 0.7, 0.1]])
+    courses, weights = np.stack([1 - ill, ill], axis=2), np.array([1.0, 3, 1, 1])
+    rising, free = (steady(courses, weights, progressive=flag)[..., 1] for flag in (True, False))
+    np.testing.assert_allclose([rising[0], free[0]], [[0.14, 0.3725, 0.3725, 0.68]] * 2)
+    np.testing.assert_allclose(free[1], [0.9, 0.55, 0.55, 0.1])
+
+
+def test_changes_are_foreseen_only_by_knowing_who_will_change():
+    rng, classes = np.random.default_rng(0), ["NC", "MCI", "AD"]
+    latest = np.repeat([0, 1], 1000)
+    outcome = latest + (np.tile(np.arange(1000), 2) < np.where(latest, 400, 100))
+    pairs = pd.DataFrame({"latest": latest, "outcome": outcome}).map(classes.__getitem__)
+    half_right = np.where(np.arange(2000) % 2, outcome, latest)
+    guesses = [outcome, half_right, latest, latest + 1, rng.integers(3, size=2000)]
+    *known, noise = (
+        score_forecast("rf", np.eye(3)[guess], pairs, classes, 0).changes_foreseen
+        for guess in guesses
+    )
+    assert [score.value for score in known] == pytest.approx([1, 0.5, 0, 0])
+    assert noise.high < 0

@@ -4,21 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from rulekit._progress import step
+from rulekit.evaluate.measures import Measures, Score
 from rulekit.explain.agreement import (
+    Consistency,
     FeatureAgreement,
     feature_agreement,
     rule_agreement,
     sample_people,
 )
+from rulekit.explain.attributions import Attributions
 from rulekit.explain.binned import VariableSummary, binned_summary
 from rulekit.explain.local import lime_values
+from rulekit.explain.packages import package_lime, package_shap
 from rulekit.explain.shapley import shap_values
 from rulekit.study.fields import INLINE
-from rulekit.study.fitted import Analysis, probabilities
-from rulekit.study.steps.rules import Finding
-from rulekit.study.steps.scoring import Score, Scorer
+from rulekit.study.fitted import Analysis
+from rulekit.study.steps.rules import MeasuredRule
+
+_PEOPLE_FOR_PACKAGES = 100
 
 
 @dataclass(frozen=True)
@@ -26,13 +32,16 @@ class Agreement:
     """Which variables each method picks, and how ``model`` uses them among ``n_people``.
 
     Attributes:
+        explainer: "own", or "packages" if shap and lime computed the values.
         common_score: An SVM refitted on the variables that all methods pick, if there are any.
         shap_summary: The push toward the positive class, on ``shap_scale``.
+        lime_importance: The mean absolute coefficient of each variable.
         lime_fit: The median R squared of LIME's local fits.
     """
 
     picks: FeatureAgreement = field(metadata=INLINE)
     model: str
+    explainer: str
     n_people: int
     common_score: Score | None
     shap_summary: tuple[VariableSummary, ...]
@@ -42,33 +51,32 @@ class Agreement:
 
 
 def cross_check(
-    analysis: Analysis, findings: Sequence[Finding], scorer: Scorer
-) -> tuple[Agreement, tuple[Finding, ...]]:
-    """Return the table of picks, and the findings with a verdict on each condition."""
+    analysis: Analysis, rules: Sequence[MeasuredRule], measures: Measures
+) -> tuple[Agreement, tuple[MeasuredRule, ...]]:
+    """Return the table of picks, and the rules with their consistency."""
     settings, columns = analysis.settings, analysis.selected
-    X, n = analysis.train.X[columns], min(settings.explained_people, len(analysis.train.y))
-    y = analysis.train.y
+    X, y = analysis.train.X[columns], analysis.train.y
+    n = min(settings.explained_people, len(y))
+    if settings.explainer == "packages" and "explained_people" not in settings.model_fields_set:
+        n = min(n, _PEOPLE_FOR_PACKAGES)
     with step("Explaining with SHAP and LIME"):
-        model = analysis.classifier(settings.explained_model, columns)
-        people = sample_people(X, [finding.rule for finding in findings], n, settings.seed)
-        shap = shap_values(model, people, X, seed=settings.seed, n_jobs=analysis.n_jobs)
-        lime = lime_values(model, people, X, seed=settings.seed, n_jobs=analysis.n_jobs)
+        people = sample_people(X, [measured.rule for measured in rules], n, settings.seed)
+        shap, lime = _attributions(analysis, people, X)
 
     checked = []
-    for finding in findings:
-        by_shap, by_lime = (rule_agreement(finding.rule, found, X, y) for found in (shap, lime))
-        finding = replace(finding, shap=by_shap.verdict, shap_conditions=by_shap.conditions)
-        checked.append(replace(finding, lime=by_lime.verdict, lime_conditions=by_lime.conditions))
-
-    methods = dict.fromkeys(finding.method for finding in findings)
-    rules = {name: [found.rule for found in findings if found.method == name] for name in methods}
+    for measured in rules:
+        by_method = (rule_agreement(measured.rule, values, X, y) for values in (shap, lime))
+        checked.append(replace(measured, consistency=Consistency.of(*by_method)))
+    learned = {m.method: [other.rule for other in rules if other.method == m.method] for m in rules}
     shap, lime = shap.head(n), lime.head(n)  # the others were added for rare rules: not typical
-    picks = feature_agreement(rules, shap, lime)
+    picks = feature_agreement(learned, shap, lime)
+    common = [name for name in columns if name in picks.common]
     agreement = Agreement(
         picks,
         settings.explained_model,
+        settings.explainer,
         n,
-        _refit_svm(analysis, [name for name in columns if name in picks.common], scorer),
+        _refit_svm(analysis, common, measures) if common else None,
         tuple(binned_summary(shap, analysis.train.classes[-1])),
         shap.scale,
         lime.importance(),
@@ -77,9 +85,19 @@ def cross_check(
     return agreement, tuple(checked)
 
 
-def _refit_svm(analysis: Analysis, common: list[str], scorer: Scorer) -> Score | None:
-    if not common:
-        return None
-    return scorer.score(
-        "svm", "common", probabilities(analysis.classifier("svm", common), scorer.task)
+def _attributions(
+    analysis: Analysis, people: pd.DataFrame, X: pd.DataFrame
+) -> tuple[Attributions, Attributions]:
+    settings, seed = analysis.settings, analysis.settings.seed
+    model = analysis.classifier(settings.explained_model, list(X))
+    if settings.explainer == "packages":
+        return package_shap(model, people, X, seed=seed), package_lime(model, people, X, seed=seed)
+    return (
+        shap_values(model, people, X, seed=seed, n_jobs=analysis.n_jobs),
+        lime_values(model, people, X, seed=seed, n_jobs=analysis.n_jobs),
     )
+
+
+def _refit_svm(analysis: Analysis, common: list[str], measures: Measures) -> Score:
+    model = analysis.classifier("svm", common)
+    return measures.score_model("svm", "common", model, subgroups=False)

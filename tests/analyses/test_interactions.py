@@ -4,8 +4,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
+from rulekit.analyses.interactions import strongest_pairs
 from rulekit.errors import InputError
-from rulekit.explain.interactions import strongest_pairs
 from rulekit.explain.shapley import shap_values
 from rulekit.models.forest import ForestClassifier
 from tests.explain.planted import fitted

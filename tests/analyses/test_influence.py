@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rulekit.analyses.influence import influence_table
 from rulekit.errors import InputError
-from rulekit.explain.influence import influence_table
 from tests.explain.planted import attributions_of
 
 ROWS = pd.DataFrame(dict.fromkeys(["both", "one", "opposed", "faint", "mixed"], [0.0, 1.0] * 10))

@@ -1,9 +1,9 @@
 import numpy as np
 
-from rulekit.explain.neighbours import effect_ranges
+from rulekit.analyses.neighbours import effect_ranges
 
 
-def test_ranges_span_the_nearest_people_with_the_same_call():
+def test_ranges_span_the_nearest_people_with_the_same_prediction():
     points = np.array([[0.0], [1], [3], [0.4], [9]])
     effects = np.array([[0.1], [0.3], [0.8], [5], [0.0]])
     ranges = effect_ranges(effects, points, np.array([0, 0, 0, 1, 0]), 1)

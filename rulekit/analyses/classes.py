@@ -1,0 +1,37 @@
+"""Precision and recall for each class, which an average over the classes can hide."""
+
+import numpy as np
+
+from rulekit.analyses import _shared as shared
+from rulekit.cohort.cohort import Cohort
+from rulekit.evaluate.estimate import rate
+from rulekit.evaluate.measures import Measures
+from rulekit.evaluate.sample import Sample
+from rulekit.models.registry import find_model
+from rulekit.study.fitted import Analysis, probabilities
+from rulekit.study.table import Table
+
+
+def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
+    test, rows = measures.task, list[shared.Row]()
+    everyone = Sample.of(len(test.y), test.weights, test.repeated_people)
+    for name in analysis.settings.models:
+        proba = probabilities(shared.selected_model(analysis, name), test)
+        predictions = np.array(test.classes)[proba.argmax(axis=1)]
+        for label in test.classes:
+            actual, predicted = (test.y == label).to_numpy(), predictions == label
+            rows.append(
+                {
+                    "model": find_model(name).title,
+                    "class": label,
+                    "people": int(actual.sum()),
+                    "precision": rate(actual[predicted], everyone.where(predicted)),
+                    "recall": rate(predicted[actual], everyone.where(actual)),
+                }
+            )
+    note = (
+        "Precision is the share of those predicted to be in a class who are, and recall the share "
+        "of the class who are predicted to be. Brackets hold 95% intervals."
+    )
+    title = "Precision and recall by class, on the test people"
+    return [Table("classes", title, rows, ("precision", "recall"), (note,))]

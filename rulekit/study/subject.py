@@ -1,0 +1,154 @@
+"""One person, the task that is about them, and the models fitted for it. All of it is private."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from rulekit.cohort.cohort import Cohort
+from rulekit.errors import InputError
+from rulekit.evaluate.measures import scored_rows
+from rulekit.explain.counterfactual import smallest_change
+from rulekit.explain.sentences import counterfactual_sentence
+from rulekit.explain.trace import RuleTrace, trace
+from rulekit.rules.model import RuleModel
+from rulekit.rules.registry import DEFAULT_METHODS, method_names
+from rulekit.study.applying import visits_of
+from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecting_task
+from rulekit.study.optional import part_hooks
+from rulekit.study.overview import TaskOverview
+from rulekit.study.settings import Settings
+from rulekit.task.build import predictor_table
+from rulekit.task.eligibility import meets
+from rulekit.task.subsets import find_subset
+from rulekit.task.task import Task
+from rulekit.task.variables import RARE, completed
+
+_FIXED_GROUPS = {"demographics", "genetics", "history"}
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A fitted ``pipeline`` of the kind ``model``, its training table, and the person's ``row``.
+
+    Attributes:
+        peers: People to compare with, and their name.
+        sentences: Whatever else is to be said of this person.
+    """
+
+    task: TaskOverview
+    model: str
+    pipeline: Any
+    background: pd.DataFrame
+    row: pd.DataFrame
+    side: str
+    outcome: str | None = None
+    peers: tuple[pd.DataFrame, str] | None = None
+    traces: tuple[RuleTrace, ...] = ()
+    sentences: tuple[str, ...] = ()
+
+
+def find_person(cohort: Cohort, person: str) -> str:
+    people, what = cohort.people, "an identifier"
+    names = people.index.to_series()
+    if "row" in people:
+        names, what = people["row"].astype(str), "a row number (there is no `id` column)"
+    for candidates in (names == person, names.str.lower() == person.lower()):
+        if candidates.any():
+            return str(people.index[candidates][0])
+    example = f", such as {names.iloc[0]}" if cohort.synthetic else ""
+    raise InputError(f"`person` matches nobody in {cohort.name}. Give {what}{example}.")
+
+
+def subject_of(cohort: Cohort, settings: Settings, key: str) -> Subject:
+    """Fit the study's models for this person, unless a part has a model of its own to explain."""
+    for own_subject in part_hooks(settings, "subject"):
+        if subject := own_subject(cohort, settings, key):
+            return subject
+    methods = method_names(settings.methods or DEFAULT_METHODS)
+    settings, task, row = _own_task(cohort, settings, key)
+    analysis = held_out_analysis(task, settings, selecting_task(cohort, task, settings))
+    columns = analysis.selected
+    sides = {"test": scored_rows(analysis.test).index, "train": scored_rows(task).index}
+    said = [speak(cohort, analysis, row) for speak in part_hooks(settings, "sentences")]
+    return Subject(
+        TaskOverview.of(task, cohort),
+        settings.explained_model,
+        analysis.classifier(settings.explained_model, columns),
+        analysis.train.X[columns],
+        row[columns],
+        next((side for side, people in sides.items() if key in people), "outside"),
+        task.y.loc[[key]].iloc[0] if key in task.y.index else None,
+        analysis.mildest_peers(row[columns]),
+        tuple(with_change(analysis.learner(name).model_, row, analysis) for name in methods),
+        (*analysis.resampling_notes(), *(sentence for each in said for sentence in each)),
+    )
+
+
+def with_change(model: RuleModel, row: pd.DataFrame, analysis: Analysis) -> RuleTrace:
+    """Trace a rule model, and search for the smallest realistic change that would alter it."""
+    train = analysis.train
+    fixed = {variable.name for mark, variable in train.landmarks.items() if mark != "severity"}
+    fixed |= {name for name, variable in train.codebook.items() if variable.group in _FIXED_GROUPS}
+    background = train.X[analysis.selected]
+    change = smallest_change(
+        model, row, train.codebook, fixed=fixed, background=background, y=train.y
+    )
+    return replace(
+        trace(model, row, train.codebook, train.classes),
+        smallest_change=change,
+        sentence=counterfactual_sentence(change, train.codebook),
+    )
+
+
+def row_in(cohort: Cohort, task: Task, settings: Settings, key: str) -> pd.DataFrame | None:
+    """Return the person's predictors, or None if they are known to be outside the population."""
+    if key in scored_rows(task).index:
+        return scored_rows(task).loc[[key]].head(1)
+    cohort = completed(cohort, harmonise=settings.harmonise, conversions=settings.conversions)
+    is_diagnosis = task.follow_up is None and not task.horizon
+    visits = visits_of(cohort.with_nearest_measurements() if is_diagnosis else cohort)
+    visit = visits[visits["person"] == key].head(1).set_index("person")
+    if task.follow_up is not None:
+        is_outside = cohort.event is None
+    elif task.horizon:
+        is_outside = visit["had_dementia"].item() and not settings.keep_prevalent
+    else:
+        is_outside = visit["diagnosis"].notna().item()
+    if is_outside or not all(meets(cohort, visit, criteria).item() for criteria in settings.where):
+        return None
+    for name, variable in task.codebook.items():
+        if RARE in variable.levels and visit[name].dropna().isin(variable.levels).eq(False).any():
+            visit[name] = RARE
+    return predictor_table(cohort, visit, list(task.X))
+
+
+def _own_task(cohort: Cohort, settings: Settings, key: str) -> tuple[Settings, Task, pd.DataFrame]:
+    """Return the first task whose probabilities apply to this person, and their row in it."""
+    tasks = []
+    for asked in _candidates(cohort, settings):
+        tasks.append(task := make_task(cohort, asked))
+        if not task.is_risk:
+            better = "mci_progression" if task.subset == "mci_ad" else "nc_progression"
+            raise InputError(
+                f"{task.title} compares two groups chosen by a later diagnosis, so it gives no "
+                f"person's risk. Use `subset={better!r}`."
+            )
+        if (row := row_in(cohort, task, asked, key)) is not None:
+            return asked, task, row
+    remedy = "another `subset`, or a wider `where`" if settings.where else "another `subset`"
+    raise InputError(
+        f"This person is not among {tasks[0].population}. No prediction of that model holds for "
+        f"them. Explain someone else, or use {remedy}."
+    )
+
+
+def _candidates(cohort: Cohort, settings: Settings) -> Iterator[Settings]:
+    """Yield the first of ``subsets``, then the one of most classes, which holds most people."""
+    if settings.subset or cohort.target or cohort.event or not settings.subsets:
+        yield settings
+        return
+    widest = max(settings.subsets, key=lambda name: len(find_subset(name).classes))
+    for name in dict.fromkeys([settings.subsets[0], widest]):
+        yield settings.model_copy(update={"subset": name})

@@ -1,0 +1,3 @@
+from tests.explain.conftest import cohort, forest
+
+__all__ = ["cohort", "forest"]
