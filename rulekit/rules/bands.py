@@ -20,15 +20,20 @@ class Band:
 
 @dataclass(frozen=True)
 class Item:
-    """A row of a score card. A number's bands ascend by value, and a category's by points."""
+    """A row of a score card. A number's bands ascend by value, and a category's by points.
+
+    ``spacing`` is the distance between the values that the variable takes, if it is known.
+    """
 
     variable: str
     bands: tuple[Band, ...]
+    spacing: float | None = None
 
     @classmethod
-    def of(cls, variable: str, steps: Mapping[Rule, int]) -> "Item":
+    def of(cls, variable: str, steps: Mapping[Rule, int], spacing: float | None = None) -> "Item":
         has_levels = any(part.op == "in" for rule in steps for part in rule.conditions)
-        return cls(variable, (_level_bands if has_levels else _number_bands)(variable, steps))
+        bands = (_level_bands if has_levels else _number_bands)(variable, steps)
+        return cls(variable, bands, spacing)
 
     @property
     def low(self) -> int:

@@ -129,7 +129,8 @@ class ScoreCard(RuleModel):
         steps: dict[str, dict[Rule, int]] = {name: {} for name in self.variables}
         for rule, worth in zip(self.rules, self._points(), strict=True):
             steps[rule.variables[0]][rule] = worth
-        return tuple(Item.of(name, rules) for name, rules in steps.items())
+        spacing = {span.variable: span.step for span in self.spans}
+        return tuple(Item.of(name, rules, spacing.get(name)) for name, rules in steps.items())
 
     @property
     def totals(self) -> list[int]:

@@ -29,6 +29,8 @@ class Span:
         the third to ninth. None for categories, and with under thirty values.
     levels : tuple
         The categories that at least ten people hold, or the codes of a short scale.
+    step : float or None
+        1 if every value was whole, and 0.5 if halves occurred too.
     """
 
     variable: str
@@ -36,6 +38,7 @@ class Span:
     middle: float | None = None
     high: float | None = None
     levels: tuple[Level, ...] = ()
+    step: float | None = None
 
     def as_variable(self) -> Variable:
         """Return what can be said of the variable where there is no codebook."""
@@ -65,7 +68,8 @@ def _span(name: str, values: pd.Series) -> Span:
         return Span(name)
     codes, counts = np.unique(numbers, return_counts=True)
     is_scale = len(codes) <= DISCRETE_LIMIT and np.isin(codes[counts < _FEWEST], _USUAL_CODES).all()
-    return Span(name, *_coarse_range(numbers), tuple(codes.tolist()) if is_scale else ())
+    step = next((step for step in (1.0, 0.5) if not (codes % step).any()), None)
+    return Span(name, *_coarse_range(numbers), tuple(codes.tolist()) if is_scale else (), step)
 
 
 def _coarse_range(ordered: Floats) -> tuple[float, float, float]:

@@ -32,9 +32,9 @@ def describe(rule: Rule | Condition, codebook: Codebook | None = None) -> str:
 
 
 def band_text(band: Band, variable: Variable, item: Item | None = None) -> str:
-    """Return a band as it stands on a card: "70 to under 80", "23 or less (MoCA 17 or less)".
+    """Return a band as it stands on a card: "70 to 79", or "23 or less (MoCA 17 or less)".
 
-    With its ``item``, the band of all other levels names them.
+    With its ``item``, it is named by the values or levels that the variable takes.
     """
     conditions = band.conditions
     if not conditions:
@@ -49,6 +49,8 @@ def band_text(band: Band, variable: Variable, item: Item | None = None) -> str:
         return _either([exact_text(level) for level in conditions[0].value])
     if len(codes := _meeting(conditions, list(variable.levels))) == 1:
         return exact_text(codes[0])
+    if item and item.spacing and (values := _spaced(conditions, variable, item.spacing)):
+        return values
     words = _BAND_WORDS if len(conditions) == 1 else _INTERVAL_WORDS
     return " to ".join(words[part.op].format(exact_text(part.value)) for part in conditions)
 
@@ -124,6 +126,21 @@ def both_scales(conditions: Sequence[Condition], variable: Variable) -> list[tup
     if theirs := sorted(score for score, converted in other.table.items() if converted in reached):
         scales.append((_short(other), _scores(theirs, conditions)))
     return scales
+
+
+def _spaced(conditions: Sequence[Condition], variable: Variable, spacing: float) -> str:
+    """Name a band by the first and last value that it holds, or return "" if it has no end."""
+    low, high = variable.low, variable.high
+    for part in conditions:
+        if part.value % spacing:
+            return ""
+        if part.op.startswith(">"):
+            low = part.value + (spacing if part.op == ">" else 0)
+        else:
+            high = part.value - (spacing if part.op == "<" else 0)
+    if low is None or high is None or (len(conditions) == 1 and low != high):
+        return ""
+    return _scores([float(low), float(high)], conditions)
 
 
 def _short(test: Variable | Substitute) -> str:

@@ -7,6 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from scipy.special import expit
 
+from rulekit.cohort.codebook import Variable
 from rulekit.errors import InputError
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence, Logistic, RiskRow, RiskTable
@@ -114,6 +115,16 @@ def test_an_empty_card_gives_everyone_the_baseline():
     np.testing.assert_allclose(card.predict_risk(TRAINING, [2]), 0.1)
     assert not card.withheld(TRAINING).any()
     assert card.point_range(TRAINING).tolist() == [[0, 0]] * 4
+
+
+def test_bands_are_named_by_the_values_that_a_scale_takes():
+    training = pd.DataFrame({"cdr": np.arange(40) / 2, "tau": np.arange(40) / 3})
+    steps = {step(name, ">=", cut): 1 for name in training for cut in (0.5, 1, 3)}
+    codebook = {"cdr": Variable("cdr", "cdr", "continuous", low=0, high=20)}
+    assert ScoreCard.of(steps, None, training).bands(codebook)["band"].tolist() == [
+        *("0", "0.5", "1 to 2.5", "3 or more"),
+        *("under 0.5", "0.5 to under 1", "1 to under 3", "3 or more"),
+    ]
 
 
 def test_a_card_prints_and_draws_its_bands():
