@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit._validation import Floats
+from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.influence import Statistic
 from rulekit.task.outcome import CENSORED, EVENT
 
-FEWEST_FOLLOWED = 10
 _MOST_STRATA = 10
 _SMALLEST_STRATUM = 200
 
@@ -101,7 +101,7 @@ class Fates:
 def is_followed(time: float, years: Floats, status: Codes) -> bool:
     """Return whether enough people reach ``time`` to stand for any who were lost before it."""
     lost = (status == CENSORED) & (years < time)
-    return bool((years >= time).sum() >= FEWEST_FOLLOWED or not lost.any())
+    return bool((years >= time).sum() >= FEWEST or not lost.any())
 
 
 def dropout_strata(score: Floats, time: float, years: Floats, status: Codes) -> Codes:

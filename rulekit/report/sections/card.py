@@ -6,12 +6,13 @@ import numpy as np
 
 from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
 from rulekit.report.figures.card import plot_risk_groups, totals_text
+from rulekit.report.points import points_table
 from rulekit.report.sections.card_evidence import evidence_blocks, places, sample_size_text
 from rulekit.report.sections.card_methods import card_methods
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.result import CardResult, CohortEvidence
 from rulekit.study.score.verdict import in_years, measure_name, outcome_words, sentences
-from rulekit.study.table import Cell, Prominence, Table, Tally
+from rulekit.study.table import Cell, Table, Tally
 
 _TOTALS_ACROSS = 10
 
@@ -21,7 +22,7 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
         return
     title = f"{'Updated score' if card.recalibration else 'Score'} card for {card.design.event}"
     if card.card.items:
-        tables = [_points(card, title), *_risks(card)]
+        tables = [points_table(card.model, card.codebook, title), *_risks(card)]
         yield Calculator(title, card.model, card.years, tables, card.cautions)
         yield _observed(card)
     yield _models(card)
@@ -32,14 +33,6 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     yield sample_size_text(card)
     for cohort in card.cohorts if card.design.over_time and card.card.items else ():
         yield _incidence(card, cohort)
-
-
-def _points(card: CardResult, title: str) -> Table:
-    rows = [
-        {"item": item.label, "points": "; ".join(f"{b.text}: {b.points}" for b in item.bands)}
-        for item in card.card.items
-    ]
-    return Table("card-points", title, rows, level="brief")
 
 
 def _risks(card: CardResult) -> Iterator[Table]:
@@ -68,8 +61,7 @@ def _risks(card: CardResult) -> Iterator[Table]:
         {"total": total} | {heading: risks.get((total, t)) for heading, t in times.items()}
         for total in totals
     ]
-    level: Prominence = "detail" if is_whole else "main"
-    yield Table("card-risks", f"{what} at every total", down, formats=formats, level=level)
+    yield Table("card-risks", f"{what} at every total", down, formats=formats, level="detail")
 
 
 def _time_heading(card: CardResult, years: float) -> str:
@@ -78,23 +70,18 @@ def _time_heading(card: CardResult, years: float) -> str:
 
 def _observed(card: CardResult) -> Table:
     rows: list[dict[str, Cell]] = [{"total": totals_text(g)} for g in card.cohorts[0].risk_groups]
-    shares = []
-    for cohort, name in zip(card.cohorts, _distinct_names(card), strict=True):
+    for cohort, prefix in zip(card.cohorts, ("", "external "), strict=False):
         for row, group in zip(rows, cohort.risk_groups, strict=True):
-            row[f"{name} {cohort.unit}"] = group.n
-            if len(card.cohorts) == 1:
+            row[f"{prefix}{cohort.unit}"] = group.n
+            if len(card.cohorts) == 1 and card.card.risks:
                 row["predicted"] = "" if group.predicted is None else group.predicted
-            row[f"{name} observed"] = "too few" if group.events is None else group.observed
-        shares += ["predicted", f"{name} observed"]
-    what = "risk of" if card.design.over_time else "share with"
-    which = "saved card" if card.recalibration else "card"
-    title = f"Observed {what} {outcome_words(card)}, by the {which}'s total"
-    return Table("card-observed", title, rows, formats=dict.fromkeys(shares, ".0%"), level="brief")
-
-
-def _distinct_names(card: CardResult) -> list[str]:
-    names = [cohort.name for cohort in card.cohorts]
-    return names if len(set(names)) == len(names) else ["development", "external"]
+            row[f"{prefix}observed"] = "too few" if group.events is None else group.observed
+    what = "Risk of" if card.design.over_time else "Share with"
+    where = " and, externally, ".join(cohort.name for cohort in card.cohorts)
+    which = ", by the saved card" if card.recalibration else ""
+    formats = dict.fromkeys(("predicted", "observed", "external observed"), ".0%")
+    title = f"{what} {outcome_words(card)} in {where}{which}"
+    return Table("card-observed", title, rows, formats=formats, level="brief")
 
 
 def _models(card: CardResult) -> Table:

@@ -23,7 +23,8 @@ from rulekit.study.table import Cell, Table, Tally
 Row = dict[str, Cell]
 _OE = "observed/expected"
 _FORMATS = dict.fromkeys(("AUC", "concordance", _OE, "slope"), ".2f") | {"intercept": "+.2f"}
-_KEY_EVIDENCE = ("card-validation", "card-calibration", "card-net-benefit")
+_KEY_EVIDENCE = ("card-calibration", "card-net-benefit-internal", "card-net-benefit-external")
+_FURTHER_EVIDENCE = ("card-validation", "card-centres", "card-centres-concordance", "card-ratios")
 _TERMS = (
     "Observed/expected is 1 when the risks are right on the whole, and under 1 when they are too "
     "high. The slope is under 1 when they are too extreme."
@@ -64,10 +65,11 @@ def sample_size_text(card: CardResult) -> Text | None:
 
 
 def evidence_blocks(result: Result, answer: TaskResult) -> Blocks:
-    """In a whole study, whose pages hold much else, only the first few blocks stay open."""
+    """Only the key blocks stay open. A whole study's pages hold much else, so there fewer do."""
+    key = _KEY_EVIDENCE if result.command == "run" else _KEY_EVIDENCE + _FURTHER_EVIDENCE
     for block in filter(None, _evidence(answer.card) if answer.card else ()):
-        is_key = getattr(block, "name", "").startswith(_KEY_EVIDENCE)
-        yield block if is_key or result.command != "run" else replace(block, level="detail")
+        is_open = isinstance(block, Text) or block.name in key
+        yield block if is_open else replace(block, level="detail")
 
 
 def _evidence(card: CardResult) -> Iterator[Figure | Table | Text | None]:
@@ -84,23 +86,23 @@ def _evidence(card: CardResult) -> Iterator[Figure | Table | Text | None]:
             yield _subgroups(card, cohort, suffix)
         yield _ratios(card)
         yield _stability(card)
-    yield _every_measure(card)
+    for place in places(card):
+        yield from _every_measure(card, place)
     for model in card.models:
         if model.notes:
             yield Text(f"{model.title}. {' '.join(model.notes)}")
     rows = [{"variable": name, "reason": why} for name, why in card.design.left_out.items()]
-    yield Table("card-left-out", "Variables that the card could not use", rows, level="detail")
+    yield Table("card-left-out", "Variables that the card could not use", rows)
 
 
-def _when(card: CardResult, years: float) -> Row:
-    return {"time": in_years(years)} if card.design.over_time else {}
+def _at(card: CardResult, name: str, years: float) -> str:
+    return f"{name}, {in_years(years)}" if card.design.over_time else name
 
 
 def _by_time(card: CardResult) -> Table:
     rows: list[Row] = [
         {
-            "people": place.heading,
-            **_when(card, at.years),
+            "people": _at(card, place.heading, at.years),
             "AUC": at.auc,
             _OE: at.observed_expected,
             "slope": at.slope,
@@ -113,27 +115,27 @@ def _by_time(card: CardResult) -> Table:
     return Table("card-validation", title, rows, notes=[_TERMS], formats=_FORMATS)
 
 
-def _every_measure(card: CardResult) -> Table:
-    rows: list[Row] = [
-        {
-            "model": model.title,
-            "people": place.heading,
-            **_when(card, at.years),
-            "events": Tally(at.events, assessed.n),
-            "AUC": at.auc,
-            "Brier": at.brier,
-            _OE: at.observed_expected,
-            "intercept": at.intercept,
-            "slope": at.slope,
-        }
-        for place in places(card)
+def _every_measure(card: CardResult, place: Place) -> Iterator[Table]:
+    measured = [
+        (_at(card, model.title, at.years), assessed.n, at)
         for model in card.models
         if (assessed := place.of(model))
         for at in assessed.by_time
     ]
+    rows: list[Row] = [
+        {"model": name, "events": Tally(at.events, n), "AUC": at.auc, "Brier": at.brier}
+        for name, n, at in measured
+    ]
     note = "The Brier score is the mean squared error of the risks. A score with no risks has none."
-    title = "Every measure of every model"
-    return Table("card-measures", title, rows, notes=[note], formats=_FORMATS, level="detail")
+    title = f"Accuracy of every model: {place.heading}"
+    yield Table(f"card-accuracy-{place.field}", title, rows, notes=[note], formats=_FORMATS)
+    rows = [
+        {"model": name, _OE: at.observed_expected, "intercept": at.intercept, "slope": at.slope}
+        for name, _, at in measured
+        if at.brier.value is not None
+    ]
+    title = f"Calibration of every model: {place.heading}"
+    yield Table(f"card-calibration-{place.field}", title, rows, formats=_FORMATS)
 
 
 def _gains(card: CardResult) -> Iterator[Table]:
@@ -156,7 +158,6 @@ def _gains(card: CardResult) -> Iterator[Table]:
             rows,
             notes=[f"AUC and Brier score are for {outcome_words(card)}. A lower Brier is better."],
             formats={name: "+.3f", "AUC": "+.3f", "Brier": "+.4f"},
-            level="detail" if place.field == "centres" else "main",
         )
 
 
@@ -199,7 +200,7 @@ def _benefit(card: CardResult) -> Iterator[Figure | Table]:
             {"act at": each.threshold, "card": each.model, "act on everyone": each.everyone}
             for each in own.net_benefit
         ]
-        yield Table(name, title, rows, shares=["act at"], level="detail")
+        yield Table(f"{name}-values", title, rows, shares=["act at"])
 
 
 def _centres(card: CardResult) -> Iterator[Figure | Table]:
@@ -221,7 +222,6 @@ def _centres(card: CardResult) -> Iterator[Figure | Table]:
             "Centres are numbered by size, and small ones are merged. Lines are 95% intervals.",
             partial(plot_centres, centres, name, labels[name][0].upper() + labels[name][1:]),
             rows_size(centre_labels(centres)),
-            "main" if name == "concordance" else "detail",
         )
 
 
@@ -240,7 +240,9 @@ def _boundaries(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
     ]
     notes = ["Sensitivity and specificity are for calling this group, and those above, positive."]
     if card.design.over_time:
-        notes.append("Observed risks allow for people who were lost, so they exceed the counts.")
+        notes.append(
+            "Observed risks allow for people who were lost, so they may exceed the counts."
+        )
     if cohort is card.development:
         notes.append("The card was fitted on these people, which flatters it a little.")
     formats = dict.fromkeys(("predicted", "observed", "sensitivity", "specificity"), ".0%")
@@ -274,7 +276,6 @@ def _unseen(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
         rows,
         shares=["observed", *(heading for heading, _ in tried.values())],
         notes=[note for _, note in tried.values()],
-        level="detail" if suffix else "main",
     )
 
 

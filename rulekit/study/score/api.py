@@ -11,7 +11,7 @@ from rulekit.study.fitted import make_task
 from rulekit.study.overview import TaskOverview, repeat_notes
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.compared import Published
-from rulekit.study.score.question import check_question
+from rulekit.study.score.question import check_question, name_of
 from rulekit.study.score.study import CohortTask, study_card
 from rulekit.study.score.tiers import tiers
 from rulekit.study.settings import Settings
@@ -53,7 +53,7 @@ def score(
     task = make_task(cohort, settings)
     check_question(task)
     asked = settings.model_copy(update={"horizon": task.horizon})
-    home = CohortTask(cohort.name, task)
+    home = CohortTask(name_of(cohort), task)
     away = home.asked_of(external, asked) if external else None
     steps = tiers(cohort, task, asked) if settings.tiers else ()
     published = [Published(name, saved, cohort, external, asked) for name, saved in scores.items()]

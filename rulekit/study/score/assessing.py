@@ -43,12 +43,19 @@ class Assessor:
         return Assessor(self.people.take(rows), self.times, self.card.take(rows))
 
     def assess(self, model: Predictions | None = None, *, curves: bool = True) -> Assessment:
-        """Return the measures of the card, or those of another ``model`` with the card's gain."""
+        """Return the measures of the card, or those of another ``model`` with the card's gain.
+
+        Another model's ``curves`` are drawn at the horizon only.
+        """
         person, statistics = self.people.person, self.statistics(model)
         estimates = {key: statistic.estimate(person) for key, statistic in statistics.items()}
         assessment = self.assessment(estimates)
         if curves:
-            by_time = (self._with_curves(each, model or self.card) for each in assessment.by_time)
+            times = self.times if model is None else (self.people.horizon,)
+            by_time = (
+                self._with_curves(each, model or self.card) if each.years in times else each
+                for each in assessment.by_time
+            )
             assessment = replace(assessment, by_time=tuple(by_time))
         if model is None:
             return assessment
@@ -144,6 +151,8 @@ class Assessor:
                 benefit = risks.net_benefit(fates, risk, threshold).estimate(self.people.person)
                 everyone = (fates.risk.value - threshold) / (1 - threshold)
                 yield Benefit(threshold, benefit, everyone)
+            if threshold > risk.max():
+                return
 
 
 def _at(time: float, estimates: dict[Key, Estimate]) -> dict[str, Any]:

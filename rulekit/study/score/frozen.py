@@ -16,7 +16,13 @@ from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult
 from rulekit.study.score.compared import for_question
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
-from rulekit.study.score.question import check_enough, check_question, check_scored, design_of
+from rulekit.study.score.question import (
+    check_enough,
+    check_question,
+    check_scored,
+    design_of,
+    name_of,
+)
 from rulekit.study.score.refitting import (
     CARD,
     Fitted,
@@ -57,7 +63,9 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
     overview = TaskOverview.of(task, cohort).describing(task, card.variables)
     return TaskResult(
         task=replace(overview, codebook=saved.codebook),
-        card=_measured(saved, for_question(card, saved, task.subset), task, cohort.name, settings),
+        card=_measured(
+            saved, for_question(card, saved, task.subset), task, name_of(cohort), settings
+        ),
         validation=Validation(overview, {"selected": ()}, external_notes(cohort, task, (), ())),
         notes=tuple(saved.about.get("notes", ())),
     )
@@ -88,7 +96,7 @@ def _measured(
     return judged(
         card=printed(shown, saved.codebook, times),
         models=tuple(
-            ModelEvidence(name, title_of(name, task), external=assessment)
+            ModelEvidence(name, title_of(name), external=assessment)
             for name, assessment in assessed.items()
         ),
         design=replace(

@@ -98,17 +98,35 @@ class Modeller:
     ) -> dict[str, tuple[Floats, Floats]]:
         predicted = {} if card is None else {CARD: card_risks(card, test.X, self.times)}
         for name in self.comparators:
-            if name == REGRESSION_ALL:
-                pair = design, new
+            if name in test.known:
+                predicted[name] = self._from_one_value(name, train, test)
+            elif name == REGRESSION_ALL:
+                predicted[name] = regression_risks(design, train, new, self.times)
             elif name == REGRESSION and card is not None:
                 used = [column.variable in card.variables for column in self._columns]
-                pair = design.compress(used, axis=1), new.compress(used, axis=1)
-            elif name in test.known:
-                pair = train.known[[name]].to_numpy(float), test.known[[name]].to_numpy(float)
-            else:
-                continue
-            predicted[name] = regression_risks(pair[0], train, pair[1], self.times)
+                columns = design.compress(used, axis=1), new.compress(used, axis=1)
+                predicted[name] = regression_risks(columns[0], train, columns[1], self.times)
         return predicted
+
+    def _from_one_value(self, name: str, train: Subjects, test: Subjects) -> tuple[Floats, Floats]:
+        """Rank by the value itself.
+
+        A fold's own sign for a weak predictor tends to be wrong for the fold, and so would make
+        the card's gain look larger.
+        """
+        values, new = (people.known[[name]].to_numpy(float) for people in (train, test))
+        scores = np.nan_to_num(new[:, 0], nan=np.nanmean(values)) * self._directions[name]
+        return scores, regression_risks(values, train, new, self.times)[1]
+
+    @cached_property
+    def _directions(self) -> dict[str, float]:
+        """Whether each known value raises the risk, +1, or lowers it, -1."""
+        people, signs = self.people, {}
+        for name, values in people.known.items():
+            design = values.to_numpy(float)[:, None]
+            low, high = regression_risks(design, people, np.array([[0.0], [1.0]]), self.times)[0]
+            signs[str(name)] = 1.0 if high >= low else -1.0
+        return signs
 
     @cached_property
     def _columns(self) -> list[Column]:

@@ -21,6 +21,7 @@ from rulekit.study.score.question import (
     design_of,
     events_to_learn,
     kept_variables,
+    name_of,
     unusable,
 )
 from rulekit.study.score.refitting import REGRESSION, REGRESSION_ALL, Modeller, Resampling
@@ -46,7 +47,7 @@ class CohortTask:
         task, settings = self.task, settings.model_copy(update={"horizon": self.task.horizon})
         spans = spans_of((task.follow_up or task).X, task.codebook)
         other = external_task(external, task.codebook, task.classes, settings, spans)
-        return CohortTask(external.name, other)
+        return CohortTask(name_of(external), other)
 
 
 def card_in_run(task: Task, cohort: str, external: Cohort | None, settings: Settings) -> CardResult:
@@ -70,6 +71,8 @@ def study_card(
     people, others = Subjects.of(task), Subjects.of(external.task) if external else None
     check_enough(people, home.name, events_to_learn(people))
     keep = kept_variables(task, settings.keep, settings.items)
+    if external and others and _scale(external.task) != _scale(task):
+        others = replace(others, known=others.known.drop(columns="scale", errors="ignore"))
     cohorts = [(home.name, people), *([(external.name, others)] if external and others else [])]
     left_out = unusable(cohorts, list(task.codebook), settings.prepare.max_missing, keep)
     if not (candidates := [name for name in task.codebook if name not in left_out]):
@@ -86,7 +89,7 @@ def study_card(
             starts, design = boundaries(card, scored), design_of(task, resampling, people)
             return judged(
                 card=printed(card, task.codebook, modeller.times, refits),
-                models=(*_models(task, trials), *(each.evidence(trials) for each in published)),
+                models=(*_models(trials), *(each.evidence(trials) for each in published)),
                 design=replace(design, candidates=tuple(candidates), left_out=left_out),
                 development=cohort_evidence(home.name, task, card, trials["internal"], starts),
                 external=external
@@ -96,6 +99,11 @@ def study_card(
                 model=card,
                 codebook=task.codebook,
             )
+
+
+def _scale(task: Task) -> str | None:
+    severity = task.landmarks.get("severity")
+    return severity.name if severity else None
 
 
 def _trials(
@@ -117,11 +125,11 @@ def _trials(
     return trials, refits
 
 
-def _models(task: Task, trials: Mapping[str, Trial]) -> Iterator[ModelEvidence]:
+def _models(trials: Mapping[str, Trial]) -> Iterator[ModelEvidence]:
     assessed = {place: trial.assess_all() for place, trial in trials.items()}
     for name in assessed["internal"]:
         places: dict = {place: models.get(name) for place, models in assessed.items()}
-        yield ModelEvidence(name, title_of(name, task), **places)
+        yield ModelEvidence(name, title_of(name), **places)
 
 
 def _sample_size(people: Subjects) -> SampleSize:

@@ -24,7 +24,8 @@ class Subjects:
     Attributes:
         status: CENSORED, EVENT or COMPETING. For two classes, EVENT marks the positive one.
         years: None for two classes.
-        known: What a clinician knows without a card: ``age`` and ``severity``, where recorded.
+        known: What a clinician knows without a card: ``age``, and ``severity`` (the CDR sum)
+            or another ``scale``.
         groups: The subgroups, in words.
     """
 
@@ -48,6 +49,8 @@ class Subjects:
         groups, site = task.subgroups(at_risk=True), rows.context.get("site")
         known = rows.context.filter(["age", "severity"]).select_dtypes("number")
         known = known.loc[:, known.notna().mean() > 0.5]
+        if "severity" in known and task.landmarks["severity"].group != "cdr":
+            known = known.rename(columns={"severity": "scale"})
         return cls(rows.X, status, years, task.classes, task.horizon, known, groups, site)
 
     def __len__(self) -> int:

@@ -18,18 +18,17 @@ from rulekit.study.score.refitting import (
 )
 from rulekit.study.score.result import Assessment
 from rulekit.study.score.subjects import Subjects
-from rulekit.task.task import Task
+from rulekit.study.tables.names import model_name
 
 _TITLES = {
     CARD: "Score card",
-    "age": "Age alone",
     REGRESSION: "Regression, same variables",
     REGRESSION_ALL: "Regression, all variables",
 }
 
 
-def title_of(model: str, task: Task) -> str:
-    return _TITLES.get(model) or f"{task.landmarks[model].label} alone"
+def title_of(model: str) -> str:
+    return _TITLES.get(model) or model_name(model)
 
 
 @dataclass(frozen=True, eq=False)

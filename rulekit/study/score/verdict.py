@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from rulekit._text import percent, plural
+from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Estimate
-from rulekit.study.score.result import Assessment, CardResult, CohortEvidence, ModelEvidence
+from rulekit.study.score.result import Assessment, CardResult, CohortEvidence
 from rulekit.study.score.subjects import FEWEST_EVENTS
 from rulekit.study.table import written
 
@@ -115,15 +116,22 @@ def _found(result: CardResult) -> str:
     items = plural(len(result.card.items), "item")
     if card.internal:
         figure = f"a cross-validated {name} of {written(card.internal.concordance)}"
-        opening = f"A card of {items} for {result.design.event} has {figure}"
+        shared = ", from variables that both cohorts hold," if _is_restricted(result) else ""
+        opening = f"A card of {items} for {result.design.event}{shared} has {figure}"
     else:
         figure = written(card.external.concordance if card.external else None)
         opening = f"This card of {items} for {result.design.event} has {name} {figure}"
     return f"{opening} in {cohort.name} ({_size(cohort, result)}){_range(cohort, result)}."
 
 
+def _is_restricted(result: CardResult) -> bool:
+    reasons, external = result.design.left_out.values(), result.external
+    return external is not None and any(why.endswith(f" in {external.name}") for why in reasons)
+
+
 def _size(cohort: CohortEvidence, result: CardResult) -> str:
-    return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} with {result.design.event}"
+    ill = "events" if result.design.over_time else f"of them {result.design.event}"
+    return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} {ill}"
 
 
 def _range(cohort: CohortEvidence, result: CardResult) -> str:
@@ -131,7 +139,7 @@ def _range(cohort: CohortEvidence, result: CardResult) -> str:
     if len(cohort.risk_groups) < 2 or low is None or high is None:
         return ""
     design = result.design
-    what = f"the observed {design.horizon:g}-year risk" if design.over_time else "their share"
+    what = f"the observed {design.horizon:g}-year risk" if design.over_time else "that share"
     return (
         f"; {what} runs from {percent(low)} in its lowest group to {percent(high)} in its highest"
     )
@@ -139,7 +147,7 @@ def _range(cohort: CohortEvidence, result: CardResult) -> str:
 
 def _gain(result: CardResult) -> str:
     """Set the card against the best of what a clinician already knows, in each cohort."""
-    known = [model for model in result.models if model.model in {"age", "severity"}]
+    known = [model for model in result.models if model.model in BASELINE_TITLES]
     parts, rival = [], None
     for place, cohort in (("internal", result.development), ("external", result.external)):
         assessed = [(getattr(model, place), model) for model in known if getattr(model, place)]
@@ -149,14 +157,10 @@ def _gain(result: CardResult) -> str:
         if (gain := best.card_gain.concordance).interval is None:
             continue
         verb = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is not shown to beat"
-        whom = "that" if model is rival else _lower_first(model)
+        whom = "that" if model is rival else BASELINE_TITLES[model.model]
         parts.append(f"In {cohort.name} it {verb} {whom}: gain {written(gain, '+.3f')}.")
         rival = model
     return " ".join(parts)
-
-
-def _lower_first(model: ModelEvidence) -> str:
-    return model.title if model.title[:2].isupper() else model.title[0].lower() + model.title[1:]
 
 
 def _elsewhere(result: CardResult) -> str:
@@ -178,7 +182,7 @@ def _elsewhere(result: CardResult) -> str:
         risks = "no risks could be checked"
     developed = written(_developed(result))
     return {
-        TOO_FEW: f"{cohort.name} has too few events to judge it.",
+        TOO_FEW: f"There are too few events in {cohort.name} to judge it.",
         FAILED: f"It failed {where}.",
         INCONCLUSIVE: f"It cannot be told from chance {where}.",
         WEAKER: f"It was weaker {where}, down from {developed}; {risks}.",
@@ -220,8 +224,9 @@ def _cautions(result: CardResult) -> Iterator[str]:
     for cohort in result.cohorts:
         if design.over_time and not cohort.competing:
             yield (
-                f"{cohort.name} records no competing event. If death can forestall {design.event}, "
-                "the dead count as lost, so the risks there are too high."
+                f"No competing event is recorded in {cohort.name}. If death can forestall "
+                f"{design.event}, the dead count as lost, so the risks measured there "
+                "are too high."
             )
         if cohort.withheld > (cohort.n + cohort.withheld) / 20:
             yield (
@@ -230,6 +235,6 @@ def _cautions(result: CardResult) -> Iterator[str]:
             )
     if not design.over_time and result.development and result.card.items:
         yield (
-            f"The risks hold where {percent(home.events / home.n)} have {design.event}, as in "
+            f"The risks hold where {percent(home.events / home.n)} are {design.event}, as in "
             f"{home.name}. Elsewhere, recalibrate."
         )
