@@ -15,13 +15,13 @@ from rulekit.rules.saved import SavedRules
 from rulekit.study.settings import Settings
 from rulekit.tables.notes import Note
 from rulekit.task.eligibility import meets
-from rulekit.task.harmonise import converted_cells, harmonised, load_conversions
+from rulekit.task.harmonise import harmonised, load_conversions
 from rulekit.task.subsets import SUBSETS, gives_risk
 from rulekit.task.variables import completed
 
 TOO_MUCH_MISSING = "too much is missing"
 HAS_EVENT = "already has the outcome"
-OUTSIDE = "not known to be in the model's population"
+OUTSIDE = "outside the model's population, or not known to be in it"
 
 
 def risk_model(saved: SavedRules) -> RuleModel:
@@ -82,7 +82,7 @@ def as_learned(saved: SavedRules, cohort: Cohort) -> Cohort:
     cohort = renamed(cohort, [*saved.codebook, *(other.name for other in substitutes.values())])
     cohort = conformed(cohort, saved.codebook, saved.model.spans, saved.rules)
     cohort = completed(harmonised(cohort, substitutes), harmonise=False)
-    return replace(cohort, notes=(*cohort.notes, *_conversion_notes(cohort, substitutes)))
+    return replace(cohort, notes=(*cohort.notes, *_unconverted(cohort, substitutes)))
 
 
 def require_variables(saved: SavedRules, cohort: Cohort) -> None:
@@ -175,9 +175,7 @@ def _could_score_without(model: RuleModel, absent: list[str]) -> bool:
     )
 
 
-def _conversion_notes(cohort: Cohort, substitutes: dict[str, Substitute]) -> Iterator[Note]:
-    for name, count in converted_cells(cohort.visits, substitutes).sum().items():
-        yield Note(str(name), int(count), f"values were converted from {substitutes[name].name}")
+def _unconverted(cohort: Cohort, substitutes: dict[str, Substitute]) -> Iterator[Note]:
     for name, other in substitutes.items():
         if other.name in cohort.codebook:
             unknown = cohort.visits[name].isna() & cohort.visits[other.name].notna()

@@ -1,5 +1,6 @@
 """Saved rules applied to people, whether or not their diagnosis is known."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from rulekit.study.fields import OMITTED
 from rulekit.study.inputs import development_cohort
 from rulekit.study.overview import CohortOverview
 from rulekit.study.settings import Settings
+from rulekit.tables.notes import Note
+from rulekit.task.harmonise import converted_cells
 from rulekit.task.subsets import SUBSETS
 
 _VISITS = ("first", "last", "all")
@@ -118,7 +121,7 @@ def predict(
     predicted = people["prediction"].value_counts(sort=False) if "prediction" in people else {}
     return Predictions(
         synthetic=synthetic,
-        data=replace(CohortOverview.of(source), notes=cohort.notes),
+        data=replace(CohortOverview.of(source), notes=(*cohort.notes, *_converted(saved, rows))),
         method=model.method,
         population=saved.population,
         visits=visits,
@@ -223,6 +226,12 @@ def _card_risks(card: ScoreCard, rows: pd.DataFrame, years: tuple[float, ...]) -
         for suffix, values in (("", risks), ("_low", low), ("_high", high))
         for place, name in enumerate(names)
     }
+
+
+def _converted(saved: SavedRules, rows: pd.DataFrame) -> Iterator[Note]:
+    for name, count in converted_cells(rows, saved.codebook).sum().items():
+        if other := saved.codebook[name].substitute:
+            yield Note(name, int(count), f"values were converted from {other.name}")
 
 
 def _notes(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> tuple[str, ...]:
