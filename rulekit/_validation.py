@@ -107,7 +107,7 @@ def checked_labels(
 
 def check_count(setting: str, value: Any, least: int = 1) -> None:
     if not isinstance(value, Integral) or value < least:
-        raise InputError(f"{setting} is {value!r}. Give a whole number, {least} or more.")
+        raise InputError(f"`{setting}` is {value!r}. Give a whole number, {least} or more.")
 
 
 def check_choice(setting: str, value: Any, choices: Collection[str]) -> None:
@@ -117,4 +117,4 @@ def check_choice(setting: str, value: Any, choices: Collection[str]) -> None:
 
 def check_share(setting: str, value: Any) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise InputError(f"{setting} is {value!r}. Give a fraction from 0 to 1.")
+        raise InputError(f"`{setting}` is {value!r}. Give a fraction from 0 to 1.")

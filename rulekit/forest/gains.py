@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit._compile import kernel
-from rulekit.forest.grower import LEAF, Tree, grow_tree, shuffle_range, side_weights
-from rulekit.forest.splits import LEFT, RIGHT, Table, divide
+from rulekit.forest.grower import LEAF, GrownTree, grow_tree, shuffle_range, side_weights
+from rulekit.forest.splits import LEFT, RIGHT, BinnedRows, divide
 
 
 @kernel
 def summed_gains(
-    table: Table,
+    table: BinnedRows,
     n_bag: int,
     n_held_out: int,
     max_leaves: int,
@@ -24,7 +24,7 @@ def summed_gains(
     gains = np.zeros(len(table.sizes))
     rows = np.arange(len(table.labels), dtype=np.uint32)
     codes, sizes, nominal, labels, weights, n_classes = table
-    bag = Table(
+    bag = BinnedRows(
         codes[:n_bag].copy(),
         sizes,
         nominal,
@@ -49,7 +49,7 @@ def summed_gains(
 
 
 @kernel
-def _gather(table: Table, rows: NDArray[np.uint32], bag: Table) -> None:
+def _gather(table: BinnedRows, rows: NDArray[np.uint32], bag: BinnedRows) -> None:
     """Copy the first of ``rows`` into ``bag``, where a tree's many passes find them in cache."""
     for place in range(len(bag.labels)):
         row = rows[place]
@@ -60,7 +60,7 @@ def _gather(table: Table, rows: NDArray[np.uint32], bag: Table) -> None:
 
 @kernel
 def held_out_gains(
-    table: Table, rows: NDArray[np.uint32], tree: Tree, size: int
+    table: BinnedRows, rows: NDArray[np.uint32], tree: GrownTree, size: int
 ) -> NDArray[np.float64]:
     """Return each split's gain on ``rows``, which are reordered.
 

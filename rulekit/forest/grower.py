@@ -7,12 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit._compile import kernel
-from rulekit.forest.splits import HISTOGRAM_BINS, LEFT, NEITHER, RIGHT, Table, best_split, divide
+from rulekit.forest.splits import (
+    HISTOGRAM_BINS,
+    LEFT,
+    NEITHER,
+    RIGHT,
+    BinnedRows,
+    best_split,
+    divide,
+)
 
 LEAF = -1
 
 
-class Tree(NamedTuple):
+class GrownTree(NamedTuple):
     """Nodes in the order they were made: the root is 0, and a right child follows its sibling.
 
     Attributes:
@@ -35,8 +43,8 @@ class Tree(NamedTuple):
 
 @kernel
 def grow_tree(
-    table: Table, rows: NDArray[np.uint32], max_leaves: int, n_candidates: int, seed: int
-) -> tuple[Tree, int]:
+    table: BinnedRows, rows: NDArray[np.uint32], max_leaves: int, n_candidates: int, seed: int
+) -> tuple[GrownTree, int]:
     """Return a tree on ``rows``, which need positive weights and are reordered, and its size.
 
     Each node tries ``n_candidates`` random columns, and more if none of them divides it.
@@ -57,10 +65,10 @@ def grow_tree(
         for node in range(searched, size):
             if not _is_mixed(tree.totals[node]):
                 continue
-            found = _search(table, rows[starts[node] : stops[node]], columns, histograms)
-            if found[0] >= 0:
-                tree.gain[node], tree.column[node], tree.cut[node], tree.missing_left[node] = found
-                heapq.heappush(queue, (-found[0], node))
+            best = _search(table, rows[starts[node] : stops[node]], columns, histograms)
+            if best[0] >= 0:
+                tree.gain[node], tree.column[node], tree.cut[node], tree.missing_left[node] = best
+                heapq.heappush(queue, (-best[0], node))
         searched = size
         if not queue:
             break
@@ -76,8 +84,8 @@ def grow_tree(
 
 
 @kernel
-def _empty_tree(room: int, n_classes: int) -> Tree:
-    return Tree(
+def _empty_tree(room: int, n_classes: int) -> GrownTree:
+    return GrownTree(
         np.full(room, LEAF),
         np.zeros(room, np.int64),
         np.zeros(room, np.int64),
@@ -98,18 +106,18 @@ def _is_mixed(totals: NDArray[np.float64]) -> bool:
 
 @kernel
 def _search(
-    table: Table,
+    table: BinnedRows,
     rows: NDArray[np.uint32],
     columns: NDArray[np.uint32],
     histograms: NDArray[np.float64],
 ) -> tuple[float, int, int, bool]:
     """Return ``best_split`` of the first few random columns that divide the rows, if any do."""
-    found, first = (-1.0, 0, 0, False), 0
-    while found[0] < 0 and first < len(columns):
+    best, first = (-1.0, 0, 0, False), 0
+    while best[0] < 0 and first < len(columns):
         last = min(first + histograms.shape[1], len(columns))
         shuffle_range(columns, first, last)
-        found, first = best_split(table, rows, columns[first:last], histograms), last
-    return found
+        best, first = best_split(table, rows, columns[first:last], histograms), last
+    return best
 
 
 @kernel
@@ -121,7 +129,7 @@ def shuffle_range(items: NDArray[np.uint32], first: int, last: int) -> None:
 
 
 @kernel(error_model="numpy")
-def _add_children(tree: Tree, node: int, child: int, sums: NDArray[np.float64]) -> None:
+def _add_children(tree: GrownTree, node: int, child: int, sums: NDArray[np.float64]) -> None:
     tree.left[node] = child
     left, right = side_weights(sums)
     for label in range(sums.shape[1]):

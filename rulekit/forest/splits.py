@@ -16,7 +16,7 @@ HISTOGRAM_BINS = 260  # over 256, so that the candidates' histograms fall in dif
 LEFT, RIGHT, NEITHER = 0, 1, 2
 
 
-class Table(NamedTuple):
+class BinnedRows(NamedTuple):
     """Binned training rows.
 
     Attributes:
@@ -35,7 +35,7 @@ class Table(NamedTuple):
 
 @kernel
 def best_split(
-    table: Table,
+    table: BinnedRows,
     rows: NDArray[np.uint32],
     columns: NDArray[np.uint32],
     histograms: NDArray[np.float64],
@@ -150,7 +150,7 @@ def _scan(
 
 @kernel
 def divide(
-    table: Table,
+    table: BinnedRows,
     rows: NDArray[np.uint32],
     column: int,
     cut: int,

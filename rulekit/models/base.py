@@ -1,6 +1,8 @@
-"""What the classifiers of complete numeric tables share."""
+"""What the classifiers share: distinct weighted rows, and libraries that may be absent."""
 
 from abc import ABC, abstractmethod
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -66,3 +68,14 @@ def _patterns(values: Floats, labels: NDArray[np.intp], weights: Floats) -> tupl
     np.add.at(totals, (pattern, labels), weights)
     order = np.random.default_rng(0).permutation(len(first))
     return values[first[order]], totals[order] / min(1, totals.sum() / len(totals))
+
+
+def studies_module(name: str, purpose: str) -> ModuleType:
+    """Import a library of the ``studies`` extra, or say how to install it."""
+    try:
+        return import_module(name)
+    except ModuleNotFoundError:
+        raise InputError(
+            f"{purpose} needs {name.partition('.')[0]}, which is not installed. "
+            'Run: pip install "rulekit-ad[studies]"'
+        ) from None

@@ -62,11 +62,11 @@ def _likelihood(column: Floats, weights: Floats) -> _Levels | _Normal:
     if len(levels) <= np.clip(sizes.sum() / _ROWS_PER_LEVEL, 2, _MOST_LEVELS):
         level = np.searchsorted(levels, column)
         counts = np.column_stack([np.bincount(level, of_class) for of_class in weights])
-        # Imaginary people are shared out by class size, so a rare level favours no small class.
+        # Pseudo-counts are shared out by class size, so a rare level favours no small class.
         counts += len(sizes) * sizes / sizes.sum()
         return _Levels((levels[:-1] + levels[1:]) / 2, np.log(counts / counts.sum(axis=0)))
     means = (weights * column).sum(axis=1) / sizes
     squares = (weights * (column - means[:, None]) ** 2).sum(axis=1)
     between = sizes * (means - np.average(means, weights=sizes)) ** 2
     overall = (squares + between).sum() / sizes.sum()
-    return _Normal(means, (squares + overall) / (sizes + 1))  # one imaginary person: never zero
+    return _Normal(means, (squares + overall) / (sizes + 1))  # a pseudo-count, so never zero

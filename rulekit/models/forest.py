@@ -16,7 +16,7 @@ from rulekit.errors import InputError
 from rulekit.forest.binning import MISSING
 from rulekit.forest.grower import LEAF, grow_tree
 from rulekit.forest.sample import distinct_rows
-from rulekit.forest.splits import Table
+from rulekit.forest.splits import BinnedRows
 
 _MOST_BINS = MISSING - 1
 _ROWS_PER_BLOCK = 256  # a block's values stay in cache while every tree reads them
@@ -27,7 +27,7 @@ class Trees(NamedTuple):
     """The nodes of all trees, end to end. The forest predicts the mean of its leaves' ``shares``.
 
     Attributes:
-        starts: Tree ``t`` is nodes ``starts[t]`` (its root) up to ``starts[t + 1]``.
+        starts: GrownTree ``t`` is nodes ``starts[t]`` (its root) up to ``starts[t + 1]``.
         left: The child taken when ``x[feature] <= threshold``, as an index into these arrays
             that is above its parent's. -1 at a leaf.
         right: The other child, always ``left + 1``. -1 at a leaf.
@@ -52,13 +52,34 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     of the number of columns at each node. A column with over 254 values is cut at quantiles.
     The fit depends neither on the order of the rows nor on ``n_jobs``.
 
-    Args:
-        max_leaves: The most leaves in a tree. ``auto`` allows one for every 20 rows, from 16 to
-            256, since smaller leaves only fit noise. None grows it until its leaves are pure.
+    Parameters
+    ----------
+    n_trees : int
+        The number of trees.
+    max_leaves : int, "auto" or None
+        The most leaves in a tree. ``auto`` allows one for every 20 rows, from 16 to 256, since
+        smaller leaves only fit noise. None grows it until its leaves are pure.
+    random_state : int, RandomState or None
+        The seed.
+    n_jobs : int, optional
+        The number of threads, which never changes the result.
 
-    Attributes:
-        trees_: A ``Trees``: flat arrays of all the nodes.
-        feature_importances_: Each column's share of the Gini gain.
+    Attributes
+    ----------
+    trees_ : Trees
+        A ``Trees``: flat arrays of all the nodes.
+    feature_importances_ : ndarray of shape (columns,)
+        Each column's share of the Gini gain.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["tau", "height", "pulse"])
+    >>> y = np.where(X["tau"] > 0, "AD", "NC")
+    >>> forest = ForestClassifier(random_state=0).fit(X, y)
+    >>> X.columns[forest.feature_importances_.argmax()]
+    'tau'
     """
 
     def __init__(
@@ -123,7 +144,7 @@ def _binned(
     labels: NDArray[np.uint32],
     weights: NDArray[np.float64],
     n_classes: int,
-) -> tuple[Table, NDArray[np.float64]]:
+) -> tuple[BinnedRows, NDArray[np.float64]]:
     """Return the table, and the upper edge of each bin with shape (columns, bins)."""
     codes = np.empty(values.shape[::-1], dtype=np.uint8)
     sizes = np.empty(len(codes), dtype=np.int64)
@@ -133,7 +154,7 @@ def _binned(
         codes[index] = np.searchsorted(edges, column)
         thresholds[index, : len(edges)], sizes[index] = edges, len(edges) + 1
     nominal = np.zeros(len(codes), dtype=bool)
-    return Table(codes.T.copy(), sizes, nominal, labels, weights, n_classes), thresholds
+    return BinnedRows(codes.T.copy(), sizes, nominal, labels, weights, n_classes), thresholds
 
 
 def _edges(column: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -146,7 +167,7 @@ def _edges(column: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.where(middle < upper, middle, lower)
 
 
-def _bagged_tree(table: Table, max_leaves: int, seed: int) -> tuple[NDArray[Any], ...]:
+def _bagged_tree(table: BinnedRows, max_leaves: int, seed: int) -> tuple[NDArray[Any], ...]:
     n_rows, n_columns = table.codes.shape
     draws = np.bincount(np.random.default_rng(seed).integers(n_rows, size=n_rows), minlength=n_rows)
     bag = table._replace(weights=table.weights * draws)

@@ -135,7 +135,35 @@ def make_classifier(
     parameters: Mapping[str, Any] | None = None,
     n_jobs: int | None = None,
 ) -> Pipeline:
-    """Return an unfitted pipeline whose last step, ``classifier``, is set to ``parameters``."""
+    """Return an unfitted pipeline whose last step, ``classifier``, is set to ``parameters``.
+
+    Parameters
+    ----------
+    name : str
+        ``rf``, ``svm``, ``knn``, ``nb``, ``xgb``, ``gb``, ``tree``, ``logistic``, ``linear_svm`` or
+        ``gcn``.
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
+    seed : int
+        Seeds every step.
+    outliers, rare_share : str, float
+        ``OutlierHandler``'s method and share.
+    imputer : str
+        ``Imputer``'s strategy.
+    parameters : mapping, optional
+        The classifier's own arguments.
+    n_jobs : int, optional
+        The number of threads, which never changes the result.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["tau", "height", "pulse"])
+    >>> y = np.where(X["tau"] > 0, "AD", "NC")
+    >>> make_classifier("svm", parameters={"C": 3}).fit(X, y).score(X, y) > 0.9
+    True
+    """
     preparation = preparation_steps(codebook, seed, outliers, rare_share, imputer)
     return Pipeline(preparation + classifier_steps(name, codebook, seed, parameters or {}, n_jobs))
 

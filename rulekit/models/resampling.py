@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rulekit._validation import Floats, check_choice
 from rulekit.errors import NotEnoughData
-from rulekit.models.extras import studies_module
+from rulekit.models.base import studies_module
 
 RESAMPLERS = {
     "none": "no resampling",
@@ -43,9 +43,9 @@ def resample(
 ) -> Rows:
     """Return training rows with about as many in each class. ``X`` is complete and numeric.
 
-    Neighbours are found on standardised columns. Each made-up value is then moved to the nearest
-    one in training, so it is a valid level, and no tree can spot a made-up row by its decimals.
-    A made-up row's weight is drawn between its two parents' in the same way.
+    Neighbours are found on standardised columns. Each synthetic value is then moved to the nearest
+    one in training, so it is a valid level, and no tree can spot a synthetic row by its decimals.
+    A synthetic row's weight is drawn between its two parents' in the same way.
 
     Args:
         sources: The variable behind each column. Of one variable's indicators, one stays set.
@@ -80,7 +80,7 @@ def _drawn(
     except (ValueError, RuntimeError) as refusal:
         raise NotEnoughData(
             f"{RESAMPLERS[method]} cannot resample these classes ({str(refusal).rstrip('.')}). "
-            "Choose another prepare.resampler, or none."
+            "Choose another `prepare.resampler`, or none."
         ) from None
 
 

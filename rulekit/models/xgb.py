@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from rulekit._validation import Floats
-from rulekit.models.base import NumericClassifier
-from rulekit.models.extras import studies_module
+from rulekit.models.base import NumericClassifier, studies_module
 
 
 class XgbClassifier(NumericClassifier):

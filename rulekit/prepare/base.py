@@ -1,6 +1,6 @@
 """What the transformers share: DataFrames in and out, and a reason for each dropped column."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,13 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from rulekit._plotting import BLUE, GREY, INK, bars
 from rulekit._validation import checked_frame
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BARS = 30
 
 
 class FrameTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -46,6 +52,36 @@ class ColumnSelector(FrameTransformer):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         return super().get_feature_names_out(input_features)[self.get_support()]
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw what the selection rests on, for the 30 columns that have most of it.
+
+        Kept columns are blue and dropped ones grey. A dashed line marks the threshold.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        check_is_fitted(self)
+        values, label, threshold = self._plotted()
+        shown = values.fillna(0).nlargest(_MOST_BARS)
+        if len(shown) < len(values):
+            label += f" (highest {len(shown)} of {len(values):,})"
+        colours = [GREY if name in self.dropped_ else BLUE for name in shown.index]
+        label += "\nBlue: kept. Grey: dropped."
+        ax = bars(list(shown.index), shown.tolist(), label, ax, colours=colours)
+        if threshold is not None:
+            ax.axvline(threshold, color=INK, linestyle="--", linewidth=1)
+        return ax
+
+    def _plotted(self) -> tuple[pd.Series, str, float | None]:
+        """Return a measure of each column, its name, and the threshold that it is held against."""
+        raise NotImplementedError
 
     def _drop(self, reasons: dict[str, str]) -> None:
         self.dropped_ = {name: reasons[name] for name in self.columns_ if name in reasons}

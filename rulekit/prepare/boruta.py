@@ -1,26 +1,117 @@
 """Boruta (Kursa and Rudnicki, 2010): keep each variable that does better than shuffled ones."""
 
 import warnings
-from math import ceil
-from typing import TYPE_CHECKING, Any, Self
+from math import ceil, isqrt
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from boruta import BorutaPy
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_random_state
 
 from rulekit._validation import check_choice, check_count, checked_frame, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
+from rulekit.forest.gains import summed_gains
 from rulekit.forest.sample import distinct_rows
-from rulekit.forest.splits import Table
+from rulekit.forest.splits import BinnedRows
 from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.columns import decile_table
 
-if TYPE_CHECKING:
-    from rulekit.prepare.shadows import ShadowTest
-
+_MIN_SHADOWS = 5
+_BAG_ROWS = 4096  # bounds the cost of a round; fewer began to lose weak and rare items
+_MAX_LEAVES = 16  # 32 found no more, on weak items or on interactions
+_TREES_PER_JOB = 25
 _FALLBACK_SIZE = 5
+
+
+class ShadowTest(BorutaPy):
+    """One run of BorutaPy's test, with each round's shadows and importances from our forest.
+
+    Attributes:
+        decisions: For each column, 1 if confirmed, -1 if rejected and 0 if still tentative.
+        importances: Each round's importances, NaN for a column that was already rejected.
+        thresholds: Each round's best shadow importance.
+    """
+
+    def __init__(
+        self,
+        table: BinnedRows,
+        n_trees: int,
+        max_rounds: int,
+        alpha: float,
+        out_of_bag: bool,
+        random_state: np.random.RandomState,
+        n_jobs: int | None,
+    ) -> None:
+        super().__init__(
+            _NoEstimator(), n_trees, alpha=alpha, max_iter=max_rounds + 1, random_state=random_state
+        )
+        self.table = table
+        self.out_of_bag = out_of_bag
+        self.n_jobs = n_jobs
+        self.decisions = np.zeros(len(table.sizes), dtype=int)
+        self.importances: list[NDArray[np.float64]] = []
+        self.thresholds: list[float] = []
+
+    def run(self, min_rounds: int) -> None:
+        self.fit(self.table.codes, self.table.labels)
+        while len(self.thresholds) < min_rounds and (self.decisions >= 0).any():
+            self._add_shadows_get_imps(None, None, self.decisions)
+
+    def _do_tests(self, dec_reg: NDArray[np.int_], hit_reg: Any, _iter: int) -> NDArray[np.int_]:
+        self.decisions = super()._do_tests(dec_reg, hit_reg, _iter)
+        return self.decisions
+
+    def _assign_hits(self, hit_reg: Any, cur_imp: Any, imp_sha_max: float) -> NDArray[np.int_]:
+        return super()._assign_hits(hit_reg, cur_imp, max(imp_sha_max, 0.0))
+
+    def _add_shadows_get_imps(
+        self, X: Any, y: Any, dec_reg: NDArray[np.int_]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        active = np.flatnonzero(dec_reg >= 0)
+        gains = self._mean_gains(self._with_shadows(active))
+        real, shadows = np.full(len(dec_reg), np.nan), gains[len(active) :]
+        real[active] = gains[: len(active)]
+        self.importances.append(real.copy())
+        self.thresholds.append(max(float(shadows.max()), 0.0))
+        return real, shadows
+
+    def _with_shadows(self, active: NDArray[np.intp]) -> BinnedRows:
+        """Append a shadow of every column, rejected or not, so that the bar never drops.
+
+        The shadows share one shuffle of the rows, which keeps their correlations and is quick.
+        """
+        codes, sizes, nominal = self.table[:3]
+        copies = -(-_MIN_SHADOWS // len(sizes))
+        shuffles = [self.random_state.permutation(len(codes)) for _ in range(copies)]
+        blocks = [codes.take(active, axis=1), *(codes.take(rows, axis=0) for rows in shuffles)]
+        sources = np.concatenate([active, np.tile(np.arange(len(sizes)), copies)])
+        return self.table._replace(
+            codes=np.hstack(blocks), sizes=sizes[sources], nominal=nominal[sources]
+        )
+
+    def _mean_gains(self, table: BinnedRows) -> NDArray[np.float64]:
+        n_rows, n_columns = table.codes.shape
+        n_bag = min(-(-n_rows // 2), _BAG_ROWS)
+        n_held_out = min(n_rows - n_bag, _BAG_ROWS) if self.out_of_bag else 0
+        settings = n_bag, n_held_out, _MAX_LEAVES, isqrt(n_columns)
+        seeds = self.random_state.randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
+        gains = Parallel(self.n_jobs, require="sharedmem")(
+            delayed(summed_gains)(table, *settings, seeds[first : first + _TREES_PER_JOB])
+            for first in range(0, len(seeds), _TREES_PER_JOB)
+        )
+        return np.sum(gains, axis=0) / len(seeds)
+
+
+class _NoEstimator:
+    """Absorbs the settings that BorutaPy sends to a scikit-learn forest."""
+
+    def set_params(self, **settings: Any) -> None:
+        pass
 
 
 class BorutaSelector(ColumnSelector):
@@ -34,16 +125,47 @@ class BorutaSelector(ColumnSelector):
     confirmed unless the best variable's median also tops all but ``alpha`` of the rounds' best
     shadows. If that leaves nothing, the five best are kept as a ``fallback``.
 
-    Args:
-        importance: ``oob`` measures Gini gain on rows that the tree did not see. ``gini`` measures
-            it on the tree's own rows, which favours variables with many levels.
+    Parameters
+    ----------
+    n_trees : int
+        Trees in each round.
+    max_rounds : int
+        The most rounds.
+    alpha : float
+        The level of the tests.
+    importance : {"oob", "gini"}
+        ``oob`` measures Gini gain on rows that the tree did not see. ``gini`` measures it on the
+        tree's own rows, which favours variables with many levels.
+    random_state : int, RandomState or None
+        The seed.
+    n_jobs : int, optional
+        The number of threads, which never changes the result.
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
 
-    Attributes:
-        importances_: A row for each variable, best first: its ``median``, ``lower_quartile`` and
-            ``upper_quartile`` over the ``rounds`` it took part in, the ``hits`` in which it beat
-            every shadow, and the ``decision``.
-        shadow_threshold_: The median over the rounds of the best shadow's importance.
-        fell_back_: Whether the selection is the fallback, and so no evidence of an association.
+    Attributes
+    ----------
+    selected_ : list of str
+        The kept columns.
+    dropped_ : dict
+        Why each other column went.
+    importances_ : DataFrame
+        A row for each variable, best first: its ``median``, ``lower_quartile`` and
+        ``upper_quartile`` over the ``rounds`` it took part in, the ``hits`` in which it beat every
+        shadow, and the ``decision``.
+    shadow_threshold_ : float
+        The median over the rounds of the best shadow's importance.
+    fell_back_ : bool
+        Whether the selection is the fallback, and so no evidence of an association.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["tau", "height", "pulse"])
+    >>> y = np.where(X["tau"] > 0, "AD", "NC")
+    >>> BorutaSelector(random_state=0).fit(X, y).selected_
+    ['tau']
     """
 
     def __init__(
@@ -65,8 +187,6 @@ class BorutaSelector(ColumnSelector):
         self.codebook = codebook
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        from rulekit.prepare.shadows import ShadowTest  # boruta imports scipy.stats
-
         self._check_settings()
         frame = checked_frame(self, X, reset=True)
         names = sorted(frame.columns)
@@ -93,9 +213,11 @@ class BorutaSelector(ColumnSelector):
         check_count("max_rounds", self.max_rounds, 1)
         check_choice("importance", self.importance, ("oob", "gini"))
         if not 0 < self.alpha < 1:
-            raise InputError(f"alpha is {self.alpha}. Give a level between 0 and 1, such as 0.05.")
+            raise InputError(
+                f"`alpha` is {self.alpha}. Give a level between 0 and 1, such as 0.05."
+            )
 
-    def _table(self, frame: pd.DataFrame, y: Any, sample_weight: Any) -> Table:
+    def _table(self, frame: pd.DataFrame, y: Any, sample_weight: Any) -> BinnedRows:
         classes, labels, weights = checked_labels(self, frame, y, sample_weight)
         frame, places, weights = distinct_rows(frame, labels, weights)
         if places.min() == places.max():
@@ -103,9 +225,9 @@ class BorutaSelector(ColumnSelector):
         codes, bins = decile_table(frame, self.codebook)
         sizes = np.array([column.size for column in bins], dtype=np.int64)
         nominal = np.array([column.levels is not None for column in bins])
-        return Table(codes.T.copy(), sizes, nominal, places, weights, len(classes))
+        return BinnedRows(codes.T.copy(), sizes, nominal, places, weights, len(classes))
 
-    def _decided(self, summary: pd.DataFrame, test: "ShadowTest") -> pd.DataFrame:
+    def _decided(self, summary: pd.DataFrame, test: ShadowTest) -> pd.DataFrame:
         median = summary["median"].to_numpy()
         summary["decision"] = np.select(
             [test.decisions > 0, test.decisions < 0, median > self.shadow_threshold_],
@@ -123,13 +245,16 @@ class BorutaSelector(ColumnSelector):
             summary.loc[best, "decision"] = "fallback"
         return summary.sort_values("median", ascending=False, kind="stable")
 
+    def _plotted(self) -> tuple[pd.Series, str, float | None]:
+        return self.importances_["median"], "Median importance", self.shadow_threshold_
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
 
-def _summary(test: "ShadowTest", names: list[str]) -> pd.DataFrame:
+def _summary(test: ShadowTest, names: list[str]) -> pd.DataFrame:
     history = np.array(test.importances)
     lower, median, upper = np.nanquantile(history, [0.25, 0.5, 0.75], axis=0)
     columns = {

@@ -29,14 +29,34 @@ class CramersVPruner(ColumnSelector):
     commonest value of each column, and a chi-square test that passes after Bonferroni's
     correction over all pairs.
 
-    Args:
-        threshold: A pair is redundant when V is over this.
-        keep: ``outcome`` prefers the column more associated with ``y`` (by chi-square less its
-            degrees of freedom, then by name). ``first`` prefers the earlier in the codebook, or
-            in the table if there is none.
+    Parameters
+    ----------
+    threshold : float
+        A pair is redundant when V is over this.
+    keep : {"outcome", "first"}
+        ``outcome`` prefers the column more associated with ``y`` (by chi-square less its degrees of
+        freedom, then by name). ``first`` prefers the earlier in the codebook, or in the table if
+        there is none.
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
 
-    Attributes:
-        matrix_: V for every pair, as a DataFrame. NaN where the shared rows leave it undefined.
+    Attributes
+    ----------
+    selected_ : list of str
+        The kept columns.
+    dropped_ : dict
+        Why each other column went.
+    matrix_ : DataFrame
+        V for every pair, as a DataFrame. NaN where the shared rows leave it undefined.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["tau", "height", "pulse"])
+    >>> y = np.where(X["tau"] > 0, "AD", "NC")
+    >>> CramersVPruner().fit(X.assign(tau_ng=X["tau"] / 1000), y).dropped_
+    {'tau_ng': "repeats tau (Cramér's V 1.00)"}
     """
 
     def __init__(
@@ -87,6 +107,10 @@ class CramersVPruner(ColumnSelector):
             else:
                 kept = np.append(kept, column)
         return reasons
+
+    def _plotted(self) -> tuple[pd.Series, str, float | None]:
+        others = self.matrix_.mask(np.eye(len(self.matrix_), dtype=bool))
+        return others.max(), "Highest Cramér's V with another column", self.threshold
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -17,10 +17,27 @@ class Encoder(FrameTransformer):
 
     A level that training never saw is 0 in all of them, and a missing value stays missing.
 
-    Attributes:
-        levels_: The levels of each nominal column.
-        names_: The output columns. An indicator is named like ``RACE=2``.
-        sources_: The variable behind each output column.
+    Parameters
+    ----------
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
+
+    Attributes
+    ----------
+    levels_ : dict
+        The levels of each nominal column.
+    names_ : list of str
+        The output columns. An indicator is named like ``RACE=2``.
+    sources_ : list of str
+        The variable behind each output column.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> Encoder().fit_transform(pd.DataFrame({"age": [70, 81], "sex": ["F", "M"]}))
+        age  sex=F  sex=M
+    0  70.0    1.0    0.0
+    1  81.0    0.0    1.0
     """
 
     def __init__(self, codebook: Codebook | None = None) -> None:

@@ -14,12 +14,32 @@ from rulekit.prepare.columns import level_counts
 class ColumnFilter(ColumnSelector):
     """Drop columns that are mostly missing or nearly constant.
 
-    Args:
-        max_missing: Drop a column whose missing share is over this.
-        min_differing: Drop a column in which fewer people differ from the commonest value.
-            A missing value does not count as differing.
-        max_same: Drop a column whose commonest value holds at least this share of the observed
-            values. Off by default, because it deletes rare items that mark high risk.
+    Parameters
+    ----------
+    max_missing : float
+        Drop a column whose missing share is over this.
+    min_differing : int
+        Drop a column in which fewer people differ from the commonest value. A missing value does
+        not count as differing.
+    max_same : float, optional
+        Drop a column whose commonest value holds at least this share of the observed values. Off by
+        default, because it deletes rare items that mark high risk.
+
+    Attributes
+    ----------
+    selected_ : list of str
+        The kept columns.
+    dropped_ : dict
+        Why each other column went.
+    missing_ : Series
+        Each column's share of missing values.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": range(60, 80), "site": "Lund"})
+    >>> ColumnFilter().fit(X).dropped_
+    {'site': 'the same value for everyone'}
     """
 
     def __init__(
@@ -34,8 +54,12 @@ class ColumnFilter(ColumnSelector):
         check_count("min_differing", self.min_differing, 0)
         check_share("max_same", self.max_same or 0)
         frame = checked_frame(self, X, reset=True)
+        self.missing_ = frame.isna().mean()
         self._drop({name: why for name, values in frame.items() if (why := self._fault(values))})
         return self
+
+    def _plotted(self) -> tuple[pd.Series, str, float | None]:
+        return self.missing_, "Share missing", self.max_missing
 
     def _fault(self, values: pd.Series) -> str | None:
         _, counts = level_counts(values)

@@ -1,22 +1,24 @@
 """Missing values filled from the training rows alone, never from the label."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rulekit._validation import check_choice, checked_frame
+from rulekit._validation import Floats, check_choice, checked_frame
 from rulekit.cohort.codebook import Codebook, Level
 from rulekit.prepare.base import FrameTransformer
 from rulekit.prepare.columns import kind_of, level_counts, numbers_of
 from rulekit.prepare.encode import Encoder
 
 STRATEGIES = ("mean", "median", "knn", "iterative", "forest")
+_ROUNDS = 5
+_SETTLED = 1e-3
+_MOST_PREDICTORS = 30  # for each column's model, so that the cost grows linearly with the columns
 
 
 class Imputer(FrameTransformer):
@@ -25,12 +27,24 @@ class Imputer(FrameTransformer):
     A discrete column is filled only with levels seen in training, and a continuous one within its
     training range. A column that had no value in training is 0 for everyone.
 
-    Args:
-        strategy: ``mean`` or ``median`` for continuous columns, with the mode (the lowest, if
-            tied) for the others. ``knn`` averages the five nearest training rows on standardised
-            columns. ``iterative`` (Bayesian ridge) and ``forest`` (extra trees) predict each
-            column that has gaps in training from the others, in turn.
-        random_state: Seeds ``forest``.
+    Parameters
+    ----------
+    strategy : {"mean", "median", "knn", "iterative", "forest"}
+        ``mean`` or ``median`` for continuous columns, with the mode (the lowest, if tied) for the
+        others. ``knn`` averages the five nearest training rows on standardised columns.
+        ``iterative`` (Bayesian ridge) and ``forest`` (extra trees) predict each column that has
+        gaps in training from the others, in turn.
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
+    random_state : int, RandomState or None
+        Seeds ``forest``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"lives": ["alone", "family", "family", None]})
+    >>> Imputer().fit_transform(X)["lives"].tolist()
+    ['alone', 'family', 'family', 'family']
     """
 
     def __init__(
@@ -61,19 +75,21 @@ class Imputer(FrameTransformer):
     def _fit_model(self, known: pd.DataFrame) -> None:
         self.seen_ = {name: level_counts(values)[0] for name, values in known.items()}
         encoder = Encoder(self.codebook).fit(known)
-        self.model_ = make_pipeline(encoder, StandardScaler(), self._new_imputer(encoder.sources_))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the rounds are fixed by design
-            self.model_.fit(known)
+        scaler = StandardScaler().set_output(transform="default")
+        self.model_ = make_pipeline(encoder, scaler, self._new_imputer(encoder.sources_))
+        self.model_.fit(known)
 
     def _new_imputer(self, sources: list[str]) -> Any:
+        from sklearn.ensemble import ExtraTreesRegressor
         from sklearn.impute import KNNImputer
-
-        from rulekit.prepare.chained import chained_imputer
+        from sklearn.linear_model import BayesianRidge
 
         if self.strategy == "knn":
             return KNNImputer()
-        return chained_imputer(sources, self.strategy == "forest", self.random_state)
+        trees = ExtraTreesRegressor(
+            20, min_samples_leaf=5, max_features=0.5, random_state=self.random_state
+        )
+        return ChainedImputer(trees if self.strategy == "forest" else BayesianRidge(), sources)
 
     def _transform(self, frame: pd.DataFrame) -> pd.DataFrame:
         fills = self.fills_ if self.model_ is None else self._estimates(self.model_, frame)
@@ -102,6 +118,44 @@ class Imputer(FrameTransformer):
             numbers = numbers_of(values)
             return np.where(np.isnan(numbers), fills[name], numbers)
         return _filled_levels(pd.Categorical(values), fills[name])
+
+
+class ChainedImputer(TransformerMixin, BaseEstimator):
+    """Predict each standardised column that has gaps from the other variables, in turn.
+
+    scikit-learn's ``IterativeImputer`` would predict an indicator from its siblings, which fit it
+    exactly in training but share its gaps. ``sources`` names the variable behind each column.
+    """
+
+    def __init__(self, regressor: Any, sources: list[str]) -> None:
+        self.regressor = regressor
+        self.sources = sources
+
+    def fit(self, X: Floats, y: Any = None) -> Self:
+        gaps, filled, sources = np.isnan(X), np.nan_to_num(X), np.array(self.sources)
+        with np.errstate(invalid="ignore", divide="ignore"):  # a constant column
+            closeness = np.nan_to_num(np.abs(np.corrcoef(filled.T)))
+        fewest_first = np.argsort(gaps.sum(axis=0), kind="stable")
+        self.models_ = []
+        for _ in range(_ROUNDS):
+            before = filled.copy()
+            for column in fewest_first[gaps.any(axis=0)[fewest_first]]:
+                others = np.flatnonzero(sources != sources[column])
+                others = others[np.argsort(-closeness[others, column])[:_MOST_PREDICTORS]]
+                absent, inputs = gaps[:, column], filled[:, others]
+                model = clone(self.regressor).fit(inputs[~absent], filled[~absent, column])
+                filled[absent, column] = model.predict(inputs[absent])
+                self.models_.append((column, others, model))
+            if np.abs(filled - before).sum(axis=1).max() < _SETTLED * np.nanmax(np.abs(X)):
+                break
+        return self
+
+    def transform(self, X: Floats) -> Floats:
+        gaps, filled = np.isnan(X), np.nan_to_num(X)
+        for column, others, model in self.models_:
+            if (absent := gaps[:, column]).any():
+                filled[absent, column] = model.predict(filled[np.ix_(absent, others)])
+        return filled
 
 
 def _filled_levels(cells: pd.Categorical, fills: Any) -> pd.Categorical:

@@ -27,17 +27,33 @@ class OutlierHandler(FrameTransformer):
 
     Missing values stay missing. Put this before an imputer, whose filled values narrow the IQR.
 
-    Args:
-        method: ``pool`` merges rare and unseen nominal levels into the level ``(rare)``, and
-            leaves ordinal columns and clinical scores alone. ``mode`` follows Alatrany et al.
-            (2024): a rare level of any discrete column becomes the commonest one, so severe can
-            become normal, and scores are clipped too. ``none`` changes nothing.
-        rare_share: A level is rare under this share of the observed values. The commonest never is.
+    Parameters
+    ----------
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
+    method : {"pool", "mode", "none"}
+        ``pool`` merges rare and unseen nominal levels into the level ``(rare)``, and leaves ordinal
+        columns and clinical scores alone. ``mode`` follows Alatrany et al. (2024): a rare level of
+        any discrete column becomes the commonest one, so severe can become normal, and scores are
+        clipped too. ``none`` changes nothing.
+    rare_share : float
+        A level is rare under this share of the observed values. The commonest never is.
 
-    Attributes:
-        fences_: The lowest and highest value left in each clipped column.
-        common_: The levels left alone in each column whose other levels are replaced.
-        replacements_: What those other levels become.
+    Attributes
+    ----------
+    fences_ : dict
+        The lowest and highest value left in each clipped column.
+    common_ : dict
+        The levels left alone in each column whose other levels are replaced.
+    replacements_ : dict
+        What those other levels become.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"weight": [*range(60, 72), 700]})
+    >>> OutlierHandler().fit(X).fences_
+    {'weight': (54.0, 78.0)}
     """
 
     def __init__(

@@ -34,16 +34,44 @@ class RfeSelector(ColumnSelector):
     The classifier sees imputed, encoded and standardised columns. A variable's strength is the sum
     over its columns of ``feature_importances_``, or of squared ``coef_``.
 
-    Args:
-        estimator: A classifier that has one of those two once fitted. It is cloned.
-        n_features: How many variables to keep. None takes the number with the best mean score in
-            cross-validation, the smallest if tied, with the elimination redone in each fold.
-        step: The share of the remaining variables removed each time, and at least one.
-        cv: A number of stratified folds, or a scikit-learn splitter, which gets ``fit``'s groups.
-        scoring: A scikit-learn scorer or its name.
+    Parameters
+    ----------
+    estimator : classifier
+        A classifier that has one of those two once fitted. It is cloned.
+    n_features : int, optional
+        How many variables to keep. None takes the number with the best mean score in cross-
+        validation, the smallest if tied, with the elimination redone in each fold.
+    step : float
+        The share of the remaining variables removed each time, and at least one.
+    cv : int or splitter
+        A number of stratified folds, or a scikit-learn splitter, which gets ``fit``'s groups.
+    scoring : str or callable
+        A scikit-learn scorer or its name.
+    n_jobs : int, optional
+        The number of threads, which never changes the result.
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
 
-    Attributes:
-        scores_: The mean score for each number of variables. Empty if ``n_features`` is given.
+    Attributes
+    ----------
+    selected_ : list of str
+        The kept columns.
+    dropped_ : dict
+        Why each other column went.
+    scores_ : dict
+        The mean score for each number of variables. Empty if ``n_features`` is given.
+    stages_ : Series
+        How many of the successive fits each variable took part in.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["tau", "height", "pulse"])
+    >>> y = np.where(X["tau"] > 0, "AD", "NC")
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> RfeSelector(LogisticRegression(), n_features=1).fit(X, y).selected_
+    ['tau']
     """
 
     def __init__(
@@ -70,19 +98,21 @@ class RfeSelector(ColumnSelector):
             check_count("n_features", self.n_features, 1)
         frame = checked_frame(self, X, reset=True).sort_index(axis="columns")
         _, labels, weights = checked_labels(self, frame, y, sample_weight)
-        search = _Search(self, frame, labels, None if sample_weight is None else weights)
+        search = _Elimination(self, frame, labels, None if sample_weight is None else weights)
         self.scores_ = {} if self.n_features else self._cross_validated(search, groups)
         size = self.n_features or max(sorted(self.scores_), key=self.scores_.__getitem__)
         reasons: dict[str, str] = {}
         before = list(frame.columns)
+        self.stages_ = pd.Series(0, before)
         for kept, _, _ in search.stages(np.arange(len(frame)), size):
             reason = f"among the weakest of {len(before)} variables in recursive elimination"
             reasons |= dict.fromkeys(set(before) - set(kept), reason)
             before = kept
+            self.stages_[kept] += 1
         self._drop(reasons)
         return self
 
-    def _cross_validated(self, search: "_Search", groups: Any) -> dict[int, float]:
+    def _cross_validated(self, search: "_Elimination", groups: Any) -> dict[int, float]:
         folds = check_cv(self.cv, search.labels, classifier=True)
         scores = Parallel(self.n_jobs, prefer="threads")(
             delayed(search.scores)(train, test)
@@ -90,13 +120,16 @@ class RfeSelector(ColumnSelector):
         )
         return pd.DataFrame(scores).mean().round(12).to_dict()
 
+    def _plotted(self) -> tuple[pd.Series, str, float | None]:
+        return self.stages_, "Fits that the variable took part in", None
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
 
-class _Search:
+class _Elimination:
     """The elimination, on any subset of one table's rows."""
 
     def __init__(

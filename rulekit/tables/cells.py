@@ -27,6 +27,7 @@ _DATES = "dates"
 _EXCEL_1970 = 25_569
 _TOLERATED_SHARE = 0.1
 _TOLERATED_COUNT = 4
+_LONGEST_CODE, _FEWEST_TO_QUOTE = 4, 10
 _COMMA_DECIMALS = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*),\d+([eE][-+]?\d+)?$"
 COMMA_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _SPACED_THOUSANDS = r"^[-+]?[1-9]\d{0,2}([\s'\u2019]\d{3})+([.,]\d+)?$"
@@ -259,8 +260,17 @@ def report_failures(
         if wanted == _DATES:  # no example is quoted, since a date can identify a person
             raise InputError(f"{problem} dates. {_DATE_REMEDY}")
         raise InputError(
-            f"{problem} {wanted}; the commonest is {to_labels(bad).mode().sort()[0][:20]!r}. "
+            f"{problem} {wanted}{_example(to_labels(bad))}. "
             "Restore the original coding, or give the column's codes in a map."
         )
     if len(bad):
         notes.append(Note(cells.name, len(bad), text))
+
+
+def _example(bad: pl.Series) -> str:
+    """Word a cell that cannot point to a person: a short code, or what ten rows have in common."""
+    for cells, words in ((bad, "is"), (bad.str.replace_all(r"\d+", "#"), "form is")):
+        commonest = cells.mode().sort()[0]
+        if len(commonest) <= _LONGEST_CODE or (cells == commonest).sum() >= _FEWEST_TO_QUOTE:
+            return f"; the commonest {words} {commonest[:20]!r}"
+    return ""

@@ -36,12 +36,12 @@ def find_sources(
         raise InputError(f"There is no file or folder at {path}. Check the path.")
     if not path.is_dir():
         return _in_file(path, path.name, choose)
-    found = []
+    sources = []
     for file in sorted(path.rglob("*")):
         name = file.relative_to(path)
         if file.is_file() and _is_listed(name, _TABLES | {".zip", *_TARS}):
-            found += _in_file(file, name.as_posix(), choose)
-    return found
+            sources += _in_file(file, name.as_posix(), choose)
+    return sources
 
 
 def _is_listed(name: PurePath, suffixes: set[str]) -> bool:

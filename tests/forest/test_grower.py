@@ -5,7 +5,7 @@ from sklearn.tree import DecisionTreeClassifier
 from rulekit.forest.binning import MISSING
 from rulekit.forest.gains import held_out_gains
 from rulekit.forest.grower import LEAF, grow_tree
-from rulekit.forest.splits import Table
+from rulekit.forest.splits import BinnedRows
 
 
 def random_table(seed, n_rows=120, missing=0.15, nominal=0.4):
@@ -16,7 +16,7 @@ def random_table(seed, n_rows=120, missing=0.15, nominal=0.4):
     n_classes = 2 + seed % 3
     labels = rng.integers(n_classes, size=n_rows).astype(np.uint32)
     weights = rng.uniform(0.2, 3, n_rows)
-    return Table(codes, sizes, rng.random(len(sizes)) < nominal, labels, weights, n_classes)
+    return BinnedRows(codes, sizes, rng.random(len(sizes)) < nominal, labels, weights, n_classes)
 
 
 def every_row(table):
@@ -91,7 +91,7 @@ def test_search_goes_on_past_constant_candidates():
     codes = np.zeros((4, 50), dtype=np.uint8)
     codes[2:, 31] = 1
     labels = np.array([0, 0, 1, 1], dtype=np.uint32)
-    table = Table(codes, np.full(50, 2), np.zeros(50, bool), labels, np.ones(4), 2)
+    table = BinnedRows(codes, np.full(50, 2), np.zeros(50, bool), labels, np.ones(4), 2)
     for seed in range(5):
         tree, size = grow_tree(table, every_row(table), 8, 3, seed)
         assert (size, tree.column[0]) == (3, 31)

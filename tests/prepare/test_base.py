@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -10,6 +12,7 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
+from rulekit._plotting import BLUE, GREY
 from rulekit.errors import InputError
 from rulekit.models.forest import ForestClassifier
 from rulekit.prepare.boruta import BorutaSelector
@@ -88,12 +91,12 @@ def test_the_whole_chain_is_tuned_by_grid_search():
 @pytest.mark.parametrize(
     ("transformer", "message"),
     [
-        (ColumnFilter(max_missing=50), "max_missing is 50"),
+        (ColumnFilter(max_missing=50), "`max_missing` is 50"),
         (Imputer("meen"), "Did you mean 'mean'"),
         (OutlierHandler(method="clip"), "Choose from: pool, mode, none"),
-        (OutlierHandler(rare_share=3), "rare_share is 3"),
+        (OutlierHandler(rare_share=3), "`rare_share` is 3"),
         (CramersVPruner(keep="last"), "Choose from: outcome, first"),
-        (BorutaSelector(alpha=5), "alpha is 5"),
+        (BorutaSelector(alpha=5), "`alpha` is 5"),
         (BorutaSelector(n_trees=0), "n_trees"),
         (RfeSelector(LogisticRegression(), 0), "n_features"),
     ],
@@ -108,3 +111,15 @@ def test_text_in_a_column_of_numbers_is_refused(transformer):
     transformer.fit(pd.DataFrame({"age": np.arange(20.0)}))
     with pytest.raises(InputError, match="'age' held numbers"):
         transformer.transform(pd.DataFrame({"age": ["old"]}))
+
+
+@pytest.mark.parametrize("selector", [t for t in TRANSFORMERS if hasattr(t, "plot")], ids=repr)
+def test_a_selector_draws_every_column_and_tells_the_dropped_apart(selector):
+    X, y = awkward_table()
+    selector, ax = clone(selector).fit(X, y), Figure().subplots()
+    assert selector.plot(ax) is ax
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    colours = [to_hex(bar.get_facecolor()) for bar in ax.patches]
+    assert dict(zip(names, colours, strict=True)) == {
+        name: BLUE if name in selector.selected_ else GREY for name in X
+    }

@@ -1,9 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
+from sklearn.linear_model import BayesianRidge
+from sklearn.preprocessing import scale
 
 from rulekit.cohort.codebook import Variable
-from rulekit.prepare.impute import STRATEGIES, Imputer
+from rulekit.prepare.impute import STRATEGIES, ChainedImputer, Imputer
 
 
 @pytest.mark.parametrize(("strategy", "age"), [("mean", 70), ("median", 62)])
@@ -56,3 +60,22 @@ def test_in_a_wide_table_a_column_is_predicted_from_its_closest_relatives():
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 100))).add_prefix("noise")
     filled = Imputer("iterative").fit_transform(gappy.join(noise))
     assert (filled["side"] == whole["side"])[gappy["side"].isna()].mean() > 0.8
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_chains_equal_scikit_learns_except_that_it_cannot_recover_a_nominal_level():
+    whole, gappy = related_table()
+    numbers = gappy.drop(columns="side")
+    peer = IterativeImputer(max_iter=5, skip_complete=True)
+    ours = ChainedImputer(BayesianRidge(), list(numbers))
+    assert ours.fit_transform(scale(numbers)) == pytest.approx(peer.fit_transform(scale(numbers)))
+
+    indicators = pd.get_dummies(gappy["side"], dtype=float).mask(gappy["side"].isna())
+    X, hidden = scale(numbers.join(indicators)), gappy["side"].isna()
+    ours = ChainedImputer(BayesianRidge(), [*numbers, "side", "side"])
+
+    def error(imputer):
+        truth = scale(whole["side"] == "right")
+        return np.mean((imputer.fit_transform(X)[:, -1] - truth)[hidden] ** 2)
+
+    assert error(ours) < 0.4 < 0.9 < error(peer)  # the mean would score 1

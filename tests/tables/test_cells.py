@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from rulekit.cohort.decoding import decode
-from rulekit.cohort.nacc_codebook import nacc_codings
+from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import UNREADABLE, parse_dates, to_dates, to_numbers
 from rulekit.tables.notes import Note
@@ -107,12 +107,12 @@ def test_numbers_too_large_to_be_measurements_are_refused():
 
 def test_a_level_may_be_written_in_words():
     cells = pl.Series("SEX", ["Male", "FEMALE", "2", "9", None])
-    np.testing.assert_equal(decode(cells, nacc_codings()["SEX"], []), [1, 2, 2, np.nan, np.nan])
+    np.testing.assert_equal(decode(cells, vocabulary()["SEX"], []), [1, 2, 2, np.nan, np.nan])
 
 
 def test_nan_among_numbers_is_blank():
     notes = []
-    decoded = decode(pl.Series("SEX", [1.0, np.nan]), nacc_codings()["SEX"], notes)
+    decoded = decode(pl.Series("SEX", [1.0, np.nan]), vocabulary()["SEX"], notes)
     np.testing.assert_equal(decoded, [1, np.nan])
     assert notes == []
 
@@ -130,3 +130,10 @@ def test_excels_numbers_for_dates_are_read_and_other_programs_refused():
     assert to_dates(pl.Series("seen", ["43831", "45351.75"]), []).to_list() == expected
     with pytest.raises(InputError, match="not dates"):
         to_dates(pl.Series("seen", ["21915", "23435"]), [])
+
+
+def test_a_refusal_quotes_no_text_that_few_people_hold():
+    with pytest.raises(InputError, match=r"not numbers\. Restore"):
+        to_numbers(pl.Series("x", ["1", "see Mrs Smith", "see Mrs Smith"]), [])
+    with pytest.raises(InputError, match="form is '# kg'"):
+        to_numbers(pl.Series("x", [f"{n} kg" for n in range(60, 80)]), [])

@@ -13,21 +13,26 @@ from rulekit.cohort.codebook import Kind, Level, Variable
 from rulekit.cohort.cohort import KEY_COLUMNS
 from rulekit.cohort.decoding import Coding, decode
 from rulekit.cohort.infer.identifiers import (
+    ADULT_AGES,
     MOST_ORDINAL_LEVELS,
     MOST_TEXT_LEVELS,
     NUMBER_LIKE,
     words_in,
 )
-from rulekit.cohort.nacc_codebook import nacc_codings
 from rulekit.cohort.spec import ColumnMap
 from rulekit.cohort.visits import as_text, count_rows
+from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError, unknown_name
 from rulekit.tables.cells import at_limits, fold, is_largely, parse_numbers, to_numbers
 from rulekit.tables.labels import recoded, truth_as_numbers, unified_labels
 from rulekit.tables.notes import Note
 
-_SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999)
-_NEGATIVE_CODES = (-9999, -999, -888, -99, -98, -88, -77, -9, -8, -7, -4, -1)
+_CODES = (
+    *(-9999, -999, -888, -99, -98, -88, -77, -9, -8, -7, -4, -1),
+    *(88, 98, 99, 777, 888, 998, 999, 8888, 9999),
+)
+_PLAINLY_A_CODE = -10
+_FEWEST_TO_SHOW_A_RANGE = 20
 _UNORDERED_WORDS = {"race", "ethnicity", "marital", "genotype", "site", "centre", "center"}
 _SCORE_WORDS = {"mmse", "moca", "cdr", "cdrsb", "gds", "faq", "adas", "npi", "cesd", "score"}
 
@@ -72,7 +77,7 @@ def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column
     if known.multiply != 1:
         cells = _multiplied(cells, known, notes)
     if known.nacc:
-        coding = _overridden(nacc_codings()[known.nacc], known)
+        coding = _overridden(vocabulary()[known.nacc], known)
     else:
         # A variable cannot share a name with the cohort's own columns.
         name = f"{cells.name} (column)" if cells.name in KEY_COLUMNS else cells.name
@@ -92,7 +97,7 @@ def _is_measurement(cells: pl.Series, known: ColumnMap) -> bool:
     if known.levels or known.kind == "nominal":
         return False
     if known.nacc:
-        return not nacc_codings()[known.nacc].variable.levels
+        return not vocabulary()[known.nacc].variable.levels
     if known.range or known.kind or known.multiply != 1 or not _is_text(cells, known):
         return True
     numbers = parse_numbers(cells)  # a few rows are too few to show a measurement by its variety
@@ -106,7 +111,7 @@ def _multiplied(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> pl.Ser
     scaled = written * known.multiply
     largest = np.nanmax(np.abs(scaled), initial=0) or 1
     decimals = max(9, 6 - int(np.log10(largest)))
-    codes = nacc_codings()[known.nacc].missing if known.nacc else ()
+    codes = vocabulary()[known.nacc].missing if known.nacc else ()
     values = np.where(np.isin(written, codes), written, scaled.round(decimals))
     return pl.Series(cells.name, values, nan_to_null=True)
 
@@ -132,7 +137,12 @@ def _inferred(cells: pl.Series, coding: Coding, known: ColumnMap, notes: list[No
         labels = unified_labels(cells, notes)
         levels = {label: label for label in labels.drop_nulls().unique().sort()}
         return Column(replace(coding.variable, levels=levels), as_text(labels))
-    values = decode(cells, coding, notes) if known.range else to_numbers(cells, notes)
+    if known.range:
+        values = decode(cells, coding, notes)
+    elif known.kind == "nominal":
+        values = to_numbers(cells, notes)
+    else:
+        values = _without_missing_codes(cells.name, to_numbers(cells, notes), notes)
     distinct = np.unique(values[~np.isnan(values)])
     kind = known.kind or _kind(cells.name, distinct)
     if kind == "binary" and len(distinct) > 2:
@@ -140,8 +150,6 @@ def _inferred(cells: pl.Series, coding: Coding, known: ColumnMap, notes: list[No
             f"The map calls {cells.name!r} binary, but it has {len(distinct)} different values. "
             "List its missing codes, or give another kind."
         )
-    if not known.range:
-        _note_sentinels(cells.name, values, distinct, notes)
     levels = {} if kind == "continuous" else {code: f"{code:.15g}" for code in distinct.tolist()}
     return Column(replace(coding.variable, kind=kind, levels=levels), values)
 
@@ -167,15 +175,31 @@ def _kind(name: str, distinct: Floats) -> Kind:
     return "ordinal" if len(distinct) <= MOST_ORDINAL_LEVELS else "continuous"
 
 
-def _note_sentinels(name: str, values: Floats, distinct: Floats, notes: list[Note]) -> None:
-    """Point out a 999 or the like that lies further from the rest than they span.
+def _without_missing_codes(name: str, values: Floats, notes: list[Note]) -> Floats:
+    """Blank a 999 or the like that lies further from the rest than they span.
 
-    So too a -1 or the like, where nothing else is negative.
+    So too a -4 or the like, where nothing else is negative. A -1 beside 0 or 1 may be a level.
     """
-    is_sentinel = np.isin(distinct, _SENTINELS + _NEGATIVE_CODES)
-    rest = distinct[~is_sentinel]
-    for code in distinct[is_sentinel] if len(rest) > 1 else ():
-        is_far = code in _SENTINELS and max(rest[0] - code, code - rest[-1]) > rest[-1] - rest[0]
-        if is_far or code < 0 <= rest[0]:
+    is_code = np.isin(values, _CODES)
+    rest = values[~is_code & ~np.isnan(values)]
+    if not is_code.any() or not len(rest):
+        return values
+    low, high = rest.min(), rest.max()
+    is_sure = len(rest) >= _FEWEST_TO_SHOW_A_RANGE
+    for code in np.unique(values[is_code]):
+        is_far = max(low - code, code - high) > high - low
+        if code > 0:
+            is_age = code <= ADULT_AGES[1] and high > code / 2
+            is_missing = is_sure and is_far and not is_age
+        elif code < _PLAINLY_A_CODE:
+            is_missing = low >= 0 or (is_sure and is_far)
+        else:
+            is_missing = is_sure and (low > 1 if code == -1 else low >= 0)
+        if is_missing:
+            text = f"values of {code:g} were made missing; to keep them, give a range in a map"
+            count_rows(notes, name, values == code, text)
+            values = np.where(values == code, np.nan, values)
+        elif code < 0 <= low:
             text = f"values of {code:g} were kept; if that means unknown, list it in a map"
             count_rows(notes, name, values == code, text)
+    return values

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import cache
 
 import polars as pl
 
-from rulekit.cohort.adni.column_keys import bare_key, column_key
-from rulekit.cohort.adni.crosswalk import links
-from rulekit.cohort.adni.variables import MISSING_CODES, appended_codings, known_codings
+from rulekit.cohort.crosswalk import bare_key, column_key, crosswalk
 from rulekit.cohort.visits import count_rows
 from rulekit.tables.cells import parse_numbers
 from rulekit.tables.notes import Note
-from rulekit.tables.source import Source
+from rulekit.tables.source import ValueLabels
 
 _ADNI_KEYS = {"rid", "ptid", "viscode", "viscode2"}
 _FEWEST_ADNI_COLUMNS = 3
@@ -25,9 +22,13 @@ _UNKNOWN = re.compile(
 
 
 def without_unknowns(
-    cells: Mapping[str, pl.Series], source: Source, spared: Collection[str], notes: list[Note]
+    cells: Mapping[str, pl.Series],
+    value_labels: ValueLabels,
+    spared: Collection[str],
+    notes: list[Note],
 ) -> dict[str, pl.Series]:
     """Return the columns without ADNI's -1 and -4, or codes that SPSS or Stata calls unknown."""
+    value_labels = getattr(value_labels, "value_labels", value_labels)
     cleaned = dict(cells)
 
     def blank(name: str, which: pl.Series, text: str) -> None:
@@ -37,11 +38,11 @@ def without_unknowns(
 
     for name in _adni_columns(cells).difference(spared):
         numbers = parse_numbers(cells[name])
-        is_code = numbers.is_in(MISSING_CODES)
+        is_code = numbers.is_in(crosswalk("adni").missing)
         if not (numbers.filter(~is_code) < 0).any():  # else it was rescaled, or is a change
             blank(name, is_code, "values of -1 or -4, ADNI's codes for unknown, were made missing")
-    for name in (cells.keys() & source.value_labels.keys()).difference(spared):
-        labels = {c: w for c, w in source.value_labels[name].items() if not isinstance(c, str)}
+    for name in (cells.keys() & value_labels.keys()).difference(spared):
+        labels = {c: w for c, w in value_labels[name].items() if not isinstance(c, str)}
         unknown = [float(code) for code, words in labels.items() if _UNKNOWN.fullmatch(words)]
         numbers = cleaned[name].cast(pl.Float64, strict=False)
         if len(unknown) == len(labels) or not numbers.is_in(list(map(float, labels))).all():
@@ -52,25 +53,12 @@ def without_unknowns(
 
 def _adni_columns(names: Collection[str]) -> set[str]:
     """Return the columns of ADNI's that are never negative, if the table seems to be ADNI's."""
-    found = {
+    unsigned = {
         name
         for name in names
-        if bare_key(column_key(name).removesuffix("_BL")) in _never_negative()
+        if bare_key(column_key(name).removesuffix("_BL")) in crosswalk("adni").never_negative
     }
-    if len(found) < _FEWEST_ADNI_COLUMNS and _ADNI_KEYS.isdisjoint(map(bare_key, names)):
+    if len(unsigned) < _FEWEST_ADNI_COLUMNS and _ADNI_KEYS.isdisjoint(map(bare_key, names)):
         return set()
-    appended = appended_codings(map(column_key, names))
-    return found | {name for name in names if column_key(name) in appended}
-
-
-@cache
-def _never_negative() -> frozenset[str]:
-    signed = {name for name, coding in known_codings().items() if not coding.missing}
-    return frozenset(
-        bare_key(each.name)
-        for link in links()
-        for each in link.inputs
-        if link.table
-        and not each.reading.startswith("-")
-        and (each.reading or link.variable not in signed)
-    )
+    appended = crosswalk("adni").appended(map(column_key, names))
+    return unsigned | {name for name in names if column_key(name) in appended}

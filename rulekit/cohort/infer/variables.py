@@ -20,15 +20,15 @@ from rulekit.cohort.infer.identifiers import (
     why_not_a_variable,
 )
 from rulekit.cohort.infer.leaks import copies_outcome
-from rulekit.cohort.nacc_codebook import (
+from rulekit.cohort.spec import REFUSED, CohortSpec, ColumnMap
+from rulekit.cohort.vocabulary import (
     LANDMARKS,
     UNLISTED,
     faq_total,
     is_nacc_table,
-    nacc_codings,
     set_aside_reason,
+    vocabulary,
 )
-from rulekit.cohort.spec import REFUSED, ColumnMap, TableMap
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, parse_numbers
 from rulekit.tables.notes import Note
@@ -48,14 +48,14 @@ _LANDMARK_NAMES: Mapping[str, Landmark] = {
 
 
 def known_columns(
-    cells: Mapping[str, pl.Series], table_map: TableMap, unlabelled: bool
+    cells: Mapping[str, pl.Series], spec: CohortSpec, unlabelled: bool
 ) -> dict[str, ColumnMap]:
     """Return what is known of columns: from the map, or else from a name and codes of NACC's."""
     known = {
-        name: ColumnMap(nacc=name, role="predictor") if table_map.target else ColumnMap(nacc=name)
+        name: ColumnMap(nacc=name, role="predictor") if spec.target else ColumnMap(nacc=name)
         for name in nacc_namesakes(cells)
     }
-    stated = dict.fromkeys(table_map.landmarks.values()) | table_map.columns
+    stated = dict.fromkeys(spec.landmarks.values()) | spec.columns
     for written, column in stated.items():
         if not (unlabelled and is_absent(written, cells)):
             name = find_column(written, list(cells), "column in the map")
@@ -68,9 +68,7 @@ def nacc_namesakes(cells: Mapping[str, pl.Series]) -> list[str]:
 
     Left as plain numbers, their 8 and 9 for "never did" and "unknown" would read as most severe.
     """
-    codings = {
-        name: nacc_codings()[name.upper()] for name in cells if name.upper() in nacc_codings()
-    }
+    codings = {name: vocabulary()[name.upper()] for name in cells if name.upper() in vocabulary()}
     fitting = []
     for name, coding in codings.items():
         try:
@@ -151,12 +149,12 @@ def by_variable_name(columns: Mapping[str, Column]) -> dict[str, Column]:
             )
     items = {name: np.asarray(c.values) for name, c in by_name.items() if c.variable.group == "faq"}
     if "FAQTOTAL" not in by_name and (total := faq_total(items)) is not None:
-        by_name["FAQTOTAL"] = Column(nacc_codings()["FAQTOTAL"].variable, total)
+        by_name["FAQTOTAL"] = Column(vocabulary()["FAQTOTAL"].variable, total)
     return {name: by_name[name] for name in sorted(by_name, key=lambda name: (fold(name), name))}
 
 
 def find_landmarks(
-    columns: Mapping[str, Column], table_map: TableMap, unlabelled: bool
+    columns: Mapping[str, Column], spec: CohortSpec, unlabelled: bool
 ) -> dict[Landmark, str]:
     """Return the variables for age, sex and so on: the map's, else NACC's, else by name."""
     landmarks = {
@@ -166,7 +164,7 @@ def find_landmarks(
     }
     renamed = {c.variable.name for c in columns.values() if c.variable.group != "other"}
     landmarks |= {landmark: name for landmark, name in LANDMARKS.items() if name in renamed}
-    for landmark, name in table_map.landmarks.items():
+    for landmark, name in spec.landmarks.items():
         if not (unlabelled and is_absent(name, columns)):
             column = columns[find_column(name, list(columns), f"variable for {landmark}")]
             if landmark in ("age", "severity") and isinstance(column.values, pd.Series):

@@ -33,17 +33,41 @@ class GcnClassifier(ClassifierMixin, BaseEstimator):
     the loss alone: they are neither a node's features nor part of its links. Missing values get
     the training mean or mode, categories become indicators, and columns are standardised.
 
-    Args:
-        similarity: The variables, or groups of the ``codebook``, by which people are linked. By
-            default the group ``cognition``. If ``X`` holds none of them, all its columns serve.
-        n_neighbors: How many training people each person is linked to.
-        n_layers: The number of convolutions.
-        width: The size of each person's hidden state.
-        epochs: Steps of Adam, each over the whole graph.
-        alpha: The L2 penalty on the weights, against the loss summed over people.
+    Parameters
+    ----------
+    similarity : str or list of str, optional
+        The variables, or groups of the ``codebook``, by which people are linked. By default the
+        group ``cognition``. If ``X`` holds none of them, all its columns serve.
+    n_neighbors : int
+        How many training people each person is linked to.
+    n_layers : int
+        The number of convolutions.
+    width : int
+        The size of each person's hidden state.
+    epochs : int
+        Steps of Adam, each over the whole graph.
+    learning_rate : float
+        Adam's step size.
+    alpha : float
+        The L2 penalty on the weights, against the loss summed over people.
+    codebook : mapping of str to Variable, optional
+        Gives each column's kind, as ``cohort.codebook`` does. Otherwise it is inferred.
+    random_state : int, RandomState or None
+        The seed.
 
-    Attributes:
-        linked_by_: The variables that similarity was measured on.
+    Attributes
+    ----------
+    linked_by_ : list of str
+        The variables that similarity was measured on.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["tau", "height", "pulse"])
+    >>> y = np.where(X["tau"] > 0, "AD", "NC")
+    >>> GcnClassifier(similarity="tau").fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(

@@ -56,15 +56,15 @@ def gradients(layers: Layers, X: Array, graph: csr_array, targets: Array, decay:
     """
     log_chances, states, means = forward(layers, X, lambda _, state: graph @ state)
     error = np.exp(log_chances) * np.einsum("nc->n", targets)[:, None] - targets
-    found = [_affine_gradient(states[-1], error, layers[-1], decay)]
+    by_layer = [_affine_gradient(states[-1], error, layers[-1], decay)]
     error = error @ layers[-1][:-1].T
     for number in reversed(range(len(means))):
         layer, spent = layers[number + 1], states[number + 1]
         active = np.multiply(error, spent > states[number], out=spent)
-        found.append(_affine_gradient(means[number], active, layer, decay))
+        by_layer.append(_affine_gradient(means[number], active, layer, decay))
         error += graph.T @ np.matmul(active, layer[:-1].T, out=means[number])
-    found.append(_affine_gradient(X, error, layers[0], decay))
-    return found[::-1]
+    by_layer.append(_affine_gradient(X, error, layers[0], decay))
+    return by_layer[::-1]
 
 
 def adam(layers: Layers, slopes: Callable[[Layers], Layers], epochs: int, rate: float) -> None:

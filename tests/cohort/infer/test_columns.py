@@ -33,3 +33,26 @@ def test_a_name_is_found_as_r_rewrites_it_but_signs_and_numbers_still_differ():
     assert find_column("TMT-A", ["TMT.B", "TMT.A"], "column") == "TMT.A"
     assert is_absent("Q1.1", ["Q11"])
     assert is_absent("A-", ["A"])
+
+
+@pytest.mark.parametrize(
+    ("rest", "code", "is_missing"),
+    [
+        (range(31), 99, True),
+        (range(150, 450), 999, True),
+        ([250, 300], -999, True),
+        (range(31), -4, True),
+        (range(50, 90), -1, True),
+        (range(-20, 20), -999, True),
+        (range(200, 1700), 999, False),
+        ([70, 75] * 20, 99, False),
+        ([250, 300], 999, False),
+        (range(-20, 20), -4, False),
+        ([0, 1] * 20, -1, False),
+    ],
+)
+def test_a_code_for_unknown_is_missing_where_it_cannot_be_a_value(rest, code, is_missing):
+    cells, notes = pl.Series("x", [*rest, code]).cast(pl.String), []
+    last = read_column(cells, ColumnMap(), notes).values[-1]
+    assert (last != code) == is_missing == any("made missing" in note.text for note in notes)
+    assert read_column(cells, ColumnMap(range=[-999, 2000]), []).values[-1] == code

@@ -18,8 +18,8 @@ def test_adni_codes_are_blanked_only_where_a_scale_cannot_be_negative():
     assert counts(cohort, "ADNI's codes") == dict.fromkeys(blanked, 2)
 
 
-@pytest.mark.parametrize("code", [-1, -4, -9, -88])
-def test_a_lone_negative_code_is_kept_with_a_note(code):
+@pytest.mark.parametrize("code", [-1, -4, -9])
+def test_a_small_negative_number_among_few_rows_is_kept_with_a_note(code):
     table = pd.DataFrame({"MMSE": [code, 0, 12, 30], "change": [code, -3, 0, 200], "y": [0, 1] * 2})
     cohort = read_cohort(table, target="y")
     assert code in values(cohort, "MMSE")
