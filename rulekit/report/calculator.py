@@ -78,6 +78,10 @@ class Form:
     evidence: Sequence[str] = ()
 
     @property
+    def has_substitute(self) -> bool:
+        return any(len(question.fields) > 1 for question in self.questions)
+
+    @property
     def rows_per_column(self) -> int:
         return max(math.ceil(len(self.risk_rows) / _RISK_COLUMNS), 8)
 

@@ -22,7 +22,9 @@ class Scale:
 def scales_of(item: Item, variable: Variable) -> list[Scale]:
     own, other = [], []
     for band in item.bands:
-        texts = [text for _, text in both_scales(band.conditions, variable)] if band.conditions else []
+        texts = (
+            [text for _, text in both_scales(band.conditions, variable)] if band.conditions else []
+        )
         texts = texts or [band_text(band, replace(variable, substitute=None), item)]
         own.append((texts[0], band.points))
         other.append((texts[1] if len(texts) > 1 else "", band.points))
@@ -35,7 +37,9 @@ def points_table(card: ScoreCard, codebook: Codebook, title: str) -> Table:
     rows = [
         {
             "item": scale.label,
-            "answer = points": ";  ".join(f"{text} = {points}" for text, points in scale.bands if text),
+            "answer = points": ";  ".join(
+                f"{text} = {points}" for text, points in scale.bands if text
+            ),
         }
         for item in card.items
         for scale in scales_of(item, codebook[item.variable])

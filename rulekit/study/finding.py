@@ -48,6 +48,7 @@ def task_finding(result: Result, answer: TaskResult) -> tuple[str, ...]:
         sentences = [*card_sentences(answer.card)]
         sentences += _without_cdr(answer)
         if answer.split and answer.rules:
+            sentences += _selection_failed(result, answer)
             sentences += (*_rules_held(result, answer), *_verdicts(result, answer.rules))
         return (*sentences, *_not_independent(answer))
     if result.command == "select":

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rulekit.cohort.read import read_cohort
 from rulekit.study import api
+from rulekit.study.score.api import score
 from rulekit.study.settings import Settings
 
 MARKUP, FORMULA, AWKWARD = "<b>x</b>", "=1+1", "$a_{1}$ \"q\" 'r' </script> & __proto__"
@@ -16,6 +17,8 @@ QUICK = {
     "rf": {"n_trees": 10},
     "sirus": {"n_trees": 300},
     "resamples": 2,
+    "small_sample": 0,
+    "repeats": 1,
     "explained_people": 40,
     "n_rules": 6,
     "jobs": 1,
@@ -56,13 +59,27 @@ def odd_study(classes=("<i>ill</i>", "well"), combine="logistic"):
 
 @cache
 def cohort_study():
-    """A diagnosis and a progression task, validated on ADNI, with private waterfalls."""
+    """A diagnosis and a progression task, validated on ADNI."""
     chosen = settings(
-        people=1200,
+        people=2500,
         subsets=["nc_mci", "mci_progression"],
         horizons=[0],
-        predictors=["NACCAGE", "SEX", "EDUC", "MEMORY", "ORIENT", "BILLS", "REMDATES"],
+        predictors=["NACCAGE", "SEX", "NACCMMSE", "CDRSUM", "MEMORY", "BILLS", "REMDATES"],
         selection={"trees": 20, "rounds": 10},
-        parts=["waterfalls"],
     )
     return api.run(chosen)
+
+
+@cache
+def card_study():
+    """A card for progression that must hold the MMSE, which has a substitute, and the CDR sum."""
+    names = ["NACCAGE", "NACCMMSE", "CDRSUM", "BILLS"]
+    return score(settings(people=2500, predictors=names, keep=names, cv=2, external="adni"))
+
+
+@cache
+def noise_study():
+    table = odd_table(n=300)
+    table["outcome"] = np.random.default_rng(0).permutation(table["outcome"])
+    chosen = settings(selection={"trees": 20, "rounds": 10}, methods=["sirus", "score"])
+    return api.find_rules(chosen, odd_cohort(table))

@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import pytest
+from matplotlib.figure import Figure as Canvas
+
+from rulekit.report.blocks import Figure
+from rulekit.report.figures.curves import plot_net_benefit
+from rulekit.report.figures.render import rendered
+from rulekit.report.figures.rules import plot_incidence, plot_likelihood_ratios
+from tests.report.page_studies import cohort_study
+
+
+@pytest.fixture
+def ax():
+    return Canvas().add_subplot()
+
+
+def test_harm_is_drawn_as_harm(ax):
+    score = cohort_study().tasks[0].scores[0]
+    curve = replace(
+        score.net_benefit, thresholds=(0.1, 0.5), model=(0.2, -0.07), treat_all=(0.2, -0.5)
+    )
+    plot_net_benefit([replace(score, net_benefit=curve)], ax)
+    assert list(ax.lines[0].get_ydata()) == [0.2, -0.07]
+    assert ax.get_ylim()[0] < -0.07
+
+
+def test_a_rules_curve_passes_through_the_risk_in_its_row(ax):
+    answer = cohort_study().tasks[1]
+    rule = next(r for r in answer.rules if r.rule.label == "progressed")
+    plot_incidence(rule.prognosis, ax)
+    curve = dict(ax.lines[0].get_xydata())
+    assert curve[answer.task.horizon] == pytest.approx(rule.held_out.confidence.value)
+    assert f"({rule.held_out.at_risk:,} people)" in ax.lines[0].get_label()
+
+
+def test_the_forest_plot_holds_each_cohorts_own_ratio(ax):
+    rules = [rule for rule in cohort_study().tasks[0].rules if rule.external_evidence][:3]
+    plot_likelihood_ratios(rules, "here", "there", ax)
+    here, there = (list(line.get_xdata()) for line in ax.lines[:2])
+    assert here == [rule.held_out.likelihood_ratio.value for rule in rules]
+    assert there == [rule.external_evidence.likelihood_ratio.value for rule in rules]
+
+
+def test_dollars_and_letters_that_the_font_lacks_stay_text_with_no_warning(recwarn):
+    label = "$a_{$ 年齢"
+    figure = Figure("f", "Title", "", lambda ax: ax.set_xlabel(label))
+    assert label in rendered(figure, ["svg"], synthetic=False)["svg"].decode()
+    assert not recwarn

@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import pytest
+
+from rulekit.evaluate.estimate import Estimate
+from rulekit.study.finding import finding
+from tests.report.page_studies import cohort_study, noise_study
+
+
+def diagnosis(**changes):
+    result = cohort_study()
+    answer = replace(result.tasks[0], card=None, **changes)
+    return replace(result, command="validate", tasks=(answer,))
+
+
+def said(result):
+    return " ".join(finding(result))
+
+
+def with_lead(**changes):
+    first = cohort_study().tasks[0].methods[0]
+    return replace(first, score=replace(first.score, **changes))
+
+
+def test_noise_is_said_to_have_found_nothing():
+    assert finding(noise_study())[0].startswith("Nothing was found")
+
+
+@pytest.mark.parametrize(
+    ("gain", "words"),
+    [
+        (Estimate(0.05, 0.01, 0.09), "That is better than CDR sum alone"),
+        (Estimate(0.007, -0.044, 0.055), "That is not clearly different from CDR sum alone"),
+        (Estimate(-0.05, -0.09, -0.01), "That is worse than CDR sum alone"),
+    ],
+)
+def test_only_an_interval_clear_of_zero_beats_the_baseline(gain, words):
+    before = cohort_study().tasks[0].methods[0].score.gain
+    lead = with_lead(gain=replace(before, auc=gain, auc_over="severity"))
+    assert words in said(diagnosis(methods=(lead,)))
+
+
+def test_the_first_method_leads_whichever_scored_best():
+    first, second = cohort_study().tasks[0].methods[:2]
+    assert finding(diagnosis(methods=(first, second)))[0].startswith("The association rules")
+    assert finding(diagnosis(methods=(second, first)))[0].startswith("SIRUS")
+
+
+def test_the_cdr_is_said_to_restate_a_diagnosis_but_not_a_prognosis():
+    auc = cohort_study().tasks[0].without_cdr.performance.auc
+    assert "restates the diagnosis" in said(diagnosis())
+    assert f"Without the CDR, the random forest had an AUC of {auc:.2f}" in said(diagnosis())
+    assert "restate" not in said(replace(cohort_study(), tasks=cohort_study().tasks[1:]))
+
+
+def test_every_verdict_is_counted():
+    names = ["replicated", "replicated", "failed", "too few", "not measurable"]
+    rules = tuple(
+        replace(rule, replication=replace(rule.replication, verdict=name))
+        for rule, name in zip(cohort_study().tasks[0].rules, names, strict=False)
+    )
+    counts = "2 replicated, 1 failed and 2 could not be judged."
+    assert f"Of 5 rules applied unchanged to synthetic ADNI, {counts}" in said(
+        diagnosis(rules=rules)
+    )
+
+
+def test_no_external_cohort_and_one_that_is_not_external_are_both_said():
+    alone = replace(diagnosis(validation=None), external_data=None)
+    assert "Nothing here was tested in another cohort." in finding(alone)
+    doubted = replace(cohort_study().tasks[0].validation, notes=("This is NOT external.",))
+    assert "This is NOT external." in finding(diagnosis(validation=doubted))
