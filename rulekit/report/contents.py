@@ -48,11 +48,13 @@ def task_chapter(result: Result, answer: TaskResult) -> Chapter:
     parts.sort(key=lambda part: part.name not in {"card", _OPENS_WITH.get(result.command)})
     sentences = task_finding(result, answer)
     notes = list(answer.notes)
+    if len(result.tasks) == 1:  # there is no summary to list them
+        notes += [f"Skipped. {reason}" for reason in result.skipped]
     if answer.validation:
         own = [n for n in answer.validation.notes if n != OVERLAP_CAVEAT and n not in sentences]
         notes += [f"In {other_name(result)}: {note}" for note in own]
     opening = [
-        Text(" ".join(sentences), "brief"),
+        *(Text(sentence, "brief") for sentence in sentences),
         Text(population(answer.task), "brief"),
     ]
     return Chapter(
@@ -107,7 +109,7 @@ def _summary(result: Result, tasks: list[Chapter]) -> Chapter:
     return Chapter(
         "all",
         "Summary",
-        [Text(" ".join(finding(result)), "brief")],
+        [Text(sentence, "brief") for sentence in finding(result)],
         parts,
         (),
         _terms(result, [answer.task for answer in result.tasks], finding(result)),

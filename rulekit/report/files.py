@@ -126,7 +126,7 @@ def _for_paper(result: Result, pages: Sequence[Chapter]) -> list[Chapter]:
 
 
 def _tables(result: Result, chapter: Chapter, folder: str) -> Contents:
-    """Write the tables that the page has open. The other figures are in ``Result.frames()``."""
+    """Write each table as the page has it, unrounded. ``Result.frames()`` has the flat ones."""
     for block in chapter.blocks:
         for table in block.tables if isinstance(block, Calculator) else [block]:
             if isinstance(table, Table) and table.name:
@@ -150,9 +150,7 @@ def _private(result: Result, name: str) -> Contents:
             frame = table.to_frame().assign(synthetic=result.synthetic)
             yield f"{stem}-{table.name}.csv", csv_text(frame)
             if kind := _DRAWN_BY_SHAP.get(table.name):
-                from rulekit.analyses import waterfalls
-
-                shap_explanations = getattr(waterfalls, "shap_explanations", lambda table: {})
+                from rulekit.analyses.waterfalls import shap_explanations
 
                 for number, (title, values) in enumerate(shap_explanations(table).items(), start=1):
                     images = shap_images(values, title, formats, synthetic=result.synthetic)
@@ -160,7 +158,7 @@ def _private(result: Result, name: str) -> Contents:
 
 
 def _waterfall(result: Explanation, name: str) -> Contents:
-    if result.contributions and hasattr(result, "to_shap"):
+    if result.contributions:
         formats = ("svg", *result.settings.figures)
         title = f"{result.person}: the {result.scale} of {result.prediction}"
         images = shap_images(result.to_shap(), title, formats, synthetic=result.synthetic)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.rules.bands import Item
 from rulekit.rules.card import ScoreCard
-from rulekit.rules.wording import _both_scales as both_scales
-from rulekit.rules.wording import band_text
+from rulekit.rules.wording import band_text, both_scales
 from rulekit.study.table import Table
+
+_LONGEST_UNBROKEN = 24
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,14 @@ def scales_of(item: Item, variable: Variable) -> list[Scale]:
 
 def points_table(card: ScoreCard, codebook: Codebook, title: str) -> Table:
     rows = [
-        {
-            "item": scale.label,
-            "answer = points": ";  ".join(
-                f"{text} = {points}" for text, points in scale.bands if text
-            ),
-        }
+        {"item": scale.label, "answer [points]": "  ".join(_band(*b) for b in scale.bands if b[0])}
         for item in card.items
         for scale in scales_of(item, codebook[item.variable])
     ]
     return Table("card-points", title, rows, level="brief")
+
+
+def _band(text: str, points: int) -> str:
+    """A short band is never broken over two lines."""
+    band = f"{text} [{points:+}]" if points else f"{text} [0]"
+    return band.replace(" ", "\N{NO-BREAK SPACE}") if len(band) <= _LONGEST_UNBROKEN else band

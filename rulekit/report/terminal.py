@@ -1,5 +1,6 @@
 """Results written to the terminal. Every cell goes in as plain text, so none is read as markup."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text as Line
 
 from rulekit._text import printable
-from rulekit.report.blocks import Block, Calculator, Heading, Text
+from rulekit.report.blocks import Block, Calculator, Heading, Text, kept
 from rulekit.report.contents import Printable, outline
 from rulekit.report.format import SYNTHETIC, heading
 from rulekit.study.table import Table
@@ -34,7 +35,7 @@ def show(result: Printable, full: bool = False, reword: Callable[[str], str] = s
     if result.synthetic:
         blocks.insert(0, Text(SYNTHETIC, "brief", caution=True))
     if full:
-        console.print(_page(blocks, console.width))
+        _print(console, _page(blocks, console.width))
         return
     brief = [block for block in blocks if block.level == "brief"]
     for limit in _ROW_LIMITS:
@@ -42,15 +43,22 @@ def show(result: Printable, full: bool = False, reword: Callable[[str], str] = s
         page = _page(shown, console.width)
         if len(console.render_lines(page)) <= _MOST_LINES:
             break
-    console.print(page)
+    _print(console, page)
     if shown != blocks:
         console.print(_line("Add --full for every table.", "dim"))
+
+
+def _print(console: Console, page: Group) -> None:
+    """Print without the spaces with which rich pads its lines."""
+    with console.capture() as captured:
+        console.print(page)
+    console.file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
 
 
 def _written_out(blocks: Iterable[Block | Heading]) -> Iterator[Shown]:
     for block in blocks:
         if isinstance(block, Calculator):
-            yield from block.tables
+            yield from kept(block.tables)
         elif isinstance(block, Heading | Text | Table):
             yield block
 
@@ -108,8 +116,14 @@ def _grid(table: Table, rows: Sequence[Sequence[str]], width: int) -> Grid:
         justify: JustifyMethod = "left" if words else "right"
         grid.add_column(_line(title), justify=justify, overflow="fold", width=size)
     for row in rows[1:]:
-        grid.add_row(*map(_line, row))
+        grid.add_row(*map(_cell, row, sizes))
     return grid
+
+
+def _cell(text: str, width: int) -> Line:
+    """Wrap by textwrap, which unlike rich respects a no-break space."""
+    lines = textwrap.wrap(printable(text), width, break_long_words=False, break_on_hyphens=False)
+    return Line("\n".join(lines).replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _fitted(columns: Sequence[Sequence[str]], is_words: Sequence[bool], width: int) -> list[int]:
@@ -126,7 +140,8 @@ def _fitted(columns: Sequence[Sequence[str]], is_words: Sequence[bool], width: i
     ]
     for floors in (easy, unbroken, [1] * len(columns)):
         while sum(sizes) > width and (wide := [i for i, s in enumerate(sizes) if s > floors[i]]):
-            sizes[max(wide, key=sizes.__getitem__)] -= 1
+            # The fewest lines come of widths that grow as the root of each column's text.
+            sizes[max(wide, key=lambda i: sizes[i] ** 2 / len(" ".join(columns[i])))] -= 1
     return sizes
 
 

@@ -72,9 +72,6 @@ class Table:
         return pd.DataFrame([flattened(row) for row in self.rows])
 
 
-Exhibit = Table
-
-
 def flattened(row: Mapping[str, Cell]) -> dict[str, Cell]:
     """Give an estimate the further columns ``_low`` and ``_high``, and a tally ``_of``."""
     flat: dict[str, Cell] = {}

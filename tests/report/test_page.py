@@ -98,7 +98,7 @@ def test_every_link_stays_in_the_page_and_lands():
 def test_a_study_opens_on_its_finding_and_a_row_for_each_question():
     result, page = cohort_study(), Page(cohort_study())
     summary = page.chapters[0]
-    assert summary.opening[0].text == " ".join(finding(result))
+    assert tuple(text.text for text in summary.opening) == finding(result)
     for row, answer in zip(summary.blocks[0].rows, result.tasks, strict=True):
         assert row["question (model)"].startswith(answer.task.title)
         assert 0.5 < row["baseline"] < 1

@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 
 from rulekit.report import terminal
+from rulekit.study import api
 from rulekit.study.finding import finding
 from rulekit.study.table import Table
-from tests.report.page_studies import card_study, cohort_study, noise_study, odd_study
+from tests.report.page_studies import card_study, cohort_study, noise_study, odd_study, settings
 
 
 @pytest.fixture
@@ -19,9 +20,9 @@ def printed(capsys, monkeypatch):
     return lines
 
 
-def one_task(place, command):
+def validation():
     result = cohort_study()
-    return replace(result, command=command, tasks=(replace(result.tasks[place], card=None),))
+    return replace(result, command="validate", tasks=(replace(result.tasks[1], card=None),))
 
 
 STUDIES = {
@@ -29,8 +30,8 @@ STUDIES = {
     "score": card_study,
     "noise": noise_study,
     "table": odd_study,
-    "select": lambda: one_task(0, "select"),
-    "validate": lambda: one_task(1, "validate"),
+    "select": lambda: api.select(settings(people=800)),
+    "validate": validation,
 }
 
 

@@ -46,10 +46,6 @@ def prediction_blocks(result: Predictions) -> Printed:
 
 
 def explanation_blocks(result: Explanation) -> Printed:
-    if not hasattr(result, "summary"):  # until Explanation words itself
-        yield Heading(f"Person {result.person}")
-        yield from (Text(sentence, "brief") for sentence in result.sentences)
-        return
     yield Heading(f"Person {result.person}: {result.title}")
     yield Text(" ".join(result.summary), "brief")
     yield from (Text(sentence, "brief") for sentence in result.sentences)
@@ -59,9 +55,8 @@ def explanation_blocks(result: Explanation) -> Printed:
 
 def forecast_blocks(result: Forecast) -> Printed:
     yield Heading(f"Forecast for {cohort_name(result.data)}")
-    if hasattr(result, "summary"):
-        yield Text(" ".join(result.summary), "brief")
-        yield from result.tables()
+    yield Text(" ".join(result.summary), "brief")
+    yield from result.tables()
     yield from (Text(note, "brief") for note in result.notes)
     for cohort in filter(None, (result.data, result.outcomes)):
         yield from reading_blocks(cohort)

@@ -62,7 +62,9 @@ def _card_blocks(result: Result, answer: TaskResult) -> Blocks:
     for card in cards if answer.card is None else ():
         title = f"Point score for {answer.task.title}, from {home_name(result, answer)}"
         points = points_table(card, answer.task.codebook, title)
-        if answer.task.is_risk:
+        if not card.terms:
+            yield Text("The point score is empty: no variable earned a point.", "brief")
+        elif answer.task.is_risk:
             yield Calculator(title, card, card.times, [points, _totals(card)])
         else:
             yield points
