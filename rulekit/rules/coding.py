@@ -76,8 +76,9 @@ def conformed(
         if problem := problem or other_scale(values.dropna(), before, by_name.get(name), uses):
             raise InputError(f"In {cohort.name}, {name} {problem}. {remedy}")
         if (stray := stray_values(values, before, by_name.get(name))).any():
-            text = f"values that the model never saw were made missing ({expected(before)})"
-            notes.append(Note(name, int(stray.sum()), text.removesuffix(" ()")))
+            known = f"only {expected(before)}" if expected(before) else "no such size"
+            text = f"values were made missing, as the model knows {known}"
+            notes.append(Note(name, int(stray.sum()), text))
             gone = set(values[stray])
             now = replace(now, levels={k: v for k, v in now.levels.items() if k not in gone})
         codebook[name], columns[name] = now, values.mask(stray)

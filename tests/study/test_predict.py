@@ -54,7 +54,7 @@ def predicted(file, people, settings=None, **options):
 
 
 def counted(result):
-    return {note.subject: note.count for note in result.data.notes if "model never" in note.text}
+    return {note.subject: note.count for note in result.data.notes if "model knows" in note.text}
 
 
 @pytest.mark.parametrize("n", [1, 5, 300])
