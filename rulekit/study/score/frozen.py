@@ -54,6 +54,8 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
     card = saved.model
     if not isinstance(card, ScoreCard) or not card.items:
         raise InputError("This card is empty: nothing was found, so there is nothing to validate.")
+    if cohort.event and not settings.horizon:  # a score for a diagnosis states no time ahead
+        settings = settings.model_copy(update={"horizon": None})
     if saved.about.get("written"):
         task = task_on(cohort, card.variables, settings, saved.codebook)
     else:

@@ -23,7 +23,8 @@ from rulekit.study.score.result import (
 )
 from rulekit.study.score.subjects import FEWEST_EVENTS, Subjects
 from rulekit.study.score.validating import Trial
-from rulekit.task.outcome import CENSORED, COMPETING
+from rulekit.task.outcome import CENSORED, COMPETING, TimeToEvent
+from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task
 
 _NAMES = {
@@ -70,12 +71,19 @@ def cohort_evidence(
         n=len(people),
         events=people.events,
         competing=int((people.status == COMPETING).sum()),
+        records_death=_records_death(task),
         withheld=len(trial.people) - len(people),
         median_follow_up=None if people.years is None else round(float(np.median(people.years)), 1),
         flow=(task.follow_up or task).flow,
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
     )
+
+
+def _records_death(task: Task) -> bool | None:
+    if task.subset not in SUBSETS or not isinstance(task.outcome, TimeToEvent):
+        return None
+    return "death" in (task.outcome.competing or "")
 
 
 def boundaries(card: ScoreCard, people: Subjects) -> list[int]:

@@ -165,7 +165,8 @@ class CardSubgroup:
 class CohortEvidence:
     """The card's people in one cohort. Those ``withheld`` left too many items blank for a risk.
 
-    Counts are of ``unit``: "people", or "rows" where some people have several.
+    Counts are of ``unit``: "people", or "rows" where some people have several. ``records_death``
+    is None unless the task is a cohort's progression.
     """
 
     name: str
@@ -173,6 +174,7 @@ class CohortEvidence:
     n: int
     events: int
     competing: int
+    records_death: bool | None
     withheld: int
     median_follow_up: float | None
     flow: tuple[FlowStep, ...]

@@ -50,7 +50,7 @@ def sentences(result: CardResult) -> tuple[str, ...]:
     """Return what was found, what it adds, whether it held elsewhere, and the main caution."""
     if result.verdict == NOTHING:
         return (_nothing(result), *result.cautions[1:2])
-    parts = _found(result), _gain(result), _elsewhere(result), _updated(result)
+    parts = _found(result), _range(result), *_gains(result), _elsewhere(result), _updated(result)
     return (*filter(None, parts), *result.cautions[:1])
 
 
@@ -121,7 +121,7 @@ def _found(result: CardResult) -> str:
     else:
         figure = written(card.external.concordance if card.external else None)
         opening = f"This card of {items} for {result.design.event} has {name} {figure}"
-    return f"{opening} in {cohort.name} ({_size(cohort, result)}){_range(cohort, result)}."
+    return f"{opening} in {cohort.name} ({_size(cohort, result)})."
 
 
 def _is_restricted(result: CardResult) -> bool:
@@ -130,25 +130,31 @@ def _is_restricted(result: CardResult) -> bool:
 
 
 def _size(cohort: CohortEvidence, result: CardResult) -> str:
-    ill = "events" if result.design.over_time else f"of them {result.design.event}"
-    return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} {ill}"
+    ill = "events" if result.design.over_time else f"with {result.design.event}"
+    blank = f"; {cohort.withheld:,} more left too many items blank" if cohort.withheld else ""
+    return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} {ill}{blank}"
 
 
-def _range(cohort: CohortEvidence, result: CardResult) -> str:
-    low, high = (cohort.risk_groups[end].observed.value for end in (0, -1))
-    if len(cohort.risk_groups) < 2 or low is None or high is None:
+def _range(result: CardResult) -> str:
+    groups, design = result.cohorts[0].risk_groups, result.design
+    low, high = groups[0].observed.value, groups[-1].observed.value
+    if len(groups) < 2 or low is None or high is None:
         return ""
-    design = result.design
-    what = f"the observed {design.horizon:g}-year risk" if design.over_time else "that share"
+    what = (
+        f"observed {design.horizon:g}-year risk"
+        if design.over_time
+        else f"share with {design.event}"
+    )
     return (
-        f"; {what} runs from {percent(low)} in its lowest group to {percent(high)} in its highest"
+        f"The {what} is {percent(low)} in the group with fewest points and {percent(high)} in "
+        "that with most."
     )
 
 
-def _gain(result: CardResult) -> str:
+def _gains(result: CardResult) -> Iterator[str]:
     """Set the card against the best of what a clinician already knows, in each cohort."""
     known = [model for model in result.models if model.model in BASELINE_TITLES]
-    parts, rival = [], None
+    rival = None
     for place, cohort in (("internal", result.development), ("external", result.external)):
         assessed = [(getattr(model, place), model) for model in known if getattr(model, place)]
         if not (cohort and assessed):
@@ -158,9 +164,8 @@ def _gain(result: CardResult) -> str:
             continue
         verb = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is not shown to beat"
         whom = "that" if model is rival else BASELINE_TITLES[model.model]
-        parts.append(f"In {cohort.name} it {verb} {whom}: gain {written(gain, '+.3f')}.")
+        yield f"In {cohort.name} the card {verb} {whom}: gain {written(gain, '+.3f')}."
         rival = model
-    return " ".join(parts)
 
 
 def _elsewhere(result: CardResult) -> str:
@@ -181,13 +186,14 @@ def _elsewhere(result: CardResult) -> str:
     else:
         risks = "no risks could be checked"
     developed = written(_developed(result))
+    held = "held" if _developed(result) else "beat chance"
     return {
         TOO_FEW: f"There are too few events in {cohort.name} to judge it.",
         FAILED: f"It failed {where}.",
         INCONCLUSIVE: f"It cannot be told from chance {where}.",
         WEAKER: f"It was weaker {where}, down from {developed}; {risks}.",
-        MISCALIBRATED: f"It ranked people {where}, but {risks}.",
-        HELD: f"It {'held' if _developed(result) else 'beat chance'} {where}; {risks}.",
+        MISCALIBRATED: f"Its ranking {held} {where}, but {risks}.",
+        HELD: f"It {held} {where}; {risks}.",
     }[result.verdict]
 
 
@@ -222,19 +228,27 @@ def _cautions(result: CardResult) -> Iterator[str]:
     if retired := [v.label for v in used if v.retired and v.substitute is None]:
         yield f"No longer collected, with no test to stand in: {', '.join(retired)}."
     for cohort in result.cohorts:
-        if design.over_time and not cohort.competing:
+        if cohort.records_death is False:
             yield (
-                f"No competing event is recorded in {cohort.name}. If death can forestall "
-                f"{design.event}, the dead count as lost, so the risks measured there "
-                "are too high."
+                f"No deaths are recorded in {cohort.name}, so the dead count as lost and the risks "
+                "measured there are too high."
             )
         if cohort.withheld > (cohort.n + cohort.withheld) / 20:
             yield (
                 f"{percent(cohort.withheld / (cohort.n + cohort.withheld))} in {cohort.name} left "
                 "too many items blank to be given a risk."
             )
+    if (
+        design.over_time
+        and home.records_death is None
+        and not any(c.competing for c in result.cohorts)
+    ):
+        yield (
+            "No competing event is recorded. If death or anything else can forestall the event, "
+            "these risks are too high."
+        )
     if not design.over_time and result.development and result.card.items:
         yield (
-            f"The risks hold where {percent(home.events / home.n)} are {design.event}, as in "
+            f"The risks hold where {percent(home.events / home.n)} have {design.event}, as in "
             f"{home.name}. Elsewhere, recalibrate."
         )

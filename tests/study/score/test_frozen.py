@@ -1,0 +1,65 @@
+"""A saved or typed-in card, validated and recalibrated on new people."""
+
+import numpy as np
+import pytest
+
+import rulekit
+from rulekit.errors import InputError
+from rulekit.study.saved import saved_rules
+
+TYPED = """
+[[item]]
+variable = "frail"
+cuts = [1]
+points = [0, 3]
+
+[[item]]
+variable = "carrier"
+cuts = [1]
+points = [0, 2]
+"""
+
+
+@pytest.fixture(scope="module")
+def saved(developed, tmp_path_factory):
+    path = tmp_path_factory.mktemp("card") / "card.json"
+    path.write_text(saved_rules(developed, developed.tasks[0])["card"].to_json())
+    return path
+
+
+def validate(path, cohort, **settings):
+    settings = rulekit.Settings(rules=path, repeats=1, jobs=1, **settings)
+    return rulekit.validate(settings, external=cohort).tasks[0].card
+
+
+def test_a_saved_card_measures_as_it_did_when_developed(developed, saved, illness):
+    before, again = developed.tasks[0].card, validate(saved, illness.cohort(3000, 1))
+    assert again.models[0].external == before.models[0].external
+    assert again.external.risk_groups == before.external.risk_groups
+    assert again.verdict == "held"
+
+
+@pytest.mark.parametrize(("n", "refits_slope"), [(2500, True), (400, False)])
+def test_recalibration_mends_risks_that_were_too_high(saved, illness, n, refits_slope):
+    card = validate(saved, illness.cohort(n, 2, base=0.02), recalibrate=True)
+    update = card.recalibration
+    assert update.refitted_slope == refits_slope
+    assert update.before.at(3).observed_expected.high < 0.75
+    assert update.after.at(3).observed_expected.value == pytest.approx(1, abs=0.1)
+    assert card.model.items == rulekit.load_rules(saved).model.items
+    assert update.after.at(3).brier.value < update.before.at(3).brier.value
+
+
+def test_a_typed_card_has_no_risks_until_it_is_recalibrated(illness, tmp_path):
+    (path := tmp_path / "typed.toml").write_text(TYPED)
+    cohort, people = illness.cohort(4000, 0), illness.table(300, 9)
+    measured = validate(path, cohort).models[0].external
+    assert measured.concordance.low > 0.6
+    assert measured.at(3).observed_expected.value is None
+    updated = validate(path, cohort, recalibrate=True).model
+    assert np.abs(updated.predict_risk(people, [3])[:, 0] - illness.risk(people, 3)).mean() < 0.02
+
+
+def test_a_card_that_points_the_wrong_way_is_not_recalibrated(saved, illness):
+    with pytest.raises(InputError, match="More points do not mean more risk"):
+        validate(saved, illness.cohort(1500, 2, effect=-1, base=0.2), recalibrate=True)
