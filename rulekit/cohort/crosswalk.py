@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from rulekit.cohort.codebook import Role, Variable
@@ -188,6 +188,7 @@ def column_key(name: str) -> str:
     return "_".join(name.upper().replace(".", " ").split())
 
 
+@lru_cache(maxsize=8192)
 def bare_key(name: str) -> str:
     """Return the spelling by which columns are matched, whatever their case and word breaks."""
     return fold(name.replace(".", " "))

@@ -3,6 +3,7 @@
 import calendar
 import re
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -98,7 +99,7 @@ def _meaning(cell: str, code: float | None, reading: str, walk: Crosswalk) -> fl
     codes = _codes(walk, reading)
     by_code = (known.value for known in codes if code is not None and known.code == code)
     by_label = (known.value for known in codes if matches_label(cell, known.labels))
-    return next(by_code, next(by_label, None))
+    return next(chain(by_code, by_label), None)
 
 
 def _one_race(cell: str, reading: str, walk: Crosswalk) -> float | None:

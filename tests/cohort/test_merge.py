@@ -1,5 +1,7 @@
 """A cohort in several tables, read from a map alone."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import rulekit
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
+from rulekit.report.json import json_text
 from tests.tables.typed_files import counts, shuffled, values
 
 MAP = {
@@ -25,7 +28,8 @@ MAP = {
     },
 }
 FILES = {
-    "a": "Code,Seen,Dx,Total\n007,2020-01-15,well,1.5\n007,2021-01-15,ill,2.5\nb,2020-03-20,well,3.5",
+    "a": "Code,Seen,Dx,Total\n"
+    "007,2020-01-15,well,1.5\n007,2021-01-15,ill,2.5\nb,2020-03-20,well,3.5",
     "b": "code,SEEN,Mem,Total\n7,15/01/2021,2,20.5\nB,20/03/2020,0,30.5\nB,20/03/2022,0.5,",
     "c": "Code,Gender\n7,F\nb,M\nnever seen,M",
 }
@@ -112,7 +116,7 @@ def test_nacc_rules_are_validated_on_three_tables_as_on_their_join(tmp_path):
     assert town.digest == read_cohort(whole, map=MAP | {"tables": []}).digest
 
     settings = rulekit.load_settings(methods="car", models="nb", resamples=2, jobs=1)
-    rules = rulekit.validate(settings, nacc, town).to_dict()["rules"]
+    rules = json.loads(json_text(rulekit.validate(settings, nacc, town)))["rules"]
     rule = next(rule for rule in rules if rule["label"] == "AD" and len(rule["conditions"]) == 1)
     covered = memory >= 1
     assert (rule["external"]["covered"], rule["external"]["hits"]) == (
