@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph of plain text. A caution stands out."""
+    """A paragraph of plain text. A caution stands out, and a crowded terminal omits an aside."""
 
     text: str
     level: Prominence = "main"
     caution: bool = False
+    aside: bool = False
 
 
 @dataclass(frozen=True)

@@ -94,7 +94,7 @@ def _study(result: Result, full: bool) -> Iterator[Block | Heading]:
             if (chapter.name, part.name) != ("all", "card"):
                 yield Heading(part.title, "main")
                 yield from part.blocks
-        yield from (Text(note, "brief") for note in chapter.notes)
+        yield from (Text(note, "brief", aside=True) for note in chapter.notes)
     yield Heading("The data as read", "main")
     for cohort in result.cohorts:
         yield from kept(reading_blocks(cohort, "main") if full else [reading_line(cohort)])

@@ -1,5 +1,6 @@
 """Phrases that several sections and writers share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
@@ -14,8 +15,9 @@ RESEARCH_ONLY = "This is a research tool, not a diagnostic device."
 
 
 def heading(column: str) -> str:
-    """Capitalise a column's name, unless it starts like "mAUC" or is a bare "p"."""
-    return column if column[1:2].isupper() or column == "p" else column[:1].upper() + column[1:]
+    """Capitalise a column's name, unless it starts like "mAUC" or "ad_csf", or is a bare "p"."""
+    is_word = re.match(r"[a-z-]{2,}\b", column)
+    return column[0].upper() + column[1:] if is_word else column
 
 
 def rule_line(conditions: str, label: object) -> str:

@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text as Line
 
-from rulekit._text import printable
+from rulekit._text import plural, printable
 from rulekit.report.blocks import Block, Calculator, Heading, Text, kept
 from rulekit.report.contents import Printable, outline
 from rulekit.report.format import SYNTHETIC, heading
@@ -19,7 +19,7 @@ from rulekit.study.table import Table
 
 Shown = Heading | Text | Table
 
-_MOST_LINES = 62  # with the list of saved files, about 70
+_MOST_LINES, _CROWDED = 61, 65  # with the list of saved files, about 70
 _ROW_LIMITS = (30, 15, 10, 8, 6, 5, 4, 3, 2, 1)
 _INDENT, _GAP, _NARROWEST_PROSE, _WIDEST_FIGURE = 3, 2, 16, 30
 _LEAST_SHARE = 0.45  # of its longest cell, below which a first column counts as squeezed
@@ -40,12 +40,15 @@ def show(result: Printable, full: bool = False, reword: Callable[[str], str] = s
     brief = [block for block in blocks if block.level == "brief"]
     for limit in _ROW_LIMITS:
         shown = [_shortened(block, limit) for block in brief]
-        page = _page(shown, console.width)
-        if len(console.render_lines(page)) <= _MOST_LINES:
+        if (lines := len(console.render_lines(_page(shown, console.width)))) <= _MOST_LINES:
             break
-    _print(console, page)
+    more = "every table"
+    if lines > _CROWDED and (asides := [b for b in shown if isinstance(b, Text) and b.aside]):
+        shown = [block for block in shown if block not in asides]
+        more += f", and {plural(len(asides), 'note')} on the data"
     if shown != blocks:
-        console.print(_line("Add --full for every table.", "dim"))
+        shown.append(Text(f"Add --full for {more}."))
+    _print(console, _page(shown, console.width))
 
 
 def _print(console: Console, page: Group) -> None:

@@ -215,7 +215,7 @@ def _across_tasks(result: Result) -> Iterator[str]:
         yield from (f"{lead.task.title}: {first[0].lower()}{first[1:]}", *rest)
     headlines = [each for each in map(headline, result.tasks) if each]
     here = _beaten([each.gain for each in headlines], result.data)
-    sentence = f"The leading model's AUC clearly beat the strongest baseline's {here}"
+    sentence = f"The leading model clearly beat the strongest baseline {here}"
     if result.external_data is None:
         yield from (f"{sentence}.", "Nothing was tested in another cohort.")
     else:

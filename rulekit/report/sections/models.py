@@ -44,7 +44,7 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
             if is_crossed
             else f"{n:,} test people in {home}"
         )
-        level: Prominence = "main" if result.command == "validate" else "brief"
+        level: Prominence = "main" if result.command == "validate" or answer.card else "brief"
         board = Scoreboard(scores, answer.baselines, answer.task, people)
         yield from board.blocks(level, "detail" if answer.card else "main")
     if common:

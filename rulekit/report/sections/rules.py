@@ -72,14 +72,16 @@ def _card_blocks(result: Result, answer: TaskResult) -> Blocks:
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
     home, fitted = home_name(result, answer), {each.method: each for each in answer.methods}
-    level: Prominence = "detail" if result.command == "validate" else "brief"
-    for place, (method, rules) in enumerate(by_method(answer).items()):
+    level: Prominence = "main" if answer.card else "brief"
+    if result.command == "validate":  # its own section lists the rules
+        level = "detail"
+    for method, rules in by_method(answer).items():
         name, own = model_name(method), fitted.get(method, MethodResult(method))
         if own.search and own.search.reason:
-            yield Text(f"{name}: {own.search.reason}", "brief")
+            yield Text(f"{name}: {own.search.reason}", level)
         elif not rules:
-            yield Text(f"{name}: no rule was found.", "brief")
-        is_folded = isinstance(own.model, ScoreCard) or (answer.card is not None and place > 0)
+            yield Text(f"{name}: no rule was found.", level)
+        is_folded = isinstance(own.model, ScoreCard)
         title, sound = f"{name}: test people in {home}", [r for r in rules if not is_doubtful(r)]
         yield _evidence(f"rules-{method}", title, sound, answer, "detail" if is_folded else level)
     doubtful = [rule for rule in answer.rules if is_doubtful(rule)]
@@ -182,7 +184,7 @@ def _details(result: Result, answer: TaskResult, home: str) -> Blocks:
                 yield Calculator(f"Calculator: {name}, from {home}", model, level="detail")
         if method.search:
             yield Text(" ".join(_search_limits(method.search)), "detail")
-            yield from (Text(f"{name}: {cap}", "brief", caution=True) for cap in method.search.caps)
+            yield from (Text(f"{name}: {cap}", "brief", aside=True) for cap in method.search.caps)
 
 
 def _counts(rules: Sequence[MeasuredRule], home: str) -> Table:

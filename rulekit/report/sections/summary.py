@@ -27,6 +27,8 @@ def _questions(result: Result) -> Table:
         "The baseline is the best AUC from what a clinician already knows, such as age or the CDR "
         "sum. Gains in AUC are over it, with 95% intervals."
     ]
+    if any(answer.card and answer.card.years for answer in result.tasks):
+        notes.append("For a card, it is the concordance over all follow-up.")
     if any(not answer.task.is_risk for answer in result.tasks):
         notes.append("Questions years ahead compare groups, and give nobody's risk.")
     formats = {"AUC": ".2f", "baseline": ".2f", "gain": "+.2f", "external gain": "+.2f"}

@@ -39,8 +39,8 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     if scores := (*validation.rule_scores, *validation.scores):
         people = f"{sum(validation.task.counts.values()):,} people in {other}"
         board = Scoreboard(scores, validation.baselines, validation.task, people, "-external")
-        yield from board.blocks("brief", "detail" if answer.card else "main")
-    yield from _lost(answer, validation, other)
+        yield from board.blocks(*(("main", "detail") if answer.card else ("brief", "main")))
+    yield from _lost(answer, validation, other, level)
     yield _rates(answer.rules, other)
     yield _shift(validation, home, other, answer.variables)
     if OVERLAP_CAVEAT in validation.notes:
@@ -96,16 +96,16 @@ def _rates(rules: Sequence[MeasuredRule], other: str) -> Table:
     return Table("rule-rates-external", title, rows, notes=notes, formats=formats, level="detail")
 
 
-def _lost(answer: TaskResult, validation: Validation, other: str) -> Blocks:
+def _lost(answer: TaskResult, validation: Validation, other: str, level: Prominence) -> Blocks:
     """Say what the external cohort lacks, and which rule models that costs."""
     for features, names in validation.lost.items():
         if names:
             text = f"Of {'all' if features == 'all' else 'the selected'} variables, {other} lacks"
-            yield Text(f"{text} {in_series(names)}.", "detail" if features == "all" else "brief")
+            yield Text(f"{text} {in_series(names)}.", "detail" if features == "all" else level)
     scored = {score.model for score in validation.rule_scores}
     if unscored := [m.method for m in answer.methods if m.score and m.method not in scored]:
         names_text = in_series(map(model_name, unscored))
-        yield Text(f"Not measured as a whole in {other}: {names_text}.", "brief")
+        yield Text(f"Not measured as a whole in {other}: {names_text}.", level)
 
 
 def _shift(validation: Validation, home: str, other: str, names: Sequence[str]) -> Table:

@@ -49,7 +49,7 @@ def leading_external(answer: TaskResult) -> Score | None:
 
 
 def headline(answer: TaskResult) -> Headline | None:
-    """Return the card's figures at the horizon, or else the leading model's."""
+    """Return the card's figures, which are of concordance, or else the leading model's."""
     if answer.card and answer.card.card.items:
         return _of_card(answer.card)
     if not (scores := leading_scores(answer)):
@@ -74,13 +74,9 @@ def _of_card(card: CardResult) -> Headline:
     def strongest(place: str) -> tuple[float | None, Estimate | None]:
         assessed = [getattr(model, place) for model in card.models if model.model in _CLINICAL]
         rivals = [
-            (at.auc.value, each.card_gain.auc)
-            for each in assessed
-            if each and each.card_gain and (at := each.at(card.design.horizon)) and at.auc.value
+            (a.concordance.value, a.card_gain.concordance) for a in assessed if a and a.card_gain
         ]
-        return max(rivals, key=lambda rival: rival[0], default=(None, None))
+        return max(rivals, key=lambda rival: rival[0] or 0, default=(None, None))
 
-    internal = card.models[0].internal
-    at = internal.at(card.design.horizon) if internal else None
-    auc = at.auc if at else Estimate()
-    return Headline("card", auc, *strongest("internal"), strongest("external")[1])
+    own = internal.concordance if (internal := card.models[0].internal) else Estimate()
+    return Headline("card", own, *strongest("internal"), strongest("external")[1])

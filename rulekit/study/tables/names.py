@@ -12,7 +12,13 @@ if TYPE_CHECKING:
     from rulekit.study.overview import CohortOverview
     from rulekit.study.results import Result, TaskResult
 
-_NAMES = {"svm": "SVM", "shap": "SHAP", "lime": "LIME", WRITTEN: "rules written by hand"}
+_NAMES = {
+    "card": "score card",
+    "svm": "SVM",
+    "shap": "SHAP",
+    "lime": "LIME",
+    WRITTEN: "rules written by hand",
+}
 _NOUNS = ("forest", "machine", "tree", "network")
 _PHRASES = {
     "majority": "the commonest class",
