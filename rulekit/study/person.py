@@ -1,7 +1,7 @@
 """Why one person got their prediction. All of it is private."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -230,6 +230,8 @@ def _side_by_side(
 
 def _summary(subject: Subject, risks: dict[str, float]) -> Iterator[str]:
     yield f"The {find_model(subject.model).title} gives {_probabilities(risks)}."
+    if competing := subject.task.competing:
+        yield f"Stable includes {competing} without {subject.task.event}."
     if subject.outcome:
         yield f"The recorded outcome is {subject.outcome}."
     yield f"This holds among {subject.task.population}."
@@ -291,17 +293,22 @@ def _contribution_table(explanation: Explanation) -> Table:
 
 
 def _rule_table(traced: RuleTrace) -> Table:
-    heading, shown = f"Adds to {traced.call}", traced.call
+    heading, shown, is_vote = f"Adds to {traced.call}", traced.call, traced.method == "furia"
     rows: list[dict[str, Cell]] = [
         {"Rule": f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}", "Is": rule.state}
         | ({heading: rule.adds[shown]} if rule.adds and shown else {})
         for rule in traced.rules
+        if not is_vote or any((rule.adds or {}).values())
     ]
-    if traced.base and traced.risks and shown:
-        start = "Left open by the votes" if traced.method == "furia" else "Before any rule"
-        rows.insert(0, {"Rule": start, "Is": "", heading: percent(traced.base[shown], 1)})
-        rows.append({"Rule": "Total", "Is": "", heading: percent(traced.risks[shown], 1)})
-    return _trace_table(traced, rows, {heading: "+.1%"})
+    table = _trace_table(traced, rows, {heading: "+.1%"})
+    if not (traced.base and traced.risks and shown):
+        return table
+    start = "that the votes leave open" if is_vote else "before any rule"
+    base, total = percent(traced.base[shown], 1), percent(traced.risks[shown], 1)
+    note = f"With the {base} {start}, these add up to {total}."
+    if is_vote:
+        note += " Only rules with a vote are shown, and one that is nearly met can have one."
+    return replace(table, notes=[note, *table.notes])
 
 
 def _card_table(traced: RuleTrace) -> Table:
@@ -336,7 +343,7 @@ def _outcome_sentence(traced: RuleTrace) -> str:
     if any(item.points is None for item in traced.items):
         total += ", counting each blank at its training mean"
     if not traced.card_risks:
-        return f"{total}. The card gives no risk for it."
+        return f"{total}. The card holds no risk for that total."
     of = f" of {outcome_name(list(traced.risks)[-1])}" if traced.risks else ""
     return f"{total}. The risk{of} is {in_series(_timed_risks(traced))}."
 

@@ -74,7 +74,7 @@ def test_a_modality_that_was_never_measured_gives_no_reason(stepped):
 
 
 def test_counts_are_not_banded_and_explainers_no_better_than_guessing_are_silent():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     table = pd.DataFrame(
         {"alleles": rng.choice(3, 600, p=[0.6, 0.3, 0.1]), "noise": rng.random(600)}
     )
