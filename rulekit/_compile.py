@@ -1,4 +1,4 @@
-"""The one way to compile a function with numba."""
+"""How functions are compiled with numba."""
 
 import zlib
 from collections.abc import Callable
@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit
-from numba.extending import is_jitted
+from numba.extending import register_jitable
+
+_MARK = "_crc_"
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
@@ -19,22 +21,34 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
-    function.__qualname__ += f"_{_fingerprint(function)}"  # numba names its files after this
-    compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
+    compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(_marked(function))
     with suppress(RuntimeError):  # numba found no folder that it can write to
         compiled.enable_caching()
     return compiled
 
 
-def _fingerprint(function: Callable[..., Any]) -> str:
-    """Return a mark that changes with the function's file, and with the kernels that it imports.
+def inner(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Let kernels call ``function``, which must allocate no array. From Python it runs as Python.
 
-    After an upgrade, numba alone would run old code from another file, or fail on an old class.
+    With no wrapper for Python and no counting of references, it compiles and runs much faster.
+    """
+    if function is None:
+        return partial(inner, **options)
+    return register_jitable(_nrt=False, **options)(_marked(function))
+
+
+def _marked(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Put a checksum of its file, and of the compiled code imported there, in a function's name.
+
+    numba names its cache after that. After an upgrade it would otherwise run old code from
+    another file, or fail on a class that is gone.
     """
     imported = sorted(
         each.__qualname__
         for each in function.__globals__.values()
-        if is_jitted(each) and each.__module__ != function.__module__
+        if callable(each) and _MARK in getattr(each, "__qualname__", "")
+        if each.__module__ != function.__module__
     )
     source = Path(function.__code__.co_filename).read_bytes()
-    return f"{zlib.crc32(source + str(imported).encode()):08x}"
+    function.__qualname__ += f"{_MARK}{zlib.crc32(source + str(imported).encode()):08x}"
+    return function

@@ -1,20 +1,20 @@
 """One random-forest tree, grown best split first on binned rows."""
 
-import heapq
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit._compile import kernel
+from rulekit._compile import inner, kernel
 from rulekit.forest.splits import (
-    HISTOGRAM_BINS,
     LEFT,
     NEITHER,
     RIGHT,
     BinnedRows,
+    Scratch,
     best_split,
     divide,
+    new_scratch,
 )
 
 LEAF = -1
@@ -30,6 +30,8 @@ class GrownTree(NamedTuple):
         gain: As in ``best_split``.
         totals: Each class's weight, with shape (nodes, classes).
         contrast: Each class's share on the left less its share on the right, where observed.
+        starts, stops: The node's part of the rows that last passed through the tree.
+        queue, columns: Room for the leaves that wait to be split, and for drawing columns.
     """
 
     left: NDArray[np.int64]
@@ -39,9 +41,12 @@ class GrownTree(NamedTuple):
     gain: NDArray[np.float64]
     totals: NDArray[np.float64]
     contrast: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    stops: NDArray[np.int64]
+    queue: NDArray[np.int64]
+    columns: NDArray[np.uint32]
 
 
-@kernel
 def grow_tree(
     table: BinnedRows, rows: NDArray[np.uint32], max_leaves: int, n_candidates: int, seed: int
 ) -> tuple[GrownTree, int]:
@@ -49,54 +54,101 @@ def grow_tree(
 
     Each node tries ``n_candidates`` random columns, and more if none of them divides it.
     """
-    np.random.seed(seed)
-    room = 2 * min(max_leaves, len(rows)) - 1
-    tree = _empty_tree(room, table.n_classes)
-    for row in rows:
-        tree.totals[0, table.labels[row]] += table.weights[row]
-    starts, stops = np.zeros(room, np.int64), np.full(room, len(rows))
-    columns = np.arange(len(table.sizes), dtype=np.uint32)
-    histograms = np.zeros((table.n_classes, n_candidates, HISTOGRAM_BINS))
-    sums, spare = np.empty((3, table.n_classes)), np.empty(len(rows), np.uint32)
-    queue = [(0.0, 0)]  # typed this way because a comprehension makes numba drop writes to `tree`
-    queue.clear()
-    size, searched = 1, 0
-    while size < room:
-        for node in range(searched, size):
-            if not _is_mixed(tree.totals[node]):
-                continue
-            best = _search(table, rows[starts[node] : stops[node]], columns, histograms)
-            if best[0] >= 0:
-                tree.gain[node], tree.column[node], tree.cut[node], tree.missing_left[node] = best
-                heapq.heappush(queue, (-best[0], node))
-        searched = size
-        if not queue:
-            break
-        node = heapq.heappop(queue)[1]
-        here = rows[starts[node] : stops[node]]
-        split = tree.column[node], tree.cut[node], tree.missing_left[node]
-        middle = starts[node] + divide(table, here, *split, sums, spare)
-        starts[size], stops[size] = starts[node], middle
-        starts[size + 1], stops[size + 1] = middle, stops[node]
-        _add_children(tree, node, size, sums)
-        size += 2
-    return tree, size
-
-
-@kernel
-def _empty_tree(room: int, n_classes: int) -> GrownTree:
-    return GrownTree(
-        np.full(room, LEAF),
-        np.zeros(room, np.int64),
-        np.zeros(room, np.int64),
-        np.zeros(room, np.bool_),
-        np.zeros(room),
-        np.zeros((room, n_classes)),
-        np.zeros((room, n_classes)),
+    tree = new_tree(table, min(max_leaves, len(rows)))
+    return tree, grow(
+        table, rows, tree, new_scratch(len(rows), n_candidates, table.n_classes), seed
     )
 
 
-@kernel
+def new_tree(table: BinnedRows, max_leaves: int) -> GrownTree:
+    room = 2 * max_leaves - 1
+    left, column, cut, starts, stops, queue = np.zeros((6, room), np.int64)
+    totals, contrast = np.zeros((2, room, table.n_classes))
+    missing_left, gain = np.zeros(room, np.bool_), np.zeros(room)
+    columns = np.empty(len(table.sizes), np.uint32)
+    return GrownTree(
+        left, column, cut, missing_left, gain, totals, contrast, starts, stops, queue, columns
+    )
+
+
+@kernel(_nrt=False)
+def grow(
+    table: BinnedRows, rows: NDArray[np.uint32], tree: GrownTree, scratch: Scratch, seed: int
+) -> int:
+    """Fill ``tree`` as far as it has room, and return its size."""
+    np.random.seed(seed)
+    _plant(table, rows, tree)
+    starts, stops, gain, queue = tree.starts, tree.stops, tree.gain, tree.queue
+    size, searched, waiting = np.int64(1), 0, np.int64(0)
+    while size < len(tree.left):
+        for node in range(searched, size):
+            if not _is_mixed(tree.totals[node]):
+                continue
+            best = best_split(table, rows[starts[node] : stops[node]], tree.columns, scratch)
+            if best[0] >= 0:
+                gain[node], tree.column[node], tree.cut[node], tree.missing_left[node] = best
+                queue[waiting], waiting = node, waiting + 1
+                _settle(queue, waiting, waiting - 1, gain)
+        if not waiting:
+            break
+        searched, waiting = size, waiting - 1
+        node, queue[0] = queue[0], queue[waiting]
+        _settle(queue, waiting, 0, gain)
+        tree.left[node] = size
+        divide_node(table, rows, tree, node, scratch)
+        _add_children(tree, node, size, scratch.sums)
+        size += 2
+    return size
+
+
+@inner
+def _plant(table: BinnedRows, rows: NDArray[np.uint32], tree: GrownTree) -> None:
+    for node in range(len(tree.left)):
+        tree.left[node] = LEAF
+    for column in range(len(tree.columns)):
+        tree.columns[column] = column
+    for label in range(table.n_classes):
+        tree.totals[0, label] = 0.0
+    for row in rows:
+        tree.totals[0, table.labels[row]] += table.weights[row]
+    tree.starts[0], tree.stops[0] = 0, len(rows)
+
+
+@inner
+def _settle(heap: NDArray[np.int64], length: int, place: int, gain: NDArray[np.float64]) -> None:
+    """Move one node up or down a heap, whose top has the best gain and is the earliest of ties."""
+    while True:
+        parent, child = (place - 1) // 2, 2 * place + 1
+        child += child + 1 < length and _is_better(heap[child + 1], heap[child], gain)
+        if place and _is_better(heap[place], heap[parent], gain):
+            other = parent
+        elif child < length and _is_better(heap[child], heap[place], gain):
+            other = child
+        else:
+            return
+        heap[place], heap[other], place = heap[other], heap[place], other
+
+
+@inner
+def _is_better(node: int, other: int, gain: NDArray[np.float64]) -> bool:
+    return gain[node] > gain[other] or (gain[node] == gain[other] and node < other)
+
+
+@inner
+def divide_node(
+    table: BinnedRows, rows: NDArray[np.uint32], tree: GrownTree, node: int, scratch: Scratch
+) -> None:
+    """Share a node's part of ``rows`` between its children, and leave their ``scratch.sums``."""
+    start, stop, child = tree.starts[node], tree.stops[node], tree.left[node]
+    column, cut, missing_left = tree.column[node], tree.cut[node], tree.missing_left[node]
+    middle = start + divide(
+        table, rows[start:stop], column, cut, missing_left, scratch.sums, scratch.spare
+    )
+    tree.starts[child], tree.stops[child] = start, middle
+    tree.starts[child + 1], tree.stops[child + 1] = middle, stop
+
+
+@inner
 def _is_mixed(totals: NDArray[np.float64]) -> bool:
     classes_present = 0
     for total in totals:
@@ -104,33 +156,8 @@ def _is_mixed(totals: NDArray[np.float64]) -> bool:
     return classes_present > 1
 
 
-@kernel
-def _search(
-    table: BinnedRows,
-    rows: NDArray[np.uint32],
-    columns: NDArray[np.uint32],
-    histograms: NDArray[np.float64],
-) -> tuple[float, int, int, bool]:
-    """Return ``best_split`` of the first few random columns that divide the rows, if any do."""
-    best, first = (-1.0, 0, 0, False), 0
-    while best[0] < 0 and first < len(columns):
-        last = min(first + histograms.shape[1], len(columns))
-        shuffle_range(columns, first, last)
-        best, first = best_split(table, rows, columns[first:last], histograms), last
-    return best
-
-
-@kernel
-def shuffle_range(items: NDArray[np.uint32], first: int, last: int) -> None:
-    """Fill ``items[first:last]`` with a random draw from ``items[first:]``, by swapping."""
-    for place in range(first, last):
-        other = place + int(np.random.random() * (len(items) - place))
-        items[place], items[other] = items[other], items[place]
-
-
-@kernel(error_model="numpy")
+@inner(error_model="numpy")
 def _add_children(tree: GrownTree, node: int, child: int, sums: NDArray[np.float64]) -> None:
-    tree.left[node] = child
     left, right = side_weights(sums)
     for label in range(sums.shape[1]):
         tree.contrast[node, label] = sums[LEFT, label] / left - sums[RIGHT, label] / right
@@ -139,7 +166,7 @@ def _add_children(tree: GrownTree, node: int, child: int, sums: NDArray[np.float
         tree.totals[child + (not tree.missing_left[node]), label] += sums[NEITHER, label]
 
 
-@kernel
+@inner
 def side_weights(sums: NDArray[np.float64]) -> tuple[float, float]:
     left = right = 0.0
     for label in range(sums.shape[1]):

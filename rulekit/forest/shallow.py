@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit._compile import kernel
+from rulekit._compile import inner, kernel
 from rulekit.forest.binning import MISSING
 from rulekit.forest.bitsets import pack, popcount
 
@@ -135,7 +135,7 @@ def _grow(table: BitTable, mtry: int, rng: np.random.Generator, splits: Integers
                     node[plane, word] = sample[plane, word] & side
 
 
-@kernel
+@inner
 def _best_split(table: BitTable, node: Words, columns: Integers, counts: Integers) -> int:
     """Return the best split of the node. Ties go to the first column, then to the lowest cut.
 

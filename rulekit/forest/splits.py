@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit._compile import kernel
+from rulekit._compile import inner
 from rulekit.forest.binning import MISSING
 from rulekit.forest.bitsets import popcount
 
@@ -33,46 +33,98 @@ class BinnedRows(NamedTuple):
     n_classes: int
 
 
-@kernel
+class Scratch(NamedTuple):
+    """Room for one tree's searches. ``histograms`` (classes, candidates, bins) stays all zeros."""
+
+    histograms: NDArray[np.float64]
+    filled: NDArray[np.uint8]
+    seen: NDArray[np.uint64]
+    sums: NDArray[np.float64]
+    spare: NDArray[np.uint32]
+
+
+def new_scratch(n_rows: int, n_candidates: int, n_classes: int) -> Scratch:
+    return Scratch(
+        np.zeros((n_classes, n_candidates, HISTOGRAM_BINS)),
+        np.empty(MISSING, np.uint8),
+        np.empty(4, np.uint64),
+        np.empty((3, n_classes)),
+        np.empty(n_rows, np.uint32),
+    )
+
+
+@inner
 def best_split(
     table: BinnedRows,
     rows: NDArray[np.uint32],
     columns: NDArray[np.uint32],
-    histograms: NDArray[np.float64],
+    scratch: Scratch,
 ) -> tuple[float, int, int, bool]:
     """Return the gain, column and cut of the best split, and whether its left is the heavier side.
 
+    It is the best among the first few random ``columns`` that divide the rows.
     Bins up to the cut go left or, in a nominal column, the cut's level alone. The gain is the fall
     in Gini impurity times weight, among the rows where the column is observed, and is negative if
-    no column divides the rows. ``histograms`` (classes, columns, bins) comes and is left as zeros.
+    no column divides the rows.
     """
     codes, sizes, nominal, labels, weights, n_classes = table
-    by_class = histograms.reshape(n_classes, -1)
-    for row in rows:
-        cells, values, weight = by_class[labels[row]], codes[row], weights[row]
-        for slot in range(len(columns)):
-            cells[np.uint64(slot * HISTOGRAM_BINS + values[columns[slot]])] += weight
-    filled = np.empty(MISSING, dtype=np.uint8)
-    scratch = np.empty((2, n_classes))
-    seen = np.empty(4, dtype=np.uint64)
+    histograms, filled, seen, sums, _ = scratch
     best: tuple[float, Any, int, bool] = (-1.0, -1, 0, False)
-    for slot in range(len(columns)):
-        column = columns[slot]
-        if sizes[column] <= len(rows):
-            n_filled = _weighted_bins(histograms, slot, sizes[column], filled)
-        else:
-            n_filled = _bins_of_rows(codes, rows, column, seen, filled)
-        gain, cut, heavy_left = _scan(histograms, slot, filled, n_filled, nominal[column], scratch)
-        if gain > best[0]:
-            best = (gain, np.int64(column), cut, heavy_left)
-        for label in range(n_classes):
-            histograms[label, slot, MISSING] = 0.0
-            for place in range(n_filled):
-                histograms[label, slot, filled[place]] = 0.0
+    for first in range(0, len(columns), histograms.shape[1]):
+        last = min(first + histograms.shape[1], len(columns))
+        shuffle_range(columns, first, last)
+        _fill(codes, labels, weights, rows, columns[first:last], histograms)
+        for slot in range(last - first):
+            column = columns[first + slot]
+            if sizes[column] <= len(rows):
+                n_filled = _weighted_bins(histograms, slot, sizes[column], filled)
+            else:
+                n_filled = _bins_of_rows(codes, rows, column, seen, filled)
+            gain, cut, heavy_left = _scan(histograms, slot, filled, n_filled, nominal[column], sums)
+            if gain > best[0]:
+                best = (gain, np.int64(column), cut, heavy_left)
+            for label in range(n_classes):
+                histograms[label, slot, MISSING] = 0.0
+                for place in range(n_filled):
+                    histograms[label, slot, filled[place]] = 0.0
+        if best[0] >= 0:
+            break
     return best
 
 
-@kernel
+@inner
+def shuffle_range(items: NDArray[np.uint32], first: int, last: int) -> None:
+    """Fill ``items[first:last]`` with a random draw from ``items[first:]``, by swapping."""
+    for place in range(first, last):
+        other = place + int(np.random.random() * (len(items) - place))
+        items[place], items[other] = items[other], items[place]
+
+
+@inner
+def _fill(
+    codes: NDArray[np.uint8],
+    labels: NDArray[np.uint32],
+    weights: NDArray[np.float64],
+    rows: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
+    histograms: NDArray[np.float64],
+) -> None:
+    """Add each row's weight to its bins. Three columns at a time stay in registers."""
+    in_threes = len(columns) - len(columns) % 3
+    for slot in range(0, in_threes, 3):
+        first, second, third = columns[slot], columns[slot + 1], columns[slot + 2]
+        for row in rows:
+            label, weight = labels[row], weights[row]
+            histograms[label, np.uint64(slot), codes[row, first]] += weight
+            histograms[label, np.uint64(slot + 1), codes[row, second]] += weight
+            histograms[label, np.uint64(slot + 2), codes[row, third]] += weight
+    for slot in range(in_threes, len(columns)):
+        first = columns[slot]
+        for row in rows:
+            histograms[labels[row], np.uint64(slot), codes[row, first]] += weights[row]
+
+
+@inner
 def _weighted_bins(
     histograms: NDArray[np.float64], slot: int, size: int, filled: NDArray[np.uint8]
 ) -> int:
@@ -87,7 +139,7 @@ def _weighted_bins(
     return count
 
 
-@kernel
+@inner
 def _bins_of_rows(
     codes: NDArray[np.uint8],
     rows: NDArray[np.uint32],
@@ -112,34 +164,34 @@ def _bins_of_rows(
     return count
 
 
-@kernel(error_model="numpy")
+@inner(error_model="numpy")
 def _scan(
     histograms: NDArray[np.float64],
     slot: int,
     filled: NDArray[np.uint8],
     n_filled: int,
     nominal: bool,
-    scratch: NDArray[np.float64],
+    sums: NDArray[np.float64],
 ) -> tuple[float, int, bool]:
-    """Try every cut of one column. ``scratch`` holds each class's weight: on the left, and all."""
+    """Try every cut of one column. ``sums`` holds each class's weight: on the left, and all."""
     total = 0.0
-    for label in range(scratch.shape[1]):
+    for label in range(sums.shape[1]):
         class_total = 0.0
         for place in range(n_filled):
             class_total += histograms[label, slot, filled[place]]
-        scratch[0, label], scratch[1, label] = 0.0, class_total
+        sums[0, label], sums[1, label] = 0.0, class_total
         total += class_total
     best: tuple[float, Any, bool] = (-1.0, 0, False)
     for place in range(n_filled - 1 + nominal):
         code = np.int64(filled[place])
         left = 0.0
-        for label in range(scratch.shape[1]):
-            before = 0.0 if nominal else scratch[0, label]
-            scratch[0, label] = before + histograms[label, slot, filled[place]]
-            left += scratch[0, label]
+        for label in range(sums.shape[1]):
+            before = 0.0 if nominal else sums[0, label]
+            sums[0, label] = before + histograms[label, slot, filled[place]]
+            left += sums[0, label]
         excess = 0.0
-        for label in range(scratch.shape[1]):
-            excess += (scratch[0, label] * total - scratch[1, label] * left) ** 2
+        for label in range(sums.shape[1]):
+            excess += (sums[0, label] * total - sums[1, label] * left) ** 2
         right = total - left
         if right > total * 1e-12 and excess > best[0] * left * right * total:
             # An ordered cut sits midway along the empty bins between its two sides.
@@ -148,7 +200,7 @@ def _scan(
     return best
 
 
-@kernel
+@inner
 def divide(
     table: BinnedRows,
     rows: NDArray[np.uint32],

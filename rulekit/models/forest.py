@@ -1,6 +1,8 @@
 """A random forest with a bounded number of leaves, which keeps exact TreeSHAP quick."""
 
+from itertools import pairwise
 from math import isqrt
+from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from rulekit._compile import kernel
@@ -43,6 +46,14 @@ class Trees(NamedTuple):
     threshold: NDArray[np.float64]
     cover: NDArray[np.float64]
     shares: NDArray[np.float64]
+
+
+class _ShapTree(dict[str, NDArray[Any]]):
+    """A tree in shap's documented dictionary form. shap also reads the type of its ``value``."""
+
+    @property
+    def value(self) -> NDArray[Any]:
+        return self["values"]
 
 
 class ForestClassifier(ClassifierMixin, BaseEstimator):
@@ -82,6 +93,8 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     'tau'
     """
 
+    criterion = "gini"
+
     def __init__(
         self,
         n_trees: int = 100,
@@ -112,6 +125,24 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         self.feature_importances_ = gains / (gains.sum() or 1)
         return self
 
+    @property
+    def estimators_(self) -> list[SimpleNamespace]:
+        """The trees as ``shap.TreeExplainer`` reads those of a scikit-learn forest."""
+        nodes, trees = self.trees_, []
+        for start, stop in pairwise(nodes.starts):
+            left = np.maximum(nodes.left[start:stop] - start, LEAF)
+            tree = _ShapTree(
+                children_left=left,
+                children_right=np.maximum(nodes.right[start:stop] - start, LEAF),
+                children_default=left,
+                features=nodes.feature[start:stop],
+                thresholds=nodes.threshold[start:stop],
+                values=nodes.shares[start:stop],
+                node_sample_weight=nodes.cover[start:stop],
+            )
+            trees.append(SimpleNamespace(tree_=tree))
+        return trees
+
     def _leaf_limit(self, n_distinct: int) -> int:
         if self.max_leaves == "auto":
             return int(np.clip(n_distinct // 20, 16, 256))
@@ -130,6 +161,9 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+RandomForestClassifier.register(ForestClassifier)  # shap chooses how to read a model by isinstance
 
 
 def _refuse_nominal(X: Any) -> None:
@@ -199,17 +233,26 @@ def _joined(
     return trees, np.bincount(column, gain * splits, minlength=len(thresholds))
 
 
-@kernel
 def _mean_shares(values: NDArray[np.float64], trees: Trees) -> NDArray[np.float64]:
+    sums = np.zeros((len(values), trees.shares.shape[1]))
+    nodes, moving = np.empty(len(values), np.uint32), np.empty(_ROWS_PER_BLOCK, np.uint32)
+    _add_shares(values, trees, nodes, moving, sums)
+    return sums / (len(trees.starts) - 1)
+
+
+@kernel
+def _add_shares(
+    values: NDArray[np.float64],
+    trees: Trees,
+    nodes: NDArray[np.uint32],
+    moving: NDArray[np.uint32],
+    sums: NDArray[np.float64],
+) -> None:
     """Walk a block of rows down a tree one level at a time, so that no branch depends on a row."""
     starts, left, _, feature, threshold, _, shares = trees
-    n_trees = len(starts) - 1
-    means = np.zeros((len(values), shares.shape[1]))
-    nodes = np.empty(len(values), dtype=np.uint32)
-    moving = np.empty(_ROWS_PER_BLOCK, dtype=np.uint32)
     for first in range(0, len(values), _ROWS_PER_BLOCK):
         last = min(first + _ROWS_PER_BLOCK, len(values))
-        for root in starts[:n_trees]:
+        for root in starts[:-1]:
             for row in range(first, last):
                 nodes[row], moving[row - first] = root, row
             n_moving = 0 if left[root] == LEAF else last - first
@@ -223,5 +266,4 @@ def _mean_shares(values: NDArray[np.float64], trees: Trees) -> NDArray[np.float6
                 n_moving = still
             for label in range(shares.shape[1]):
                 for row in range(first, last):
-                    means[row, label] += shares[nodes[row], label]
-    return means / n_trees
+                    sums[row, label] += shares[nodes[row], label]

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_random_state
 from rulekit._validation import check_choice, check_count, checked_frame, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
-from rulekit.forest.gains import summed_gains
+from rulekit.forest.gains import WORD, summed_gains
 from rulekit.forest.sample import distinct_rows
 from rulekit.forest.splits import BinnedRows
 from rulekit.prepare.base import ColumnSelector
@@ -90,12 +90,13 @@ class ShadowTest(BorutaPy):
         shuffles = [self.random_state.permutation(len(codes)) for _ in range(copies)]
         blocks = [codes.take(active, axis=1), *(codes.take(rows, axis=0) for rows in shuffles)]
         sources = np.concatenate([active, np.tile(np.arange(len(sizes)), copies)])
+        blocks.append(np.zeros((len(codes), -len(sources) % WORD), np.uint8))
         return self.table._replace(
             codes=np.hstack(blocks), sizes=sizes[sources], nominal=nominal[sources]
         )
 
     def _mean_gains(self, table: BinnedRows) -> NDArray[np.float64]:
-        n_rows, n_columns = table.codes.shape
+        n_rows, n_columns = len(table.codes), len(table.sizes)
         n_bag = min(-(-n_rows // 2), _BAG_ROWS)
         n_held_out = min(n_rows - n_bag, _BAG_ROWS) if self.out_of_bag else 0
         settings = n_bag, n_held_out, _MAX_LEAVES, isqrt(n_columns)

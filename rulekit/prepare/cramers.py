@@ -72,8 +72,7 @@ class CramersVPruner(ColumnSelector):
         frame = checked_frame(self, X, reset=True)
         table, bins = decile_table(frame, self.codebook)
         sets = [_level_sets(row, column.size) for row, column in zip(table, bins, strict=True)]
-        starts = np.cumsum([0, *map(len, sets)])
-        matrix = _all_pairs(np.concatenate(sets), starts)
+        matrix = _all_pairs(sets)
         self.matrix_ = pd.DataFrame(matrix, index=frame.columns, columns=frame.columns)
         self._drop(self._repeats(self._best_first(frame, sets, y), matrix, sets))
         return self
@@ -85,9 +84,10 @@ class CramersVPruner(ColumnSelector):
             return sorted(range(len(names)), key=lambda i: place.get(names[i], len(place)))
         classes, labels, _ = checked_labels(self, frame, y)
         outcome = _level_sets(labels, len(classes))
-        tests = [_chi_square(_crosstab(levels, outcome)) for levels in sets]
+        starts = np.cumsum([0, *map(len, sets[:-1])])
+        chi2, _, rows, columns = _chi_squares(_crosstab(outcome, np.concatenate(sets)), starts)
         # Rounded, so that a recoded copy ties whatever the order of summation.
-        excess = [round(chi2 - (rows - 1) * (columns - 1), 6) for chi2, _, rows, columns in tests]
+        excess = (chi2 - (rows - 1) * (columns - 1)).round(6)
         return sorted(range(len(names)), key=lambda i: (-excess[i], names[i]))
 
     def _repeats(
@@ -119,12 +119,12 @@ class CramersVPruner(ColumnSelector):
 
 
 def _level_sets(codes: NDArray[Any], size: int) -> NDArray[np.uint64]:
-    return pack(codes == np.arange(size, dtype=codes.dtype)[:, None])
+    return pack(codes == np.arange(max(size, 1), dtype=codes.dtype)[:, None])
 
 
 def _is_good_evidence(dropped: NDArray[np.uint64], kept: NDArray[np.uint64], alpha: float) -> bool:
     counts = _crosstab(dropped, kept)
-    chi2, shared, rows, columns = _chi_square(counts)
+    chi2, shared, rows, columns = np.ravel(_chi_squares(counts, [0]))
     commonest = max(counts.sum(axis=0).max(), counts.sum(axis=1).max())
     return bool(
         2 * shared >= np.bitwise_count(dropped).sum()
@@ -133,50 +133,46 @@ def _is_good_evidence(dropped: NDArray[np.uint64], kept: NDArray[np.uint64], alp
     )
 
 
+def _crosstab(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.float64]:
+    counts = np.empty((len(first), len(second)))
+    _count_pairs(first, second, counts)
+    return counts
+
+
 @kernel
-def _crosstab(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.int64]:
-    counts = np.empty((len(first), len(second)), dtype=np.int64)
+def _count_pairs(
+    first: NDArray[np.uint64], second: NDArray[np.uint64], counts: NDArray[np.float64]
+) -> None:
     for i in range(len(first)):
         for j in range(len(second)):
             count = 0
             for word in range(first.shape[1]):
                 count += popcount(first[i, word] & second[j, word])
             counts[i, j] = count
-    return counts
 
 
-@kernel
-def _chi_square(counts: NDArray[np.int64]) -> tuple[float, int, int, int]:
-    """Return Pearson's statistic, the total, and the numbers of rows and columns not empty."""
-    column_sums = np.zeros(counts.shape[1], dtype=np.int64)
-    total, rows, columns, ratio = 0, 0, 0, 0.0
-    for j in range(counts.shape[1]):
-        for i in range(counts.shape[0]):
-            column_sums[j] += counts[i, j]
-        total += column_sums[j]
-        columns += column_sums[j] > 0
-    for i in range(counts.shape[0]):
-        row_sum, part = 0, 0.0
-        for j in range(counts.shape[1]):
-            row_sum += counts[i, j]
-            part += counts[i, j] ** 2 / max(column_sums[j], 1)
-        rows += row_sum > 0
-        ratio += part / max(row_sum, 1)
+def _chi_squares(counts: NDArray[np.float64], starts: Any) -> tuple[NDArray[np.float64], ...]:
+    """Return Pearson's statistic, the total, and the numbers of rows and columns not empty.
+
+    ``counts`` holds tables side by side, which begin at ``starts``.
+    """
+    column_sums, row_sums = counts.sum(axis=0), np.add.reduceat(counts, starts, axis=1)
+    parts = np.add.reduceat(counts**2 / np.maximum(column_sums, 1), starts, axis=1)
+    ratio, total = (parts / np.maximum(row_sums, 1)).sum(axis=0), row_sums.sum(axis=0)
+    rows, columns = (row_sums > 0).sum(axis=0), np.add.reduceat(column_sums > 0, starts)
     return total * (ratio - 1), total, rows, columns
 
 
-@kernel
-def _all_pairs(sets: NDArray[np.uint64], starts: NDArray[np.int64]) -> NDArray[np.float64]:
-    n_columns = len(starts) - 1
-    matrix = np.empty((n_columns, n_columns))
-    for a in range(n_columns):
-        for b in range(a + 1):
-            counts = _crosstab(sets[starts[a] : starts[a + 1]], sets[starts[b] : starts[b + 1]])
-            chi2, n, rows, columns = _chi_square(counts)
-            v = np.nan
-            if min(rows, columns) > 1 and n > max(rows, columns):
-                phi2 = max(0.0, chi2 / n - (rows - 1) * (columns - 1) / (n - 1))
-                size = min(rows - (rows - 1) ** 2 / (n - 1), columns - (columns - 1) ** 2 / (n - 1))
-                v = min(1.0, np.sqrt(phi2 / (size - 1)))
-            matrix[a, b] = matrix[b, a] = v
+def _all_pairs(sets: list[NDArray[np.uint64]]) -> NDArray[np.float64]:
+    joined, starts = np.concatenate(sets), np.cumsum([0, *map(len, sets)])
+    matrix = np.empty((len(sets), len(sets)))
+    for place, levels in enumerate(sets):
+        counts = _crosstab(levels, joined[: starts[place + 1]])
+        chi2, n, rows, columns = _chi_squares(counts, starts[: place + 1])
+        is_defined = (np.minimum(rows, columns) > 1) & (n > np.maximum(rows, columns))
+        n = np.where(is_defined, n, np.nan)
+        phi2 = np.maximum(0, chi2 / n - (rows - 1) * (columns - 1) / (n - 1))
+        size = np.minimum(rows - (rows - 1) ** 2 / (n - 1), columns - (columns - 1) ** 2 / (n - 1))
+        v = np.minimum(1, np.sqrt(phi2 / (size - 1)))
+        matrix[place, : place + 1] = matrix[: place + 1, place] = v
     return matrix

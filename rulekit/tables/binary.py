@@ -140,6 +140,8 @@ def _load_excel(name: str, stream: IO[bytes], choose: SheetChooser | None) -> Lo
             for sheet in book.sheet_names
         ]
         rows = {top.name: top.to_polars().rows() for top in tops if min(top.height, top.width) > 1}
+        if not rows and any(top.width > 1 for top in tops):
+            raise InputError(f"{name} has a header but no rows under it.")
         starts = {sheet: header_position(rows[sheet]) for sheet in rows}
         headers = {sheet: [cell or "" for cell in rows[sheet][starts[sheet]]] for sheet in rows}
         chosen = _chosen(name, "sheet", headers, choose)

@@ -3,9 +3,9 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from rulekit.forest.binning import MISSING
-from rulekit.forest.gains import held_out_gains
+from rulekit.forest.gains import measure_again
 from rulekit.forest.grower import LEAF, grow_tree
-from rulekit.forest.splits import BinnedRows
+from rulekit.forest.splits import BinnedRows, new_scratch
 
 
 def random_table(seed, n_rows=120, missing=0.15, nominal=0.4):
@@ -21,6 +21,12 @@ def random_table(seed, n_rows=120, missing=0.15, nominal=0.4):
 
 def every_row(table):
     return np.arange(len(table.labels), dtype=np.uint32)
+
+
+def held_out_gains(table, rows, tree, size):
+    tree = tree._replace(gain=tree.gain.copy())
+    measure_again(table, rows, tree, size, new_scratch(len(rows), 1, table.n_classes))
+    return tree.gain[:size]
 
 
 def totals(table, rows):

@@ -75,7 +75,7 @@ def test_chains_equal_scikit_learns_except_that_it_cannot_recover_a_nominal_leve
     ours = ChainedImputer(BayesianRidge(), [*numbers, "side", "side"])
 
     def error(imputer):
-        truth = scale(whole["side"] == "right")
+        truth = scale(np.where(whole["side"] == "right", 1.0, 0.0))
         return np.mean((imputer.fit_transform(X)[:, -1] - truth)[hidden] ** 2)
 
     assert error(ours) < 0.4 < 0.9 < error(peer)  # the mean would score 1

@@ -329,3 +329,9 @@ def test_decimal_points_in_another_column_show_that_commas_mark_thousands(tmp_pa
     assert values(cohort, "volume") == [7280, 950]
     with pytest.raises(InputError, match="decimals or thousands"):
         read_cohort(written(tmp_path, text.replace("0.5", "2")), target="y")
+
+
+def test_a_sheet_that_holds_only_a_header_is_said_to_have_no_rows(tmp_path):
+    TABLE[:0].to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(InputError, match="no rows"):
+        read_cohort(tmp_path / "t.xlsx", target="Class")
