@@ -215,7 +215,7 @@ class TimeToEventMeasures(Measures):
         self._is_known = self.X.index.isin(task.y.index)
 
     def known(self, proba: Floats) -> Floats:
-        return proba if len(proba) == len(self.task.y) else proba[self._is_known]
+        return proba[self._is_known]
 
     def risk(self, rows: NDArray[np.bool_] | None = None) -> Proportion | None:
         """Return the risk by the horizon among these rows of ``X``, or all; None if unknown."""
@@ -227,8 +227,6 @@ class TimeToEventMeasures(Measures):
         return (1 - risk.value, risk.value) if risk else None
 
     def calibration(self, proba: Floats) -> Calibration:
-        if len(proba) != len(self.X):
-            return super().calibration(proba)
         risks, overall = proba[:, -1], self.risk()
         bins = tuple(
             RiskBin(int(rows.sum()), float(risks[rows].mean()), observed.estimate)
@@ -238,7 +236,7 @@ class TimeToEventMeasures(Measures):
         return replace(
             super().calibration(proba),
             bins=bins,
-            predicted=float(risks.mean()),
+            predicted=float(risks.mean()) if len(risks) >= FEWEST else None,
             observed=overall.estimate if overall else Estimate(),
         )
 
@@ -272,8 +270,6 @@ class TimeToEventMeasures(Measures):
 
     def _alone(self, model: str, features: str, proba: Floats) -> Score:
         score, horizon = super()._alone(model, features, proba), self.task.horizon
-        if len(proba) != len(self.X):
-            return score
         status = np.where(self._years > horizon, CENSORED, self._status)
         ordered = concordance(np.minimum(self._years, horizon), status, proba[:, -1])
         return replace(score, concordance=ordered.estimate())

@@ -201,7 +201,8 @@ def _validate_saved(
         external = cohort if is_new else inputs.external_cohort(settings, cohort, None)
         if external is None:
             raise inputs.no_external(cohort)
-    inputs.check_pairing(Path(settings.rules or "").name, saved.synthetic, external)
+    if not saved.about.get("written"):  # a card that was typed in came from no data of ours
+        inputs.check_pairing(Path(settings.rules or "").name, saved.synthetic, external)
     if external.digest == saved.about.get("digest"):
         raise InputError(f"These rules were learned on {external.name}. Name another cohort.")
     measured = measure_saved(saved, model, external, settings)

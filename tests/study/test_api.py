@@ -123,7 +123,7 @@ def test_cross_validation_scores_each_person_once_and_counts_choices(nacc):
     assert max(rule.folds for rule in found.rules) == 3
     sirus = [score for score in found.by_fold if score.model == "sirus"]
     pooled = np.average([s.accuracy for s in sirus], weights=[s.n for s in sirus])
-    assert found.scores[1].performance.accuracy == pytest.approx(pooled)
+    assert found.scores[-1].performance.accuracy == pytest.approx(pooled)
 
 
 def test_a_method_that_cannot_take_the_task_says_so(nacc):

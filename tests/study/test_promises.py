@@ -98,7 +98,7 @@ def test_shuffled_labels_give_an_auc_near_a_half(nacc):
     visits[labels] = visits[labels].sample(frac=1, random_state=0).to_numpy()
     found = rulekit.train(settings(cv=4), replace(nacc, visits=visits)).tasks[0].cross_validation
     # About 900 people put the standard error near 0.02.
-    assert [s.performance.auc for s in found.scores] == pytest.approx([0.5] * 8, abs=0.07)
+    assert [s.performance.auc for s in found.scores] == pytest.approx([0.5] * 9, abs=0.07)
     assert found.fell_back >= 3
 
 

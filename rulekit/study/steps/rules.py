@@ -21,7 +21,7 @@ from rulekit.evaluate.incidence import (
 from rulekit.evaluate.measures import Measures, Score, measures_with
 from rulekit.evaluate.rule_evidence import Replication, RuleEvidence, holm
 from rulekit.evaluate.stability import Stability
-from rulekit.explain.agreement import ConditionAgreement, Consistency
+from rulekit.explain.agreement import Consistency
 from rulekit.rules.association.classifier import Search
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Counts, Rule
@@ -36,15 +36,7 @@ from rulekit.task.task import Task
 _EVIDENCE = TypeAdapter(RuleEvidence)
 _JSON_KEYS = (
     *("text", "name", "train", "test", "otherwise", "n_otherwise", "points", "held_out"),
-    *(
-        "p_corrected",
-        "stability",
-        "shap",
-        "lime",
-        "shap_conditions",
-        "lime_conditions",
-        "prognosis",
-    ),
+    *("p_corrected", "stability", "shap", "lime", "prognosis"),
     *("external", "external_evidence", "verdict", "verdict_reason"),
 )
 
@@ -114,12 +106,22 @@ class MeasuredRule:
     stability: float | None = None
     consistency: Consistency | None = None
     prognosis: Prognosis | None = None
-    test: Counts | None = None
-    p_corrected: float | None = None
-    shap: str | None = None
-    lime: str | None = None
-    shap_conditions: tuple[ConditionAgreement, ...] = ()
-    lime_conditions: tuple[ConditionAgreement, ...] = ()
+
+    @property
+    def test(self) -> Counts | None:
+        return self.held_out.counts if self.held_out else None
+
+    @property
+    def p_corrected(self) -> float | None:
+        return self.held_out.p_corrected if self.held_out else None
+
+    @property
+    def shap(self) -> str | None:
+        return self.consistency.shap if self.consistency else None
+
+    @property
+    def lime(self) -> str | None:
+        return self.consistency.lime if self.consistency else None
 
     @property
     def external_evidence(self) -> RuleEvidence | None:
@@ -137,18 +139,12 @@ class MeasuredRule:
     def verdict_reason(self) -> str | None:
         return self.replication.reason if self.replication else None
 
-    @property
-    def verdict_caveat(self) -> str:
-        return (self.verdict_reason or "") if self.external is None else ""
-
     def json_view(self) -> dict[str, Any]:
         """Return the flat keys that other programs read."""
         named = {"method": self.method, "number": self.number, **vars(self.rule)}
-        checks = vars(self.consistency) if self.consistency else {}
-        return named | {key: getattr(self, key, ()) for key in _JSON_KEYS} | checks
-
-
-Finding = MeasuredRule
+        unchecked = {"shap_conditions": (), "lime_conditions": ()}
+        checks = vars(self.consistency) if self.consistency else unchecked
+        return named | {key: getattr(self, key) for key in _JSON_KEYS} | checks
 
 
 @dataclass(frozen=True)
@@ -252,12 +248,7 @@ def with_development(
 def _corrected(rules: Sequence[MeasuredRule]) -> list[MeasuredRule]:
     adjusted = holm([entry.held_out.p_value if entry.held_out else None for entry in rules])
     return [
-        replace(
-            entry,
-            held_out=entry.held_out and replace(entry.held_out, p_corrected=p_value),
-            p_corrected=p_value,
-            test=entry.held_out and entry.held_out.counts,
-        )
+        replace(entry, held_out=entry.held_out and replace(entry.held_out, p_corrected=p_value))
         for entry, p_value in zip(rules, adjusted, strict=True)
     ]
 

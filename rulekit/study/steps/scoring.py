@@ -8,22 +8,13 @@ from joblib import Parallel, delayed
 from rulekit._progress import track
 from rulekit._validation import Floats
 from rulekit.evaluate.comparison import ClassifierComparison, compare_classifiers
-from rulekit.evaluate.measures import Measures, Score, measures_for, measures_with
+from rulekit.evaluate.measures import Measures, Score
 from rulekit.models.registry import uses_cores
 from rulekit.study.fitted import Analysis
 from rulekit.task.task import Task
 
 WITHOUT_CDR = ("rf", "without_cdr")
 """The model, and the name of the features, that show what is left without the CDR."""
-
-
-class Scorer(Measures):
-    def __new__(cls, task: Task, baselines: Mapping[str, Floats], seed: int) -> Measures:  # type: ignore[misc]
-        return measures_with(task, baselines, seed)
-
-    @classmethod
-    def of(cls, analysis: Analysis, task: Task) -> Measures:
-        return measures_for(analysis.train, task, analysis.settings.seed)
 
 
 def score_without_cdr(analysis: Analysis, measures: Measures) -> Score | None:

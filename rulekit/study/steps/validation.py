@@ -10,7 +10,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.crosswalk import tables_to_download
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.calibration import shift_prevalence
-from rulekit.evaluate.measures import Measures, Score, measures_for, measures_with
+from rulekit.evaluate.measures import Measures, Score, measures_for
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, Replication, replication
 from rulekit.evaluate.shift import VariableShift, cohort_shift
 from rulekit.prepare.filters import sparse_rows
@@ -185,12 +185,8 @@ def task_on(
     return make_task(cohort, settings.model_copy(update=chosen), known_levels)
 
 
-def replicate(
-    rules: Sequence[MeasuredRule], measures: Any, seed: int = 0
-) -> tuple[MeasuredRule, ...]:
+def replicate(rules: Sequence[MeasuredRule], measures: Measures) -> tuple[MeasuredRule, ...]:
     """Return the rules with the external cohort's evidence and verdicts."""
-    if isinstance(measures, Task):
-        measures = measures_with(measures, seed=seed)
     return tuple(replace(entry, replication=_replication(entry, measures)) for entry in rules)
 
 
