@@ -55,22 +55,34 @@ def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:
 
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
-    if is_developed := bool(answer.split) or result.command == "score":
-        yield from _cohort("", answer.task, answer.split, cohort_name(result.data), "main")
-    if answer.split and answer.split.mostly_missing:
-        yield Text(f"{_sparse(answer.split)}.", "brief")
+    task, split = answer.task, answer.split
+    is_developed = bool(split) or result.command == "score"
+    is_card_alone = answer.card is not None and split is None
+    if is_developed:
+        yield from _cohort("", task, split, cohort_name(result.data), "main", is_card_alone)
+    if split and split.mostly_missing:
+        yield Text(f"{_sparse(split)}.", "brief")
     if answer.validation:
         level: Prominence = "detail" if is_developed else "main"
-        yield from _cohort("-external", answer.validation.task, None, other_name(result), level)
+        task, name = answer.validation.task, other_name(result)
+        yield from _cohort("-external", task, None, name, level, is_card_alone)
 
 
 def _cohort(
-    suffix: str, task: TaskOverview, split: SplitOverview | None, name: str, level: Prominence
+    suffix: str,
+    task: TaskOverview,
+    split: SplitOverview | None,
+    name: str,
+    level: Prominence,
+    is_card_alone: bool,
 ) -> Blocks:
-    stages = _stages(task, split, name)
+    stages, caption = _stages(task, split, name), _at_risk(task)
+    is_cut = is_card_alone and task.at_risk is not None  # a card uses everyone at risk
+    if is_cut:
+        stages, caption = stages[:2], ""
     title, draw = f"Participant flow in {name}", partial(plot_flow, stages)
-    yield Figure(f"flow{suffix}", title, _at_risk(task), draw, flow_size(stages), level)
-    yield _flow_table(suffix, task, split, name)
+    yield Figure(f"flow{suffix}", title, caption, draw, flow_size(stages), level)
+    yield _flow_table(stages, name)
     yield _characteristics(suffix, task, name, level)
 
 
@@ -93,16 +105,9 @@ def _reasons(steps: Sequence[FlowStep]) -> list[str]:
     return [f"{step.reason}: {step.removed:,}" for step in steps if step.removed]
 
 
-def _flow_table(suffix: str, task: TaskOverview, split: SplitOverview | None, name: str) -> Table:
-    rows: list[dict[str, Cell]] = [
-        {"step": step.reason, "left out": step.removed or "", "remaining": step.remaining}
-        for step in task.flow
-    ]
-    notes = [f"Included: {counted(task.counts)}"]
-    if split:
-        notes += [_sparse(split), *_sides(split)] if split.mostly_missing else _sides(split)
-    title = f"Participant flow in {name}, step by step"
-    return Table(f"flow{suffix}", title, rows, notes=[f"{note}." for note in notes], level="detail")
+def _flow_table(stages: Sequence[Stage], name: str) -> Table:
+    rows = [{"left out": "; ".join(lost), "leaving": "; ".join(stage)} for lost, stage in stages]
+    return Table("", f"Participant flow in {name}, as text", rows, level="detail")
 
 
 def _sparse(split: SplitOverview) -> str:
