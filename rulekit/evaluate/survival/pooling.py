@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.survival.influence import Scale, interval
+from rulekit.evaluate.survival.influence import Scale, Statistic, interval
 
 FEWEST_CENTRES = 3
 
@@ -23,6 +23,18 @@ class Pooled:
     mean: Estimate = field(default_factory=Estimate)
     new_centre: Estimate = field(default_factory=Estimate)
     spread: float | None = None
+
+
+def stacked(statistic: Statistic, centre: NDArray[np.intp]) -> Estimate:
+    """Return a statistic of all centres' rows at once, with an interval that allows for centres.
+
+    It suits a regression coefficient, which a small centre's own fit would overstate.
+    """
+    k = len(np.unique(centre))
+    if k < FEWEST_CENTRES:
+        return Estimate()
+    variance = max(statistic.variance(centre) * k / (k - 1), statistic.variance())
+    return interval(statistic.value, stdtrit(k - 1, 0.975) * math.sqrt(variance), statistic.scale)
 
 
 def pool(values: ArrayLike, variances: ArrayLike, sizes: ArrayLike, scale: Scale) -> Pooled:

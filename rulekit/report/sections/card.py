@@ -7,14 +7,21 @@ import numpy as np
 from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
 from rulekit.report.figures.card import plot_risk_groups, totals_text
 from rulekit.report.points import points_table
-from rulekit.report.sections.card_evidence import evidence_blocks, places, sample_size_text
+from rulekit.report.sections.card_evidence import Place, evidence_blocks, places, sample_size_text
 from rulekit.report.sections.card_methods import card_methods
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.score.result import CardResult, CohortEvidence
-from rulekit.study.score.verdict import in_years, measure_name, outcome_words, sentences
+from rulekit.study.score.result import CardResult, CohortEvidence, Tier
+from rulekit.study.score.verdict import (
+    concordance_format,
+    in_years,
+    measure_name,
+    outcome_words,
+    sentences,
+)
 from rulekit.study.table import Cell, Table, Tally
 
 _TOTALS_ACROSS = 10
+_GAIN = "card's gain"
 
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
@@ -26,6 +33,7 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
         yield Calculator(title, card.model, card.years, tables, card.cautions)
         yield _observed(card)
     yield _models(card)
+    yield from _compared(card)
     yield from _tiers(card)
     yield from _recalibration(card)
     said = sentences(card)
@@ -81,31 +89,51 @@ def _observed(card: CardResult) -> Table:
     which = ", by the saved card" if card.recalibration else ""
     formats = dict.fromkeys(("predicted", "observed", "external observed"), ".0%")
     title = f"{what} {outcome_words(card)} in {where}{which}"
-    return Table("card-observed", title, rows, formats=formats, level="brief")
+    notes = (
+        [f"The card was fitted on {card.development.name}, which flatters it there."]
+        if card.development
+        else []
+    )
+    return Table("card-observed", title, rows, notes=notes, formats=formats, level="brief")
 
 
 def _models(card: CardResult) -> Table:
-    """Set each model's concordance beside the card's gain over it, outside the centres."""
-    rows: list[dict[str, Cell]] = [{"model": model.title} for model in card.models]
-    shown = [place for place in places(card) if place.field != "centres"]
-    formats = {"card's gain": "+.3f"}
+    models = [model for model in card.models if not model.is_compared]
+    rows: list[dict[str, Cell]] = [{"model": model.title} for model in models]
+    shown = _main_places(card)
     for place in shown:
-        formats[place.heading] = ".2f"
-        for row, model in zip(rows, card.models, strict=True):
+        for row, model in zip(rows, models, strict=True):
             assessed = place.of(model)
             row[place.heading] = assessed.concordance if assessed else "not measured"
-            if len(shown) == 1:
+            if len(shown) == 1 and len(models) > 1:
                 gain = assessed and assessed.card_gain
-                row["card's gain"] = gain.concordance if gain else ""
-    name, notes = measure_name(card), []
-    if any(
-        (assessed := place.of(model)) and assessed.n != place.cohort.n
-        for place in shown
-        for model in card.models
-    ):
-        notes.append("A compared score is measured only in its own population.")
+                row[_GAIN] = gain.concordance if gain else ""
+    name = measure_name(card)
     title = f"{name[0].upper()}{name[1:]} of each model (0.5 is chance, 1 is perfect)"
-    return Table("card-models", title, rows, notes=notes, formats=formats, level="brief")
+    formats = {place.heading: concordance_format(card) for place in shown} | {_GAIN: "+.3f"}
+    return Table("card-models", title, rows, formats=formats, level="brief")
+
+
+def _compared(card: CardResult) -> Iterator[Table | Text]:
+    name, models = measure_name(card), [model for model in card.models if model.is_compared]
+    rows: list[dict[str, Cell]] = [
+        {
+            "score": f"{model.title}, in {place.cohort.name}",
+            "n": assessed.n,
+            name: assessed.concordance,
+            _GAIN: assessed.card_gain.concordance,
+        }
+        for model in models
+        for place in _main_places(card)
+        if (assessed := place.of(model)) and assessed.card_gain
+    ]
+    title = "Other scores, each in its own population and beside the card in the same people"
+    yield Table("card-compared", title, rows, formats={name: ".2f", _GAIN: "+.3f"}, level="brief")
+    yield from (Text(f"{m.title}. {' '.join(m.notes)}", "brief") for m in models if m.notes)
+
+
+def _main_places(card: CardResult) -> list[Place]:
+    return [place for place in places(card) if place.field != "centres"]
 
 
 def _tiers(card: CardResult) -> Iterator[Table]:
@@ -117,7 +145,7 @@ def _tiers(card: CardResult) -> Iterator[Table]:
             "tests": f"+ {tier.name}" if step else tier.name,
             "events": Tally(tier.events, tier.n),
             name: "too few" if tier.concordance.value is None else tier.concordance,
-            "gain": tier.gain.concordance if tier.gain else "",
+            "gain": _tier_gain(tier),
         }
         for step, tier in enumerate(card.tiers)
     ]
@@ -127,6 +155,12 @@ def _tiers(card: CardResult) -> Iterator[Table]:
     yield Table("card-tiers", title, rows, notes=[note], formats=formats, level="brief")
     chosen = [{"tests": tier.name, "variables": ", ".join(tier.variables)} for tier in card.tiers]
     yield Table("card-tier-variables", "Each tier's card", chosen, level="detail")
+
+
+def _tier_gain(tier: Tier) -> Cell:
+    if tier.gain is None:
+        return ""
+    return "never chosen" if tier.gain.concordance.interval == (0, 0) else tier.gain.concordance
 
 
 def _recalibration(card: CardResult) -> Iterator[Table]:

@@ -68,11 +68,10 @@ def evidence_blocks(result: Result, answer: TaskResult) -> Blocks:
     """Only the key blocks stay open. A whole study's pages hold much else, so there fewer do."""
     key = _KEY_EVIDENCE if result.command == "run" else _KEY_EVIDENCE + _FURTHER_EVIDENCE
     for block in filter(None, _evidence(answer.card) if answer.card else ()):
-        is_open = isinstance(block, Text) or block.name in key
-        yield block if is_open else replace(block, level="detail")
+        yield block if block.name in key else replace(block, level="detail")
 
 
-def _evidence(card: CardResult) -> Iterator[Figure | Table | Text | None]:
+def _evidence(card: CardResult) -> Iterator[Figure | Table | None]:
     if card.card.items:
         yield _by_time(card)
         yield _calibration(card)
@@ -88,9 +87,6 @@ def _evidence(card: CardResult) -> Iterator[Figure | Table | Text | None]:
         yield _stability(card)
     for place in places(card):
         yield from _every_measure(card, place)
-    for model in card.models:
-        if model.notes:
-            yield Text(f"{model.title}. {' '.join(model.notes)}")
     rows = [{"variable": name, "reason": why} for name, why in card.design.left_out.items()]
     yield Table("card-left-out", "Variables that the card could not use", rows)
 
@@ -200,13 +196,13 @@ def _benefit(card: CardResult) -> Iterator[Figure | Table]:
             {"act at": each.threshold, "card": each.model, "act on everyone": each.everyone}
             for each in own.net_benefit
         ]
-        yield Table(f"{name}-values", title, rows, shares=["act at"])
+        yield Table(f"{name}-values", f"{title}, in figures", rows, shares=["act at"])
 
 
 def _centres(card: CardResult) -> Iterator[Figure | Table]:
     if not ((centres := card.models[0].centres) and card.development):
         return
-    labels = {"concordance": measure_name(card), "observed_expected": _OE, "slope": "slope"}
+    labels = {"concordance": measure_name(card), "observed_expected": _OE}
     where = f"{card.development.name}'s centres, each left out in turn"
     rows: list[Row] = [
         {"measure": labels[name], "pooled": pooled.mean, "in a new centre": pooled.new_centre}
@@ -215,11 +211,11 @@ def _centres(card: CardResult) -> Iterator[Figure | Table]:
     note = "The last column has 95% prediction intervals, from a random-effects model."
     formats = {"pooled": ".2f", "in a new centre": ".2f"}
     yield Table("card-centres", f"The card in {where}", rows, notes=[note], formats=formats)
-    for name in [name for name in ("concordance", "observed_expected") if name in centres.spread]:
+    for name in centres.spread:
         yield Figure(
             f"card-centres-{name.replace('_', '-')}",
             f"The card's {labels[name]} in {where}",
-            "Centres are numbered by size, and small ones are merged. Lines are 95% intervals.",
+            "Centres are numbered by their events, and small ones merged. Lines are 95% intervals.",
             partial(plot_centres, centres, name, labels[name][0].upper() + labels[name][1:]),
             rows_size(centre_labels(centres)),
         )

@@ -59,7 +59,8 @@ def _validation(cards: list[CardResult]) -> Iterator[str]:
             f"It was also redone without each centre in turn, merging those with under "
             f"{EVENTS_IN_A_CENTRE} events. The centres' results were pooled by random effects "
             "(DerSimonian and Laird, with Hartung and Knapp's interval), taking variances to be "
-            "inversely proportional to size."
+            "inversely proportional to size. Calibration intercept and slope were fitted on all "
+            "centres at once, with errors clustered by centre."
         )
     if external := next((card.external for card in cards if card.external), None):
         yield f"The final card was applied unchanged to {external.name}."

@@ -8,8 +8,8 @@ import pandas as pd
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.survival.censoring import Codes, Flags
 from rulekit.evaluate.survival.influence import Statistic
-from rulekit.evaluate.survival.pooling import FEWEST_CENTRES, Pooled, pool
-from rulekit.study.score.assessing import CONCORDANCE, MEASURES, Assessor
+from rulekit.evaluate.survival.pooling import FEWEST_CENTRES, Pooled, pool, stacked
+from rulekit.study.score.assessing import CONCORDANCE, Assessor
 from rulekit.study.score.refitting import Predictions
 from rulekit.study.score.result import BetweenCentres, Centre, Gain
 from rulekit.study.score.subjects import Subjects
@@ -17,10 +17,11 @@ from rulekit.task.outcome import EVENT
 
 EVENTS_IN_A_CENTRE = 20
 _MOST_CENTRES = 50
+_POOLED = ("auc", "brier", "observed_expected")
 
 
 def centre_numbers(people: Subjects, scored: Flags) -> Codes | None:
-    """Number the centres from the largest, merging small ones. None if under three are left.
+    """Number the centres by their events, merging small ones. None if under three are left.
 
     Only the ``scored`` count toward a centre's size. People with no centre get -1.
     """
@@ -48,7 +49,7 @@ class Centres:
     """Each centre, with the predictions of the card that was fitted without it."""
 
     def __init__(self, whole: Assessor, numbers: Codes) -> None:
-        self.whole = whole
+        self.whole, self.numbers = whole, numbers
         self.members = [numbers == number for number in np.unique(numbers)]
         self.assessors = [whole.take(rows) for rows in self.members]
 
@@ -58,15 +59,19 @@ class Centres:
             assessor.statistics(model and model.take(rows))
             for assessor, rows in zip(self.assessors, self.members, strict=True)
         ]
-        keys = [CONCORDANCE, *((name, time) for time in self.whole.fates for name in MEASURES)]
+        keys = [CONCORDANCE, *((name, time) for time in self.whole.fates for name in _POOLED)]
         pooled = {key: self._pooled([centre.get(key) for centre in each]) for key in keys}
-        summary = self.whole.assessment({key: value.mean for key, value in pooled.items()})
+        estimates = {
+            key: pooled[key].mean if key in pooled else stacked(statistic, self.numbers)
+            for key, statistic in self.whole.statistics(model).items()
+        }
+        summary = self.whole.assessment(estimates)
         gain = None
         if model is not None:
             gains = zip(*map(Assessor.gains, self.assessors, each), strict=True)
             gain = Gain(*(self._pooled(column).mean for column in gains))
         horizon = self.whole.people.horizon
-        main = [CONCORDANCE, ("observed_expected", horizon), ("slope", horizon)]
+        main = [CONCORDANCE, ("observed_expected", horizon)]
         return BetweenCentres(
             *(summary.n, summary.events, summary.concordance, summary.by_time, gain),
             each=tuple(map(_centre, self.assessors)) if model is None else (),

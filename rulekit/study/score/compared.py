@@ -12,6 +12,7 @@ from rulekit.errors import InputError
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.saved import SavedRules
 from rulekit.study.applying import as_learned, require_variables, with_substitutes
+from rulekit.study.score.question import name_of
 from rulekit.study.score.refitting import Predictions, card_risks
 from rulekit.study.score.result import ModelEvidence
 from rulekit.study.score.subjects import Subjects
@@ -41,12 +42,12 @@ class Published:
             try:
                 predictions = self._predictions(cohort, trials[names[0]])
             except InputError as reason:
-                notes.append(f"Not measured in {cohort.name}. {reason}")
+                notes.append(f"Not measured in {name_of(cohort)}. {reason}")
                 continue
             places |= {n: trials[n].assess_other(predictions) for n in names if n in trials}
             if places[names[0]] is None:
                 notes.append(
-                    f"Too few people in {cohort.name} are in its population, with all items."
+                    f"Too few people in {name_of(cohort)} are in its population, with all items."
                 )
         if about.get("digest") == self.home.digest:
             notes.append("It was fitted on these very people, which flatters it.")
@@ -55,7 +56,9 @@ class Published:
             *([f"Made for {origin}."] if self.saved.population else []),
             *about.get("notes", ()),
         ]
-        return ModelEvidence(Path(self.name).stem, str(about["name"]), **places, notes=tuple(notes))
+        return ModelEvidence(
+            Path(self.name).stem, str(about["name"]), **places, is_compared=True, notes=tuple(notes)
+        )
 
     def _predictions(self, cohort: Cohort, trial: Trial) -> Predictions:
         """Score the trial's rows, with NaN outside the score's population or if withheld."""

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rulekit._validation import Floats
-from rulekit.cohort.codebook import Codebook, Level
+from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.evaluate.estimate import Z_95, Estimate, defined
 from rulekit.rules.score.regression import HazardFit, OddsFit, fit_fine_gray, fit_logistic
-from rulekit.rules.wording import answer_text
+from rulekit.rules.wording import answer_text, has_words
 from rulekit.study.score.result import Ratio
 from rulekit.study.score.subjects import Subjects
 
@@ -88,14 +88,19 @@ def ratios(people: Subjects, codebook: Codebook) -> tuple[Ratio, ...]:
     rows = []
     for column, figures in zip(columns, limits.T, strict=True):
         variable = codebook[column.variable]
-        level, reference = (
-            None if code is None else answer_text(variable, code)
-            for code in (column.level, column.reference)
-        )
+        codes = column.level, column.reference
+        if column.level is None and has_words(variable) and _is_one_step(variable):
+            codes = max(variable.levels), min(variable.levels)
+        level, reference = (None if code is None else answer_text(variable, code) for code in codes)
         is_estimable = figures[2] < 1e6 * figures[1]  # a level with no events runs off to infinity
         ratio = Estimate(*map(defined, figures)) if is_estimable else Estimate()
         rows.append(Ratio(variable.name, variable.label, level, reference, ratio))
     return tuple(rows)
+
+
+def _is_one_step(variable: Variable) -> bool:
+    codes = [code for code in variable.levels if not isinstance(code, str)]
+    return len(codes) == 2 and abs(codes[0] - codes[1]) == 1
 
 
 def _centred(design: Floats) -> tuple[Floats, Floats]:

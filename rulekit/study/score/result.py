@@ -120,11 +120,14 @@ class BetweenCentres(Assessment):
 
 @dataclass(frozen=True)
 class ModelEvidence:
+    """``is_compared`` marks a published or typed-in score, measured in its own population."""
+
     model: str
     title: str
     internal: Assessment | None = None
     centres: BetweenCentres | None = None
     external: Assessment | None = None
+    is_compared: bool = False
     notes: tuple[str, ...] = ()
 
 

@@ -68,6 +68,17 @@ def measure_name(result: CardResult) -> str:
     return "concordance" if result.design.over_time else "AUC"
 
 
+def concordance_format(result: CardResult) -> str:
+    """Return two decimals, or three where two would round the card's up to a perfect 1."""
+    card = result.models[0]
+    highest = max(each.concordance.value or 0 for each in (card.internal, card.external) if each)
+    return ".3f" if highest > 0.98 else ".2f"
+
+
+def _figure(result: CardResult, assessment: Assessment | None) -> str:
+    return written(assessment.concordance if assessment else None, concordance_format(result))
+
+
 def _above(estimate: Estimate, bar: float) -> bool:
     return estimate.low is not None and estimate.low > bar
 
@@ -115,11 +126,11 @@ def _found(result: CardResult) -> str:
     cohort, card, name = result.cohorts[0], result.models[0], measure_name(result)
     items = plural(len(result.card.items), "item")
     if card.internal:
-        figure = f"a cross-validated {name} of {written(card.internal.concordance)}"
+        figure = f"a cross-validated {name} of {_figure(result, card.internal)}"
         shared = ", from variables that both cohorts hold," if _is_restricted(result) else ""
         opening = f"A card of {items} for {result.design.event}{shared} has {figure}"
     else:
-        figure = written(card.external.concordance if card.external else None)
+        figure = _figure(result, card.external)
         opening = f"This card of {items} for {result.design.event} has {name} {figure}"
     return f"{opening} in {cohort.name} ({_size(cohort, result)})."
 
@@ -136,19 +147,22 @@ def _size(cohort: CohortEvidence, result: CardResult) -> str:
 
 
 def _range(result: CardResult) -> str:
-    groups, design = result.cohorts[0].risk_groups, result.design
-    low, high = groups[0].observed.value, groups[-1].observed.value
-    if len(groups) < 2 or low is None or high is None:
-        return ""
+    """Quote the external cohort if it can be: a card's own people flatter it."""
+    design = result.design
     what = (
         f"observed {design.horizon:g}-year risk"
         if design.over_time
         else f"share with {design.event}"
     )
-    return (
-        f"The {what} is {percent(low)} in the group with fewest points and {percent(high)} in "
-        "that with most."
-    )
+    for cohort in reversed(result.cohorts):
+        low, high = (cohort.risk_groups[end].observed.value for end in (0, -1))
+        if len(cohort.risk_groups) > 1 and low is not None and high is not None:
+            where = "the people it was fitted on" if cohort is result.development else cohort.name
+            return (
+                f"In {where}, the {what} is {percent(low)} in the lowest group of totals and "
+                f"{percent(high)} in the highest."
+            )
+    return ""
 
 
 def _gains(result: CardResult) -> Iterator[str]:
@@ -177,12 +191,14 @@ def _elsewhere(result: CardResult) -> str:
         return f"{sentence}."
     where, horizon = f"in {cohort.name}" if card.internal else "there", result.design.horizon
     if card.internal:
-        where += f", with {name} {written(card.external.concordance)}"
+        where += f", with {name} {_figure(result, card.external)}"
     fault, at = _miscalibration(card.external, horizon), card.external.at(horizon)
     if fault:
         risks = fault if result.recalibration else f"{fault}: it needs recalibrating"
-    elif at and at.observed_expected.value is not None:
-        risks = f"observed/expected was {written(at.observed_expected)}"
+    elif at and (ratio := at.observed_expected).interval:
+        lean = "low" if ratio.interval[0] > 1 else "high" if ratio.interval[1] < 1 else ""
+        risks = f"its risks ran a little {lean}, at" if lean else "it had"
+        risks += f" observed/expected {written(ratio)}"
     else:
         risks = "no risks could be checked"
     developed = written(_developed(result))

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from rulekit.evaluate.survival.pooling import Pooled, pool
+from rulekit.evaluate.survival.influence import Statistic
+from rulekit.evaluate.survival.pooling import Pooled, pool, stacked
 
 
 def test_three_hand_worked_centres():
@@ -11,6 +12,12 @@ def test_three_hand_worked_centres():
     assert pooled.mean.value == pytest.approx(0.3)
     assert pooled.mean.high == pytest.approx(0.3 + 4.3027 * (0.04 / 3) ** 0.5, abs=1e-4)
     assert pooled.new_centre.high == pytest.approx(0.3 + 12.7062 * (0.13 / 3) ** 0.5, abs=1e-4)
+
+
+def test_a_stacked_mean_of_centres_that_differ_has_the_t_interval_of_their_means():
+    values, centre = np.repeat([0.1, 0.3, 0.5], 50), np.repeat([0, 1, 2], 50)
+    estimate = stacked(Statistic(0.3, (values - 0.3) / 150), centre)
+    assert estimate.high == pytest.approx(0.3 + 4.3027 * (0.04 / 3) ** 0.5, abs=1e-4)
 
 
 def test_two_measurable_centres_are_not_pooled():
