@@ -7,7 +7,6 @@ import pandas as pd
 
 from rulekit.cohort.codebook import Codebook, Level
 from rulekit.cohort.cohort import Cohort
-from rulekit.cohort.spec import study_of  # noqa: F401
 from rulekit.tables.labels import label_key
 
 _RARELY_ALIKE = 0.01

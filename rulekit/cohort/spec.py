@@ -320,6 +320,3 @@ def _problems(spec: CohortSpec) -> list[tuple[object, str]]:
             'A table of measurements needs date = "COLUMN", on the clock of a [time] section.',
         ),
     ]
-
-
-TableMap = CohortSpec

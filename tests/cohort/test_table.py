@@ -113,7 +113,7 @@ def test_a_few_unreadable_cells_leave_a_column_numeric():
     cohort = read_cohort(clinic().assign(x=cells), target="Class")
     assert cohort.codebook["x"].kind == "continuous"
     assert counts(cohort, "could not be read") == {"x": 2}
-    assert counts(cohort, "-999 were kept") == {"x": 1}
+    assert counts(cohort, "-999 were made missing") == {"x": 1}
 
 
 @pytest.mark.parametrize("form", ["({})", "{}%", "{} kg"])

@@ -21,6 +21,7 @@ from rulekit.cohort.recognise import Tables
 from rulekit.cohort.records import KeyColumns, Records, Values, read_records
 from rulekit.cohort.spec import TableSpec
 from rulekit.cohort.visits import as_text, count_rows, years_since_first
+from rulekit.cohort.vocabulary import faq_items
 from rulekit.errors import InputError
 from rulekit.tables.cells import decimal_years
 from rulekit.tables.notes import Note
@@ -29,6 +30,7 @@ _DATES = ("COGNITIVEASSESSMENTDATE", "VISDATE", "EXAMDATE", "SCANDATE")
 _TEXT_KEYS = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)
 _NUMBER_KEYS = ("RID", "SITE", "SITEID")
 _PHASES = {"ADNI1": 1, "ADNIGO": 2, "ADNI2": 3, "ADNI3": 4, "ADNI4": 5}
+_MANY_MILD_ANSWERS, _FEWEST_TOTALS = 300, 5
 _WITHDRAWN = (pl.col("site") == 381) & pl.col("person").is_between(10_000, 10_999)
 
 
@@ -47,6 +49,8 @@ class AdniCodes(Hook):
                 f"No diagnosis is in the ADNI tables found ({', '.join(self._names)}). Put DXSUM, "
                 "or ADNIMERGE with its DX column, in the same folder and name the folder."
             )
+        for each in records:
+            _refuse_scored_faq(each)
         return records
 
     def place(self, tables: Sequence[Records]) -> Timeline:
@@ -132,6 +136,23 @@ class AdniCodes(Hook):
             nothing = {name: pl.lit(None, keys.schema[name]) for name in ("code", "day", "phase")}
             return keys.with_columns(code2=pl.lit("sc"), **nothing)
         return keys
+
+
+def _refuse_scored_faq(records: Records) -> None:
+    """Scores of 0 to 3 pass for ADNI's codes, but then nobody needs help and totals are too low."""
+    by_name = {link.variable: values for link, values in records.values.items()}
+    scores = np.array([by_name[name] for name in faq_items() if name in by_name])
+    if not scores.size or (scores > 1).any():
+        return
+    recorded, totals = by_name.get("FAQTOTAL", np.nan), scores.sum(axis=0)
+    is_whole = len(scores) == len(faq_items())
+    too_low, right = (totals < recorded).sum(), ((totals == recorded) & (totals > 0)).sum()
+    contradicted = is_whole and too_low >= max(_FEWEST_TOTALS, right)
+    if contradicted or (not right and (scores == 1).sum() >= _MANY_MILD_ANSWERS):
+        raise InputError(
+            "The FAQ items seem to be scores from 0 to 3, and not ADNI's codes from 0 to 5. "
+            "Use the table as it was downloaded, without recoding."
+        )
 
 
 def _visits(tables: Sequence[Records], notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -36,7 +36,7 @@ from rulekit.errors import InputError
 from rulekit.tables.cells import to_labels
 from rulekit.tables.labels import recoded
 from rulekit.tables.notes import Note
-from rulekit.tables.source import Source, ValueLabels
+from rulekit.tables.source import ValueLabels
 
 _ALWAYS_NEEDED = {"id", "time"}
 
@@ -245,7 +245,7 @@ def _cleaned(
     """Return the columns without codes for "not known", and in words where the file has them."""
     keys = {used[purpose] for purpose in _ALWAYS_NEEDED & used.keys()}
     coded = {name for name, stated in known.items() if stated.recode or stated.levels}
-    cleaned = without_unknowns(table.columns, cast(Source, table), keys | coded, notes)
+    cleaned = without_unknowns(table.columns, table.value_labels, keys | coded, notes)
     for name in cleaned.keys() - keys:
         column = cleaned[name] if name in known else in_words(cleaned[name], table.value_labels)
         cleaned[name] = recoded(column, {}, spec.missing)

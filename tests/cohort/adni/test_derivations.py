@@ -1,5 +1,6 @@
 import pytest
 
+from rulekit.errors import InputError
 from tests.cohort.adni.downloads import NAN, check, count, row
 
 BOXES = ["CDMEMORY", "CDORIENT", "CDJUDGE", "CDCOMMUN", "CDHOME", "CDCARE"]
@@ -130,3 +131,10 @@ def test_ever_or_never_is_not_passed_off_as_naccs_three_levels(download):
     assert not {"HYPERTEN", "CBSTROKE", "ALCOHOL"} & cohort.codebook.keys()
     check(cohort, HMHYPERT=[1, 0], HMSTROKE=[0, 1], MH14ALCH=[1, NAN], SMOKYRS=[0, 20])
     assert count(cohort, "MEDHIST", "smoking") == 2
+
+
+def test_faq_items_that_were_already_scored_are_refused(download):
+    mild = dict.fromkeys(FAQ.split(), 0) | {"FAQFINAN": 3, "FAQFORM": 2}
+    check(download(FAQ=[row(rid, "bl", FAQTOTAL=2, **mild) for rid in range(5)]), BILLS=[1] * 5)
+    with pytest.raises(InputError, match="scores from 0 to 3"):
+        download(FAQ=[row(rid, "bl", FAQTOTAL=5, **mild) for rid in range(5)])

@@ -1,1 +1,0 @@
-"""ADNI downloads, read under NACC's names and coding."""
