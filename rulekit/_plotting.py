@@ -51,7 +51,8 @@ _STYLE: dict[Any, Any] = {
 
 def style() -> AbstractContextManager[None]:
     """Apply rulekit's look for the length of a ``with`` block."""
-    from matplotlib import cycler, rc_context
+    from matplotlib import rc_context
+    from matplotlib.rcsetup import cycler
 
     return rc_context({**_STYLE, "axes.prop_cycle": cycler(color=COLOURS)})
 

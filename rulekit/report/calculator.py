@@ -92,7 +92,7 @@ def form_of(block: Calculator, result: Result, answer: TaskResult) -> Form:
     prompts = [_prompt(codebook[name], model) for name in model.variables]
     script: dict[str, Any] = {"questions": [_for_script(prompt) for prompt in prompts]}
     if isinstance(model, ScoreCard):
-        event = task.event if block.years else outcome_name(model.positive)
+        event = (task.event or "the event") if block.years else outcome_name(model.positive)
         form = _card_form(model, block.years, event, Form(prompts, (), script), codebook)
         return replace(form, evidence=_evidence(model, result, answer))
     classes = task.classes[1:] if len(task.classes) == 2 else task.classes

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from rulekit._text import in_series, plural
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
+from rulekit.rules.registry import WRITTEN
 from rulekit.study.score.verdict import sentences as card_sentences
 from rulekit.study.table import written
 from rulekit.study.tables.leading import headline, lead_task, leading_external, leading_scores
@@ -156,7 +157,7 @@ def _elsewhere(result: Result, answer: TaskResult) -> Iterator[str]:
             f"In {score.performance.n:,} people from {other}, {model_phrase(score.model)} had an "
             f"AUC of {written(_auc(score))}{f', {gain}' if gain else ''}."
         )
-    else:
+    elif not any(rule.method == WRITTEN for rule in answer.rules):
         yield f"No model could be measured as a whole in {other}."
     yield from _verdicts(result, answer.rules)
     yield from _not_independent(answer)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,7 +32,8 @@ def plot_shap_summary(agreement: Agreement, codebook: Codebook, ax: Axes | None 
 
     labels, shade = summary_labels(agreement, codebook), colormaps["Blues"]
     rows = [row for row in agreement.shap_summary if row.bins][:MOST_SUMMARISED]
-    means, places, sizes, fills = [], [], [], []
+    means, places, sizes = [], [], []
+    fills: list[Any] = []
     for place, row in enumerate(rows):
         centres = sorted(group.center for group in row.bins if group.center is not None)
         for group in sorted(row.bins, key=lambda group: -group.n):

@@ -59,7 +59,7 @@ def _conditions(answer: TaskResult, about: str) -> Table:
 def _picks(agreement: Agreement, answer: TaskResult, about: str) -> Table:
     picks = agreement.picks
     columns = {model_name(method): names for method, names in picks.features.items()}
-    rows: list[dict[str, Cell]] = [
+    rows = [
         {"variable": answer.task.codebook[name].label}
         | {column: "yes" if name in names else "" for column, names in columns.items()}
         for name in plots.picked_names(agreement)

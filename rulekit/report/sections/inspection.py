@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rulekit._text import plural
 from rulekit.cohort.inspection import Inspection
 from rulekit.report.blocks import Block, Heading, Text
 from rulekit.report.format import first_few, names_by_value
 from rulekit.report.sections.people import notes_table
-from rulekit.study.table import Cell, Table, written
+from rulekit.study.overview import counted
+from rulekit.study.table import Cell, Prominence, Table, written
+
+_MOST_LISTED = 40
 
 
 def inspection_blocks(cohort: Inspection) -> Iterator[Block | Heading]:
@@ -22,8 +26,11 @@ def inspection_blocks(cohort: Inspection) -> Iterator[Block | Heading]:
     roles = Counter(variable.role for variable in cohort.variables)
     used = f"{roles['predictor']:,} of {plural(len(cohort.variables), 'variable')}"
     yield Text(f"{size}. By default, {used} are predictors.", "brief")
+    groups = Counter(v.group for v in cohort.variables if v.role == "predictor")
+    if len(groups) > 1:
+        yield Text(f"Predictors by group: {counted(groups)}.", "brief")
     yield _diagnoses(cohort)
-    yield notes_table(cohort.name, cohort.notes, "brief")
+    yield replace(notes_table(cohort.name, cohort.notes, "brief"), ranked=False)
     yield _unused(cohort)
     yield _variables(cohort)
 
@@ -46,7 +53,7 @@ def _unused(cohort: Inspection) -> Table:
     unused = {v.name: v.reason for v in cohort.variables if v.role != "predictor" and v.reason}
     reasons = names_by_value(unused | cohort.set_aside)
     rows = [{"why": reason, "columns": first_few(names)} for reason, names in reasons.items()]
-    return Table("", "Not used by default", rows, level="brief", ranked=True)
+    return Table("", "Not used by default", rows, level="brief")
 
 
 def _variables(cohort: Inspection) -> Table:
@@ -69,4 +76,5 @@ def _variables(cohort: Inspection) -> Table:
     if versions:
         notes.append("The v columns give the missing share within each form version.")
     formats = dict.fromkeys(("missing", *versions), ".0%")
-    return Table("", "Variables", rows, notes=notes, formats=formats, level="brief", ranked=True)
+    level: Prominence = "brief" if len(rows) <= _MOST_LISTED else "main"
+    return Table("", "Variables", rows, notes=notes, formats=formats, level=level)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import Any
 
+from rulekit.evaluate.repeats import WIDENING
 from rulekit.report.blocks import Chapter, Part, Text, kept
 from rulekit.report.sections import SECTIONS
 from rulekit.report.sections.people import reading_blocks
@@ -115,10 +116,11 @@ def _split(result: Result) -> Iterator[str]:
             repeats = f", repeated {folds.n_repeats} times" if folds.n_repeats > 1 else ""
             design = f"{folds.n_folds}-fold cross-validation by person{repeats}"
             yield f"In {design}, every step was redone in each fold."
+            yield f"Its intervals were widened {WIDENING:g} times, to allow for the refitting."
             break
     if any(answer.headline == "cross-validation" for answer in tasks):
         yield (
-            f"It gave the models' figures where the test people held under {settings.small_sample} "
+            f"Cross-validation gave the models' figures where the test people held under {settings.small_sample} "
             "of a class. Each rule's own figures are always from the test people."
         )
 

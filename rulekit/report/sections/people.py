@@ -39,9 +39,8 @@ def reading_line(cohort: CohortOverview) -> Text | None:
 
 def population(task: TaskOverview) -> str:
     """Say whom a task is about, and how many of the cohort that is."""
-    size = (
-        f"{task.at_risk or task.flow[-1].remaining:,} of {task.flow[0].remaining:,} were included"
-    )
+    included, everyone = task.at_risk or task.flow[-1].remaining, task.flow[0].remaining
+    size = f"{'All' if included == everyone else f'{included:,} of'} {everyone:,} were included"
     classes = "" if task.weighted else f" ({counted(task.counts)})"
     return f"Among {task.population}. {size}{classes}."
 

@@ -340,7 +340,7 @@ def _learning(result: Result) -> Iterator[str]:
     )
     if any(method.stability for method in fitted):
         yield (
-            f"For stability, selection and learning were repeated on {settings.resamples} random "
+            f"For stability, the filters, a shortened selection and learning were repeated on {settings.resamples} random "
             "halves of the training people."
         )
 

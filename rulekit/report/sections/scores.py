@@ -1,6 +1,6 @@
 """Tables and curves of models beside their baselines, for any one group of people."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -237,7 +237,7 @@ class Scoreboard:
         return Table(name + self.suffix, title, rows, notes=notes, formats=formats, level=level)
 
     def _figure(
-        self, name: str, title: str, caption: str, draw: partial[object], level: Prominence
+        self, name: str, title: str, caption: str, draw: Callable[..., object], level: Prominence
     ) -> Figure:
         title = f"{title}: {self.people}"
         return Figure(name + self.suffix, title, caption, draw, curves.CURVES_SIZE, level)

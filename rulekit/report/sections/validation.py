@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from rulekit._text import in_series, percent
 from rulekit.evaluate.describe import Summary
-from rulekit.evaluate.rule_evidence import FEWEST, OVERLAP_CAVEAT, RuleEvidence
+from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, RuleEvidence
+from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.shift import ADVICE
 from rulekit.report.blocks import Blocks, Section, Text
 from rulekit.report.format import other_name
