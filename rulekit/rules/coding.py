@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from rulekit.cohort.alignment import aligned
-from rulekit.cohort.codebook import Codebook, Variable
+from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.rules.rule import Condition, Rule, exact_text
@@ -62,12 +62,9 @@ def conformed(
     by_name = {span.variable: span for span in spans}
     codebook, columns, notes = dict(cohort.codebook), {}, []
     for name in (name for name in learned if name in codebook):
-        before, values = learned[name], cohort.visits[name]
+        before, values = _in_full(learned[name], codebook[name]), cohort.visits[name]
         uses = [part for rule in rules for part in rule.conditions if part.variable == name]
         now = codebook[name]
-        if before.low is before.high is None and before.label == now.label != name:
-            # The same documented variable, from a file that kept no range.
-            before = replace(before, low=now.low, high=now.high, is_score=now.is_score)
         if RARE in before.levels and (rare := _rare_text(values, before)).any():
             values = values.astype("str").mask(rare, RARE)
             now = replace(now, levels={level: level for level in values.dropna().unique()})
@@ -103,6 +100,21 @@ def renamed(cohort: Cohort, wanted: Collection[str]) -> Cohort:
         codebook={variable.name: variable for variable in variables},
         landmarks={key: names.get(name, name) for key, name in cohort.landmarks.items()},
     )
+
+
+def _in_full(before: Variable, now: Variable) -> Variable:
+    """Add what training could not tell of a variable's valid values."""
+    if before.low is before.high is None and before.label == now.label != before.name:
+        # The same documented variable, from a file that kept no range.
+        before = replace(before, low=now.low, high=now.high, is_score=now.is_score)
+    codes = [code for code in before.levels if not isinstance(code, str)]
+    if not codes or before.kind == "nominal" or has_words(before):
+        return before
+    if min(codes) < 2 or max(codes) not in now.levels:
+        return before
+    # No scale starts at 2, so training only lacked its first grades.
+    first: dict[Level, str] = {float(code): str(code) for code in range(int(min(codes)))}
+    return replace(before, kind="ordinal", levels=first | dict(before.levels))
 
 
 def _rare_text(values: pd.Series, before: Variable) -> pd.Series:

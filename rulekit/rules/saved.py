@@ -41,6 +41,11 @@ class SavedRules:
         The question and its provenance: subset, horizon, where, seed, the data's digest.
     development : tuple
         The counts and evidence of each rule, or none at all.
+
+    Examples
+    --------
+    >>> load_rules("bdsi").population
+    'people aged 65 to 79 without dementia'
     """
 
     model: RuleModel | None

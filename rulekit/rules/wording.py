@@ -160,6 +160,3 @@ def _either(words: Sequence[str]) -> str:
     if len(words) < 2:
         return words[0] if words else "nothing"
     return f"{', '.join(words[:-1])} or {words[-1]}"
-
-
-_both_scales = both_scales

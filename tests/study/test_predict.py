@@ -127,6 +127,16 @@ def test_a_few_rows_in_other_units_count_as_blanks(tmp_path):
     assert counted(predicted(sirus.save(tmp_path / "m.json"), people)) == {"tau": 4}
 
 
+def test_a_first_grade_that_training_lacked_is_kept(tmp_path):
+    people = clinic()
+    sirus = rulekit.SirusClassifier(n_trees=100).fit(people[["falls"]] + 2, people["Class"])
+    file, grades = sirus.save(tmp_path / "m.json"), pd.DataFrame({"falls": [1, 2, 3]})
+    expected = sirus.predict_proba(grades)[:, 0]
+    np.testing.assert_allclose(predicted(file, grades).people["risk_AD"], expected)
+    with pytest.raises(InputError, match="holds 1, 2, but held 2, 3"):
+        predicted(file, grades[:2])
+
+
 def test_an_absent_variable_names_what_can_still_be_done(model):
     with pytest.raises(InputError, match=r"not hold tau \(rules? \d.*empty column.*without='tau'"):
         predicted(model, clinic().drop(columns="tau"))

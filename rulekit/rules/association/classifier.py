@@ -142,7 +142,7 @@ class AssociationRuleClassifier(RuleClassifier):
         if self.label is None:
             return list(range(len(names)))
         if self.label not in names:
-            raise InputError(f"label must be one of the classes {names}, not {self.label!r}.")
+            raise InputError(f"`label` must be one of the classes {names}, not {self.label!r}.")
         return [names.index(self.label)]
 
     def _diverse(

@@ -36,17 +36,17 @@ class Limits:
     def __post_init__(self) -> None:
         if not 0 < self.min_support < 1:
             raise InputError(
-                "min_support is a fraction of all people, above 0 and below 1 "
+                "`min_support` is a fraction of all people, above 0 and below 1 "
                 f"(0.05 means 5%), not {self.min_support!r}."
             )
         if not 0 <= self.min_confidence <= 1:
             raise InputError(
-                f"min_confidence is a fraction from 0 to 1, not {self.min_confidence!r}."
+                f"`min_confidence` is a fraction from 0 to 1, not {self.min_confidence!r}."
             )
         if not self.min_lift >= 0:
-            raise InputError(f"min_lift must be 0 or more, not {self.min_lift!r}.")
+            raise InputError(f"`min_lift` must be 0 or more, not {self.min_lift!r}.")
         check_count("max_length", self.max_length)
-        check_choice("kind of items", self.items, get_args(ItemKind))
+        check_choice("items", self.items, get_args(ItemKind))
 
     def min_hits(self, total: int) -> int:
         """Return the least count whose share of ``total`` reaches ``min_support``."""

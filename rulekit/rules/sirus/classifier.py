@@ -146,9 +146,11 @@ class SirusClassifier(RuleClassifier):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         if (self.mtry or 0) > len(self.bins_):
-            raise InputError(f"mtry is {self.mtry}, but there are only {len(self.bins_)} columns.")
+            raise InputError(
+                f"`mtry` is {self.mtry}, but there are only {len(self.bins_)} columns."
+            )
         check_choice("combine", self.combine, _COMBINERS)
         if self.p0 not in (None, "cv") and not (isinstance(self.p0, Real) and 0 <= self.p0 < 1):
             raise InputError(
-                f"p0 is a share of the trees, from 0 up to 1, or 'cv'. It cannot be {self.p0!r}."
+                f"`p0` is a share of the trees, from 0 up to 1, or 'cv'. It cannot be {self.p0!r}."
             )

@@ -51,8 +51,8 @@ def cross_validate_p0(
     """
     if (rarest := pd.Series(y).value_counts().min()) < N_FOLDS:
         raise InputError(
-            f"p0='cv' makes {N_FOLDS} folds, but the rarest class has {rarest} rows. "
-            "Give p0 as a number, or leave it out."
+            f"`p0='cv'` makes {N_FOLDS} folds, but the rarest class has {rarest} rows. "
+            "Give `p0` as a number, or leave it out."
         )
     splitter = RepeatedStratifiedKFold(n_splits=N_FOLDS, n_repeats=n_repeats, random_state=seed)
     folds = Parallel(n_jobs, prefer="threads")(

@@ -202,14 +202,14 @@ def test_too_long_a_search_is_refused_before_its_budget_is_spent(monkeypatch):
 
 @pytest.mark.parametrize("support", [10, 0, -1, 1.0, np.nan])
 def test_min_support_must_be_a_fraction(support):
-    with pytest.raises(InputError, match="min_support is a fraction"):
+    with pytest.raises(InputError, match="`min_support` is a fraction"):
         mine_rules(*mixed_table(0), min_support=support)
 
 
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ({"min_confidence": 80}, "min_confidence is a fraction"),
+        ({"min_confidence": 80}, "`min_confidence` is a fraction"),
         ({"min_lift": -1}, "min_lift"),
         ({"max_length": 0}, "max_length"),
         ({"max_rules": 1.5}, "max_rules"),

@@ -174,8 +174,8 @@ def test_the_largest_p0_within_two_standard_errors_is_chosen():
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ({"n_rules": 0}, "n_rules is 0"),
-        ({"n_trees": 2.5}, "n_trees is"),
+        ({"n_rules": 0}, "`n_rules` is 0"),
+        ({"n_trees": 2.5}, "`n_trees` is"),
         ({"mtry": 7}, "only 6 columns"),
         ({"combine": "logistc"}, "Did you mean 'logistic'"),
         ({"p0": 10}, "share of the trees"),
