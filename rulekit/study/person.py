@@ -229,7 +229,7 @@ def _side_by_side(
 
 
 def _summary(subject: Subject, risks: dict[str, float]) -> Iterator[str]:
-    yield f"The {find_model(subject.model).title} gives {_probabilities(risks)}."
+    yield f"The classifier ({find_model(subject.model).title}) gives {_probabilities(risks)}."
     if competing := subject.task.competing:
         yield f"Stable includes {competing} without {subject.task.event}."
     if subject.outcome:
@@ -273,9 +273,10 @@ def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
 
 def _contribution_table(explanation: Explanation) -> Table:
     pushes = explanation.contributions
+    shown = pushes[:_MOST_VARIABLES]
     rows: list[dict[str, Cell]] = [
         {"Variable": row.label, "Answer": row.answer, "SHAP": row.shap, "LIME": row.lime}
-        for row in pushes[:_MOST_VARIABLES]
+        for row in shown
     ]
     if rest := pushes[_MOST_VARIABLES:]:
         summed = sum(row.shap for row in rest)
@@ -284,11 +285,10 @@ def _contribution_table(explanation: Explanation) -> Table:
         f"SHAP: the change in {explanation.scale} from an average of {explanation.base:.3f}. LIME: "
         "the change in probability from any other answer, by a line that accounts for "
         f"{percent(explanation.lime_fit)} of the model near this person. Over ten seeds its values "
-        f"span up to {max(row.lime_seeds.high - row.lime_seeds.low for row in pushes):.3f}."
+        f"span up to {max(row.lime_seeds.high - row.lime_seeds.low for row in shown):.3f}."
     )
-    model, outcome = find_model(explanation.model).title, outcome_name(explanation.prediction)
     formats = dict.fromkeys(("SHAP", "LIME"), "+.3f")
-    title = f"What pushes the {model} toward {outcome}"
+    title = f"What pushes the classifier toward {outcome_name(explanation.prediction)}"
     return Table("contributions", title, rows, (), [note], True, formats, "brief")
 
 
