@@ -25,17 +25,32 @@ class Substitute:
 class Variable:
     """One column of a cohort's visits.
 
-    Attributes:
-        label: A short phrase that can open a condition, such as "Paying bills".
-        group: Its form or modality in lower case. ``--with`` and ``--without`` take groups.
-        role: A ``predictor`` is used by default, a ``prognostic`` variable by default in the
-            progression tasks only, an ``optional`` one when asked for, a ``refused`` one never.
-        levels: The words for each code, in the scale's order. Empty if continuous.
-        is_score: A clinical score, whose extremes are findings and never outliers.
-        reason: Why a variable that is not a predictor is set aside.
-        low, high: The closed range of valid values, if the source documents one.
-        retired: The cohort no longer collects it.
-        substitute: In a task, the test that stands in for it.
+    Attributes
+    ----------
+    label : str
+        A short phrase that can open a condition, such as "Paying bills".
+    group : str
+        Its form or modality in lower case. The settings ``with`` and ``without`` take groups.
+    role : str
+        A ``predictor`` is used by default, a ``prognostic`` variable by default in the progression
+        tasks only, an ``optional`` one when asked for, a ``refused`` one never.
+    levels : mapping
+        The words for each code, in the scale's order. Empty if continuous.
+    is_score : bool
+        A clinical score, whose extremes are findings and never outliers.
+    reason : str
+        Why a variable that is not a predictor is set aside.
+    low, high : float or None
+        The closed range of valid values, if the source documents one.
+    retired : bool
+        The cohort no longer collects it.
+    substitute : Substitute or None
+        In a task, the test that stands in for it.
+
+    Examples
+    --------
+    >>> Variable("SEX", "Sex", "binary", levels={1: "male", 2: "female"}).levels[2]
+    'female'
     """
 
     name: str

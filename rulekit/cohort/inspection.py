@@ -95,7 +95,14 @@ class Inspection:
 
 
 def inspect_cohort(cohort: Cohort) -> Inspection:
-    """Summarise what a reader made of its source."""
+    """Summarise what a reader made of its source, in counts that name nobody.
+
+    Examples
+    --------
+    >>> from rulekit.cohort.synthetic.demo import synthetic_cohort
+    >>> inspect_cohort(synthetic_cohort("nacc", people=200)).people
+    200
+    """
     cohort = cohort.with_nearest_measurements()
     visits, versions = cohort.visits, cohort.form_versions
     invalid: dict[str, int] = {}

@@ -72,6 +72,7 @@ def merged(tables: Mapping[TableSpec, Cells], spec: CohortSpec, notes: list[Note
     whole = frames[first]
     for table in others:
         whole = _joined(whole, frames[table], table, table.rows == first.rows, spec, notes)
+    whole = whole.with_columns(pl.col(spec.purposes["id"]).min().over(_PERSON))  # one spelling
     columns = dict(sorted(whole.drop(_PERSON, _VISIT, strict=False).to_dict().items()))
     marks = {name: marked for cells in tables.values() for name, marked in cells.synthetic.items()}
     return Cells(columns, pl.int_range(1, len(whole) + 1, eager=True), labels, marks)
@@ -112,7 +113,9 @@ def _keyed(
         dates = to_dates(frame[time.column], notes, format=time.format)
         frame = frame.with_columns(dates.dt.strftime(time.format or "%Y-%m-%d"))
     key = spec.visit.key or (time.column if time else None)
-    if key and table.rows != "people":
+    if table.rows == "people":  # its date, such as that of a blood test, is no visit's
+        frame = frame.drop({key or "", time.column if time else ""}, strict=False)
+    elif key:
         if is_absent(key, frame.columns):
             raise InputError(
                 f"The table {table.name!r} has no column {key!r} to say which visit a row is. "

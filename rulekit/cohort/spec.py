@@ -302,10 +302,7 @@ def _problems(spec: CohortSpec) -> list[tuple[object, str]]:
             spec.time and spec.time.format and spec.time.unit != "dates",
             "The format under [time] is for dates. Take it out, or take out the unit.",
         ),
-        (
-            spec.visit.placing == "nacc_clock",
-            "NACC's clock serves NACC's own files. Give the map a [time] section instead.",
-        ),
+        (spec.visit.placing == "nacc_clock", "Only NACC's files have its clock. Use [time]."),
         (
             spec.visit != VisitMap() and not (spec.visit.key and spec.time),
             'The map\'s [visit] needs a key, and a [time] section or placing = "adni_codes".',

@@ -122,6 +122,33 @@ def test_adnis_later_puncture_stays_out_of_its_visit_even_through_adnimerge(fold
     assert values(cohort.with_nearest_measurements(), "ABETA") == [600, None, 900]
 
 
+@pytest.mark.parametrize(
+    ("visits", "scan"),
+    [
+        ("NACCID,NACCUDSD\nNACC000001,1", f"{PET}NACC000001,2020-01-01,3,50"),
+        (UDS, f"{PET}NACC000001,2020-01-01,3,"),
+        ("RID,VISCODE2,DIAGNOSIS\n1,bl,1", "RID,SCANDATE,CENTILOIDS\n1,2020-01-01,50"),
+    ],
+)
+def test_scans_that_can_join_nothing_are_counted(folder, visits, scan):
+    cohort = folder(visits=visits, scan=scan)
+    assert cohort.with_nearest_measurements().visits["CENTILOIDS"].isna().all()
+    assert sum(counts(cohort, "left out").values()) == 1
+
+
+def test_only_a_diagnosis_now_uses_a_scan_made_after_the_visit(tmp_path):
+    people = pd.DataFrame({"NACCID": [f"N{n}" for n in range(80)], "NACCALZD": 1, "NACCAGE": 70})
+    first = people.assign(VISITDATE="2020-01-10", NACCUDSD=[1, 3, 3, 3] * 20)
+    later = people.assign(VISITDATE="2022-01-10", NACCUDSD=[1, 3, 4, 3] * 20)
+    pd.concat([first, later]).to_csv(tmp_path / "uds.csv", index=False)
+    scans = [people[["NACCID"]].assign(SCANDATE="2019-12-10", CENTILOIDS=10)]
+    scans.append(scans[0].assign(SCANDATE="2020-01-12", CENTILOIDS=90))
+    pd.concat(scans).to_csv(tmp_path / "pet.csv", index=False)
+    cohort = read_cohort(tmp_path)
+    assert set(cohort.task("nc_mci", with_=["pet"]).X["CENTILOIDS"]) == {90}
+    assert set(cohort.task("mci_progression", 2, with_=["pet"]).X["CENTILOIDS"]) == {10}
+
+
 def test_biomarkers_without_visits_name_the_file_to_add(folder):
     with pytest.raises(InputError, match="investigator_naccNN"):
         folder(a=f"{PET}NACC000001,2020-01-01,3,50", b=f"{PET}NACC000002,2020-01-01,3,50")

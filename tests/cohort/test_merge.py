@@ -55,6 +55,11 @@ def test_tables_join_on_person_and_time_however_each_spells_them(town):
     assert counts(cohort, "match no visit") == {"people": 1}
 
 
+def test_a_visit_that_only_another_spelling_shows_is_the_same_persons(town):
+    cohort = town(FILES | {"b": "Code,Seen,Mem\n7,2023-01-15,3"})
+    assert cohort.visits["person"].tolist() == ["007", "007", "007", "b"]
+
+
 def test_a_name_that_two_tables_share_is_never_pooled(town):
     cohort = town()
     assert values(cohort, "diagnosis.Total") == [1.5, 2.5, 3.5, None]
