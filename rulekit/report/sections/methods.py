@@ -120,8 +120,8 @@ def _split(result: Result) -> Iterator[str]:
             break
     if any(answer.headline == "cross-validation" for answer in tasks):
         yield (
-            f"Cross-validation gave the models' figures where the test people held under {settings.small_sample} "
-            "of a class. Each rule's own figures are always from the test people."
+            "Cross-validation gave the models' figures where the test people held under "
+            f"{settings.small_sample} of a class. A rule's own figures are from the test people."
         )
 
 

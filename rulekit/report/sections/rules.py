@@ -340,8 +340,8 @@ def _learning(result: Result) -> Iterator[str]:
     )
     if any(method.stability for method in fitted):
         yield (
-            f"For stability, the filters, a shortened selection and learning were repeated on {settings.resamples} random "
-            "halves of the training people."
+            "For stability, the filters, a shortened selection and learning were repeated on "
+            f"{settings.resamples} random halves of the training people."
         )
 
 
