@@ -41,7 +41,7 @@ def verdict(result: CardResult) -> str:
     developed = _developed(result)
     if interval[0] <= CHANCE:
         return FAILED if interval[1] < (CHANCE + (developed or CHANCE)) / 2 else INCONCLUSIVE
-    if developed and value < developed - LARGEST_FALL:
+    if developed and value < developed - LARGEST_FALL and interval[1] < developed:
         return WEAKER
     return MISCALIBRATED if _miscalibration(external, design.horizon) else HELD
 
