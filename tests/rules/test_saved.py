@@ -136,7 +136,8 @@ def test_an_estimator_saves_its_variables_but_nobodys_value(tmp_path):
     assert list(saved.codebook["class"].levels) == ["1", "2"]
     assert list(saved.codebook["<b>"].levels) == [0, 0.5, 1]
     (span,) = (span for span in saved.model.spans if span.variable == "Aβ42/40")
-    assert -3 <= span.low <= -2 and 2 <= span.high <= 3
+    assert -3 <= span.low <= -2
+    assert 2 <= span.high <= 3
 
 
 CONDITION = ("model", "terms", 0, "rule", "conditions", 0)
