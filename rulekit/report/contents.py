@@ -6,7 +6,7 @@ from rulekit.cohort.inspection import Inspection
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
 from rulekit.forecasting.api import Forecast
 from rulekit.report.blocks import Block, Calculator, Chapter, Heading, Part, Text, kept
-from rulekit.report.format import other_name
+from rulekit.report.format import heading, other_name
 from rulekit.report.sections import SECTIONS
 from rulekit.report.sections.inspection import inspection_blocks
 from rulekit.report.sections.methods import methods_chapter
@@ -32,6 +32,7 @@ _TERMS = {
     "LMCI": "late mild cognitive impairment",
     "AD": "Alzheimer's dementia",
     "CDR": "Clinical Dementia Rating",
+    "concordance": "the chance that, of two people, the one who had the event first scored higher",
     "AUC": "the chance that someone with the outcome is ranked above someone without it",
 }
 
@@ -121,9 +122,11 @@ def _terms(result: Result, tasks: list[TaskOverview], sentences: tuple[str, ...]
     """Spell out the abbreviations in the titles and the finding."""
     meanings = dict(_TERMS)
     if tasks[0].is_plain:  # the user's own labels may mean anything
-        meanings = {"AUC": _TERMS["AUC"]}
+        meanings = {word: _TERMS[word] for word in ("concordance", "AUC")}
     elif result.settings.dementia == "any" and tasks[0].subset != "five_stage":
         meanings["AD"] = "dementia of any cause"
     texts = [*sentences, *(text for task in tasks for text in (task.title, *task.classes))]
     words = {word.strip(".,:;()") for text in texts for word in text.split()}
-    return " ".join(f"{word}: {meaning}." for word, meaning in meanings.items() if word in words)
+    return " ".join(
+        f"{heading(word)}: {meaning}." for word, meaning in meanings.items() if word in words
+    )

@@ -120,13 +120,21 @@ def _evidence(
         }
         if any(each.stability is not None for each in rules):
             row["stability"] = rule.stability
-        if any(each.shap for each in rules):
-            row["SHAP, LIME"] = (
-                "" if not rule.shap else rule.shap if rule.shap == rule.lime else "mixed"
-            )
+        if any(each.consistency for each in rules):
+            row["consistency"] = _consistency(rule)
         rows.append(row)
     formats = dict.fromkeys((_IF_TRUE, _IF_FALSE, "stability"), ".0%")
     return Table(name, title, rows, formats=formats, level=level, ranked=True)
+
+
+def _consistency(rule: MeasuredRule) -> str:
+    """The explainers alone often agree with a condition that is noise, so they never suffice."""
+    if (check := rule.consistency) is None:
+        return ""
+    if check.shap == check.lime == "disagree":
+        return "contradicted"
+    is_backed = check.shap == check.lime == "agree" and check.exact_test == "passed"
+    return "passed" if is_backed else "unclear"
 
 
 def _separated(rule: MeasuredRule, answer: TaskResult) -> str:
@@ -156,7 +164,7 @@ def _key(answer: TaskResult) -> Iterator[str]:
     if any(rule.stability is not None for rule in answer.rules):
         yield "Stability is how often a rule came back in refits on random halves."
     if answer.agreement:
-        yield "SHAP and LIME check consistency with a classifier on training people, not truth."
+        yield "Consistency passes if SHAP, LIME and an exact test all back it, on training people."
     yield "Brackets hold 95% intervals."
 
 
