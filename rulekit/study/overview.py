@@ -8,12 +8,14 @@ import pandas as pd
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.describe import Description, describe
-from rulekit.evaluate.measures import measures_with
+from rulekit.evaluate.measures import measures_with, scored_rows
 from rulekit.evaluate.sample import class_shares
 from rulekit.study.fields import OMITTED
 from rulekit.tables.notes import Note
 from rulekit.task.flow import FlowStep
 from rulekit.task.task import Task
+
+UNKNOWN = "outcome unknown"
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class TaskOverview:
         counts: The people in each class.
         shares: Each class's share. With follow-up (``weighted``), from the incidence among all
             ``at_risk``, whereas ``counts`` holds only those whose outcome is known.
-        characteristics: Age, sex and the like, and the models' variables, by class.
+        characteristics: Age, sex and the like, and the models' variables, by class, for all at risk.
         is_risk: False where people are chosen by a future diagnosis, which only compares groups.
         is_plain: The outcome is a column of a table, which has no visits or diagnoses.
         event: With follow-up, the event in words; ``competing`` is what can forestall it.
@@ -99,7 +101,7 @@ class TaskOverview:
         table = self.characteristics
         shown = {row.variable for row in table.rows}
         names = [name for name in variables if name in task.X and name not in shown]
-        added = describe(task.X[names], task.y, task.classes, task.codebook)
+        added = _by_class(task, scored_rows(task)[names], task.codebook)
         return replace(self, characteristics=replace(table, rows=table.rows + added.rows))
 
 
@@ -116,15 +118,23 @@ def circular(task: Task) -> tuple[str, ...]:
 
 def _landmarks_by_class(task: Task) -> Description:
     """Describe age, sex and the like at time zero. The context holds most levels in words."""
-    columns = {}
+    context, columns = task.follow_up.context if task.follow_up else task.context, {}
     for landmark, variable in task.landmarks.items():
-        values = task.context[landmark]
+        values = context[landmark]
         if variable.levels and not pd.api.types.is_float_dtype(values):
             codes = {words: code for code, words in variable.levels.items()}
             values = values.map(codes, na_action="ignore")
         columns[variable.name] = values.astype("category") if variable.kind == "nominal" else values
     codebook = {variable.name: variable for variable in task.landmarks.values()}
-    return describe(pd.DataFrame(columns, index=task.y.index), task.y, task.classes, codebook)
+    return _by_class(task, pd.DataFrame(columns, index=context.index), codebook)
+
+
+def _by_class(task: Task, X: pd.DataFrame, codebook: Codebook) -> Description:
+    """Describe everyone in ``X``. Those at risk whose outcome is unknown form a last group."""
+    if len(X) == len(task.y):
+        return describe(X, task.y, task.classes, codebook)
+    labels = task.y.astype("str").reindex(X.index, fill_value=UNKNOWN)
+    return describe(X, labels, (*task.classes, UNKNOWN), codebook)
 
 
 @dataclass(frozen=True)

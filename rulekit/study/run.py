@@ -16,6 +16,7 @@ from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecti
 from rulekit.study.optional import run_parts
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
+from rulekit.study.score.question import name_of
 from rulekit.study.score.study import card_in_run
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import cross_check
@@ -70,7 +71,7 @@ class Question:
         task = make_task(cohort, settings)
         return cls(
             settings,
-            cohort.name,
+            name_of(cohort),
             task,
             selecting_task(cohort, task, settings),
             TaskOverview.of(task, cohort),
