@@ -230,7 +230,7 @@ def test_a_nul_byte_in_a_write_in_does_no_harm(tmp_path):
     assert_same(damaged, read_cohort(written(tmp_path, LEGACY)))
 
 
-@pytest.mark.parametrize("dates", [("40180", "40545"), ("01/02/2010", "01/02/2011")])
+@pytest.mark.parametrize("dates", [("spring", "autumn"), ("01/02/2010", "01/02/2011")])
 def test_unreadable_dates_matter_only_if_the_days_have_gaps(dates):
     table = pd.DataFrame({"NACCID": "N1", "NACCUDSD": 1, "VISITDATE": dates, "MEMORY": 0})
     cohort = read_cohort(table.assign(NACCFDYS=[0, 1461]))
