@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rulekit._compile import kernel
+from rulekit._compile import inner, kernel
 from rulekit._validation import Floats
 
 Integers = NDArray[np.int64]
@@ -204,7 +204,7 @@ def _integrate(
                 node = parent
 
 
-@kernel(inline="always")
+@inner
 def _test(
     tree: Tree, paths: _Paths, node: int, people: Floats, fails: Floats, passes: Floats
 ) -> None:
@@ -219,7 +219,7 @@ def _test(
         fails[depth, i] = passes[last, i] - passes[depth, i]
 
 
-@kernel(inline="always")
+@inner
 def _enter(
     depth: int,
     factor: Floats,
@@ -241,7 +241,7 @@ def _enter(
             under[i] = here[i] * weighted
 
 
-@kernel(inline="always")
+@inner
 def _leave(
     depth: int,
     slope: Floats,
@@ -260,7 +260,7 @@ def _leave(
             above[i] += here[i]
 
 
-@kernel
+@inner
 def _add_pairs(
     tree: Tree,
     paths: _Paths,

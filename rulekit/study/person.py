@@ -186,11 +186,6 @@ def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -
     label = max(risks, key=risks.__getitem__)
     lime = package_lime(*explained, seed=seed, labels=[label])
     worded = answers(subject.pipeline, subject.row, codebook)
-    spread = lime_spread(*explained, label, seed=seed)
-    contributions = tuple(
-        Contribution(name, codebook[name].label, worded[name], *pushes, spread[name])
-        for name, pushes in _side_by_side(shap, lime, label)
-    )
     return Explanation(
         synthetic=cohort.synthetic,
         seed=seed,
@@ -208,7 +203,7 @@ def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -
         base=float(shap.base[0, shap.place_of(label)]),
         scale=shap.scale,
         lime_fit=float(lime.fit.r2[0, 0]) if lime.fit else None,
-        contributions=contributions,
+        contributions=tuple(_contributions(subject, shap, lime, worded, seed)),
         rule_models=subject.traces,
         summary=tuple(_summary(subject, risks)),
         sentences=(
@@ -220,12 +215,15 @@ def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -
     )
 
 
-def _side_by_side(
-    shap: Attributions, lime: Attributions, label: str
-) -> Iterator[tuple[str, tuple[float, float]]]:
-    by_shap, by_lime = shap.to_frame(label).iloc[0], lime.to_frame(label).iloc[0]
+def _contributions(
+    subject: Subject, shap: Attributions, lime: Attributions, worded: dict[str, str], seed: int
+) -> Iterator[Contribution]:
+    (label,) = lime.classes
+    spread = lime_spread(subject.pipeline, subject.row, subject.background, label, seed=seed)
     for name in shap.importance(label):
-        yield name, (float(by_shap[name]), float(by_lime[name]))
+        by_shap, by_lime = (float(each.to_frame(label)[name].item()) for each in (shap, lime))
+        variable = subject.task.codebook[name]
+        yield Contribution(name, variable.label, worded[name], by_shap, by_lime, spread[name])
 
 
 def _summary(subject: Subject, risks: dict[str, float]) -> Iterator[str]:

@@ -21,6 +21,13 @@ def test_tree_explainer_gives_the_same_values_for_the_forest(cohort, forest):
     np.testing.assert_allclose(theirs.base, ours.base, atol=1e-9)
 
 
+def test_tree_explainer_takes_the_fitted_forest_as_it_is(cohort, forest):
+    X = cohort[0]
+    theirs = shap.TreeExplainer(forest[-1])(forest[:-1].transform(X[:40]))
+    ours = shap_values(forest, X[:40], X)
+    np.testing.assert_allclose(theirs.values[:, :4], ours.values[:, :4], atol=1e-9)  # not encoded
+
+
 def test_tree_explainer_gives_the_same_log_odds_for_three_boosted_classes(cohort):
     pytest.importorskip("xgboost")
     X, y = cohort
