@@ -92,22 +92,29 @@ class RuleClassifier(ClassifierMixin, RuleEstimator, ABC):
 
         Any other weights are relative, so their scale does not matter.
         """
+        frame, labels, given = self._training(X, y, sample_weight)
+        rows, weights = as_repeats(given)
+        self.bins_ = fit_bins(frame.iloc[rows])
+        model = self._learn(frame, labels, np.bincount(rows, weights).astype(float))
+        self.model_ = replace(model, spans=spans_of(frame, model.variables))
+        self.rules_ = list(self.model_.rules)
+        return self
+
+    def _training(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[pd.DataFrame, NDArray[Any], NDArray[np.float64]]:
+        """Set the classes, and return the rows of positive weight, with columns sorted by name."""
         frame = checked_frame(self, X, reset=True)
         classes, places, weights = checked_labels(self, frame, y, sample_weight)
-        present = weights > 0
-        frame, labels = frame.loc[present, sorted(frame.columns)], classes[places[present]]
-        self.classes_ = classes[np.unique(places[present])]
+        if not (present := weights > 0).all():
+            frame, places, weights = frame[present], places[present], weights[present]
+        self.classes_ = classes[np.flatnonzero(np.bincount(places))]
         if len(self.classes_) < 2:
             raise InputError(
                 "The outcome has only one class. Rules need two or more to tell apart."
             )
         self.positive_ = positive_class(self.classes_.tolist(), y)
-        rows, weights_of_rows = as_repeats(weights[present])
-        self.bins_ = fit_bins(frame.iloc[rows])
-        model = self._learn(frame, labels, np.bincount(rows, weights_of_rows).astype(float))
-        self.model_ = replace(model, spans=spans_of(frame, model.variables))
-        self.rules_ = list(self.model_.rules)
-        return self
+        return frame[sorted(frame.columns)], classes[places], weights
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return (people, classes) in the order of ``classes_``, however much is missing."""

@@ -71,25 +71,28 @@ class ScoreCard(RuleModel):
         y: ArrayLike | None = None,
         weights: ArrayLike | None = None,
         *,
+        counts: Floats | None = None,
         classes: tuple[Hashable, ...] = (STABLE, PROGRESSED),
         positive: Hashable | None = None,
         horizon: float | None = None,
     ) -> Self:
         """Return the card of these steps. ``X`` holds the training people, and ``y`` their classes.
 
-        With ``y``, the card's classes are its labels in sorted order.
+        ``counts`` may stand for ``y`` and ``weights``: for each step, where it is true and where
+        false, the head count and then the weight of each of the ``classes``, or of all together.
         """
+        if X is not None and counts is None:
+            outcome = ClassWeights.of(np.zeros(len(X)) if y is None else y, weights)
+            classes = classes if y is None else outcome.classes
+            truths = truth_table(list(steps), X).T
+            counts = np.stack([truths == 1, truths == 0], 1) @ np.c_[np.ones(len(X)), outcome.mass]
         sides: list[tuple[Side | None, Side | None]] = [(None, None)] * len(steps)
         shares = None
-        if X is not None:
-            truths = truth_table(list(steps), X)
-            mass = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=float)
-            decided = np.maximum(mass @ ~np.isnan(truths), np.finfo(float).tiny)
-            shares = tuple((mass @ (truths == 1) / decided).tolist())
-            if y is not None:
-                outcome = ClassWeights.of(y, weights)
-                classes = outcome.classes
-                sides = [(outcome.side(each == 1), outcome.side(each == 0)) for each in truths.T]
+        if counts is not None:
+            true, false = counts[:, :, 1:].sum(axis=2).T
+            shares = tuple((true / np.maximum(true + false, np.finfo(float).tiny)).tolist())
+            if counts.shape[2] > 2:
+                sides = [(Side.of(a[0], a[1:]), Side.of(b[0], b[1:])) for a, b in counts]
         terms = tuple(
             Term(rule, (), (), (), *pair, points=int(worth))
             for (rule, worth), pair in zip(steps.items(), sides, strict=True)

@@ -36,9 +36,7 @@ class ClassWeights:
         return self.mass.sum(axis=0) / self.mass.sum()
 
     def side(self, members: NDArray[np.bool_]) -> Side:
-        totals = members @ self.mass
-        shares = per_class(totals / totals.sum()) if totals.any() else None
-        return Side(int(np.count_nonzero(members)), shares)
+        return Side.of(np.count_nonzero(members), members @ self.mass)
 
     def shares(self, members: NDArray[np.bool_]) -> Floats:
         """Return the class shares among ``members``, or the base rate if there is nobody."""

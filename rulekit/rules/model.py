@@ -38,6 +38,10 @@ class Side:
     n: int
     shares: PerClass | None
 
+    @classmethod
+    def of(cls, n: float, mass: NDArray[np.float64]) -> "Side":
+        return cls(int(n), tuple((mass / mass.sum()).tolist()) if mass.any() else None)
+
 
 @dataclass(frozen=True)
 class Term:
