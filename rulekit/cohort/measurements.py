@@ -70,8 +70,11 @@ def _linked(
 
 
 def _closest(values: Values, links: pd.DataFrame, n_visits: int) -> Values:
-    offers = links.assign(distance=links["gap"].abs(), value=pd.Series(values).reindex(links.index))
-    best = offers.dropna().sort_values(["distance", "gap", "value"]).drop_duplicates("visit")
+    places, gap = links.index.to_numpy(dtype=np.intp), links["gap"].to_numpy()
+    ranks = pd.factorize(taken(values, places), sort=True)[0]  # -1 where missing
+    order = np.lexsort([ranks, gap, np.abs(gap)])
+    order = order[ranks[order] >= 0]
+    visits, best = np.unique(links["visit"].to_numpy(dtype=np.intp)[order], return_index=True)
     rows = np.full(n_visits, -1, dtype=np.intp)
-    rows[best["visit"].to_numpy(dtype=np.intp)] = best.index
+    rows[visits] = places[order[best]]
     return taken(values, rows)
