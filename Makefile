@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test docs bench
 
 demo: .venv/installed
 	$(BIN)/rulekit run
@@ -12,6 +12,9 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
 
 bench: .venv/installed-bench
 	@$(BIN)/python -m benchmarks.speed $(if $(ONLY),--only $(ONLY)) $(if $(SCALE),--scale $(SCALE)) $(if $(FULL),--full)
@@ -24,7 +27,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[studies,dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[studies,docs,dev]"
 	touch $@ .venv/installed
 
 .venv/installed-bench: pyproject.toml | $(BIN)/python

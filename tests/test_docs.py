@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ from rulekit.study.settings import Settings, SettingsGroup
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-WALKS = {"walkthrough", "csf-example"}
+GUIDE = ROOT / "docs" / "guide"
 CLINIC = """\
 Patient,Centre,Seen,Dx,Died,School,Gender,Kg,Mood,Referrer
 a,north,2020-01-31,CN,,12,F,61,fine,GP
@@ -55,27 +57,26 @@ def granted(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.stem in WALKS or "python" in dict(blocks(page))],
-    ids=lambda page: page.stem,
+    [page for page in PAGES if page.parent == GUIDE or "python" in dict(blocks(page))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_examples_run(page, granted, tmp_path, monkeypatch):
     folder, names = granted
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    for _, text in blocks(page):
-        if named := re.match(r"# (\w+\.toml)\n", text):
-            Path(named[1]).write_text(text, encoding="utf-8")
     namespace = {"rulekit": rulekit, **names}
     for language, text in blocks(page):
-        if language == "python":
+        if named := re.match(r"# (\w+\.toml)\n", text):
+            Path(named[1]).write_text(text, encoding="utf-8")
+        elif language == "python":
             exec(text, namespace)
-        elif language == "sh" and page.stem in WALKS:
+        elif language == "sh" and page.parent == GUIDE:
             for line in text.splitlines():
                 result = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
                 assert result.exit_code == 0, result.output
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
@@ -92,3 +93,11 @@ def test_every_setting_is_explained():
     pages = [ROOT / "docs" / "settings.md", *(ROOT / "docs" / "recipes").glob("*.md")]
     text = "".join(page.read_text(encoding="utf-8") for page in pages)
     assert [name for name in names(Settings) if not re.search(rf"[`.]{name}\b", text)] == []
+
+
+def test_the_site_builds_and_documents_every_public_name(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    built = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert built.returncode == 0, built.stderr
+    api = (tmp_path / "api.html").read_text(encoding="utf-8")
+    assert [name for name in rulekit.__all__ if f'id="rulekit.{name}"' not in api] == []

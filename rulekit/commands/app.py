@@ -186,4 +186,4 @@ def demo_data(
         with progress_bars(), step("Writing synthetic files"):
             paths = write_demo_data(folder, people=people, seed=seed, layout=cast(Layout, layout))
         typer.echo(f"Wrote {len(paths)} synthetic files in {folder}. Try:")
-        typer.echo(f"  rulekit score --data {paths[0]} --adni {folder / 'adni'}")
+        typer.echo(f"  rulekit score --data {folder} --adni {folder / 'adni'}")

@@ -30,7 +30,7 @@ def demo(tmp_path_factory):
 def rulekit_command(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     places = {"NACC": str(demo / "investigator_nacc_synthetic.csv"), "ADNI": str(demo / "adni")}
-    Path("rulekit.toml").write_text("jobs = 1\nresamples = 2\nexplained_people = 50\n")
+    Path("rulekit.toml").write_text("jobs = 1\nsmall_sample = 0\nrepeats = 1\nresamples = 2\nexplained_people = 50\n")
 
     def invoke(line):
         words = [places.get(word, word) for word in line.split()]
