@@ -96,13 +96,18 @@ class Measures:
     ) -> None:
         self.task, self.seed, self.people, self._baselines = task, seed, people, baselines
         self.X = scored_rows(task)
+        self._predicted: dict[int, tuple[Any, Floats]] = {}
 
     @cached_property
     def baselines(self) -> tuple[Score, ...]:
         return tuple(self._alone(name, "baseline", p) for name, p in self._baselines.items())
 
     def predict(self, model: Any) -> Floats:
-        return class_probabilities(model, self.X, self.task.classes)
+        """Return a fitted model's predictions, made once: some take longer than the fit."""
+        if id(model) not in self._predicted:  # the model is kept, so that its id is never reused
+            proba = class_probabilities(model, self.X, self.task.classes)
+            self._predicted[id(model)] = model, proba
+        return self._predicted[id(model)][1]
 
     def score_model(self, name: str, features: str, model: Any, *, subgroups: bool = True) -> Score:
         """Score a fitted classifier or a ``RuleModel``."""

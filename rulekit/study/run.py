@@ -30,6 +30,8 @@ from rulekit.task.task import Task
 
 _FOLDS = 5  # each trains on as many people as the default split does
 _REPEATS = 3
+_LARGE = 20_000
+_MOST_THREADS = 3
 
 
 @dataclass(frozen=True)
@@ -251,12 +253,15 @@ def study_tasks(
     workers = min(cores, len(each))
     order = sorted(range(len(each)), key=lambda place: _effort(each[place]), reverse=True)
     queue = [each[place].model_copy(update={"jobs": cores // workers}) for place in order]
+    # Large tasks run mostly in compiled code, so a few can share one process and its memory.
+    prefer = "threads" if len(cohort.people) >= _LARGE and workers <= _MOST_THREADS else None
     # Without max_nbytes=None, joblib would write participants' rows to a temporary folder.
-    parallel = Parallel(workers, return_as="generator", max_nbytes=None)
-    working = parallel(
-        delayed(_answered)(_asked(cohort, settings), external, plan) for settings in queue
-    )
-    done = list(track(working, "Studying each subset and horizon", len(queue)))
+    parallel = Parallel(workers, prefer=prefer, return_as="generator", max_nbytes=None)
+    with threadpool_limits(1):  # or the first thread to finish would lift the others' limit
+        working = parallel(
+            delayed(_answered)(_asked(cohort, settings), external, plan) for settings in queue
+        )
+        done = list(track(working, "Studying each subset and horizon", len(queue)))
     return [done[order.index(place)] for place in range(len(order))]
 
 

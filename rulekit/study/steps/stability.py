@@ -12,8 +12,10 @@ from rulekit.errors import InputError
 from rulekit.evaluate.stability import Stability, stability_of, subsamples
 from rulekit.rules.base import RuleClassifier
 from rulekit.study.fitted import Analysis
+from rulekit.study.settings import Settings
 
 _SHARE = 0.5  # halves vary as much as bootstrap samples do, with nobody counted twice
+_MANY, _TREES = 8_000, 25  # with so many rows, a small forest misses only the faintest variables
 
 
 def stabilities(analysis: Analysis, methods: Sequence[str]) -> dict[str, Stability]:
@@ -25,13 +27,11 @@ def stabilities(analysis: Analysis, methods: Sequence[str]) -> dict[str, Stabili
     samples = subsamples(
         people.to_numpy(), labels.to_numpy(), everyone, _SHARE, settings.resamples, rng
     )
-    # An item that passed the filter must be able to pass it again among half the people.
-    fewest = math.ceil(settings.prepare.min_differing * _SHARE)
-    prepare = settings.prepare.model_copy(update={"min_differing": fewest})
+    halved = _for_halves(settings, len(train.y))
 
     def half(rows: np.ndarray) -> Analysis:
         drawn, seed = people[rows], int(rng.integers(2**31 - 1))
-        changed = settings.model_copy(update={"seed": seed, "prepare": prepare})
+        changed = halved.model_copy(update={"seed": seed})
         return analysis.resampled(train.take(drawn), train.take(people.difference(drawn)), changed)
 
     fitting = Parallel(analysis.n_jobs, prefer="threads", return_as="generator")(
@@ -42,6 +42,17 @@ def stabilities(analysis: Analysis, methods: Sequence[str]) -> dict[str, Stabili
         method: stability_of(analysis.learner(method), [each[method] for each in refits], _SHARE)
         for method in methods
     }
+
+
+def _for_halves(settings: Settings, n_rows: int) -> Settings:
+    # An item that passed the filter must be able to pass it again among half the people.
+    fewest = math.ceil(settings.prepare.min_differing * _SHARE)
+    trees = min(settings.selection.trees, _TREES) if n_rows >= _MANY else settings.selection.trees
+    changed = {
+        "prepare": settings.prepare.model_copy(update={"min_differing": fewest}),
+        "selection": settings.selection.model_copy(update={"trees": trees}),
+    }
+    return settings.model_copy(update=changed)
 
 
 def _refit(analysis: Analysis, methods: Sequence[str]) -> dict[str, RuleClassifier | None]:

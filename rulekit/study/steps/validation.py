@@ -18,7 +18,7 @@ from rulekit.rules.coding import conformed
 from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import METHODS
 from rulekit.rules.spans import Span, spans_of
-from rulekit.study.fitted import Analysis, make_task, probabilities
+from rulekit.study.fitted import Analysis, make_task
 from rulekit.study.overview import TaskOverview, class_mix, repeat_notes
 from rulekit.study.settings import Settings
 from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
@@ -105,7 +105,7 @@ def _beside_held_out(
 ) -> Score:
     """Add the model's figures on the test people, and its calibration at the new prevalence."""
     corrected = shift_prevalence(external.predict(model), fitted_shares, class_mix(external.task))
-    held_out = internal.performance(probabilities(model, internal.task))
+    held_out = internal.performance(internal.known(internal.predict(model)))
     return replace(score, held_out=held_out, recalibrated=external.calibration(corrected))
 
 
