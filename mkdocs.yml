@@ -18,8 +18,8 @@ plugins:
             docstring_style: numpy
             docstring_options: { warnings: false }
             show_source: false
-            show_root_toc_entry: false
-            show_submodules: false
+            show_root_heading: true
+            heading_level: 3
             filters: ["!^_"]
 nav:
   - index.md
