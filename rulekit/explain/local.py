@@ -159,6 +159,7 @@ def _local_fit(drawn: Bins, own: Bins, outputs: Floats) -> tuple[Floats, ...]:
     gram[np.diag_indices_from(gram)] += _PENALTY
     moments = _sums_where_same(drawn, own, target * weights).T
     coefficients = cho_solve(cho_factor(gram.T, overwrite_a=True), moments, check_finite=False)
+    coefficients[np.isclose(shares, 1, rtol=1e-9)] = 0  # a constant gets only rounding error
     variation = target**2 @ weights
     explained = (coefficients * (moments + _PENALTY * coefficients)).sum(axis=0)
     varies = variation > 1e-20 * total  # a constant model is fitted perfectly
