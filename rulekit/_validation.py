@@ -56,6 +56,10 @@ def as_frame(X: Any) -> pd.DataFrame:
     X = X.rename(columns=str)
     if X.columns.has_duplicates:
         raise InputError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}.")
+    if all(isinstance(kind, np.dtype) and kind.char in "?bBhHiIlLqQd" for kind in set(X.dtypes)):
+        numbers = X.to_numpy(np.float64, copy=True)  # at once, which is far quicker
+        if not np.isinf(numbers).any():
+            return pd.DataFrame(numbers, X.index, X.columns, copy=False)
     return pd.DataFrame({name: _typed(values) for name, values in X.items()}, index=X.index)
 
 

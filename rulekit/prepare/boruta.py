@@ -1,13 +1,15 @@
 """Boruta (Kursa and Rudnicki, 2010): keep each variable that does better than shuffled ones."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from math import ceil, isqrt
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from boruta import BorutaPy
-from joblib import Parallel, delayed
+from joblib import cpu_count, effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_random_state
@@ -58,9 +60,13 @@ class ShadowTest(BorutaPy):
         self.thresholds: list[float] = []
 
     def run(self, min_rounds: int) -> None:
-        self.fit(self.table.codes, self.table.labels)
-        while len(self.thresholds) < min_rounds and (self.decisions >= 0).any():
-            self._add_shadows_get_imps(None, None, self.decisions)
+        n_threads = min(effective_n_jobs(self.n_jobs), cpu_count())
+        # joblib polls for results every 10 ms, which is about as long as a round takes.
+        with ThreadPoolExecutor(n_threads) as threads:
+            self._map: Any = threads.map if n_threads > 1 else map
+            self.fit(self.table.codes, self.table.labels)
+            while len(self.thresholds) < min_rounds and (self.decisions >= 0).any():
+                self._add_shadows_get_imps(None, None, self.decisions)
 
     def _do_tests(self, dec_reg: NDArray[np.int_], hit_reg: Any, _iter: int) -> NDArray[np.int_]:
         self.decisions = super()._do_tests(dec_reg, hit_reg, _iter)
@@ -101,10 +107,8 @@ class ShadowTest(BorutaPy):
         n_held_out = min(n_rows - n_bag, _BAG_ROWS) if self.out_of_bag else 0
         settings = n_bag, n_held_out, _MAX_LEAVES, isqrt(n_columns)
         seeds = self.random_state.randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
-        gains = Parallel(self.n_jobs, require="sharedmem")(
-            delayed(summed_gains)(table, *settings, seeds[first : first + _TREES_PER_JOB])
-            for first in range(0, len(seeds), _TREES_PER_JOB)
-        )
+        batches = np.split(seeds, range(_TREES_PER_JOB, len(seeds), _TREES_PER_JOB))
+        gains = list(self._map(partial(summed_gains, table, *settings), batches))
         return np.sum(gains, axis=0) / len(seeds)
 
 

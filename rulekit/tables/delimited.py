@@ -17,7 +17,7 @@ from rulekit.tables.dialect import Dialect, find_dialect, unquoted_rows
 from rulekit.tables.row_lengths import checked_blocks
 from rulekit.tables.source import Source, check_size, damage_reported, tidy
 
-_PART_BYTES = 24 << 20
+_PART_BYTES = 16 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last takes any bytes
 
 
@@ -67,12 +67,13 @@ class DelimitedSource(Source):
         return self._with_marks_settled(cells)
 
     def _parts(self) -> Iterator[bytes]:
-        """Yield the rows under the header, checked, in parts that hold whole rows."""
+        """Yield the rows under the header, checked, in parts with the positions as header."""
         with self._open() as text:
             body = io.StringIO(unquoted_rows(text.read())) if self._dialect.rows_quoted else text
             for _ in range(self._dialect.lines_above):
                 body.readline()
-            blocks, size = [b"\n"], 0  # without a line above it, polars takes "x^" for zlib's mark
+            header = self._dialect.separator.join(map(str, range(len(self.columns))))
+            blocks, size = [f"{header}\n".encode()], 0
             for block in checked_blocks(self.name, body, self._dialect):
                 blocks.append(block)
                 check_size(self.name, size := size + len(block))
@@ -88,7 +89,7 @@ class DelimitedSource(Source):
         """
         floats = {key: np.empty(0) for key in keys if key in numbers}
         texts, end = [], 0
-        for part in _one_ahead(self._parsed_parts(keys, numbers)):
+        for part in self._parsed_parts(keys, numbers):
             start, end = end, end + part.height
             for key, column in floats.items():
                 column.resize(end, refcheck=False)
@@ -103,18 +104,12 @@ class DelimitedSource(Source):
         wanted = [pl.col(key) if key in numbers else tidy(key) for key in keys]
         scan = partial(
             pl.scan_csv,
-            has_header=False,
             separator=self._dialect.separator,
             schema=schema,
             null_values="NA",
-            skip_lines=1,
-            # Only empty rows can still be ragged, and one may open a part.
-            truncate_ragged_lines=True,
-            extra_columns="ignore",
-            missing_columns="insert",
-            raise_if_empty=False,
+            truncate_ragged_lines=True,  # only empty rows can still be ragged
         )
-        for part in self._parts():
+        for part in _one_ahead(self._parts()):
             yield scan(part).select(wanted).collect()
 
     def _without_point_thousands(self, cells: pl.DataFrame) -> pl.DataFrame:
@@ -131,10 +126,10 @@ class DelimitedSource(Source):
         return cells.select(pl.all().str.replace(number, "${1}.${2}"))
 
 
-def _one_ahead(parts: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Yield each part while the next is read and parsed on another thread."""
-    with ThreadPoolExecutor(1) as parser:
-        coming = parser.submit(next, parts, None)
+def _one_ahead(parts: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield each part while the next is read and checked on another thread."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, parts, None)
         while (part := coming.result()) is not None:
-            coming = parser.submit(next, parts, None)
+            coming = reader.submit(next, parts, None)
             yield part

@@ -28,7 +28,6 @@ def without_unknowns(
     notes: list[Note],
 ) -> dict[str, pl.Series]:
     """Return the columns without ADNI's -1 and -4, or codes that SPSS or Stata calls unknown."""
-    value_labels = getattr(value_labels, "value_labels", value_labels)
     cleaned = dict(cells)
 
     def blank(name: str, which: pl.Series, text: str) -> None:
