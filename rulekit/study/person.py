@@ -229,7 +229,7 @@ def _contributions(
 def _summary(subject: Subject, risks: dict[str, float]) -> Iterator[str]:
     yield f"The classifier ({find_model(subject.model).title}) gives {_probabilities(risks)}."
     if competing := subject.task.competing:
-        yield f"Stable includes {competing} without {subject.task.event}."
+        yield f"Stable includes those for whom {competing} comes first."
     if subject.outcome:
         yield f"The recorded outcome is {subject.outcome}."
     yield f"This holds among {subject.task.population}."
