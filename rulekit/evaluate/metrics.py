@@ -70,7 +70,7 @@ class Performance:
         return Estimate(getattr(self, figure), *(self.intervals[figure] or ()))
 
 
-_CLASS_FIGURES = ("sensitivity", "specificity", "ppv", "npv", "f1", "auc")
+CLASS_FIGURES = ("sensitivity", "specificity", "ppv", "npv", "f1", "auc")
 
 
 def measure(
@@ -99,7 +99,7 @@ def measure(
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (codes, chances.argmax(axis=1)), 1)
     per_class = tuple(
-        ClassPerformance(label, int(confusion[k].sum()), *(estimates[f, k] for f in _CLASS_FIGURES))
+        ClassPerformance(label, int(confusion[k].sum()), *(estimates[f, k] for f in CLASS_FIGURES))
         for k, label in enumerate(classes)
         if len(classes) > 2
     )

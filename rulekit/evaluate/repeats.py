@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.measures import Score
-from rulekit.evaluate.metrics import Performance
+from rulekit.evaluate.metrics import CLASS_FIGURES, Performance
 
 WIDENING = 1.25
 """Each person also trains the models that score the others, which a bootstrap of fixed predictions
@@ -55,7 +55,7 @@ def _mean(values: Sequence[Any]) -> Any:
     first = values[0]
     values = [value for value in values if value is not None]
     if isinstance(first, float):
-        return fmean(values)
+        return fmean(values) if len(set(values)) > 1 else first
     if isinstance(first, dict):
         return {name: _mean([value[name] for value in values]) for name in first}
     if isinstance(first, tuple) and len({len(value) for value in values}) == 1:
@@ -81,10 +81,8 @@ def _wider_rates(performance: Performance) -> Performance:
         name: _wider(performance.estimate(name), 0, most.get(name, 1)).interval
         for name in performance.intervals
     }
-    per_class = tuple(
-        replace(
-            row, **{k: _wider(v, 0, 1) for k, v in vars(row).items() if isinstance(v, Estimate)}
-        )
-        for row in performance.per_class
-    )
-    return replace(performance, intervals=intervals, per_class=per_class)
+    per_class = []
+    for row in performance.per_class:
+        rates: dict[str, Any] = {name: _wider(getattr(row, name), 0, 1) for name in CLASS_FIGURES}
+        per_class.append(replace(row, **rates))
+    return replace(performance, intervals=intervals, per_class=tuple(per_class))

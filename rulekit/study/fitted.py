@@ -1,6 +1,7 @@
 """Everything fitted for one task. Only training people reach a ``fit``."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
-from rulekit.errors import NotEnoughData
+from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.measures import class_probabilities, measures_with
 from rulekit.evaluate.sample import class_shares
 from rulekit.models.registry import find_model
@@ -153,6 +154,14 @@ class Analysis:
                 learner.model_ = _with_own_risks(learner.model_, train)
             self._learners[method] = learner
         return self._learners[method]
+
+    def learners(self, methods: Sequence[str]) -> dict[str, RuleClassifier | None]:
+        """Return each method's learner, or None where these people are too few for it."""
+        fitted: dict[str, RuleClassifier | None] = dict.fromkeys(methods)
+        for method in methods:
+            with suppress(InputError):
+                fitted[method] = self.learner(method)
+        return fitted
 
     def _grid(self, model: str) -> dict[str, Sequence[Any]]:
         grid = find_model(model).grid if self.settings.tune else {}

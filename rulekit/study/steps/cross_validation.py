@@ -96,44 +96,51 @@ def cross_validate(
     if min(task.class_counts().values()) < n_folds:
         counts = counted(task.class_counts())
         raise NotEnoughData(f"{counts} are too few for {n_folds} folds. Lower `cv`.")
-    pairs = (pair for repeat in range(n_repeats) for pair in task.folds(n_folds, seed + repeat))
+    # No repeat may share its folds with another seed's, or seeds would seem to agree.
+    pairs = (pair for k in range(n_repeats) for pair in task.folds(n_folds, seed + k * 2**32))
+    analyses = (analysis.resampled(*pair, analysis.settings) for pair in pairs)
     fitting = Parallel(analysis.n_jobs, prefer="threads", return_as="generator")(
-        delayed(_fit_fold)(
-            analysis.resampled(*pair, analysis.settings), task, keys, methods, number
-        )
-        for number, pair in enumerate(pairs, start=1)
+        delayed(_fit_fold)(fold, task, keys, methods, number)
+        for number, fold in enumerate(analyses, start=1)
     )
     folds = list(track(fitting, "Cross-validating", n_folds * n_repeats))
     repeats = [_pooled(folds[start : start + n_folds]) for start in range(0, len(folds), n_folds)]
-    shared = [key for key in repeats[0] if all(key in pooled for pooled in repeats)]
-
-    baselines = {
-        key[0]: np.mean([pooled[key] for pooled in repeats], axis=0)
-        for key in shared
-        if key[1] == "baseline"
-    }
-    # Pooled, the folds' slightly different class shares would rank people, and wrongly.
-    baselines["majority"][:] = baselines["majority"].mean(axis=0)
-    measures = measures_with(task, baselines, seed, "cross-validation")
-    scores = tuple(
-        over_repeats(
-            [measures.score(*key, each[key], subgroups=key[1] == "selected") for each in repeats]
-        )
-        for key in shared
-        if key[1] != "baseline"
-    )
+    scores, baselines = _scores(task, repeats, seed)
     chosen = Counter(name for fold in folds for name in fold.selected)
     return CrossValidation(
         n_folds,
         n_repeats,
         scores,
-        measures.baselines,
+        baselines,
         tuple(figure for fold in folds for figure in fold.figures),
         dict(chosen.most_common()),
         _rule_frequencies(task, folds),
         sum(fold.fell_back for fold in folds),
         compare(task, {key[0]: repeats[0][key] for key in keys if key[1] == "selected"}),
     )
+
+
+def _scores(
+    task: Task, repeats: Sequence[dict[Key, Floats]], seed: int
+) -> tuple[tuple[Score, ...], tuple[Score, ...]]:
+    """Return the scores of the models, and of the baselines, that every repeat holds."""
+    shared = [key for key in repeats[0] if all(key in pooled for pooled in repeats)]
+    baselines = {
+        name: np.mean([pooled[name, kind] for pooled in repeats], axis=0)
+        for name, kind in shared
+        if kind == "baseline"
+    }
+    # Pooled, the folds' slightly different class shares would rank people, and wrongly.
+    baselines["majority"][:] = baselines["majority"].mean(axis=0)
+    measures = measures_with(task, baselines, seed, "cross-validation")
+
+    def scored(key: Key) -> Score:
+        subgroups = key[1] == "selected"
+        return over_repeats(
+            [measures.score(*key, each[key], subgroups=subgroups) for each in repeats]
+        )
+
+    return tuple(scored(key) for key in shared if key[1] != "baseline"), measures.baselines
 
 
 def _fit_fold(
@@ -145,11 +152,13 @@ def _fit_fold(
         fitted = {
             key: analysis.classifier(key[0], columns[key[1]]) for key in keys if columns[key[1]]
         }
-        learners = {method: analysis.learner(method) for method in methods}
-    fitted |= {(method, "selected"): learner for method, learner in learners.items()}
+        learners = analysis.learners(methods)
     measures = measures_with(test)
     predictions = {key: measures.predict(model) for key, model in fitted.items()}
     baselines = baseline_predictions(analysis.train, test)
+    for method, learner in learners.items():  # with nothing learned, all get the base rate
+        proba = measures.predict(learner) if learner else baselines["majority"]
+        predictions[method, "selected"] = proba
     predictions |= {(name, "baseline"): proba for name, proba in baselines.items()}
     return _Fold(
         np.flatnonzero(scored_rows(whole).index.isin(measures.X.index)),
@@ -160,7 +169,7 @@ def _fit_fold(
             FoldScore(number, *key, len(test.y), *accuracy_and_auc(test, measures.known(proba)))
             for key, proba in predictions.items()
         ],
-        {method: (learner.rules_, learner.bins_) for method, learner in learners.items()},
+        {method: (fit.rules_, fit.bins_) if fit else ((), ()) for method, fit in learners.items()},
     )
 
 

@@ -227,6 +227,7 @@ def rule_variables(methods: Sequence[MethodResult]) -> list[str]:
 def development_record(rule: MeasuredRule) -> Development:
     """Return what a saved model keeps of a rule that was measured on both sides of the split."""
     assert rule.train is not None
+    assert rule.held_out is not None
     held_out = _EVIDENCE.dump_python(rule.held_out, mode="json", exclude={"counts"})
     return Development(rule.train, rule.test, held_out)
 

@@ -8,7 +8,6 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from rulekit._progress import silenced, track
-from rulekit.errors import InputError
 from rulekit.evaluate.stability import Stability, stability_of, subsamples
 from rulekit.rules.base import RuleClassifier
 from rulekit.study.fitted import Analysis
@@ -56,11 +55,5 @@ def _for_halves(settings: Settings, n_rows: int) -> Settings:
 
 
 def _refit(analysis: Analysis, methods: Sequence[str]) -> dict[str, RuleClassifier | None]:
-    learners: dict[str, RuleClassifier | None] = {}
     with silenced(), threadpool_limits(1):
-        for method in methods:
-            try:
-                learners[method] = analysis.learner(method)
-            except InputError:  # a half with too little to learn from brings no rule back
-                learners[method] = None
-    return learners
+        return analysis.learners(methods)
