@@ -13,12 +13,12 @@ from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.result import CardResult, CohortEvidence, Tier
 from rulekit.study.score.verdict import (
     concordance_format,
-    in_years,
     measure_name,
     outcome_words,
     sentences,
 )
 from rulekit.study.table import Cell, Table, Tally
+from rulekit.task.question import in_years
 
 _TOTALS_ACROSS = 10
 _GAIN = "card's gain"

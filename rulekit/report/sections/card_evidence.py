@@ -17,8 +17,9 @@ from rulekit.report.figures.card import (
 )
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence, ModelEvidence
-from rulekit.study.score.verdict import in_years, measure_name, outcome_words
+from rulekit.study.score.verdict import measure_name, outcome_words
 from rulekit.study.table import Cell, Table, Tally
+from rulekit.task.question import in_years
 
 Row = dict[str, Cell]
 _OE = "observed/expected"

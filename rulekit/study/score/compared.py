@@ -20,6 +20,7 @@ from rulekit.study.score.validating import Trial
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import task_on
 from rulekit.task.subsets import SUBSETS
+from rulekit.task.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +66,10 @@ class Published:
         settings, saved = self.settings, with_substitutes(self.saved, self.settings)
         if not isinstance(saved.model, ScoreCard) or not saved.model.items:
             raise InputError("It has no items.")
-        card = for_question(saved.model, saved, settings.subset)
         cohort = as_learned(saved, cohort)
         require_variables(saved, cohort)
-        X = Subjects.of(task_on(cohort, card.variables, settings, saved.codebook)).X
+        task = task_on(cohort, saved.model.variables, settings, saved.codebook)
+        card, X = for_question(saved.model, saved, task), Subjects.of(task).X
         X = X[X.index.isin(trial.people.X.index)]
         covered = ~card.withheld(X)
         if criteria := tuple(saved.about["where"]):
@@ -78,9 +79,11 @@ class Published:
         return Predictions.once(np.where(covered, totals, np.nan), risks)
 
 
-def for_question(card: ScoreCard, saved: SavedRules, subset: str | None) -> ScoreCard:
-    """Return the card with its horizon, and with no risks if they are for another subset."""
-    made_for = saved.about.get("subset")
-    if made_for and subset in SUBSETS and subset != made_for:
+def for_question(card: ScoreCard, saved: SavedRules, task: Task) -> ScoreCard:
+    """Return the card with its horizon, and with no risks if they answer another question."""
+    about, event = saved.about, getattr(task.outcome, "event", None)
+    if task.subset in SUBSETS and (
+        about.get("subset") not in {None, task.subset} or about.get("event") not in {None, event}
+    ):
         return card.with_risk(None)
-    return replace(card, horizon=card.horizon or saved.about.get("horizon") or None)
+    return replace(card, horizon=card.horizon or about.get("horizon") or None)

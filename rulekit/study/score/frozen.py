@@ -30,6 +30,7 @@ from rulekit.study.score.refitting import (
     Predictions,
     Resampling,
     card_risks,
+    refit_risks,
 )
 from rulekit.study.score.regression import fit_regression
 from rulekit.study.score.result import Assessment, CardResult, ModelEvidence, Recalibration
@@ -39,6 +40,8 @@ from rulekit.study.score.verdict import judged
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import Validation, external_notes, external_task, task_on
 from rulekit.task.outcome import EVENT
+from rulekit.task.question import in_years
+from rulekit.task.subsets import TIME_TO_EVENT
 from rulekit.task.task import Task
 
 EVENTS_FOR_A_SLOPE = 100
@@ -59,17 +62,38 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
     if saved.about.get("written"):
         task = task_on(cohort, card.variables, settings, saved.codebook)
     else:
-        classes = tuple(map(str, sorted(card.classes, key=lambda label: label == card.positive)))
+        others = (label for label in card.classes if label != card.positive)
+        classes = tuple(map(str, (*others, card.positive)))
         codebook = {name: saved.codebook[name] for name in card.variables}
         task = external_task(cohort, codebook, classes, settings)
+    task = _in_the_cards_words(task, saved)
+    card = for_question(card, saved, task)
+    if isinstance(card.risk, Incidence) and not settings.recalibrate:
+        card.risk_of([0], task.horizon)  # refuses a horizon that the card does not reach
     overview = TaskOverview.of(task, cohort).describing(task, card.variables)
     return TaskResult(
         task=replace(overview, codebook=saved.codebook),
-        card=_measured(
-            saved, for_question(card, saved, task.subset), task, name_of(cohort), settings
-        ),
+        card=_measured(saved, card, task, name_of(cohort), settings),
         validation=Validation(overview, {"selected": ()}, external_notes(cohort, task, (), ())),
         notes=tuple(saved.about.get("notes", ())),
+    )
+
+
+def _in_the_cards_words(task: Task, saved: SavedRules) -> Task:
+    """Name the event and the population, which a table of times and codes does not."""
+    event, follow_up = saved.about.get("event"), task.follow_up
+    if not (event and follow_up and task.subset == TIME_TO_EVENT.name):
+        return task
+    competing = follow_up.times.competing and (
+        saved.about.get("competing") or follow_up.times.competing
+    )
+    times = replace(follow_up.times, event=event, competing=competing)
+    return replace(
+        task,
+        title=f"{event[0].upper()}{event[1:]} within {in_years(task.horizon)}",
+        population=saved.population or task.population,
+        outcome=times,
+        follow_up=replace(follow_up, times=times),
     )
 
 
@@ -81,7 +105,7 @@ def _measured(
     scored = ~card.withheld(people.X)
     measured = people.take(scored)
     check_scored(measured)
-    times = _times(card, people)
+    times = tuple(sorted({people.horizon, *(() if people.years is None else card.times)}))
     predictions = {CARD: Predictions.once(*card_risks(card, people.X, times))}
     with threadpool_limits(1):
         if measured.has_enough and not people.known.empty:
@@ -111,12 +135,6 @@ def _measured(
     )
 
 
-def _times(card: ScoreCard, people: Subjects) -> tuple[float, ...]:
-    return (
-        (people.horizon,) if people.years is None else tuple(sorted({people.horizon, *card.times}))
-    )
-
-
 def _recalibrate(
     card: ScoreCard, people: Subjects, before: Assessment, resampling: Resampling
 ) -> tuple[ScoreCard, Recalibration]:
@@ -127,7 +145,7 @@ def _recalibrate(
 
     def without(left_out: Flags) -> Fitted:
         refitted = _refitted(card, people.take(~left_out), slope)
-        return None, {CARD: card_risks(refitted, people.X[left_out], times)}
+        return None, {CARD: refit_risks(refitted, people.X[left_out], times)}
 
     updated = _refitted(card, people, slope)
     if slope is None and getattr(updated.risk, "slope", 0) <= 0:

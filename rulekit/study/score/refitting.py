@@ -96,7 +96,7 @@ class Modeller:
     def _predict(
         self, card: ScoreCard | None, train: Subjects, test: Subjects, design: Floats, new: Floats
     ) -> dict[str, tuple[Floats, Floats]]:
-        predicted = {} if card is None else {CARD: card_risks(card, test.X, self.times)}
+        predicted = {} if card is None else {CARD: refit_risks(card, test.X, self.times)}
         for name in self.comparators:
             if name in test.known:
                 predicted[name] = self._from_one_value(name, train, test)
@@ -142,13 +142,21 @@ def card_risks(card: ScoreCard, X: pd.DataFrame, times: Sequence[float]) -> tupl
     return totals, risks_of(card, totals, times)
 
 
+def refit_risks(card: ScoreCard, X: pd.DataFrame, times: Sequence[float]) -> tuple[Floats, Floats]:
+    """As ``card_risks``, for a card of one fold, whose follow-up may end a little sooner."""
+    until = card.risk.until if isinstance(card.risk, Incidence) else np.inf
+    return card_risks(card, X, [min(time, until) for time in times])
+
+
 def risks_of(card: ScoreCard, totals: Floats, times: Sequence[float]) -> Floats:
     """Return (totals, times), with NaN at a time for which the card gives no risk."""
-    if isinstance(card.risk, Incidence):  # one fold's follow-up may end a little sooner
-        return card.risk_of(totals, np.minimum(times, card.risk.until))
-    risks = np.full((len(totals), len(times)), np.nan)
-    if card.risk is not None and (given := np.isin(times, card.times or card.horizon or 0)).any():
-        risks[:, given] = card.risk_of(totals, np.array(times)[given])
+    risks, asked = np.full((len(totals), len(times)), np.nan), np.array(times)
+    if isinstance(card.risk, Incidence):
+        given = asked <= card.risk.until
+    else:
+        given = np.isin(asked, card.times or card.horizon or 0)
+    if card.risk is not None and given.any():
+        risks[:, given] = card.risk_of(totals, asked[given])
     return risks
 
 

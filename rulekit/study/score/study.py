@@ -68,19 +68,11 @@ def study_card(
     """Return the card of one task. With an ``external`` one, it uses variables that both hold."""
     task, resampling = home.task, Resampling.of(settings)
     check_question(task)
-    people, others = Subjects.of(task), Subjects.of(external.task) if external else None
+    people, others = Subjects.of(task), _external_people(external, task)
     check_enough(people, home.name, events_to_learn(people))
-    keep = kept_variables(task, settings.keep, settings.items)
-    if external and others and _scale(external.task) != _scale(task):
-        others = replace(others, known=others.known.drop(columns="scale", errors="ignore"))
     cohorts = [(home.name, people), *([(external.name, others)] if external and others else [])]
-    left_out = unusable(cohorts, list(task.codebook), settings.prepare.max_missing, keep)
-    if not (candidates := [name for name in task.codebook if name not in left_out]):
-        name, reason = next(iter(left_out.items()))
-        raise NotEnoughData(f"No variable is left for a score card: {name}, for one, is {reason}.")
-
-    comparators = (*people.known, REGRESSION, REGRESSION_ALL)
-    modeller = Modeller(people.on(candidates), people.times, settings.items, keep, comparators)
+    modeller, left_out = _modeller(task, cohorts, settings)
+    candidates = tuple(modeller.people.X.columns)
     with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
         card = modeller.card(modeller.people)
         trials, refits = _trials(modeller, card, others, resampling)
@@ -90,7 +82,7 @@ def study_card(
             return judged(
                 card=printed(card, task.codebook, modeller.times, refits),
                 models=(*_models(trials), *(each.evidence(trials) for each in published)),
-                design=replace(design, candidates=tuple(candidates), left_out=left_out),
+                design=replace(design, candidates=candidates, left_out=left_out),
                 development=cohort_evidence(home.name, task, card, trials["internal"], starts),
                 external=external
                 and cohort_evidence(external.name, external.task, card, trials["external"], starts),
@@ -101,9 +93,30 @@ def study_card(
             )
 
 
-def _scale(task: Task) -> str | None:
-    severity = task.landmarks.get("severity")
-    return severity.name if severity else None
+def _external_people(external: CohortTask | None, task: Task) -> Subjects | None:
+    if external is None:
+        return None
+    people = Subjects.of(external.task)
+    ours, theirs = (each.landmarks.get("severity") for each in (task, external.task))
+    if ours and theirs and ours.name == theirs.name:
+        return people
+    # A curve fitted on one severity scale means nothing on another.
+    return replace(people, known=people.known.filter(["age"]))
+
+
+def _modeller(
+    task: Task, cohorts: Sequence[tuple[str, Subjects]], settings: Settings
+) -> tuple[Modeller, dict[str, str]]:
+    """Return what fits the first cohort's models, and why each other variable is left out."""
+    people, keep = cohorts[0][1], kept_variables(task, settings.keep, settings.items)
+    left_out = unusable(cohorts, list(task.codebook), settings.prepare.max_missing, keep)
+    if not (candidates := [name for name in task.codebook if name not in left_out]):
+        name, reason = next(iter(left_out.items()))
+        raise NotEnoughData(f"No variable is left for a score card: {name}, for one, is {reason}.")
+    comparators = (*people.known, REGRESSION, REGRESSION_ALL)
+    return Modeller(
+        people.on(candidates), people.times, settings.items, keep, comparators
+    ), left_out
 
 
 def _trials(

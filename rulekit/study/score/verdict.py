@@ -10,6 +10,7 @@ from rulekit.evaluate.estimate import Estimate
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence
 from rulekit.study.score.subjects import FEWEST_EVENTS
 from rulekit.study.table import written
+from rulekit.task.question import in_years
 
 NOTHING, INTERNAL_ONLY = "nothing found", "internal only"
 TOO_FEW, FAILED, INCONCLUSIVE = "too few", "failed", "inconclusive"
@@ -17,6 +18,8 @@ WEAKER, MISCALIBRATED, HELD = "weaker", "needs recalibration", "held"
 CHANCE = 0.5
 LARGEST_FALL = 0.05
 """In concordance, between the cohorts."""
+SMALLEST_GAIN = 0.01
+"""A smaller difference in concordance is not worth a clinician's time, however certain."""
 TOLERATED = 1.25
 """An observed/expected ratio or a slope within this factor of 1 needs no recalibration."""
 
@@ -58,10 +61,6 @@ def outcome_words(result: CardResult) -> str:
     """Return "dementia within 3 years", or a class."""
     design = result.design
     return f"{design.event} within {in_years(design.horizon)}" if design.over_time else design.event
-
-
-def in_years(years: float) -> str:
-    return f"{years:g} year{'' if years == 1 else 's'}"
 
 
 def measure_name(result: CardResult) -> str:
@@ -176,10 +175,17 @@ def _gains(result: CardResult) -> Iterator[str]:
         best, model = max(assessed, key=lambda pair: pair[0].concordance.value or 0)
         if (gain := best.card_gain.concordance).interval is None:
             continue
-        verb = "beats" if gain.low > 0 else "trails" if gain.high < 0 else "is not shown to beat"
         whom = "that" if model is rival else BASELINE_TITLES[model.model]
-        yield f"In {cohort.name} the card {verb} {whom}: gain {written(gain, '+.3f')}."
+        yield f"In {cohort.name} the card {_against(gain)} {whom}: gain {written(gain, '+.3f')}."
         rival = model
+
+
+def _against(gain: Estimate) -> str:
+    if gain.interval is None or gain.interval[0] <= 0 <= gain.interval[1]:
+        return "is not shown to beat"
+    if abs(gain.value or 0) < SMALLEST_GAIN:
+        return "is about level with"
+    return "beats" if _above(gain, 0) else "trails"
 
 
 def _elsewhere(result: CardResult) -> str:

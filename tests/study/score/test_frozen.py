@@ -60,6 +60,17 @@ def test_a_typed_card_has_no_risks_until_it_is_recalibrated(illness, tmp_path):
     assert np.abs(updated.predict_risk(people, [3])[:, 0] - illness.risk(people, 3)).mean() < 0.02
 
 
+def test_a_horizon_beyond_the_cards_follow_up_is_refused(saved, illness):
+    table = illness.table(1500, 2)
+    with pytest.raises(InputError, match="as far as follow-up reached"):
+        validate(saved, illness.read(table.assign(time=2 * table["time"])), horizon=12)
+
+
+def test_a_table_of_codes_takes_the_cards_words_for_the_event(saved, illness, tmp_path):
+    (path := tmp_path / "card.json").write_text(saved.read_text().replace("the event", "dementia"))
+    assert validate(path, illness.cohort(400, 2)).design.event == "dementia"
+
+
 def test_a_card_that_points_the_wrong_way_is_not_recalibrated(saved, illness):
     with pytest.raises(InputError, match="More points do not mean more risk"):
         validate(saved, illness.cohort(1500, 2, effect=-1, base=0.2), recalibrate=True)
