@@ -126,6 +126,10 @@ class Chapter:
     def blocks(self) -> list[Block]:
         return [block for part in self.parts for block in part.blocks]
 
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]
+
 
 def kept(blocks: Iterable[Shown | None]) -> list[Shown]:
     """Leave out None and every table with no rows."""

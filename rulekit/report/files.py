@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from joblib import Parallel, delayed
+
 from rulekit.forecasting.api import Forecast
-from rulekit.report.blocks import Calculator, Chapter, Figure
+from rulekit.report.blocks import Calculator, Chapter
 from rulekit.report.contents import chapters, task_name
 from rulekit.report.figures.render import rendered
 from rulekit.report.figures.waterfalls import shap_images
@@ -84,23 +86,18 @@ def _slug(text: str) -> str:
 
 
 def _study_files(result: Result, name: str) -> Contents:
-    pages = chapters(result)
+    pages, kept = chapters(result), ("svg", *result.settings.figures)
     paper = _for_paper(result, pages) if result.command in _WITH_MANUSCRIPT else []
-    printed = {
-        (chapter.name, b.name) for chapter in paper for b in chapter.blocks if isinstance(b, Figure)
-    }
-    kept, drawn = ("svg", *result.settings.figures), {}
+    drawn = _drawn(result, pages, paper)
     for table, frame in result.frames().items():
         yield f"{name}/{table}.csv", csv_text(frame)
     for chapter in pages:
         is_nested = result.command == "run" and chapter.name != "all"
         folder = f"{name}/{chapter.name}" if is_nested else name
         yield from _tables(result, chapter, folder)
-        for figure in (block for block in chapter.blocks if isinstance(block, Figure)):
-            key = chapter.name, figure.name
-            formats = dict.fromkeys((*kept, "png") if key in printed else kept)
-            drawn[key] = rendered(figure, formats, synthetic=result.synthetic)
-            yield from ((f"{folder}/{figure.name}.{each}", drawn[key][each]) for each in kept)
+        for figure in chapter.figures:
+            images = drawn[chapter.name, figure.name]
+            yield from ((f"{folder}/{figure.name}.{each}", images[each]) for each in kept)
     yield from _models(result, name)
     yield from _private(result, name)
     yield f"{name}.html", page_html(result, pages, lambda c, f: drawn[c.name, f.name]["svg"])
@@ -109,6 +106,24 @@ def _study_files(result: Result, name: str) -> Contents:
 
         document = manuscript(result, paper, lambda c, f: drawn[c.name, f.name]["png"])
         yield f"{name}/manuscript.docx", document
+
+
+def _drawn(
+    result: Result, pages: Sequence[Chapter], paper: Sequence[Chapter]
+) -> dict[tuple[str, str], dict[str, bytes]]:
+    """Render each figure once, by chapter and name. The manuscript's are needed as PNG too."""
+    figures = {(page.name, figure.name): figure for page in pages for figure in page.figures}
+    printed = {(page.name, figure.name) for page in paper for figure in page.figures}
+    kept = {"svg", *result.settings.figures}
+    # One task's few figures are done sooner than other processes could load matplotlib.
+    n_jobs = (result.settings.jobs or -1) if len(result.tasks) > 1 else 1
+    images = Parallel(n_jobs)(
+        delayed(rendered)(
+            figure, sorted(kept | {"png"} if key in printed else kept), synthetic=result.synthetic
+        )
+        for key, figure in figures.items()
+    )
+    return dict(zip(figures, images, strict=True))
 
 
 def _for_paper(result: Result, pages: Sequence[Chapter]) -> list[Chapter]:

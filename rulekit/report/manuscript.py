@@ -16,6 +16,7 @@ from rulekit.report.sections.methods import methods_paragraphs
 from rulekit.study.finding import finding
 from rulekit.study.results import Result
 from rulekit.study.table import Table
+from rulekit.study.tables.names import cohort_name
 
 _FOR_THE_AUTHORS = (
     "To add: the background, setting and dates, ethical approval, funding, each cohort's required "
@@ -29,16 +30,19 @@ def manuscript(
     """Return the finding, the methods, and the tables and figures that the chapters hold."""
     writer = _Writer(result.synthetic)
     document = writer.document
-    document.add_heading(printable(chapters[0].title), 0)
+    document.add_heading(printable(f"{chapters[-1].title} in {cohort_name(result.data)}"), 0)
     document.add_heading("Summary", 1)
-    writer.paragraph(" ".join(finding(result)))
+    writer.paragraph(summary := " ".join(finding(result)))
     document.add_heading("Methods", 1)
     for text in methods_paragraphs(result):
         writer.paragraph(text)
     document.add_heading("Results", 1)
     for chapter in chapters:
-        document.add_heading(printable(chapter.title), 2)
-        writer.paragraph(" ".join([*(text.text for text in chapter.opening), *chapter.notes]))
+        document.add_heading(
+            "All questions" if chapter.name == "all" else printable(chapter.title), 2
+        )
+        unsaid = [text.text for text in chapter.opening if text.text not in summary]
+        writer.paragraph(" ".join([*unsaid, *chapter.notes]))
         for block in _written_out(chapter):
             if isinstance(block, Table):
                 writer.table(block)

@@ -149,7 +149,7 @@ def _characteristics(suffix: str, task: TaskOverview, name: str, level: Prominen
         f"Characteristics of the people in {name}{known}",
         rows,
         notes=[
-            "Mean (SD), or shares of those with a value. Nothing is given from under ten people."
+            "Mean (SD), or shares of those with a value. No mean is given for under ten people."
         ],
         formats={"missing": ".0%"},
         level=level,

@@ -16,7 +16,9 @@ _RATES = ("accuracy", "precision", "recall", "F1")
 def summary_blocks(result: Result) -> Blocks:
     yield _questions(result)
     for number, summary in enumerate(result.summaries, start=1):
-        table = _summary_table(f"summary-{number}", summary)
+        is_external = summary.rows[0].people == "external"
+        cohort = other_name(result) if is_external else cohort_name(result.data)
+        table = _summary_table(f"summary-{number}", summary, cohort)
         yield replace(table, level="main") if result.settings.recipe else table
     yield from (Text(f"Skipped. {reason}", "brief") for reason in result.skipped)
 
@@ -51,7 +53,7 @@ def _question(answer: TaskResult, is_validated: bool) -> dict[str, Cell]:
     return row
 
 
-def _summary_table(name: str, summary: Summary) -> Table:
+def _summary_table(name: str, summary: Summary, cohort: str) -> Table:
     is_quoted = any(row.published for row in summary.rows)
     rows: list[dict[str, Cell]] = []
     for previous, row in zip([None, *summary.rows], summary.rows, strict=False):
@@ -70,7 +72,7 @@ def _summary_table(name: str, summary: Summary) -> Table:
         "they are means.",
         *dict.fromkeys(row.caveat for row in summary.rows if row.caveat),
     ]
-    return Table(name, summary.title, rows, _RATES, notes, level="detail")
+    return Table(name, f"{summary.title}: {cohort}", rows, _RATES, notes, level="detail")
 
 
 def _baseline_row(row: SummaryRow) -> dict[str, Cell]:
