@@ -157,7 +157,9 @@ class AssociationRuleClassifier(RuleClassifier):
             may_relax = self.relax and not is_strict and totals[label] < totals.max()
             if may_relax and not len(pool.item_sets):
                 considered += pool.considered
-                pool = find_candidates(table, label, limits, limits.min_hits(int(totals[label])), 0)
+                floor = 0 if len(totals) == 2 else 1 / len(totals)
+                min_hits = limits.min_hits(int(totals[label]))
+                pool = find_candidates(table, label, limits, min_hits, floor)
                 if len(pool.item_sets):
                     relaxed.append(names[label])
                     notes.append(_why_relaxed(names[label], limits))
@@ -182,7 +184,7 @@ def _caps(pool: Candidates, name: Hashable) -> list[str]:
 def _why_relaxed(name: Hashable, limits: Limits) -> str:
     return (
         f"No rule for {name} met the limits, so its rules are those that beat chance and cover "
-        f"{100 * limits.min_support:g}% of that class, whatever their confidence."
+        f"{100 * limits.min_support:g}% of that class, with a lower confidence."
     )
 
 

@@ -105,6 +105,8 @@ def _within_limits(
     covered = counts.sum(axis=1)
     lifts = lift(counts, covered[:, None], totals, totals.sum())
     is_confident = counts[:, label] / covered >= min_confidence
+    if len(totals) > 2:  # or "-> AD" could be said of people who mostly have MCI
+        is_confident &= counts.argmax(axis=1) == label
     return is_confident & (lifts[:, label] >= min_lift) & (lifts.argmax(axis=1) == label)
 
 

@@ -1,8 +1,10 @@
 """SIRUS: the few rules that a forest of shallow trees finds most often."""
 
 import warnings
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import count, islice, takewhile
 from numbers import Real
 from typing import Any, Literal
 
@@ -17,11 +19,13 @@ from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import ClassWeights, fit_logistic, fit_mean
 from rulekit.rules.model import RuleModel
+from rulekit.rules.rule import Rule
 from rulekit.rules.sirus.forest import RuleForest, default_mtry
 from rulekit.rules.sirus.paths import TARGET_OVERLAP, PathCounts
 from rulekit.rules.sirus.tuning import best_p0, cross_validate_p0
 
 _COMBINERS = {"logistic": fit_logistic, "mean": fit_mean}
+_POOL, _RESERVED = 5, 2
 
 
 class SirusClassifier(RuleClassifier):
@@ -44,9 +48,9 @@ class SirusClassifier(RuleClassifier):
         Keep instead the rules found in more than this share of trees, at most ``max_rules``.
         ``cv`` chooses it by ``cv_repeats`` repetitions of ten-fold cross-validation over rows.
     mtry : int or None
-        The columns tried at each node. None is a third of them, and then a rule that parts the
-        classes no better than chance is passed over. A number, or ``combine="mean"``, keeps
-        such rules, as R's ``sirus`` does.
+        The columns tried at each node. None is a third of them, and then, once one rule is
+        decisive, a rule with a condition that is no better than chance is passed over. A number,
+        or ``combine="mean"``, keeps such rules, as R's ``sirus`` does.
 
     Attributes
     ----------
@@ -115,8 +119,12 @@ class SirusClassifier(RuleClassifier):
                 stacklevel=3,
             )
         ranked = forest.rules(tested=self.mtry is None and self.combine != "mean")
-        frequent = takewhile(lambda pair: pair[1] > (self.p0_ or 0), ranked)
-        kept = dict(islice(frequent, self.n_rules if self.p0 is None else self.max_rules))
+        if self.p0_ is not None:
+            kept = dict(islice(takewhile(lambda x: x[1] > self.p0_, ranked), self.max_rules))
+        elif len(self.classes_) > 2:
+            kept = _of_each_class(dict(islice(ranked, _POOL * self.n_rules)), self.n_rules)
+        else:
+            kept = dict(islice(ranked, self.n_rules))
         model = _COMBINERS[self.combine]("sirus", list(kept), X, y, weights)
         terms = tuple(replace(term, frequency=kept[term.rule]) for term in model.terms)
         return replace(model, terms=terms)
@@ -154,3 +162,10 @@ class SirusClassifier(RuleClassifier):
             raise InputError(
                 f"`p0` is a share of the trees, from 0 up to 1, or 'cv'. It cannot be {self.p0!r}."
             )
+
+
+def _of_each_class(ranked: dict[Rule, float], n_rules: int) -> dict[Rule, float]:
+    """Keep each class's first rules, or the commonest would be the label of nearly all."""
+    turns: dict[Hashable, Iterator[int]] = defaultdict(count)
+    chosen = sorted(ranked, key=lambda rule: next(turns[rule.label]) >= _RESERVED)[:n_rules]
+    return {rule: frequency for rule, frequency in ranked.items() if rule in chosen}

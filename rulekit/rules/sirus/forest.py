@@ -14,8 +14,8 @@ from rulekit.rules.combine import ClassWeights
 from rulekit.rules.rule import Condition, Rule
 from rulekit.rules.sirus.paths import Basis, Path, PathCounts, Step, grow_forest
 
-_CHANCE, _MOST_BY_CHANCE = 0.01, 100
-_SHARE_OF_BEST = 0.1  # where every rule is weak, a test only swaps weak rules for lucky ones
+_CHANCE, _MOST_BY_CHANCE = 0.001, 100
+_DECISIVE = 1e-8  # where every rule is weak, a test only swaps weak rules for lucky ones
 
 
 class RuleForest:
@@ -51,25 +51,35 @@ class RuleForest:
 
         Passed over are a linear combination of earlier ones, a slice of a steady trend, a rule that
         merely finds who was measured, and, of three or more classes, one whose label is not the
-        commonest among those it covers. ``tested`` also passes over any that parts the classes no
-        better than chance, and far worse than an earlier rule.
+        commonest among those it covers. Once a rule is decisive, ``tested`` also passes over any
+        with a condition that parts the classes no better than chance.
         """
-        basis, outcome, best, by_chance = Basis(), self._outcome, 0.0, 0
-        critical = chdtri(len(outcome.classes) - 1, _CHANCE) if tested else 0.0
+        basis, outcome, critical, by_chance = Basis(), self._outcome, 0.0, 0
+        chance, decisive = chdtri(len(outcome.classes) - 1, [_CHANCE, _DECISIVE])
         for path, frequency in self._counts.ranked(self._first_set):
             if path in basis or self._is_slice(rule := Rule(self._conditions(path), None)):
                 continue
             truth = rule.truth(self._X)
             if (label := outcome.sound_label(truth)) is None:
                 continue
-            if (strength := outcome.chi_square(truth)) < min(critical, _SHARE_OF_BEST * best):
+            if critical and self._weakest(rule) < critical:
                 by_chance += 1
                 if by_chance > _MOST_BY_CHANCE:  # further down, luck alone would pass the test
                     return
             elif len(outcome.classes) == 2 or outcome.shares(truth == 1).argmax() == label:
                 basis.add(path)
-                best = max(best, strength)
+                if tested and outcome.chi_square(truth) > decisive:
+                    critical = chance
                 yield replace(rule, label=outcome.classes[label]), frequency
+
+    def _weakest(self, rule: Rule) -> float:
+        """Return the least chi-square of a condition, taken alone or where the other one holds."""
+        truths = [condition.truth(self._X) for condition in rule.conditions]
+        chi_square = self._outcome.chi_square
+        return min(
+            max(chi_square(own), chi_square(np.where(other == 1, own, np.nan)))
+            for own, other in zip(truths, reversed(truths), strict=True)
+        )
 
     def _is_slice(self, rule: Rule) -> bool:
         """Tell whether a rule is an interval whose label is commoner still on one side of it.

@@ -128,7 +128,7 @@ def test_a_rare_class_gets_relaxed_limits_and_the_record_says_so():
     model = AssociationRuleClassifier().fit(X, y)
     assert rules_for(model, "AD") == ["v0 >= 3 and v1 >= 3"]
     assert model.search_.relaxed == ("AD",)
-    assert "whatever their confidence" in model.search_.notes[0]
+    assert "with a lower confidence" in model.search_.notes[0]
     assert model.predict_proba(X)[:, 0].mean() == pytest.approx((y == "AD").mean(), abs=1e-4)
     for strict in ({"relax": False}, {"min_confidence": 0.9}):
         model = AssociationRuleClassifier(**strict).fit(X, y)
