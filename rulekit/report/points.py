@@ -13,14 +13,14 @@ _LONGEST_UNBROKEN = 24
 
 
 @dataclass(frozen=True)
-class Scale:
+class PrintedScale:
     """Each band of an item in one test's scores, or "" where none of its scores falls in it."""
 
     label: str
     bands: Sequence[tuple[str, int]]
 
 
-def scales_of(item: Item, variable: Variable) -> list[Scale]:
+def scales_of(item: Item, variable: Variable) -> list[PrintedScale]:
     own, other = [], []
     for band in item.bands:
         texts = (
@@ -30,8 +30,11 @@ def scales_of(item: Item, variable: Variable) -> list[Scale]:
         own.append((texts[0], band.points))
         other.append((texts[1] if len(texts) > 1 else "", band.points))
     if variable.substitute is None:
-        return [Scale(variable.label, own)]
-    return [Scale(variable.label, own), Scale(f"or {variable.substitute.label}", other)]
+        return [PrintedScale(variable.label, own)]
+    return [
+        PrintedScale(variable.label, own),
+        PrintedScale(f"or {variable.substitute.label}", other),
+    ]
 
 
 def points_table(card: ScoreCard, codebook: Codebook, title: str) -> Table:

@@ -218,3 +218,12 @@ def test_the_manuscript_holds_the_methods_the_card_and_its_figures(card_files):
     captions = [text for text in paragraphs if text.startswith("Figure ")]
     assert len(document.inline_shapes) == len(captions) > 2
     assert "Synthetic" in document.sections[0].header.paragraphs[0].text
+
+
+def test_people_are_drawn_only_under_private_and_alike_each_time(tmp_path):
+    result = api.train(settings(parts=["waterfalls"]), odd_cohort(odd_table(n=200)))
+    first, second = (save_result(result, tmp_path / name) for name in "ab")
+    named = [path for path in first if b"WHO0" in path.read_bytes()]
+    assert {path.suffix for path in named} == {".csv", ".svg"}
+    assert all("private" in path.parts for path in named)
+    assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]

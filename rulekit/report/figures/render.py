@@ -8,6 +8,7 @@ from io import BytesIO
 from typing import Any
 
 from rulekit._plotting import ORANGE, style
+from rulekit._text import printable
 from rulekit.report.blocks import Figure
 
 _DPI = 250
@@ -20,24 +21,27 @@ def rendered(figure: Figure, formats: Iterable[str], *, synthetic: bool) -> dict
     """Return the figure in each of the formats ``svg``, ``png`` and ``pdf`` that is asked for."""
     with quietly(), style():
         from matplotlib.figure import Figure as Canvas
+        from matplotlib.layout_engine import TightLayoutEngine
 
         canvas = Canvas(figsize=figure.size)
         figure.draw(canvas.add_subplot())
+        foot = _MARK_INCHES / canvas.get_figheight() if synthetic else 0
+        # Run by hand, the layout spares savefig a first pass over the whole figure.
+        TightLayoutEngine(pad=0.5, rect=(0, foot, 1, 1)).execute(canvas)
         return images(canvas, figure.title, formats, synthetic=synthetic)
 
 
-def images(canvas: Any, title: str, formats: Iterable[str], *, synthetic: bool) -> dict[str, bytes]:
-    """Lay out a matplotlib figure that has been drawn on, and save it."""
-    from matplotlib.layout_engine import TightLayoutEngine
-
-    foot = _MARK_INCHES / canvas.get_figheight() if synthetic else 0
+def images(
+    canvas: Any, title: str, formats: Iterable[str], *, synthetic: bool, **options: Any
+) -> dict[str, bytes]:
+    """Save a matplotlib figure in each format. ``options`` go to ``savefig``."""
     if synthetic:
-        canvas.text(0.01, foot / 3, "SYNTHETIC DATA", color=ORANGE, fontsize=7)
-    # Run by hand, the layout spares savefig a first pass over the whole figure.
-    TightLayoutEngine(pad=0.5, rect=(0, foot, 1, 1)).execute(canvas)
+        y = _MARK_INCHES / 3 / canvas.get_figheight()
+        canvas.text(0.01, y, "SYNTHETIC DATA", color=ORANGE, fontsize=7)
     files = {name: BytesIO() for name in formats}
     for name, file in files.items():
-        canvas.savefig(file, format=name, dpi=_DPI, metadata={"Title": title, **_UNDATED[name]})
+        metadata = {"Title": printable(title), **_UNDATED[name]}
+        canvas.savefig(file, format=name, dpi=_DPI, metadata=metadata, **options)
     return {name: file.getvalue() for name, file in files.items()}
 
 

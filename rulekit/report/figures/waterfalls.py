@@ -28,7 +28,7 @@ def shap_images(
             try:
                 plot(_without_mathtext(explanation), max_display=_MOST_ROWS, show=False)
                 canvas.suptitle(title, parse_math=False)
-                return images(canvas, title, formats, synthetic=synthetic)
+                return images(canvas, title, formats, synthetic=synthetic, bbox_inches="tight")
             finally:
                 pyplot.close(canvas)
 
