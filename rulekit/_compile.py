@@ -21,7 +21,8 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """
     if function is None:
         return partial(kernel, **options)
-    compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(_marked(function))
+    options = {"nogil": True, "no_cfunc_wrapper": True} | options
+    compiled = njit(**options)(_marked(function))
     with suppress(RuntimeError):  # numba found no folder that it can write to
         compiled.enable_caching()
     return compiled

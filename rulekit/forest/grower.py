@@ -79,7 +79,7 @@ def grow(
     np.random.seed(seed)
     _plant(table, rows, tree)
     starts, stops, gain, queue = tree.starts, tree.stops, tree.gain, tree.queue
-    size, searched, waiting = np.int64(1), 0, np.int64(0)
+    size, searched, waiting = 1, 0, 0
     while size < len(tree.left):
         for node in range(searched, size):
             if not _is_mixed(tree.totals[node]):

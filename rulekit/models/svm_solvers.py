@@ -197,7 +197,8 @@ def _kernel_newton(gram: Floats, costs: Floats) -> tuple[Floats, float, Floats]:
         of_targets, of_ones = cho_solve((root, True), np.c_[targets, np.ones(len(row))]).T
         aim, aimed_intercept = np.zeros(len(gram)), of_targets.sum() / of_ones.sum()
         aim[row] = of_targets - aimed_intercept * of_ones
-        start, end = (coefficients, intercept, sums), (aim, aimed_intercept, gram @ aim)
+        start: tuple[Any, ...] = coefficients, intercept, sums
+        end: tuple[Any, ...] = aim, aimed_intercept, gram @ aim
         steps = ([a + t * (b - a) for a, b in zip(start, end, strict=True)] for t in _LENGTHS[1:])
         coefficients, intercept, sums = min(steps, key=lambda step: objective(*step))
         before, within = within, costs * (_shortfalls(sums + intercept) > 0)

@@ -139,7 +139,7 @@ class ChainedImputer(TransformerMixin, BaseEstimator):
         self.models_ = []
         for _ in range(_ROUNDS):
             before = filled.copy()
-            for column in fewest_first[gaps.any(axis=0)[fewest_first]]:
+            for column in fewest_first[gaps[:, fewest_first].any(axis=0)]:
                 others = np.flatnonzero(sources != sources[column])
                 others = others[np.argsort(-closeness[others, column])[:_MOST_PREDICTORS]]
                 absent, inputs = gaps[:, column], filled[:, others]

@@ -72,7 +72,7 @@ def _moments(seconds: Any, attributes: _Attributes) -> pl.Series:
 
 
 def _labelled(codes: Any, attributes: _Attributes) -> _Labelled:
-    labels = attributes.get("labels")
+    labels: Any = attributes.get("labels")
     if not hasattr(labels, "coords"):  # rdata keeps the names of numbers, but not those of text
         return _Labelled(_series(codes), {})
     words = map(str, labels.coords[labels.dims[0]].values)

@@ -335,3 +335,12 @@ def test_a_sheet_that_holds_only_a_header_is_said_to_have_no_rows(tmp_path):
     TABLE[:0].to_excel(tmp_path / "t.xlsx", index=False)
     with pytest.raises(InputError, match="no rows"):
         read_cohort(tmp_path / "t.xlsx", target="Class")
+
+
+def test_a_formulas_error_in_a_workbook_is_a_missing_value(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx", engine="xlsxwriter") as book:
+        pd.DataFrame({"id": [1, 2, 3], "x": [0.5, 0, 2], "y": list("aba")}).to_excel(
+            book, index=False
+        )
+        book.sheets["Sheet1"].write_formula("B3", "=1/0", None, "#DIV/0!")
+    assert values(read_cohort(tmp_path / "t.xlsx", target="y", id="id"), "x") == [0.5, None, 2]

@@ -143,7 +143,8 @@ def _counts_days(distinct: np.ndarray) -> bool:
     if len(distinct) < 2 * _FEWEST_FOR_SPREAD or distinct[0] < _LEAST_DAYS or (distinct % 1).any():
         return False
     weekdays = np.bincount((distinct % 7).astype(int), minlength=7)
-    return (weekdays + np.roll(weekdays, 1)).min() < len(distinct) / 40 < np.median(weekdays)
+    weekend = (weekdays + np.roll(weekdays, 1)).min()
+    return bool(weekend < len(distinct) / 40 < np.median(weekdays))
 
 
 def _holds_dates(filled: pl.Series) -> bool:
