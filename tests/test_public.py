@@ -12,9 +12,10 @@ import rulekit
 def test_a_public_name_has_an_example_that_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     public = getattr(rulekit, name)
-    names = {**vars(sys.modules[public.__module__]), "rulekit": rulekit}
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-    for example in doctest.DocTestFinder().find(public, name, globs=names):
+    for example in doctest.DocTestFinder().find(
+        public, name, globs={"rulekit": rulekit, **vars(sys.modules[public.__module__])}
+    ):
         runner.run(example)
     assert runner.tries > 0
     assert runner.failures == 0

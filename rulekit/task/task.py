@@ -43,20 +43,36 @@ class Task:
 
     A person has one row, except in a table with repeated rows and no clock.
 
-    Attributes:
-        outcome: The classes or, for everyone at risk, the time to the event.
-        X: Values at the index visit, as observed or converted from a newer test. Nominal variables
-            have the category dtype. Over time, only people whose fate at the horizon was seen.
-        context: Never predictors: ``baseline`` (the first diagnosis), and those of ``severity``,
-            ``age``, ``sex``, ``education``, ``race``, ``apoe``, ``site``, ``battery`` and
-            ``follow_up`` (years) that the cohort records.
-        landmarks: The variable behind ``severity``, ``age`` and the like.
-        population: Whom a risk from this task is about, to follow the word "among".
-        flow: From everyone in the cohort to the whole task, before any split.
-        roster: Everyone in the cohort, so that a split is the same for all its tasks.
-        follow_up: In a time-to-event task, the predictors and context of everyone at risk.
-        names_ill_class: Whether the last class is known to be the ill one, or is merely last.
-        notes: What was converted or pooled, in sentences.
+    Attributes
+    ----------
+    outcome : Classes or TimeToEvent
+        Each row's class or, for everyone at risk, the time to the event.
+    X : DataFrame
+        Values at the index visit, as observed or converted from a newer test. Nominal variables
+        have the category dtype. Over time, only people whose fate at the horizon was seen.
+    context : DataFrame
+        Never predictors: ``baseline`` (the first diagnosis), and those of ``severity``, ``age``,
+        ``sex``, ``education``, ``race``, ``apoe``, ``site``, ``battery`` and ``follow_up`` (years)
+        that the cohort records. ``landmarks`` gives the variable behind each.
+    population : str
+        Whom a probability from this task is about, to follow the word "among".
+    flow : tuple of FlowStep
+        From everyone in the cohort to the whole task, before any split.
+    roster : DataFrame
+        Everyone in the cohort, so that a split is the same for all its tasks.
+    follow_up : FollowUp or None
+        In a time-to-event task, the ``X`` and ``context`` of everyone at risk.
+    names_ill_class : bool
+        Whether the last class is known to be the ill one, or is merely last.
+    notes : tuple of str
+        What was converted or pooled.
+
+    Examples
+    --------
+    >>> task = rulekit.synthetic_cohort("nacc", people=300).task("mci_ad")
+    >>> train, test = task.split(seed=0)
+    >>> task.classes, len(train.y) + len(test.y) == task.flow[-1].remaining
+    (('MCI', 'AD'), True)
     """
 
     subset: str

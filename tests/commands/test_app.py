@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import rulekit
 from rulekit.commands.app import app
+from rulekit.commands.run import plain_messages
 
 ROOT = Path(__file__).parents[2]
 WRITTEN = """
@@ -30,7 +32,9 @@ def demo(tmp_path_factory):
 def rulekit_command(demo, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     places = {"NACC": str(demo / "investigator_nacc_synthetic.csv"), "ADNI": str(demo / "adni")}
-    Path("rulekit.toml").write_text("jobs = 1\nsmall_sample = 0\nrepeats = 1\nresamples = 2\nexplained_people = 50\n")
+    Path("rulekit.toml").write_text(
+        "jobs = 1\nsmall_sample = 0\nrepeats = 1\nresamples = 2\nexplained_people = 50\n"
+    )
 
     def invoke(line):
         words = [places.get(word, word) for word in line.split()]
@@ -104,7 +108,9 @@ def test_command_api_and_reloaded_model_predict_alike(rulekit_command, demo):
     (file,) = Path("reports/private").glob("*.csv")
     written = pd.read_csv(file, index_col="person")
     cohort = rulekit.read_cohort(demo / "investigator_nacc_synthetic.csv")
-    fitted = rulekit.find_rules(rulekit.load_settings(methods="score", resamples=2), cohort)
+    fitted = rulekit.find_rules(
+        rulekit.load_settings(methods="score", resamples=2, small_sample=0), cohort
+    )
     model, X = fitted.tasks[0].methods[0].model, cohort.task().X
     given = ~model.withheld(X)
     assert list(written.loc[X.index[given], "risk_AD"]) == list(model.predict_proba(X)[given, 0])
@@ -122,7 +128,7 @@ def test_predict_needs_no_diagnosis_withholds_a_blank_and_names_what_is_absent(r
     table.drop(columns="MEMORY").to_csv("new.csv", index=False)
     refused = rulekit_command(f"predict {saved} --data new.csv")
     assert refused.exit_code == 2
-    assert "'MEMORY'" in refused.stderr
+    assert "does not hold MEMORY" in refused.stderr
 
 
 def test_rules_written_by_hand_are_measured_the_same_way(rulekit_command, demo):
@@ -155,7 +161,7 @@ def test_explain_adds_up_and_no_identifier_leaves_the_private_folder(rulekit_com
         "train --data NACC --subset nc_mci --horizon 2 --model nb",
         "rules --data NACC --subset mci_progression --method all",
         "validate --data NACC --adni ADNI --subset nc_mci_ad --model nb",
-        "run --data NACC --horizon 0 --method car",
+        "run --data NACC --subset nc_mci --method car",
         "inspect --data ADNI",
     ],
 )
@@ -200,10 +206,13 @@ def test_a_starter_map_reads_back(rulekit_command):
         ("select --data NACC --with NACCIDEM", "cannot be a predictor"),
         ("select --out few.csv", "not a writable folder"),
         ("select --config absent.toml", "absent.toml"),
+        ("select --with CDRSUM --without CDRSUM --people 300", "--with asks for CDRSUM"),
+        ("select --people 300 --where age>200", "Nobody in NACC meets"),
+        ("validate --recalibrate", "--rules"),
         ("train --model forest", "Unknown model"),
         ("train --cv 1", "cv cannot be 1"),
         ("rules --method apriori", "Unknown method"),
-        ("validate --data few.csv --target outcome", "--external PATH"),
+        ("validate --data few.csv --target outcome", "with --external"),
         ("explain --data NACC --person nobody", "matches nobody"),
         ("predict few.csv", "few.csv"),
         ("demo-data here --layout newest", "layout"),
@@ -217,3 +226,20 @@ def test_bad_input_gets_one_message_and_saves_nothing(rulekit_command, line, cau
     assert result.stderr.count("Error:") == 1
     assert cause in result.stderr
     assert not Path("reports").exists()
+
+
+def test_a_second_command_says_where_the_first_ones_result_went(rulekit_command):
+    first = rulekit_command("select --data NACC --json")
+    second = rulekit_command("select --data NACC --without cdr")
+    shelf = Path("reports/earlier/synthetic-select-nc_ad-1")
+    assert str(shelf) in second.stderr
+    assert (shelf / "synthetic-select-nc_ad.json").read_text(encoding="utf-8") == first.stdout
+    assert "earlier" not in rulekit_command("select --data NACC --without cdr").stderr
+
+
+def test_a_warning_is_one_plain_line_that_names_an_option(capsys):
+    with plain_messages():
+        warnings.warn("Few\x1b[31m rules. Try `dementia='any'` or `sirus.n_trees`.", stacklevel=1)
+    assert (
+        capsys.readouterr().err == "Note: Few[31m rules. Try --dementia any or `sirus.n_trees`.\n"
+    )
