@@ -233,7 +233,7 @@ def _updated(result: CardResult) -> str:
 
 def _cautions(result: CardResult) -> Iterator[str]:
     """Yield what a user of the card must know, the gravest first."""
-    design, home, size = result.design, result.cohorts[0], result.sample_size
+    design, size = result.design, result.sample_size
     used = [result.codebook[name] for name in result.model.variables]
     if result.verdict == NOTHING:
         yield "Do not use this card: it was not shown to beat chance."
@@ -249,6 +249,11 @@ def _cautions(result: CardResult) -> Iterator[str]:
         )
     if retired := [v.label for v in used if v.retired and v.substitute is None]:
         yield f"No longer collected, with no test to stand in: {', '.join(retired)}."
+    yield from _cohort_cautions(result)
+
+
+def _cohort_cautions(result: CardResult) -> Iterator[str]:
+    design, home = result.design, result.cohorts[0]
     for cohort in result.cohorts:
         if cohort.records_death is False:
             yield (
