@@ -75,7 +75,7 @@ def record(rng: Generator, study: NaccStudy, layout: Layout) -> Columns:
     cells |= _arm_pressures(cells)
     _lose_answers(rng, visits, cells)
     _total_what_is_left(rng, visits, cells)
-    absent = _absent_forms(rng, study, version, telephone)
+    absent = _absent_forms(rng, visits, version, telephone)
     for row in parameter_rows("nacc_forms"):
         name = row["name"]
         asked = np.isin(np.arange(5), numbers(row["versions"]))[version]
@@ -167,13 +167,10 @@ def _total_what_is_left(rng: Generator, visits: Visits, cells: Columns) -> None:
 
 
 def _absent_forms(
-    rng: Generator, study: NaccStudy, version: np.ndarray, telephone: np.ndarray
+    rng: Generator, visits: Visits, version: np.ndarray, telephone: np.ndarray
 ) -> Columns:
     """Return, for a form or for one variable of it, the visits at which it was not filled in."""
-    visits = study.visits
     returning = visits.slot > 0
-    # Since 2020, the tests that need no paper are also given by telephone.
-    untested = telephone & (study.when < 2020.2)
     # Some who began on the old battery stayed on it in version 3.
     began_early = (version[visits.first] < 3) & (rng.random(len(visits.people)) < 0.25)
     old_battery = (version < 3) | ((version == 3) & began_early[visits.person])
@@ -187,8 +184,6 @@ def _absent_forms(
         "C2": telephone | old_battery,
         "C1/C2": telephone,
         "C2T": ~telephone,
-        "C2/C2T": untested | (old_battery & ~telephone),
-        "C1/C2/C2T": untested,
     }
 
 
