@@ -78,6 +78,10 @@ def to_numbers(cells: pl.Series, notes: list[Note]) -> Floats:
             f"Column {cells.name!r} has numbers beyond {_LARGEST:g}. Change its unit or, if they "
             "stand for missing values, make them blank."
         )
+    if (numbers != 0).any() and (numbers.abs() < 1 / _LARGEST).all():  # their squares would vanish
+        raise InputError(
+            f"Column {cells.name!r} has only numbers under {1 / _LARGEST:g}. Change its unit."
+        )
     return numbers.to_numpy(writable=True)
 
 

@@ -100,9 +100,11 @@ def test_years_that_may_lie_in_either_century_are_refused():
         to_dates(pl.Series("born", ["13/05/22", "14/05/60"]), [])
 
 
-def test_numbers_too_large_to_be_measurements_are_refused():
+def test_numbers_too_large_or_small_to_be_measurements_are_refused():
     with pytest.raises(InputError, match="'tau' has numbers beyond"):
         to_numbers(pl.Series("tau", ["1", "-1.79e308"]), [])
+    with pytest.raises(InputError, match="'tau' has only numbers under"):
+        to_numbers(pl.Series("tau", ["0", "2.6e-309", None]), [])
 
 
 def test_a_level_may_be_written_in_words():
