@@ -10,9 +10,9 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
+from rulekit.explain.decomposition import correlation, decompose
 from threadpoolctl import threadpool_limits
 
-from rulekit.explain.decomposition import correlation, decompose
 from rulekit.explain.shapley import shap_values
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import held_out_analysis, make_task

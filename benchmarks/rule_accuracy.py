@@ -1,4 +1,4 @@
-"""Print the accuracy and stability of SIRUS and the score beside R's sirus, as Markdown.
+"""Print the accuracy and stability of SIRUS beside R's sirus, as Markdown.
 
     python benchmarks/rule_accuracy.py FOLDER
 
@@ -17,7 +17,6 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from rulekit.rules.matching import mean_dice, rule_key
 from rulekit.rules.rule import Condition, Rule
-from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.sirus.classifier import SirusClassifier
 
 N_TREES = 10_000  # as in R's run
@@ -49,12 +48,11 @@ def shared_with_r(reference, X, y):
 def measure(folder, reference):
     table = pd.read_csv(folder / reference["file"])
     y, folds = table.pop("y"), table.pop("fold")
-    mean, logistic, score = (
+    mean, logistic = (
         cross_validate(estimator, table, y, folds)
         for estimator in (
             SirusClassifier(n_trees=N_TREES, combine="mean"),
             SirusClassifier(n_trees=N_TREES),
-            RuleScoreClassifier(),
         )
     )
     return {
@@ -62,13 +60,10 @@ def measure(folder, reference):
         "AUC, R": reference["cv"]["mean_auc"],
         "AUC, mean": mean[0],
         "AUC, logistic": logistic[0],
-        "AUC, score": score[0],
         "Brier, mean": mean[1],
         "Brier, logistic": logistic[1],
-        "Brier, score": score[1],
         "Dice, R": reference["cv"]["mean_pairwise_dice"],
         "Dice, SIRUS": logistic[2],
-        "Dice, score": score[2],
     }
 
 
@@ -85,8 +80,8 @@ def main():
     results.loc["Mean"] = results.mean()
     print("| Table | " + " | ".join(results.columns) + " |")
     print("|---" * (len(results.columns) + 1) + "|")
-    for name, (found, *figures) in results.iterrows():
-        print(f"| {name} | {found:.3g} | " + " | ".join(f"{x:.3f}" for x in figures) + " |")
+    for name, (shared, *figures) in results.iterrows():
+        print(f"| {name} | {shared:.3g} | " + " | ".join(f"{x:.3f}" for x in figures) + " |")
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
 """A score card for two classes."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from rulekit._validation import Floats
 from rulekit.errors import InputError
+from rulekit.forest.binning import fit_bins
 from rulekit.rules.base import RuleClassifier, as_repeats
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Logistic
@@ -78,21 +79,37 @@ class RuleScoreClassifier(RuleClassifier):
         check_is_fitted(self, "model_")
         return self.model_.card()
 
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the card. Whole-number weights count as repeated rows; any others are relative."""
+        frame, labels, given = self._training(X, y, sample_weight)
+        self.positive_ = self._positive_class()
+        rows, weights = as_repeats(given)
+        if len(rows) > len(frame):
+            frame, labels = frame.iloc[rows], labels[rows]
+        self.model_ = self._learn(frame, labels, weights)
+        self.rules_ = list(self.model_.rules)
+        self.bins_ = fit_bins(frame[sorted(self.model_.variables)])
+        return self
+
     def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> ScoreCard:
-        self.positive_ = positive = self._positive_class()
-        rows, repeated = as_repeats(weights)
-        likelihood = Binomial((y == positive)[rows], repeated)
+        classes, positive = tuple(self.classes_.tolist()), self.positive_
+        likelihood = Binomial(y == positive, weights)
+        controls = weights - likelihood.cases
         score = learn_score(
-            X.iloc[rows],
+            X,
             likelihood,
             positive,
+            [likelihood.cases if label == positive else controls for label in classes],
             max_variables=self.max_variables,
             keep=self.keep,
             n_rules=self.n_rules,
         )
-        fit = fit_odds(likelihood, score.totals[:, None], ridge=1.0)
+        fit = fit_odds(likelihood, score.totals[:, None], score.ridge)
+        # Rounded, so that the order of the rows leaves no trace.
         risk = Logistic(round(fit.intercept, 8), round(float(fit.coefficients[0]), 8))
-        return ScoreCard.of(score.steps, risk, X, y, weights, positive=positive)
+        return ScoreCard.of(
+            score.steps, risk, X, counts=score.counts, classes=classes, positive=positive
+        )
 
     def _positive_class(self) -> Hashable:
         classes = self.classes_.tolist()

@@ -6,6 +6,7 @@ bends only where the data insist, and a small table is not spent on finding wher
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,10 @@ from rulekit._validation import Floats
 from rulekit.rules.score.grid import N_BINS, Grid
 from rulekit.rules.score.likelihood import Likelihood
 
-_RANK_SD, _VALUE_SD, _STEPS_SD, _LEVEL_SD = 0.35, 0.15, 0.3, 0.4
+_RANK_SD, _VALUE_SD, _STEPS_SD, _LEVEL_SD = 0.3, 0.1, 0.25, 0.4
 """Prior spreads, in log odds or log hazard: per SD of each line, of all steps, and of a level."""
+_LOG_SCALES, _LOG_SCALE_SD = np.linspace(-1.5, 1.5, 13), 0.5
+"""A chosen variable's spreads are rescaled to suit it, so a strong one is shrunk less."""
 _LEAST_INCLUSION = 0.2
 """The posterior chance of mattering that a variable needs."""
 _LEAST_EVIDENCE = np.log(5)
@@ -39,36 +42,50 @@ class Curves:
         Each bin's effect, which is zero on average and for a missing value, and its information.
     information : (columns * N_BINS, columns * N_BINS)
         The loss's second derivative in the heights, with the intercept refitted.
+    optimism : float
+        By what share an unpenalised slope on these curves would be too steep for new people.
     """
 
     columns: list[int]
     heights: Floats
     masses: Floats
     information: Floats
+    optimism: float
 
 
 def fit_curves(grid: Grid, likelihood: Likelihood, keep: Sequence[int], most: int) -> Curves | None:
     """Add variables one at a time, after those to ``keep``. Return None if nothing is found."""
-    usable = grid.can_be_cut()
     model = _AdditiveModel(grid, likelihood)
-    evidence, is_free = np.zeros(len(usable)), usable.copy()
     for column in keep:
-        model.add(column)
-    is_free[list(keep)] = usable[list(keep)] = False
-    has_signal = True
-    while len(model.columns) < most and is_free.any():
+        model.add(column, model.candidates())
+    is_candidate = grid.can_be_cut()
+    is_candidate[list(keep)] = False
+    if len(keep) < most and is_candidate.any() and not _select(model, is_candidate, most):
+        return fit_curves(grid, likelihood, keep, len(keep))
+    return model.curves(len(keep), is_candidate.sum()) if model.columns else None
+
+
+def _select(model: "_AdditiveModel", is_candidate: NDArray[np.bool_], most: int) -> bool:
+    """Add the best candidates to ``model``, and return whether they are more than noise gives."""
+    candidates, is_free = model.candidates(), is_candidate.copy()
+    evidence = candidates.evidence.copy()
+    just_one = np.logaddexp.reduce(evidence[is_candidate]) - np.log(is_candidate.sum())
+    # Of two that add alike, one that also predicts on its own is likelier to be real.
+    standing = np.log1p(np.maximum(evidence, 0))
+    while True:
         # Rounding lets the first by name win among columns that say the same.
-        evidence[is_free] = model.evidence()[is_free].round(6)
-        best = int(np.where(is_free, evidence, -np.inf).argmax())
-        overall, inclusion = _weigh(evidence[usable], evidence[best])
-        has_signal = overall >= _LEAST_EVIDENCE
+        merits = np.where(is_free, evidence + standing, -np.inf).round(6)
+        best = int(merits.argmax())
+        several, inclusion = _weigh(evidence[is_candidate], merits[best])
         if inclusion < _LEAST_INCLUSION:
             break
-        model.add(best)
+        model.add(best, candidates)
         is_free[best] = False
-    if not has_signal and len(model.columns) > len(keep):
-        return fit_curves(grid, likelihood, keep, len(keep))
-    return model.curves() if model.columns else None
+        if len(model.columns) == most or not is_free.any():
+            break
+        candidates = model.candidates()
+        evidence[is_free] = candidates.evidence[is_free]
+    return max(just_one, several) >= _LEAST_EVIDENCE
 
 
 def _weigh(evidence: Floats, best: float) -> tuple[float, float]:
@@ -108,6 +125,34 @@ def _standardised(values: Floats, shares: Floats) -> Floats:
     return centred / np.where(spread > 0, spread, 1)
 
 
+@dataclass(frozen=True)
+class _Candidates:
+    """For each column, were it added: the loss's derivatives in its parameters."""
+
+    gradients: Floats
+    information: Floats
+
+    @cached_property
+    def evidence(self) -> Floats:
+        """Each column's log Bayes factor, by Laplace's approximation."""
+        # Bordered by the gradient, the Cholesky factor's last row is the whitened gradient.
+        bordered = np.zeros((len(self.gradients), N_BINS + 1, N_BINS + 1))
+        bordered[:, :-1, :-1] = self.information + np.eye(N_BINS)
+        bordered[:, -1, :-1], bordered[:, -1, -1] = self.gradients, 1e100
+        factor = np.linalg.cholesky(bordered)
+        cost = np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1)
+        return (factor[:, -1, :-1] ** 2).sum(axis=1) / 2 - cost
+
+    def best_scale(self, column: int) -> float:
+        """Return the most probable multiple of the prior's spreads for one column."""
+        sizes, directions = np.linalg.eigh(self.information[column])
+        variances = np.exp(2 * _LOG_SCALES)[:, None]
+        precisions = 1 + variances * np.maximum(sizes, 0)
+        fits = variances * (self.gradients[column] @ directions) ** 2 / precisions
+        evidence = (fits - np.log(precisions)).sum(axis=1) - (_LOG_SCALES / _LOG_SCALE_SD) ** 2
+        return np.exp(_LOG_SCALES[evidence.argmax()])
+
+
 class _AdditiveModel:
     """The posterior mode of the chosen curves, by Newton's method on histograms.
 
@@ -122,18 +167,17 @@ class _AdditiveModel:
         self._intercept, self._parameters = likelihood.start, np.zeros((0, N_BINS))
         self._scores = np.full(grid.codes.shape[1], likelihood.start)
         self._state = likelihood.at(self._scores)
+        self._null_loss = self._state.loss
 
-    def add(self, column: int) -> None:
+    def add(self, column: int, candidates: _Candidates) -> None:
+        self._all_bases[column] *= candidates.best_scale(column)
         self.columns.append(column)
         self._codes, self._bases = self._all_codes[self.columns], self._all_bases[self.columns]
         self._parameters = np.vstack([self._parameters, np.zeros(N_BINS)])
         self._converge(_CLOSE)
 
-    def evidence(self) -> Floats:
-        """Return each column's log Bayes factor for being added, by a score test.
-
-        The intercept and the scale of the present score are taken as refitted.
-        """
+    def candidates(self) -> _Candidates:
+        """Return a score test of every column, with the present score's level and scale free."""
         _, residuals, curvatures = self._state
         total = curvatures.sum()
         centred = self._scores - curvatures @ self._scores / total
@@ -143,19 +187,19 @@ class _AdditiveModel:
         across = self._all_bases.transpose(0, 2, 1)
         projected = across @ sums
         shared = projected[:, :, 1:] / [np.sqrt(total), spread]
-        # Bordered by the gradient, the Cholesky factor's last row is the whitened gradient.
-        bordered = np.zeros((len(sums), N_BINS + 1, N_BINS + 1))
-        bordered[:, :-1, :-1] = across @ (self._all_bases * sums[:, :, 1:2]) + np.eye(N_BINS)
-        bordered[:, :-1, :-1] -= shared @ shared.transpose(0, 2, 1)
-        bordered[:, -1, :-1], bordered[:, -1, -1] = projected[:, :, 0], 1e100
-        factor = np.linalg.cholesky(bordered)
-        cost = np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1)
-        return (factor[:, -1, :-1] ** 2).sum(axis=1) / 2 - cost
+        information = across @ (self._all_bases * sums[:, :, 1:2])
+        return _Candidates(projected[:, :, 0], information - shared @ shared.transpose(0, 2, 1))
 
-    def curves(self) -> Curves:
+    def curves(self, n_kept: int, n_candidates: int) -> Curves:
         self._converge(_CONVERGED)
         heights = self._heights(self._parameters)
-        return Curves(self.columns, heights, self._masses, self._information)
+        spread = heights.ravel() @ self._information @ heights.ravel()
+        shrinkage = (self._parameters**2).sum() / max(spread, 1e-9)
+        # The best k of p candidates owe about k log(p / k) of their chi-squared to luck.
+        n_chosen = len(self.columns) - n_kept
+        luck = n_chosen * np.log(n_candidates / n_chosen) if n_chosen else 0.0
+        optimism = shrinkage + luck / max(2 * (self._null_loss - self._state.loss), 1e-9)
+        return Curves(self.columns, heights, self._masses, self._information, optimism)
 
     def _heights(self, parameters: Floats) -> Floats:
         return (self._bases @ parameters[:, :, None])[:, :, 0]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulekit._compile import kernel
+from rulekit._compile import inner, kernel
 from rulekit._validation import Floats, sorted_levels
 
 N_BINS = 16
@@ -138,7 +138,7 @@ def _place_cuts(
         counts[place], medians[place] = starts[rank] - first, ordered[(first + starts[rank]) // 2]
 
 
-@kernel
+@inner
 def _roundest(low: float, high: float, is_level: bool) -> tuple[float, float]:
     """Return the roundest number over ``low`` and up to ``high``, and the unit that it is round in.
 

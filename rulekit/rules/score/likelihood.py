@@ -55,25 +55,33 @@ class Subdistribution:
     """Fine and Gray's partial likelihood, with Breslow's ties. Scores are log hazard ratios.
 
     Someone who had the competing event at ``s`` stays at risk at a later ``t`` with weight
-    ``G(t-) / G(s-)``, where ``G`` is the Kaplan-Meier chance of still being followed. So every sum
-    over risk sets is two running totals. With no competing event this is Cox's likelihood.
+    ``G(t-) / G(s-)``, where ``G`` is the Kaplan-Meier chance of still being followed, within
+    their own of the ``strata``. So every sum over risk sets is two running totals. With no
+    competing event this is Cox's likelihood.
     """
 
     start = 0.0
 
-    def __init__(self, time: Floats, status: NDArray[np.integer], weights: Floats) -> None:
+    def __init__(
+        self,
+        time: Floats,
+        status: NDArray[np.integer],
+        weights: Floats,
+        strata: NDArray[np.intp] | None = None,
+    ) -> None:
+        strata = np.zeros(len(time), np.intp) if strata is None else strata
         times, place = np.unique(time, return_inverse=True)
         self.weights, self.cases = weights, weights * (status == EVENT)
         events = np.bincount(place, self.cases)
-        at_risk = np.bincount(place, weights)[::-1].cumsum()[::-1]
-        lost = np.bincount(place, weights * (status == CENSORED))
-        followed = np.r_[1.0, np.cumprod(1 - lost / at_risk)[:-1]]
         is_onset = events > 0
         self.times, self.events = times[is_onset], events[is_onset]
-        self._followed = followed[is_onset]
         self._onsets_seen = is_onset.cumsum()[place]
-        self._lingering = (status == COMPETING) / followed[place]
-        self.has_competing = bool(self._lingering.any())
+        self.has_competing = bool((status == COMPETING).any())
+        if self.has_competing:
+            followed = _still_followed(strata, place, weights, status == CENSORED)
+            self._followed = followed[:, is_onset]
+            self._lingering = (status == COMPETING) / followed[strata, place]
+            self._cells = strata * (len(self.times) + 1) + self._onsets_seen
 
     def at(self, scores: Floats) -> Derivatives:
         ratios = self.weights * np.exp(scores.clip(-_FARTHEST, _FARTHEST))
@@ -108,14 +116,31 @@ class Subdistribution:
         """Sum a value of each person over those at risk at each of ``times``."""
         sums = np.bincount(self._onsets_seen, values)[:0:-1].cumsum()[::-1]
         if self.has_competing:
-            gone = np.bincount(self._onsets_seen, values * self._lingering)[:-1].cumsum()
-            sums += self._followed * gone
+            n_strata, n_times = self._followed.shape
+            gone = np.bincount(self._cells, values * self._lingering, n_strata * (n_times + 1))
+            sums += (self._followed * gone.reshape(n_strata, -1)[:, :-1].cumsum(axis=1)).sum(axis=0)
         return sums
 
     def _while_at_risk(self, values: Floats) -> Floats:
         """Sum a value of each of ``times`` over each person's time at risk."""
         sums = np.append(0.0, values.cumsum())[self._onsets_seen]
         if self.has_competing:
-            later = np.append((values * self._followed)[::-1].cumsum()[::-1], 0.0)
-            sums += self._lingering * later[self._onsets_seen]
+            later = np.zeros((len(self._followed), len(values) + 1))
+            later[:, -2::-1] = (values * self._followed)[:, ::-1].cumsum(axis=1)
+            sums += self._lingering * later.take(self._cells)
         return sums
+
+
+def _still_followed(
+    strata: NDArray[np.intp], place: NDArray[np.intp], weights: Floats, is_lost: NDArray[np.bool_]
+) -> Floats:
+    """Return (strata, times): the chance of not being lost before each distinct time."""
+    shape = strata.max() + 1, place.max() + 1
+    leaving, lost = (
+        np.bincount(strata * shape[1] + place, each, np.prod(shape)).reshape(shape)
+        for each in (weights, weights * is_lost)
+    )
+    at_risk = leaving[:, ::-1].cumsum(axis=1)[:, ::-1]
+    followed = np.ones(shape)
+    followed[:, 1:] = np.cumprod(1 - lost / np.where(at_risk > 0, at_risk, 1), axis=1)[:, :-1]
+    return followed

@@ -56,41 +56,32 @@ def whole_points(
 
 
 def _choose_cuts(grid: Grid, curves: Curves, allowed: NDArray[np.intp], cut_cost: float) -> _Steps:
-    """Band each curve in turn, letting it make up for what banding lost in those before it."""
-    lost = np.zeros_like(curves.heights)
-    information = curves.information.reshape(len(lost), N_BINS, -1)
+    """Band each curve on its own, with at most its ``allowed`` number of cuts."""
     owners, raised = [], []
-    for place, column in enumerate(curves.columns):
-        heights, counts = curves.heights[place], grid.counts[column]
-        bins = np.flatnonzero(counts)
-        if not allowed[place]:
-            lost[place] = heights
-            continue
+    for place in np.flatnonzero(allowed):
+        column = curves.columns[place]
+        bins = np.flatnonzero(grid.counts[column])
         if column in grid.levels:
-            bins = bins[np.argsort(heights[bins], kind="stable")]
-        masses = curves.masses[place, bins] + 1e-12
-        targets = heights[bins] + (information[place] @ lost.ravel())[bins] / masses
-        signal = masses @ (targets - masses @ targets / masses.sum()) ** 2 / 2
+            bins = bins[np.argsort(curves.heights[place, bins], kind="stable")]
+        heights, masses = curves.heights[place, bins], curves.masses[place, bins] + 1e-12
+        signal = masses @ (heights - masses @ heights / masses.sum()) ** 2 / 2
         costs = cut_cost + _UNROUND_SHARE * signal * grid.unroundness[column, bins]
-        edges, means = _best_bands(
-            targets, masses, counts[bins], costs, allowed[place] + 1, grid.smallest_band
-        )
-        banded = np.repeat(means, np.diff(edges))
-        lost[place, bins] = heights[bins] - banded + banded @ counts[bins] / counts.sum()
+        counts, most = grid.counts[column, bins], allowed[place] + 1
+        edges, means = _best_bands(heights, masses, counts, costs, most, grid.smallest_band)
         for edge, rise in zip(edges[1:-1], np.diff(means), strict=True):
             owners.append(place)
             raised.append(np.zeros(N_BINS, bool))
             raised[-1][bins[edge:] if rise >= 0 else bins[:edge]] = True
-    return _Steps(np.array(owners, np.intp), np.array(raised).reshape(-1, N_BINS))
+    return _Steps(np.array(owners, np.intp), np.array(raised, bool).reshape(-1, N_BINS))
 
 
 def _best_bands(
-    targets: Floats, masses: Floats, counts: Floats, costs: Floats, most: int, fewest: int
+    heights: Floats, masses: Floats, counts: Floats, costs: Floats, most: int, fewest: int
 ) -> tuple[NDArray[np.intp], Floats]:
     """Try every way to join the bins into two or more bands. Return their edges and means."""
-    edges, bands = _partitions(len(targets), most)
-    running = np.zeros((3, len(targets) + 1))
-    np.cumsum([masses, masses * targets, counts], axis=1, out=running[:, 1:])
+    edges, bands = _partitions(len(heights), most)
+    running = np.zeros((3, len(heights) + 1))
+    np.cumsum([masses, masses * heights, counts], axis=1, out=running[:, 1:])
     mass, total, people = running[:, None] - running[:, :, None]  # of each run of bins
     means = total / np.where(mass > 0, mass, np.nan)
     gains = np.where(people >= fewest, total * means / 2 - np.append(costs, 0)[:, None], -np.inf)
@@ -99,7 +90,7 @@ def _best_bands(
     rises = np.diff(means.take(bands), axis=0)
     turns = (rises[1:] * rises[:-1] < 0).sum(axis=0)
     best = np.where(turns > 1, -np.inf, gain - _TURN_COST * turns).round(9).argmax()
-    n_bands = np.count_nonzero(edges[:, best] < len(targets))
+    n_bands = np.count_nonzero(edges[:, best] < len(heights))
     return edges[: n_bands + 1, best], means.take(bands[:n_bands, best])
 
 
@@ -138,7 +129,7 @@ def _fit_steps(
         sizes, owners = inverse @ pull[left], steps.owners[left]
         worths = (sizes * np.abs(sizes) / inverse.diagonal() / 2).round(9)
         worths[is_kept[owners] & (np.bincount(owners)[owners] == 1)] = np.inf
-        if not len(left) or (worths.min() >= cut_cost / 2 and len(left) <= (most or len(left))):
+        if not len(left) or (worths.min() >= cut_cost / 10 and len(left) <= (most or len(left))):
             return _Steps(owners, steps.raised[left]), sizes, information[left][:, left]
         left = np.delete(left, len(left) - 1 - worths[::-1].argmin())
 

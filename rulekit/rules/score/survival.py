@@ -17,10 +17,11 @@ from rulekit.rules.links import Incidence
 from rulekit.rules.score.grid import fewest_people
 from rulekit.rules.score.likelihood import Subdistribution
 from rulekit.rules.score.regression import fit_hazards
-from rulekit.rules.score.steps import learn_score
+from rulekit.rules.score.steps import Score, learn_score
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT, PROGRESSED
 
 _FEWEST_EVENTS = 10
+_MOST_GROUPS, _PEOPLE_IN_A_GROUP = 5, 200
 
 
 class RuleScoreSurvival(RuleEstimator):
@@ -87,15 +88,16 @@ class RuleScoreSurvival(RuleEstimator):
             raise NotEnoughData(
                 f"There are too few events for a card: {n_events}, and it needs {_FEWEST_EVENTS}."
             )
-        likelihood = Subdistribution(time, status, weights)
         score = learn_score(
-            frame, likelihood, PROGRESSED, max_variables=self.max_variables, keep=self.keep
+            frame,
+            Subdistribution(time, status, weights),
+            PROGRESSED,
+            [weights],
+            max_variables=self.max_variables,
+            keep=self.keep,
         )
-        fit = fit_hazards(likelihood, score.totals[:, None], ridge=1.0)
-        until = np.sort(time)[-fewest_people(len(time))]
-        baseline = fit.baseline(likelihood.times).round(12)
-        risk = Incidence.of(likelihood.times, baseline, fit.coefficients[0].round(8), until)
-        self.model_ = ScoreCard.of(score.steps, risk, frame, weights=weights)
+        risk = _incidence(score, time, status, weights)
+        self.model_ = ScoreCard.of(score.steps, risk, frame, counts=score.counts)
         self.rules_ = list(self.model_.rules)
         return self
 
@@ -128,6 +130,23 @@ class RuleScoreSurvival(RuleEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _incidence(score: Score, time: Floats, status: NDArray[np.int64], weights: Floats) -> Incidence:
+    """Fit the slope and baseline. Dropout is modelled by risk group, as the ill often leave."""
+    n_groups = np.clip(len(time) // _PEOPLE_IN_A_GROUP, 1, _MOST_GROUPS)
+    totals = score.totals.round(9)
+    groups = np.searchsorted(np.quantile(totals, np.arange(1, n_groups) / n_groups), totals)
+    likelihood = Subdistribution(time, status, weights, groups)
+    fit = fit_hazards(likelihood, totals[:, None], score.ridge)
+    until = np.sort(time)[-fewest_people(len(time))]
+    if until == 0:
+        raise NotEnoughData(
+            "Almost nobody is followed past time zero, so there is no risk to give."
+        )
+    # Rounded, so that the order of the rows leaves no trace.
+    baseline, slope = fit.baseline(likelihood.times).round(12), fit.coefficients[0].round(8)
+    return Incidence.of(likelihood.times, baseline, slope, until)
 
 
 def _checked_outcome(y: Any) -> tuple[Floats, NDArray[np.int64]]:

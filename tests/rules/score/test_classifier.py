@@ -1,15 +1,14 @@
-import json
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
-from sklearn.model_selection import PredefinedSplit, cross_validate
+from scipy.special import expit, logit
 
+from benchmarks.score_accuracy import two_class_figures
 from rulekit.errors import InputError
-from rulekit.rules.matching import mean_dice
 from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.score.regression import fit_logistic
 
 
 def planted(n=20_000, seed=1):
@@ -121,6 +120,20 @@ def test_points_count_toward_the_last_of_an_ordered_outcome(clinic, order):
     assert points_by_band(score)["cdr"][0] == 0
 
 
+def test_risks_from_a_small_wide_table_are_not_too_extreme():
+    rng = np.random.default_rng(0)
+    log_odds, outcomes = [], []
+    for seed in range(20):
+        X = rng.normal(size=(1300, 40))
+        y = drawn(X[:, :4] @ [0.9, 0.6, 0.4, 0.3], seed)
+        score = RuleScoreClassifier().fit(X[:300], y[:300])
+        log_odds.append(logit(score.predict_proba(X[300:])[:, 1]))
+        outcomes.append(y[300:])
+    calibration = fit_logistic(np.concatenate(log_odds)[:, None], np.concatenate(outcomes))
+    # Shrinkage is a rule of thumb, and the sparse truth here is its hard case.
+    assert calibration.coefficients[0] == pytest.approx(1, abs=0.15)
+
+
 def test_noise_gives_an_empty_card():
     rng = np.random.default_rng(0)
     tables = [(rng.normal(size=(300, 20)), rng.random(300) < 0.3) for _ in range(40)]
@@ -153,15 +166,6 @@ def test_a_marker_that_is_mostly_zero_is_banded_among_the_rest():
 
 
 def test_the_open_tables_are_predicted_well_by_stable_variables(open_data):
-    aucs, dice = [], []
-    references = json.loads((open_data / "sirus/reference.json").read_text())["datasets"]
-    for reference in references.values():
-        X = pd.read_csv(open_data / "sirus" / reference["file"])
-        y, folds = X.pop("y"), PredefinedSplit(X.pop("fold"))
-        fits = cross_validate(
-            RuleScoreClassifier(), X, y, cv=folds, scoring="roc_auc", return_estimator=True
-        )
-        aucs.append(fits["test_score"].mean())
-        dice.append(mean_dice([fit.model_.variables for fit in fits["estimator"]]))
-    assert np.mean(aucs) >= 0.835
-    assert np.mean(dice) >= 0.8
+    figures = two_class_figures(open_data / "sirus").mean()
+    assert figures["Card"] >= 0.84
+    assert figures["Dice"] >= 0.85

@@ -1,0 +1,126 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+from benchmarks.score_accuracy import survival_figures
+from rulekit.errors import InputError, NotEnoughData
+from rulekit.rules.saved import load_rules
+from rulekit.rules.score.survival import RuleScoreSurvival
+
+YEARS = np.array([1, 3, 5])
+
+
+def followed(n, seed=0, leaving=0.0):
+    """Return people, their follow-up, and their true risks by each of ``YEARS``.
+
+    Those who escape the event die. ``leaving`` is how much sooner the ill drop out.
+    """
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": rng.normal(75, 7, n).round(),
+            "apoe": rng.choice(["e3", "e4"], n),
+            "memory": rng.integers(4, size=n),
+            "noise": rng.random(n),
+        }
+    )
+    score = (X["age"] - 75) / 14 + 0.6 * (X["apoe"] == "e4") - 0.4 * X["memory"]
+    ratio, draw = np.exp(score.to_numpy()), rng.random(n)
+    has_event = draw < 1 - 0.4**ratio
+    onset = -5 * np.log(np.where(has_event, 1 - (1 - (1 - draw) ** (1 / ratio)) / 0.6, 1))
+    time = np.where(has_event, onset, rng.exponential(5, n))
+    lost = np.minimum(rng.exponential(8 / ratio**leaving), 10)
+    event = np.where(lost < time, 0, np.where(has_event, 1, 2))
+    truth = 1 - (1 - 0.6 * (1 - np.exp(-YEARS / 5))) ** ratio[:, None]
+    return X, pd.DataFrame({"time": np.minimum(time, lost), "event": event}), truth
+
+
+@pytest.fixture(scope="module")
+def data():
+    return followed(1500)[:2]
+
+
+@pytest.fixture(scope="module")
+def fitted(data):
+    return RuleScoreSurvival().fit(*data)
+
+
+@pytest.mark.parametrize("leaving", [0, 1.5])
+def test_each_risk_group_gets_its_true_risk_despite_death_and_dropout(leaving):
+    X, y, truth = followed(40_000, leaving=leaving)
+    card = RuleScoreSurvival().fit(X, y)
+    assert set(card.model_.variables) == {"age", "apoe", "memory"}
+    errors = pd.DataFrame(card.predict_risk(X, YEARS) - truth)
+    assert errors.groupby(pd.qcut(card.predict(X), 5)).mean().abs().max(axis=None) < 0.015
+
+
+def test_the_table_gives_each_persons_risk_from_their_whole_total(data, fitted):
+    table = fitted.card([3]).set_index("points")["risk"]
+    totals = fitted.predict(data[0])
+    np.testing.assert_allclose(fitted.predict_risk(data[0], [3])[:, 0], table[totals.astype(int)])
+    assert table.is_monotonic_increasing
+
+
+def test_a_blank_item_adds_its_mean_points(data, fitted):
+    X = data[0]
+    blank = fitted.predict(X.assign(age=np.nan))
+    assert blank.mean() == pytest.approx(fitted.predict(X).mean())
+
+
+def test_the_order_of_rows_and_columns_changes_nothing(data, fitted):
+    X, y = data
+    assert clone(fitted).fit(X.iloc[::-1, ::-1], y.iloc[::-1, ::-1]).model_ == fitted.model_
+
+
+def test_whole_weights_are_repeated_rows(data):
+    X, y = data
+    weights = np.arange(len(X)) % 3
+    rows = X.index.repeat(weights)
+    repeated = RuleScoreSurvival().fit(X.loc[rows], y.loc[rows])
+    assert RuleScoreSurvival().fit(X, y, weights).model_ == repeated.model_
+
+
+def test_every_form_of_the_outcome_gives_the_same_card(data):
+    X, y = data[0], data[1].assign(event=data[1]["event"] == 1)
+    structured = np.array(list(zip(y["event"], y["time"], strict=True)), "?, f8")
+    cards = [RuleScoreSurvival().fit(X, each).model_ for each in (y, structured, y.to_numpy(float))]
+    assert cards[0] == cards[1] == cards[2]
+
+
+def test_a_saved_card_gives_the_same_risks(data, fitted, tmp_path):
+    saved = load_rules(fitted.save(tmp_path / "card.json")).model
+    np.testing.assert_allclose(saved.predict_risk(data[0], YEARS), fitted.predict_risk(data[0]))
+
+
+def test_noise_gives_an_empty_card_with_everyones_incidence():
+    X, y, truth = followed(4000)
+    card = RuleScoreSurvival().fit(X[["noise"]], y)
+    assert card.rules_ == []
+    np.testing.assert_allclose(card.card(YEARS)["risk"], truth.mean(axis=0), atol=0.015)
+
+
+def test_no_risk_is_given_past_follow_up(data, fitted):
+    with pytest.raises(InputError, match="from 0 to 10"):
+        fitted.predict_risk(data[0], [11])
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"time": -1}, InputError, "negative in 1500 rows"),
+        ({"time": "soon"}, InputError, "not a number"),
+        ({"time": 0}, NotEnoughData, "past time zero"),
+        ({"event": 3}, InputError, "code 3 is unknown"),
+        ({"event": 2}, NotEnoughData, "too few events for a card: 0"),
+    ],
+)
+def test_an_unusable_outcome_is_refused(data, change, error, message):
+    with pytest.raises(error, match=message):
+        RuleScoreSurvival().fit(data[0], data[1].assign(**change))
+
+
+def test_the_card_ranks_as_well_as_a_regression_on_the_open_tables(open_data):
+    figures = survival_figures(open_data / "survival")
+    assert figures["Card"].mean() >= 0.680
+    assert (figures["Card"] >= figures["Regression"] - 0.015).all()
