@@ -10,9 +10,9 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from rulekit.explain.decomposition import correlation, decompose
 from threadpoolctl import threadpool_limits
 
+from rulekit.analyses.decomposition import correlation, decompose
 from rulekit.explain.shapley import shap_values
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import held_out_analysis, make_task
@@ -41,9 +41,9 @@ def main(data: str | None) -> None:
     print(f"{'Synthetic ' * cohort.synthetic}{cohort.name}, {len(columns)} variables, one core")
     print(f"{'People':>6} {'SHAP budget':>12} {'Decomposition':>14} {'SHAP':>9} {'Ratio':>6}  r")
     for people, budget in ((test[:1], 1000), (test, 1000), (test[:100], 10_000)):
-        ours, found = timed(decompose, model, people, cohort.codebook)
+        ours, decomposed = timed(decompose, model, people, cohort.codebook)
         theirs, shap = timed(shap_values, model, people, background, budget=budget)
-        agreement = correlation(found.by_variable, shap)
+        agreement = correlation(decomposed.by_variable, shap)
         by_class = ", ".join(f"{label} {r:.2f}" for label, r in agreement.items())
         times = f"{ours:12.3f} s {theirs:7.3f} s {theirs / ours:6.1f}"
         print(f"{len(people):6} {budget:12} {times}  {by_class}")

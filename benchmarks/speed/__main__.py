@@ -17,7 +17,10 @@ from benchmarks.speed.harness import Call, measure
 
 PEER_SECONDS = 1800
 FEWEST = 1000
-COMPILE = Call("commands.command", {"line": "run --subset nc_ad --horizon 0"})
+COMPILE = [
+    Call("commands.command", {"line": line}) for line in ("run --subset nc_ad --horizon 0", "score")
+]
+SELF_WARMING = {"boruta", "boruta-items", "card", "survival", "furia", "cold"}
 
 
 class Benchmark:
@@ -56,9 +59,9 @@ class Benchmark:
                 print(rows.markdown(rows.peer_row(peer, theirs, ours, given.judged, checks)))
 
     def _measure(self, *how):
-        found = measure(*how)
-        self.failures += bool(found.problem) and not found.is_slow
-        return found
+        measured = measure(*how)
+        self.failures += bool(measured.problem) and not measured.is_slow
+        return measured
 
     def _folder(self, writer, size):
         call = replace(writer, options={**writer.options, "size": size})
@@ -84,7 +87,9 @@ def main():
         f"GB, Python {platform.python_version()}, inputs at scale {arguments.scale:g}."
     )
     with TemporaryDirectory() as work:
-        measure(COMPILE, Path(work))
+        if not SELF_WARMING.issuperset(arguments.only):
+            for call in COMPILE:
+                measure(call, Path(work))
         benchmark = Benchmark(work, arguments.scale, arguments.full)
         for name in arguments.only:
             benchmark.group(name)

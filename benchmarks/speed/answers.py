@@ -21,8 +21,8 @@ def rule_set(rules):
 
 
 def selection(kept, n_informative, rounds):
-    found = sum(column < n_informative for column in kept)
-    summary = f"{found} of {n_informative} true columns, {len(kept) - found} false, {rounds} rounds"
+    true = sum(column < n_informative for column in kept)
+    summary = f"{true} of {n_informative} true columns, {len(kept) - true} false, {rounds} rounds"
     return {"chosen": [int(column) for column in kept], "summary": summary}
 
 
@@ -34,6 +34,25 @@ def rule_list(variables, accuracy):
 def attributions(values, accuracy):
     """Take people by variables."""
     return {"values": values[:N_COMPARED].ravel().tolist(), "accuracy": accuracy}
+
+
+def ranking(table, scores):
+    """Take the test people's scores, and count Harrell's pairs one event at a time."""
+    time, event = table.y_test.to_numpy().T
+    right = pairs = 0
+    for row in (event == 1).nonzero()[0]:
+        later = scores[(time > time[row]) | ((time == time[row]) & (event == 0))]
+        right += (later < scores[row]).sum() + (later == scores[row]).sum() / 2
+        pairs += len(later)
+    return {"summary": f"concordance {right / pairs:.3f}"}
+
+
+def discrimination(auc):
+    return {"auc": auc, "summary": f"AUC {auc:.3f}"}
+
+
+def coefficients(values):
+    return {"values": values.tolist(), "summary": f"first coefficient {values[0]:.5f}"}
 
 
 def identical(ours, theirs):
@@ -50,6 +69,16 @@ def mostly_shared(ours, theirs):
 def as_accurate(ours, theirs):
     points = 100 * (ours["accuracy"] - theirs["accuracy"])
     return points >= -0.3, f"{points:+.2f} points"
+
+
+def as_discriminating(ours, theirs):
+    gain = ours["auc"] - theirs["auc"]
+    return gain >= -0.003, f"AUC {gain:+.3f}"
+
+
+def same_coefficients(ours, theirs):
+    gap = max(abs(a - b) for a, b in zip(ours["values"], theirs["values"], strict=True))
+    return gap <= 1e-4, f"at most {gap:.0e} apart"
 
 
 def correlated(ours, theirs):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from benchmarks.speed import answers
 from benchmarks.speed.commands import NACC_FILE
 from benchmarks.speed.harness import Call
+from benchmarks.speed.inputs import SUPPORT
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,19 @@ def shapes(columns=64):
     return *sizes(columns), table(2_700, 640), table(27_000, columns, continuous=True)
 
 
+def follow_up(rows, columns=24, *, competing=False, judged=False):
+    writer = Call("inputs.follow_up", {"columns": columns, "competing": competing})
+    return Input(
+        rows, f"x {columns} ordinal" + (", competing" if competing else ""), writer, judged
+    )
+
+
 def cohort(people, copies=1):
     return Input(people, "people", Call("inputs.cohort", {"copies": copies}))
 
 
 def command(line, inputs, *, cold=False, **limits):
-    title = f"`rulekit {line.replace(NACC_FILE, 'NACC.csv')}`" + ", cold" * cold
+    title = f"`rulekit {line.replace(NACC_FILE, 'NACC.csv')}`" + (", cold" if cold else "")
     return Step(title, "commands.command", inputs, {"line": line, "cold": cold}, **limits)
 
 
@@ -101,6 +109,65 @@ BORUTA = (
         checks=(answers.mostly_shared,),
         note="rulekit grows trees of 16 leaves on at most 4,096 binned rows, and measures gain out "
         "of bag. Each stops once every column is decided, so read the time beside the rounds.",
+    ),
+)
+BORUTA_ITEMS = (
+    Step(
+        "Boruta on correlated items",
+        "ours.boruta",
+        (Input(27_000, "x 47 items", Call("inputs.items"), judged=True),),
+        {"informative": 47},
+        (peer("BorutaPy", "boruta_py", target=20, fraction=1 / 4),),
+        (answers.mostly_shared,),
+    ),
+)
+CARD = (
+    Step(
+        "Score card",
+        "ours.card",
+        (
+            table(2_700, 41, judged=True),
+            table(27_000, 41, judged=True),
+            table(270_000, 41),
+            table(27_000, 41, continuous=True, judged=True),
+            table(2_700, 640),
+        ),
+        peers=(peer("imodels", "risk_score", environment=None, target=2),),
+        checks=(answers.as_discriminating,),
+        note="imodels' `FastRiskScoreClassifier(k=10)` picks ten thresholds, and rulekit bands "
+        "eight variables. Both are warm: imodels first compiles for some minutes.",
+    ),
+)
+_SUPPORT = Input(7_284, "x 28, SUPPORT", Call("inputs.support"), judged=True, scalable=False)
+SURVIVAL = (
+    Step(
+        "Card over time",
+        "ours.card_over_time",
+        (
+            _SUPPORT if SUPPORT.exists() else follow_up(7_000, judged=True),
+            follow_up(27_000),
+            follow_up(270_000),
+        ),
+        peers=(peer("survival forest", "survival_forest", "survival", target=30),),
+        note="scikit-survival's forest has 100 trees with leaves of 15 people, and uses every "
+        "column. The card has eight.",
+    ),
+    Step(
+        "Fine-Gray regression",
+        "ours.hazards",
+        (follow_up(27_000, competing=True, judged=True),),
+        peers=(peer("comprisk", "comprisk", "survival", target=2, model="FineGrayRegression"),),
+        checks=(answers.same_coefficients,),
+    ),
+    Step(
+        "Cox regression",
+        "ours.hazards",
+        (follow_up(27_000, judged=True),),
+        peers=(
+            peer("comprisk", "comprisk", "survival", target=2, model="CauseSpecificCox"),
+            peer("scikit-survival", "cox", "survival", target=2),
+        ),
+        checks=(answers.same_coefficients,),
     ),
 )
 RULES = (
@@ -198,6 +265,7 @@ _SINGLE = (
     "train",
     "rules",
     "validate",
+    "score",
     "explain --person NACC000097",
     "predict rules.json",
     "inspect",
@@ -207,29 +275,42 @@ COMMANDS = (
     command("--help", BUILT_IN, seconds=0.5),
     *(command(line, BUILT_IN, seconds=15) for line in _SINGLE),
     command("run", BUILT_IN),
-    command("rules", BUILT_IN, cold=True),
 )
-HEADLINE = (command(f"run --data {NACC_FILE} --adni adni", (NACC,), seconds=180, gigabytes=3),)
+COLD = tuple(command(line, BUILT_IN, cold=True, seconds=10) for line in ("rules", "score"))
+SCORE = tuple(
+    command(f"score --data {NACC_FILE} --adni adni{more}", inputs, **limits)
+    for more, inputs, limits in (
+        ("", (SMALL, NACC), {"seconds": 30, "gigabytes": 1.5}),
+        (" --tiers", (NACC,), {}),
+    )
+)
+HEADLINE = (command(f"run --data {NACC_FILE} --adni adni", (NACC,), seconds=120, gigabytes=2),)
 GROWTH = (
     command(f"train --cv 5 --data {NACC_FILE}", TWO_COHORTS),
     Step("Bootstrap intervals", "ours.bootstrap", sizes(24)[1:]),
     Step("Stability of SIRUS", "ours.stability", TWO_SIZES),
-    Step("FURIA", "ours.fit", TWO_SIZES, {"learner": "furia"}),
     Step("Graph network", "ours.fit", TWO_SIZES, {"learner": "gcn"}),
     Step("Drawing and saving one task's report", "ours.report", TWO_COHORTS),
     Step("A rule model's `predict`", "ours.predict", TO_PREDICT),
     command("predict rules.json --data people.csv", TO_PREDICT),
 )
+FURIA = (Step("FURIA", "ours.fit", sizes(24), {"learner": "furia"}),)
 GROUPS = {
     "read": READ,
     "boruta": BORUTA,
+    "boruta-items": BORUTA_ITEMS,
+    "card": CARD,
+    "survival": SURVIVAL,
     "rules": RULES,
+    "furia": FURIA,
     "sirus": SIRUS,
     "svm": SVM,
     "shap": SHAP,
     "lime": LIME,
     "study": STUDY,
     "commands": COMMANDS,
+    "cold": COLD,
+    "score": SCORE,
     "headline": HEADLINE,
     "growth": GROWTH,
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.speed import answers
 from benchmarks.speed.commands import NACC_FILE
-from benchmarks.speed.inputs import N_INFORMATIVE, load
+from benchmarks.speed.inputs import N_INFORMATIVE, load, load_follow_up
 from benchmarks.speed.peers import lime_forest
 from rulekit.cohort.read import read_cohort
 from rulekit.evaluate.metrics import measure
@@ -21,6 +21,9 @@ from rulekit.prepare.boruta import BorutaSelector
 from rulekit.rules.association.classifier import AssociationRuleClassifier
 from rulekit.rules.association.mine import mine_rules
 from rulekit.rules.furia.classifier import FuriaClassifier
+from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.score.regression import fit_fine_gray
+from rulekit.rules.score.survival import RuleScoreSurvival
 from rulekit.rules.sirus.classifier import SirusClassifier
 
 _WARM_UP_ROWS = 200
@@ -52,11 +55,11 @@ def read_adni(folder, watch):
 
 
 @warm
-def boruta(table, watch):
+def boruta(table, watch, informative=N_INFORMATIVE):
     with watch:
         selector = BorutaSelector(max_rounds=99, random_state=0, n_jobs=-1).fit(table.X, table.y)
     kept = table.X.columns.get_indexer(selector.selected_)
-    return answers.selection(kept, N_INFORMATIVE, selector.n_rounds_)
+    return answers.selection(kept, informative, selector.n_rounds_)
 
 
 @warm
@@ -77,6 +80,24 @@ def sirus(table, watch):
     return answers.rule_list(variables, table.accuracy(model))
 
 
+def card(folder, watch):
+    table = load(folder)
+    model = watch.quickest(lambda: RuleScoreClassifier().fit(table.X, table.y))
+    return answers.discrimination(table.auc(model))
+
+
+def card_over_time(folder, watch):
+    table = load_follow_up(folder)
+    model = watch.quickest(lambda: RuleScoreSurvival().fit(table.X, table.y))
+    return answers.ranking(table, model.predict(table.X_test))
+
+
+def hazards(folder, watch):
+    X, y = load_follow_up(folder)[:2]
+    fitted = watch.quickest(lambda: fit_fine_gray(X, y["time"], y["event"]))
+    return answers.coefficients(fitted.coefficients)
+
+
 @warm
 def svm(table, watch):
     table = table.standardised()
@@ -89,16 +110,16 @@ def svm(table, watch):
 def shap(table, watch, people):
     forest = ForestClassifier(random_state=0, n_jobs=-1).fit(table.X, table.y)
     with watch:
-        found = shap_values(forest, table.X_test[:people], table.X, n_jobs=-1)
-    return answers.attributions(found.values[:, :, 1], table.accuracy(forest))
+        explained = shap_values(forest, table.X_test[:people], table.X, n_jobs=-1)
+    return answers.attributions(explained.values[:, :, 1], table.accuracy(forest))
 
 
 @warm
 def lime(table, watch, people):
     forest = lime_forest(table)
     with watch:
-        found = lime_values(forest, table.X_test[:people], table.X, n_jobs=-1)
-    return answers.attributions(found.fit.coefficients[:, :, 1], table.accuracy(forest))
+        explained = lime_values(forest, table.X_test[:people], table.X, n_jobs=-1)
+    return answers.attributions(explained.fit.coefficients[:, :, 1], table.accuracy(forest))
 
 
 @warm
@@ -120,16 +141,16 @@ def bootstrap(table, watch):
 def stability(table, watch):
     model = SirusClassifier(random_state=0).fit(table.X, table.y)
     with watch:
-        found = rule_stability(model, table.X, table.y, n_jobs=-1)
-    return {"summary": f"Dice {found.dice:.2f}"}
+        refits = rule_stability(model, table.X, table.y, n_jobs=-1)
+    return {"summary": f"Dice {refits.dice:.2f}"}
 
 
 def predict(folder, watch):
     table = load(folder)
     model = SirusClassifier(random_state=0).fit(table.X_test, table.y_test)
     with watch:
-        calls = model.predict(table.X)
-    return {"accuracy": float(np.mean(calls == table.y))}
+        predicted = model.predict(table.X)
+    return {"accuracy": float(np.mean(predicted == table.y))}
 
 
 def report(folder, watch):

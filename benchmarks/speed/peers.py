@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.speed import answers
 from benchmarks.speed.commands import NACC_FILE
-from benchmarks.speed.inputs import N_INFORMATIVE, load
+from benchmarks.speed.inputs import N_INFORMATIVE, load, load_follow_up
 
 _LABELS = {"y=0": 0, "y=1": 1}
 
@@ -43,13 +43,13 @@ def fit_boruta_py(X, y, watch, trees, rounds):
     return selector.fit(X.to_numpy(), y)
 
 
-def boruta_py(folder, watch):
+def boruta_py(folder, watch, informative=N_INFORMATIVE):
     import_module("boruta"), import_module("sklearn.ensemble")  # so that importing is not timed
     table = load(folder)
     with watch:
         selector = fit_boruta_py(table.X, table.y, watch, trees=100, rounds=100)
     rounds = len(selector.importance_history_) - 1
-    return answers.selection(_kept(selector), N_INFORMATIVE, rounds)
+    return answers.selection(_kept(selector), informative, rounds)
 
 
 def bankai(folder, watch):
@@ -71,8 +71,8 @@ def mlxtend(folder, watch, support, confidence):
 
     items = _items(folder)
     with watch:
-        found = apriori(items, support, use_colnames=True, max_len=4, low_memory=True)
-        rules = _class_rules(found["itemsets"], found["support"], confidence)
+        frequent = apriori(items, support, use_colnames=True, max_len=4, low_memory=True)
+        rules = _class_rules(frequent["itemsets"], frequent["support"], confidence)
     return answers.rule_set(rules)
 
 
@@ -97,8 +97,8 @@ def rusket(folder, watch, support, confidence):
 
     items = _items(folder)
     with watch:
-        found = eclat(items, support, use_colnames=True, max_len=4)
-    return answers.rule_set(_class_rules(found["itemsets"], found["support"], confidence))
+        frequent = eclat(items, support, use_colnames=True, max_len=4)
+    return answers.rule_set(_class_rules(frequent["itemsets"], frequent["support"], confidence))
 
 
 def sirus(folder, watch):
@@ -110,6 +110,40 @@ def sirus(folder, watch):
         model.fit(table.X, table.y)
     variables = [{each.name for each in rule.conditions} for rule in model.rules_]
     return answers.rule_list(variables, table.accuracy(model))
+
+
+def risk_score(folder, watch):
+    from imodels import FastRiskScoreClassifier
+
+    table = load(folder)
+    model = watch.quickest(lambda: FastRiskScoreClassifier(k=10).fit(table.X, table.y))
+    return answers.discrimination(table.auc(model))
+
+
+def survival_forest(folder, watch):
+    """It is spared the survival curves, which ranking people does not need."""
+    from sksurv.ensemble import RandomSurvivalForest
+
+    table = load_follow_up(folder)
+    options = {"min_samples_leaf": 15, "low_memory": True, "n_jobs": -1, "random_state": 0}
+    with watch:
+        forest = RandomSurvivalForest(100, **options).fit(table.X, _structured(table.y))
+    return answers.ranking(table, forest.predict(table.X_test))
+
+
+def comprisk(folder, watch, model):
+    X, y = load_follow_up(folder)[:2]
+    learner, outcome = getattr(import_module("comprisk"), model), dict(y.items())
+    fitted = watch.quickest(lambda: learner().fit(X.to_numpy(), **outcome))
+    return answers.coefficients(fitted.coef_)
+
+
+def cox(folder, watch):
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    X, y = load_follow_up(folder)[:2]
+    fitted = watch.quickest(lambda: CoxPHSurvivalAnalysis().fit(X, _structured(y)))
+    return answers.coefficients(fitted.coef_)
 
 
 def svc(folder, watch, package):
@@ -152,12 +186,16 @@ def lime(folder, watch, people):
             table.X.to_numpy(), categorical_features=levelled, discretizer="decile", random_state=0
         )
         with watch.scaled_up():
-            found = [
+            explained = [
                 explainer.explain_instance(row, forest.predict_proba, num_features=width)
                 for row in table.X_test.to_numpy()[: watch.part_of(people)]
             ]
-    values = np.array([[weight for _, weight in sorted(each.as_map()[1])] for each in found])
+    values = np.array([[weight for _, weight in sorted(each.as_map()[1])] for each in explained])
     return answers.attributions(values, table.accuracy(forest))
+
+
+def _structured(y):
+    return np.rec.fromarrays([y["event"] == 1, y["time"]])
 
 
 def _kept(selector):

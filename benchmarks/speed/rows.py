@@ -27,25 +27,25 @@ def markdown(row):
     return _line(astuple(row))
 
 
-def our_row(step, found, judged, at_a_tenth):
+def our_row(step, measured, judged, at_a_tenth):
     """``at_a_tenth`` is our measurement on a tenth of this input, if there is one."""
-    row = _measured("rulekit", found)
-    if found.problem:
+    row = _measured("rulekit", measured)
+    if measured.problem:
         return row
-    limits = ((step.seconds, found.seconds, "s"), (step.gigabytes, found.gigabytes, "GB"))
+    limits = ((step.seconds, measured.seconds, "s"), (step.gigabytes, measured.gigabytes, "GB"))
     verdicts = [
         f"under {limit:g} {unit}: {_verdict(value < limit)}"
         for limit, value, unit in limits
         if limit and judged
     ]
     grew = at_a_tenth and not at_a_tenth.problem
-    growth = _times(found.seconds / at_a_tenth.seconds) if grew else ""
+    growth = _times(measured.seconds / at_a_tenth.seconds) if grew else ""
     return replace(row, target="; ".join(verdicts), growth=growth)
 
 
 def peer_row(peer, theirs, ours, judged, checks):
-    """``checks`` holds whether each passed, and what it found."""
-    scaled = f" ({Fraction(peer.fraction).limit_denominator()} run)" * (peer.fraction < 1)
+    """``checks`` holds whether each passed, and what it saw."""
+    scaled = f" ({Fraction(peer.fraction).limit_denominator()} run)" if peer.fraction < 1 else ""
     row = _measured(peer.name + scaled, theirs)
     if theirs.problem or ours.problem:
         return row
@@ -55,14 +55,17 @@ def peer_row(peer, theirs, ours, judged, checks):
     return replace(row, ratio=_times(ratio), target=target, check=check)
 
 
-def _measured(name, found):
-    if found.problem:
-        return Row(by=name, answer=f"**{found.problem}**")
-    answer = found.answer.get("summary", "")
-    if "accuracy" in found.answer:
-        answer = f"accuracy {found.answer['accuracy']:.2%}"
+def _measured(name, measured):
+    if measured.problem:
+        return Row(by=name, answer=f"**{measured.problem}**")
+    answer = measured.answer.get("summary", "")
+    if "accuracy" in measured.answer:
+        answer = f"accuracy {measured.answer['accuracy']:.2%}"
     return Row(
-        by=name, seconds=_rounded(found.seconds), peak_GB=f"{found.gigabytes:.2f}", answer=answer
+        by=name,
+        seconds=_rounded(measured.seconds),
+        peak_GB=f"{measured.gigabytes:.2f}",
+        answer=answer,
     )
 
 

@@ -42,7 +42,7 @@ def study(folder, watch):
 
 
 def first_visits(path):
-    codebook, named = pd.read_csv(MAPS / "nacc_codebook.csv", dtype=str), RECIPE["predictors"]
+    codebook, named = pd.read_csv(MAPS / "vocabulary.csv", dtype=str), RECIPE["predictors"]
     in_group = codebook["group"].isin(named) & (codebook["role"] == "predictor")
     missing = codebook[codebook["name"].isin(named) | in_group].set_index("name")["missing"]
     visits = pd.read_csv(path, usecols=[*missing.index, "NACCVNUM", "NACCUDSD"])

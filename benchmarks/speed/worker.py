@@ -21,6 +21,16 @@ class Stopwatch:
     def __exit__(self, *_):
         self.seconds += perf_counter() - self._start
 
+    def quickest(self, work, repeats=3):
+        """Time the quickest of a few calls, of which the first may compile. Return its result."""
+        times = []
+        for _ in range(repeats):
+            start = perf_counter()
+            result = work()
+            times.append(perf_counter() - start)
+        self.seconds += min(times)
+        return result
+
     def part_of(self, count):
         return round(count * self.fraction)
 

@@ -23,6 +23,8 @@ VALUES = np.arange(12.0).reshape(3, 4)
             answers.selection([0, 1, 8, 9], 4, rounds=9),
         ),
         (answers.as_accurate, {"accuracy": 0.8}, {"accuracy": 0.802}, {"accuracy": 0.804}),
+        (answers.as_discriminating, {"auc": 0.8}, {"auc": 0.802}, {"auc": 0.804}),
+        (answers.same_coefficients, {"values": [1, 2]}, {"values": [1, 2]}, {"values": [1, 2.01]}),
         (
             answers.correlated,
             answers.attributions(VALUES, 0.8),

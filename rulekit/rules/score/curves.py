@@ -21,6 +21,8 @@ _RANK_SD, _VALUE_SD, _STEPS_SD, _LEVEL_SD = 0.3, 0.1, 0.25, 0.4
 """Prior spreads, in log odds or log hazard: per SD of each line, of all steps, and of a level."""
 _LOG_SCALES, _LOG_SCALE_SD = np.linspace(-1.5, 1.5, 13), 0.5
 """A chosen variable's spreads are rescaled to suit it, so a strong one is shrunk less."""
+_JUMP_SD, _JUMP_COST = 2.0, 3.0
+"""The prior spread of a true threshold's step, and the log odds against one at any given cut."""
 _LEAST_INCLUSION = 0.2
 """The posterior chance of mattering that a variable needs."""
 _LEAST_EVIDENCE = np.log(5)
@@ -143,14 +145,25 @@ class _Candidates:
         cost = np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1)
         return (factor[:, -1, :-1] ** 2).sum(axis=1) / 2 - cost
 
-    def best_scale(self, column: int) -> float:
-        """Return the most probable multiple of the prior's spreads for one column."""
+    def best_scales(self, column: int, basis: Floats) -> Floats:
+        """Return the most probable multiple of each parameter's prior spread, for one column.
+
+        All share one multiple, but for a single step that may be a jump.
+        """
         sizes, directions = np.linalg.eigh(self.information[column])
+        sizes, gradient = np.maximum(sizes, 0), self.gradients[column] @ directions
         variances = np.exp(2 * _LOG_SCALES)[:, None]
-        precisions = 1 + variances * np.maximum(sizes, 0)
-        fits = variances * (self.gradients[column] @ directions) ** 2 / precisions
-        evidence = (fits - np.log(precisions)).sum(axis=1) - (_LOG_SCALES / _LOG_SCALE_SD) ** 2
-        return np.exp(_LOG_SCALES[evidence.argmax()])
+        precisions = 1 + variances * sizes
+        smooth = (variances * gradient**2 / precisions - np.log(precisions)).sum(axis=1) / 2
+        smooth -= (_LOG_SCALES / _LOG_SCALE_SD) ** 2 / 2
+        heights = basis.max(axis=0) - basis.min(axis=0)
+        jumps = (_JUMP_SD / np.where(heights > 0, heights, np.inf)) ** 2
+        jumps[:2] = 0  # the two lines
+        left = 1 + jumps * ((sizes / precisions) @ directions.T**2)
+        gains = (jumps * ((gradient / precisions) @ directions.T) ** 2 / left - np.log(left)) / 2
+        evidence = smooth[:, None] + gains - _JUMP_COST * (jumps > 0)
+        scale, jump = np.unravel_index(evidence.round(6).argmax(), evidence.shape)
+        return np.sqrt(variances[scale] + jumps * (np.arange(N_BINS) == jump))
 
 
 class _AdditiveModel:
@@ -170,7 +183,7 @@ class _AdditiveModel:
         self._null_loss = self._state.loss
 
     def add(self, column: int, candidates: _Candidates) -> None:
-        self._all_bases[column] *= candidates.best_scale(column)
+        self._all_bases[column] *= candidates.best_scales(column, self._all_bases[column])
         self.columns.append(column)
         self._codes, self._bases = self._all_codes[self.columns], self._all_bases[self.columns]
         self._parameters = np.vstack([self._parameters, np.zeros(N_BINS)])
