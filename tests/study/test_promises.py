@@ -115,6 +115,13 @@ def test_every_score_stands_beside_the_baselines(nacc, adni):
         assert score.gain.accuracy.value == pytest.approx(score.performance.accuracy - best)
 
 
+def test_tasks_on_threads_give_the_answer_of_one_core(nacc, monkeypatch):
+    monkeypatch.setattr("rulekit.study.run._LARGE", 0)
+    options = {"subsets": "nc_ad,mci_ad", "horizons": [0], "models": "nb", "methods": "car"}
+    chosen = (settings(jobs=n, external="none", **options) for n in (1, 2))
+    assert len({json_text(rulekit.run(each, nacc)) for each in chosen}) == 1
+
+
 def test_jobs_do_not_change_the_answer(nacc, adni):
     options = {"subsets": ["nc_mci", "mci_progression"], "horizons": [0], "models": ["rf", "svm"]}
     one, two = (json_text(rulekit.run(settings(jobs=n, **options), nacc, adni)) for n in (1, 2))
