@@ -9,6 +9,7 @@ from rulekit._plotting import Interval, bars, intervals
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.measures import Score
+from rulekit.study.tables.names import model_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +43,7 @@ def _importances(task: TaskResult, ax: Axes | None) -> Axes:
 
 def _models(task: TaskResult, ax: Axes | None) -> Axes:
     scores = (*task.scores, *task.baselines)
-    labels = [f"{score.model} ({score.features})" for score in scores]
+    labels = [f"{model_name(score.model)} ({score.features})" for score in scores]
     rows = {"AUC": [_auc(score) for score in scores]}
     return intervals(labels, rows, f"AUC ({task.headline})", ax, reference=0.5)
 
@@ -51,7 +52,10 @@ def _tasks(tasks: tuple[TaskResult, ...], ax: Axes | None) -> Axes:
     """Show the first classifier, since the best of several would be flattered by the choice."""
     first = [next(s for s in task.scores if s.features == "selected") for task in tasks]
     rivals = [max(task.baselines, key=lambda score: score.performance.auc or 0) for task in tasks]
-    rows = {first[0].model: list(map(_auc, first)), "best baseline": list(map(_auc, rivals))}
+    rows = {
+        model_name(first[0].model): list(map(_auc, first)),
+        "best baseline": list(map(_auc, rivals)),
+    }
     return intervals([task.task.title for task in tasks], rows, "AUC", ax, reference=0.5)
 
 
@@ -63,7 +67,7 @@ def _rules(task: TaskResult, ax: Axes | None) -> Axes:
         name: [astuple(evidence.effect if evidence else Estimate()) for evidence in group]
         for name, group in groups.items()
     }
-    labels = [f"{rule.text} → {rule.rule.label}" for rule in task.rules]
+    labels = [f"{rule.rule.label} if {rule.text}" for rule in task.rules]
     return intervals(labels, rows, "Likelihood ratio", ax, reference=1, log=True)
 
 
@@ -77,7 +81,7 @@ def _card(card: CardResult, ax: Axes | None) -> Axes:
         for name, group in groups.items()
         if any(group)
     }
-    return intervals([model.model for model in card.models], rows, "Concordance", ax, reference=0.5)
+    return intervals([model.title for model in card.models], rows, "Concordance", ax, reference=0.5)
 
 
 def _auc(score: Score) -> Interval:
