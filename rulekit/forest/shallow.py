@@ -67,7 +67,7 @@ def bit_table(
     n_planes = -(-largest_count.bit_length() // 3) * 3
     n_replicates = int(np.clip(_POOL_CELLS // len(order), 64, 4096))
     pool = np.zeros((class_starts[-1], n_planes, n_replicates), dtype=np.uint64)
-    _fill_pool(pool, laid_out, rng)
+    _fill_pool(pool, laid_out, rng, np.zeros(n_replicates, np.uint64))
     first_set = np.r_[0, np.cumsum(sizes)]
     has_missing = (binned == MISSING).any(axis=1)
     starts = class_starts.astype(np.uint64)
@@ -82,16 +82,20 @@ def grow_trees(table: BitTable, n_trees: int, mtry: int, rng: np.random.Generato
     """
     splits = np.full((n_trees, 3), LEAF, dtype=np.int64)
     if table.n_rows >= _SMALLEST_NODE:  # a sample's size varies, and could pass it by chance
-        _grow(table, mtry, rng, splits)
+        sample, node = np.empty((2, *table.pool.shape[1::-1]), np.uint64)
+        columns = np.arange(len(table.first_set) - 1, dtype=np.int64)
+        counts = np.empty((MISSING + 1, len(table.class_starts)), np.int64)
+        _grow(table, mtry, rng, splits, (sample, node, columns, counts))
     return splits
 
 
 @kernel
-def _fill_pool(pool: Words, weights: NDArray[np.float64], rng: np.random.Generator) -> None:
+def _fill_pool(
+    pool: Words, weights: NDArray[np.float64], rng: np.random.Generator, counts: Words
+) -> None:
     """Deal each row's copies out over the replicates: near Poisson, and exact on average."""
     _, n_planes, n_replicates = pool.shape
     most = np.uint64(2**n_planes - 1)
-    counts = np.zeros(n_replicates, dtype=np.uint64)
     for row in range(len(weights)):
         for _ in range(int(weights[row] * n_replicates + rng.random())):
             counts[int(rng.random() * n_replicates)] += np.uint64(1)
@@ -100,17 +104,21 @@ def _fill_pool(pool: Words, weights: NDArray[np.float64], rng: np.random.Generat
             for replicate in range(n_replicates):
                 bit = (min(counts[replicate], most) >> np.uint64(plane)) & np.uint64(1)
                 words[replicate] |= bit << np.uint64(row % 64)
-        counts.fill(0)
+        for replicate in range(n_replicates):
+            counts[replicate] = 0
 
 
 @kernel
-def _grow(table: BitTable, mtry: int, rng: np.random.Generator, splits: Integers) -> None:
+def _grow(
+    table: BitTable,
+    mtry: int,
+    rng: np.random.Generator,
+    splits: Integers,
+    scratch: tuple[Words, Words, Integers, Integers],
+) -> None:
     sets, first_set, pool = table.sets, table.first_set, table.pool
     n_words, n_planes, n_replicates = pool.shape
-    sample = np.empty((n_planes, n_words), dtype=np.uint64)
-    node = np.empty_like(sample)
-    columns = np.arange(len(first_set) - 1)
-    counts = np.empty((MISSING + 1, len(table.class_starts)), dtype=np.int64)
+    sample, node, columns, counts = scratch
     for tree in range(len(splits)):
         for word in range(n_words):
             replicate = int(rng.random() * n_replicates)
@@ -143,7 +151,7 @@ def _best_split(table: BitTable, node: Words, columns: Integers, counts: Integer
     """
     sets, first_set, has_missing, class_starts, _, _ = table
     total, whole = len(class_starts) - 1, len(counts) - 1
-    _count(node, node, -1, class_starts, counts, whole)
+    _count(node, node, np.int64(-1), class_starts, counts, whole)
     for k in range(total):
         if counts[whole, total] < _SMALLEST_NODE or counts[whole, k] == counts[whole, total]:
             return LEAF
@@ -165,7 +173,7 @@ def _best_split(table: BitTable, node: Words, columns: Integers, counts: Integer
     return best
 
 
-@kernel(inline="always")
+@inner(forceinline=True)
 def _count(
     node: Words, sets: Words, which: int, class_starts: Words, counts: Integers, into: int
 ) -> None:
@@ -187,7 +195,7 @@ def _count(
     counts[into, len(class_starts) - 1] = total
 
 
-@kernel(inline="always")
+@inner(forceinline=True)
 def _gain(counts: Integers, parent: int, right: int) -> float:
     """Return the fall in Gini impurity, times the row count, when ``right`` leaves ``parent``."""
     total = counts.shape[1] - 1
