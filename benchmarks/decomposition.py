@@ -41,7 +41,7 @@ def main(data: str | None) -> None:
     print(f"{'Synthetic ' * cohort.synthetic}{cohort.name}, {len(columns)} variables, one core")
     print(f"{'People':>6} {'SHAP budget':>12} {'Decomposition':>14} {'SHAP':>9} {'Ratio':>6}  r")
     for people, budget in ((test[:1], 1000), (test, 1000), (test[:100], 10_000)):
-        ours, decomposed = timed(decompose, model, people, cohort.codebook)
+        ours, decomposed = timed(decompose, model, people)
         theirs, shap = timed(shap_values, model, people, background, budget=budget)
         agreement = correlation(decomposed.by_variable, shap)
         by_class = ", ".join(f"{label} {r:.2f}" for label, r in agreement.items())

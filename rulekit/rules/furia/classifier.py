@@ -28,25 +28,42 @@ class FuriaClassifier(RuleClassifier):
     published method: cuts and edges are the shortest decimals that keep the training partition,
     no bound serves only to exclude missing values, and an undecided rule adds its training mean.
 
-    Args:
-        n_rounds: How many times the rules are revised after the first covering.
-        random_state: Seeds the split into growing and pruning rows.
+    Parameters
+    ----------
+    n_rounds : int, default 2
+        How many times the rules are revised after the first covering.
+    random_state : int, default 0
+        Seeds the split into growing and pruning rows.
+    max_rows : int or None, default 50,000
+        Rules are searched for on at most this many rows, spread evenly over the classes and
+        values. Their edges and certainties come from every row.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> print(rulekit.FuriaClassifier().fit(X, y).rules_[0])
+    petal length (cm) <= 2
     """
 
-    def __init__(self, n_rounds: int = 2, random_state: Any = 0) -> None:
+    def __init__(
+        self, n_rounds: int = 2, random_state: Any = 0, *, max_rows: int | None = 50_000
+    ) -> None:
         self.n_rounds = n_rounds
         self.random_state = random_state
+        self.max_rows = max_rows
 
     def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> FuriaModel:
         check_count("n_rounds", self.n_rounds)
         table, outcome = RankedTable.of(X, y, weights), ClassWeights.of(y, weights)
+        searched = _thinned(table, self.max_rows)
         rng = np.random.default_rng(draw_seed(self.random_state))
         # The certainty factor's prior is worth two people, so the weights must count people.
         weights = weights * table.weights.sum() / weights.sum()
         terms, steps = [], []
         for place, label in enumerate(outcome.classes):
             positive = outcome.mass[:, place] > 0
-            for tests in RuleList(table, place, rng).learn(self.n_rounds):
+            for tests in RuleList(searched, place, rng).learn(self.n_rounds):
                 conditions = _fuzzified(_merged(tests), table.scales, X, positive, weights)
                 steps.append(_with_certainties(conditions, X, positive, weights))
                 terms.append(_term(Rule(tuple(conditions), label), steps[-1], X, outcome))
@@ -54,6 +71,17 @@ class FuriaClassifier(RuleClassifier):
         return FuriaModel(
             "furia", outcome.classes, tuple(terms), shares, "vote", None, tuple(steps)
         )
+
+
+def _thinned(table: RankedTable, max_rows: int | None) -> RankedTable:
+    """More rows give more rules, each dearer to find, so a full search is nearly quadratic."""
+    if max_rows is None:
+        return table
+    check_count("max_rows", max_rows)
+    if len(table.classes) <= max_rows:
+        return table
+    rows = np.arange(max_rows) * len(table.classes) // max_rows  # the table is sorted
+    return RankedTable(table.scales, table.ranks[rows], table.classes[rows], table.weights[rows])
 
 
 def _merged(tests: list[Test]) -> list[Test]:

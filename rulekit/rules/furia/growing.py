@@ -53,10 +53,10 @@ class Grower:
         """Add the test of greatest gain on ``rows`` until no negative is covered or none gains."""
         rule, rows = list(start), within(rows, self.covers(start))
         while True:
-            found = _best_test(
+            best = _best_test(
                 self.lines, rows, self.is_positive, self.weights, self.starts, self.is_nominal
             )
-            if (test := Test(*found)).column < 0:
+            if (test := Test(*best)).column < 0:
                 return rule
             rule.append(test)
             rows = rows.compress(test.holds(self.columns[test.column].take(rows)))
@@ -138,8 +138,8 @@ def _histogram(
 @kernel
 def _occupied(by_rank: NDArray[np.float64]) -> NDArray[np.uint32]:
     """Return the ranks that have weight, without a branch: it would often be mispredicted."""
-    ranks, n_found = np.empty(len(by_rank), np.uint32), 0
+    ranks, n_occupied = np.empty(len(by_rank), np.uint32), 0
     for rank in range(len(by_rank)):
-        ranks[n_found] = rank
-        n_found += by_rank[rank, 0] + by_rank[rank, 1] > 0
-    return ranks[:n_found]
+        ranks[n_occupied] = rank
+        n_occupied += by_rank[rank, 0] + by_rank[rank, 1] > 0
+    return ranks[:n_occupied]

@@ -47,8 +47,9 @@ class RuleScoreClassifier(RuleClassifier):
 
     Examples
     --------
+    >>> import numpy as np, pandas as pd
     >>> age = np.arange(1000) % 40 + 55
-    >>> score = RuleScoreClassifier(n_rules=1).fit(pd.DataFrame({"age": age}), age >= 75)
+    >>> score = rulekit.RuleScoreClassifier().fit(pd.DataFrame({"age": age}), age >= 75)
     >>> [str(rule) for rule in score.rules_]
     ['age >= 75']
     >>> score.card()["points"].tolist()

@@ -21,7 +21,7 @@ _RANK_SD, _VALUE_SD, _STEPS_SD, _LEVEL_SD = 0.3, 0.1, 0.25, 0.4
 """Prior spreads, in log odds or log hazard: per SD of each line, of all steps, and of a level."""
 _LOG_SCALES, _LOG_SCALE_SD = np.linspace(-1.5, 1.5, 13), 0.5
 """A chosen variable's spreads are rescaled to suit it, so a strong one is shrunk less."""
-_JUMP_SD, _JUMP_COST = 2.0, 3.0
+_JUMP_SD, _JUMP_COST = 2.0, 8.0
 """The prior spread of a true threshold's step, and the log odds against one at any given cut."""
 _LEAST_INCLUSION = 0.2
 """The posterior chance of mattering that a variable needs."""

@@ -44,11 +44,12 @@ class RuleScoreSurvival(RuleEstimator):
 
     Examples
     --------
+    >>> import numpy as np, pandas as pd
     >>> rng = np.random.default_rng(0)
     >>> X = pd.DataFrame({"carrier": rng.integers(2, size=4000), "noise": rng.random(4000)})
     >>> onset = rng.exponential(np.where(X["carrier"], 5, 15))
     >>> y = pd.DataFrame({"time": onset.clip(max=6), "event": onset < 6})
-    >>> card = RuleScoreSurvival().fit(X, y)
+    >>> card = rulekit.RuleScoreSurvival().fit(X, y)
     >>> card.card(times=[5]).round(1)
        points  years  risk
     0       0    5.0   0.3

@@ -63,6 +63,13 @@ def test_a_planted_rule_is_recovered():
     assert [rule for rule in rules if rule.label == "AD"] == [Rule(conditions, "AD")]
 
 
+def test_a_capped_search_finds_the_rule_and_counts_it_on_every_row():
+    X, y = planted()
+    capped, whole = (FuriaClassifier(max_rows=rows).fit(X, y).model_ for rows in (150, None))
+    assert capped.terms[0] == whole.terms[0]
+    assert capped.terms[0].when_true.n == (y == "AD").sum()
+
+
 def test_missingness_is_not_evidence():
     X, y = planted()
     X = pd.DataFrame({"test": np.where(y == "AD", np.nan, X.noise)})

@@ -11,7 +11,7 @@ from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.score.regression import fit_logistic
 
 
-def planted(n=20_000, seed=1):
+def planted(n=2000, seed=0):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.integers(4, size=(n, 8)), columns=list("abcdefgh"))
     points = 3 * (X["a"] >= 2) + 2 * (X["c"] < 1) + (X["d"] >= 2)
@@ -49,10 +49,12 @@ def clinic():
     return X, drawn((X["age"] - 80) / 10 + ((X["bmi"] - 26) / 6) ** 2 + X["cdr"] - 1)
 
 
-def test_a_planted_score_is_recovered_with_its_points_and_risks(fitted):
-    assert steps(fitted) == [("a >= 2", 3), ("c < 1", 2), ("d >= 2", 1)]
-    assert {rule.label for rule in fitted.rules_} == {"AD"}
-    np.testing.assert_allclose(fitted.card()["risk"], expit(np.arange(7) - 2), atol=0.02)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_planted_score_is_recovered_with_its_points_and_risks(seed):
+    score = RuleScoreClassifier().fit(*planted(60_000, seed))
+    assert steps(score) == [("a >= 2", 3), ("c < 1", 2), ("d >= 2", 1)]
+    assert {rule.label for rule in score.rules_} == {"AD"}
+    np.testing.assert_allclose(score.card()["risk"], expit(np.arange(7) - 2), atol=0.02)
 
 
 def test_the_card_gives_the_prediction_and_its_range_holds_an_undecided_one(fitted):
@@ -79,6 +81,12 @@ def test_bands_are_few_and_round_and_turn_only_for_a_true_u(clinic):
     assert all(cut % 5 == 0 for cut in cuts["age"])
     assert all(cut % 1 == 0 for cut in cuts["bmi"])
     assert cuts["cdr"] == {0.5, 1, 2}
+
+
+def test_a_true_threshold_is_one_step_and_not_a_ramp(clinic):
+    X = clinic[0][["age"]]
+    score = RuleScoreClassifier().fit(X, drawn(2.0 * (X["age"] >= 80) - 1.5))
+    assert steps(score) == [("age >= 80", 1)]
 
 
 @pytest.mark.parametrize("n_rules", [1, 2, 5])
