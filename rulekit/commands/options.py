@@ -62,7 +62,7 @@ OPTIONS = {
     ),
     "outliers": _option(str, "--outliers", "pool|mode|none", _METHOD, "Default: pool."),
     "split": _option(str, "--split", "person|latest|centre", _METHOD, "Who is held out."),
-    "cv": _option(int, "--cv", "K", _METHOD, "Also repeat every step in each of K folds."),
+    "cv": _option(int, "--cv", "K", _METHOD, "Cross-validate every step in K folds."),
     "tune": _option(bool, "--tune", None, _METHOD, "Tune classifiers on the training people."),
     "parts": _option(list[str], "--part", "NAMES", _METHOD, "Further analyses: docs/recipes.md."),
     "recipe": _option(str, "--recipe", "NAME", _METHOD, "Follow a published study's settings."),
