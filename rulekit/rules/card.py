@@ -172,12 +172,13 @@ class ScoreCard(RuleModel):
 
     @property
     def most_blank(self) -> int:
-        """How many items may be blank: half, or none where there is no training mean."""
-        return 0 if self.shares is None else len(self.variables) // 2
+        """How many items may be blank before even the range of risk is withheld."""
+        return len(self.variables) // 2
 
     def withheld(self, X: Any) -> NDArray[np.bool_]:
-        """Return who has more than ``most_blank`` items blank, and so should be given no risk."""
-        return np.isnan(self._item_points(X)).sum(axis=1) > self.most_blank
+        """Return who gets no single risk: over half is blank or, on a typed-in card, anything."""
+        blank = np.isnan(self._item_points(X)).sum(axis=1)
+        return blank > (0 if self.shares is None else self.most_blank)
 
     def risk_of(self, totals: ArrayLike, times: ArrayLike | None = None) -> Floats:
         """Return (totals, times). Without ``times``: the card's own, or one column if none."""

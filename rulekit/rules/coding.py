@@ -12,7 +12,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.spans import Span
-from rulekit.rules.units import expected, listed, other_scale, stray_values
+from rulekit.rules.units import expected, listed, other_scale, stray_values, suspect_scale
 from rulekit.rules.wording import has_words, variable_named
 from rulekit.tables.notes import Note
 from rulekit.task.variables import FEWEST_PEOPLE, RARE
@@ -28,15 +28,22 @@ class Mismatch:
     rules: tuple[int, ...]
 
     def __str__(self) -> str:
-        rules = f"rule{'s' * (len(self.rules) > 1)} {', '.join(map(str, self.rules))}"
-        return f"{self.variable} ({rules}) {self.problem}."
+        return f"{self.variable} ({numbered(self.rules)}) {self.problem}."
+
+
+def needed_by(name: str, rules: Sequence[Rule]) -> tuple[int, ...]:
+    return tuple(number for number, rule in enumerate(rules, 1) if name in rule.variables)
+
+
+def numbered(numbers: Sequence[int]) -> str:
+    return f"{'rules' if len(numbers) > 1 else 'rule'} {', '.join(map(str, numbers))}"
 
 
 def mismatches(rules: Sequence[Rule], learned: Codebook, here: Codebook) -> list[Mismatch]:
     """Compare, for each variable of the rules, the coding ``here`` with the ``learned`` one."""
     faults = []
     for name in dict.fromkeys(name for rule in rules for name in rule.variables):
-        numbers = tuple(number for number, rule in enumerate(rules, 1) if name in rule.variables)
+        numbers = needed_by(name, rules)
         uses = [part for rule in rules for part in rule.conditions if part.variable == name]
         before = variable_named(name, learned)
         if name not in here:
@@ -64,21 +71,24 @@ def conformed(
     for name in (name for name in learned if name in codebook):
         before, values = _in_full(learned[name], codebook[name]), cohort.visits[name]
         uses = [part for rule in rules for part in rule.conditions if part.variable == name]
-        now = codebook[name]
+        now, span = codebook[name], by_name.get(name, Span(name))
+        trained = before, span, sorted({use.value for use in uses if use.op != "in"})
         if RARE in before.levels and (rare := _rare_text(values, before)).any():
             values = values.astype("str").mask(rare, RARE)
             now = replace(now, levels={level: level for level in values.dropna().unique()})
             notes.append(Note(name, int(rare.sum()), f"values were counted as {RARE}"))
         problem = _unfit(uses, before, now) or _recoded(before, now) or _other_kind(before, now)
-        if problem := problem or other_scale(values.dropna(), before, by_name.get(name), uses):
+        if problem := problem or other_scale(values.dropna(), *trained):
             raise InputError(f"In {cohort.name}, {name} {problem}. {remedy}")
-        if (stray := stray_values(values, before, by_name.get(name))).any():
+        if (stray := stray_values(values, *trained)).any():
             known = f"only {expected(before)}" if expected(before) else "no such size"
             text = f"values were made missing, as the model knows {known}"
             notes.append(Note(name, int(stray.sum()), text))
             gone = set(values[stray])
             now = replace(now, levels={k: v for k, v in now.levels.items() if k not in gone})
         codebook[name], columns[name] = now, values.mask(stray)
+        if shift := suspect_scale(kept := columns[name].dropna(), *trained):
+            notes.append(Note(name, len(kept), f"values were kept, but {shift}: check the units"))
     visits = cohort.visits.assign(**columns)
     return replace(cohort, visits=visits, codebook=codebook, notes=(*cohort.notes, *notes))
 

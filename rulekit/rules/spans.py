@@ -22,15 +22,10 @@ _USUAL_CODES = np.arange(21) / 2
 class Span:
     """A variable's values in training, so coarsely that no one person's can be read.
 
-    Attributes
-    ----------
-    low, middle, high : float or None
-        The tenth lowest value, the median and the tenth highest, rounded. Of under 200 values,
-        the third to ninth. None for categories, and with under thirty values.
-    levels : tuple
-        The categories that at least ten people hold, or the codes of a short scale.
-    step : float or None
-        1 if every value was whole, and 0.5 if halves occurred too.
+    ``low``, ``middle`` and ``high`` are the tenth lowest value (of under 200, the third to ninth),
+    the median and the tenth highest, rounded. Categories and under thirty values have none.
+    ``levels`` are the categories that ten people hold, or the codes of a short scale. ``step`` is
+    1 if every value was whole, and 0.5 if halves occurred too.
     """
 
     variable: str
@@ -79,9 +74,10 @@ def _coarse_range(ordered: Floats) -> tuple[float, float, float]:
     if ordered[0] < 0 <= low:  # so that a negative value is not taken for a code
         low = -(10.0**place)
 
-    def rounded(number: float, rounding: str) -> float:
+    def rounded(number: float, rounding: str, digits: int = 1) -> float:
         exact = Decimal(repr(float(number)))
-        digit = min(place, exact.adjusted())  # or a small positive number would become zero
+        digit = min(place, exact.adjusted() + 1 - digits)  # or a small number would become zero
         return float(exact.scaleb(-digit).to_integral(rounding).scaleb(digit)) + 0.0
 
-    return rounded(low, ROUND_FLOOR), rounded(middle, ROUND_HALF_EVEN), rounded(high, ROUND_CEILING)
+    middle = rounded(middle, ROUND_HALF_EVEN, digits=2)
+    return rounded(low, ROUND_FLOOR), middle, rounded(high, ROUND_CEILING)

@@ -9,17 +9,20 @@ from rulekit.cohort.codebook import Substitute
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.rules.card import ScoreCard
-from rulekit.rules.coding import conformed, renamed
+from rulekit.rules.coding import conformed, needed_by, numbered, renamed
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import SavedRules
 from rulekit.study.settings import Settings
 from rulekit.tables.notes import Note
 from rulekit.task.eligibility import meets
 from rulekit.task.harmonise import harmonised, load_conversions
-from rulekit.task.subsets import SUBSETS, gives_risk
+from rulekit.task.outcome import TimeToEvent
+from rulekit.task.subsets import SUBSETS, TIME_TO_EVENT, gives_risk
+from rulekit.task.task import Task
 from rulekit.task.variables import completed
 
 TOO_MUCH_MISSING = "too much is missing"
+ONLY_A_RANGE = "an item is blank, so there is only a range"
 HAS_EVENT = "already has the outcome"
 OUTSIDE = "outside the model's population, or not known to be in it"
 
@@ -104,9 +107,8 @@ def lack_text(saved: SavedRules, absent: list[str], cohort: str) -> str:
         variable = saved.codebook[name]
         words = [variable.label] if variable.label != name else []
         words += [f"or else {variable.substitute.name}"] if variable.substitute else []
-        numbers = [str(n) for n, rule in enumerate(model.rules, 1) if name in rule.variables]
         if not isinstance(model, ScoreCard):
-            words.append(f"rule{'s' * (len(numbers) > 1)} {', '.join(numbers)}")
+            words.append(numbered(needed_by(name, model.rules)))
         named.append(f"{name} ({'; '.join(words)})" if words else name)
     ways = ["name the column that holds it in a `map` file"]
     if _could_score_without(model, absent):
@@ -133,6 +135,9 @@ def withheld_reasons(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> p
             has_event |= status.isin(subset.events)
             is_outside |= status.notna() & (status != subset.enter)
     reasons = pd.Series("", index=rows.index).mask(saved.model.withheld(rows), TOO_MUCH_MISSING)
+    if isinstance(card := saved.model, ScoreCard):
+        has_range = card.item_points(rows).isna().sum(axis=1).to_numpy() <= card.most_blank
+        reasons = reasons.mask(has_range & card.withheld(rows), ONLY_A_RANGE)
     return reasons.mask(is_outside.to_numpy(), OUTSIDE).mask(has_event.to_numpy(), HAS_EVENT)
 
 
@@ -167,12 +172,25 @@ def unchecked_notes(saved: SavedRules, cohort: Cohort) -> tuple[str, ...]:
     )
 
 
+def in_own_words(task: Task, saved: SavedRules) -> Task:
+    """Name the event as the model does, where a table of times and codes cannot."""
+    event, times = saved.about.get("event"), task.outcome
+    if task.subset != TIME_TO_EVENT.name or not isinstance(times, TimeToEvent) or not event:
+        return task
+    competing = times.competing and (saved.about.get("competing") or times.competing)
+    population = task.population
+    if saved.about.get("subset"):
+        population += f", taken to be {saved.population}"
+    title = task.title.replace(TIME_TO_EVENT.title, event[0].upper() + event[1:])
+    outcome = replace(times, event=event, competing=competing)
+    return replace(task, title=title, population=population, outcome=outcome)
+
+
 def _could_score_without(model: RuleModel, absent: list[str]) -> bool:
     if isinstance(model, ScoreCard):
-        return len(absent) <= model.most_blank
-    return sum(not set(rule.variables).isdisjoint(absent) for rule in model.rules) <= (
-        len(model.rules) / 2
-    )
+        return model.shares is not None and len(absent) <= model.most_blank
+    lost = {number for name in absent for number in needed_by(name, model.rules)}
+    return len(lost) <= len(model.rules) / 2
 
 
 def _unconverted(cohort: Cohort, substitutes: dict[str, Substitute]) -> Iterator[Note]:

@@ -116,7 +116,7 @@ def predict(
     rows, synthetic = _rows(cohort, visits), saved.synthetic or cohort.synthetic
     reasons, truths = applying.withheld_reasons(saved, cohort, rows), model.truths(rows)
     outputs = _outputs(model, rows, reasons, years)
-    outputs |= {f"rule_{n}": rule_states(truth) for n, truth in enumerate(truths.T, start=1)}
+    outputs |= {f"rule_{n}": _states(truth) for n, truth in enumerate(truths.T, start=1)}
     people = _identities(cohort, rows).assign(**outputs, synthetic=synthetic)
     predicted = people["prediction"].value_counts(sort=False) if "prediction" in people else {}
     return Predictions(
@@ -144,8 +144,7 @@ def predict(
     )
 
 
-def rule_states(truth: np.ndarray) -> pd.Categorical:
-    """Return a rule's truth for each person as "false", "true" or "undecided"."""
+def _states(truth: Floats) -> pd.Categorical:
     codes = np.nan_to_num(truth, nan=2).astype(int)
     return pd.Categorical.from_codes(codes, ["false", "true", "undecided"])
 
@@ -211,21 +210,14 @@ def _outputs(
     if model.positive is not None:
         columns["points_low"], columns["points_high"] = model.point_range(rows).T
     if isinstance(model, ScoreCard) and model.risk is not None:
-        columns |= {name: shown(risk) for name, risk in _card_risks(model, rows, years).items()}
+        names = [f"risk_{time:g}y" for time in years] or [f"risk_{model.positive}"]
+        columns |= zip(names, map(shown, model.predict_risk(rows, years or None).T), strict=True)
+        ends = [model.risk_of(total, years or None) for total in model.point_range(rows).T]
+        has_range = reasons.isin(["", applying.ONLY_A_RANGE]).to_numpy()[:, None]
+        for end, risks in zip(("low", "high"), np.sort(ends, axis=0), strict=True):
+            risks = np.where(has_range, risks, np.nan)
+            columns |= {f"{name}_{end}": risk for name, risk in zip(names, risks.T, strict=True)}
     return columns
-
-
-def _card_risks(card: ScoreCard, rows: pd.DataFrame, years: tuple[float, ...]) -> dict[str, Floats]:
-    """Return the risk at each time, and its least and greatest over what blank items could hold."""
-    times = years or None
-    risks = card.predict_risk(rows, times)
-    low, high = np.sort([card.risk_of(total, times) for total in card.point_range(rows).T], axis=0)
-    names = [f"risk_{time:g}y" for time in years] or [f"risk_{card.positive}"]
-    return {
-        name + suffix: values[:, place]
-        for suffix, values in (("", risks), ("_low", low), ("_high", high))
-        for place, name in enumerate(names)
-    }
 
 
 def _converted(saved: SavedRules, rows: pd.DataFrame) -> Iterator[Note]:

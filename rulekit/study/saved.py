@@ -7,8 +7,7 @@ from rulekit.cohort.codebook import Codebook, Level
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.spec import study_of
 from rulekit.errors import InputError, unknown_name
-from rulekit.evaluate.measures import Measures, Score, measures_for
-from rulekit.evaluate.sample import FEWEST
+from rulekit.evaluate.measures import measures_for
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.coding import renamed
 from rulekit.rules.model import RuleModel
@@ -200,39 +199,27 @@ def _measure_rules(
     classes = tuple(saved.about.get("classes", model.classes))
     needed = {name: saved.codebook[name] for name in model.variables}
     task = external_task(cohort, needed or cohort.codebook, classes, settings)
+    task = applying.in_own_words(task, saved)
     validation = _validation(cohort, task, model.variables)
     measures = measures_for(task, task, settings.seed, "external")
     if lost := list(validation.lost["selected"]):
         note = f"The whole model cannot be measured. {applying.lack_text(saved, lost, cohort.name)}"
-        validation = replace(validation, notes=(*validation.notes, note))
+    elif score := measures.score_unless_withheld(model):
+        note = "The baselines are fitted on these people, which helps them."
+        given = measures.among(~model.withheld(task.X)) if score.withheld else measures
+        validation = replace(validation, rule_scores=(score,), baselines=given.baselines)
     else:
-        scores, baselines, note = _whole_model(model, measures)
-        notes = (*validation.notes, note)
-        validation = replace(validation, rule_scores=scores, baselines=baselines, notes=notes)
+        note = (
+            f"The whole model cannot be measured: {model.withheld(task.X).sum():,} of "
+            f"{len(task.X):,} people lack too much to be given a risk, and too few are left."
+        )
+    validation = replace(validation, notes=(*validation.notes, note))
     rules = with_terms(listed(model.method, model.rules, saved.codebook), model)
     return TaskResult(
         task=replace(validation.task, codebook=saved.codebook),
         rules=replicate(with_development(rules, saved.development), measures),
         validation=validation,
     )
-
-
-def _whole_model(
-    model: RuleModel, everyone: Measures
-) -> tuple[tuple[Score, ...], tuple[Score, ...], str]:
-    """Return the model's score and the baselines' on those whom it would score, and a note."""
-    withheld = model.withheld(everyone.X)
-    left_out = int(withheld.sum())
-    measures = everyone.among(~withheld) if left_out else everyone
-    counted = f"{left_out:,} of {len(withheld):,} people lack too much"
-    if min(measures.task.class_counts().values()) < (FEWEST if left_out else 1):
-        cause = f"{counted} to be given a risk, and too" if left_out else "too"
-        return (), (), f"The whole model cannot be measured: {cause} few are left in a class."
-    score = replace(measures.score_model(model.method, "selected", model), withheld=left_out)
-    note = "The baselines are fitted on these people, which helps them."
-    if left_out:
-        note = f"{counted} to be given a risk, so the whole model is measured on the rest. {note}"
-    return (score,), measures.baselines, note
 
 
 def measure_written(

@@ -15,7 +15,7 @@ from rulekit.errors import InputError
 from rulekit.rules.rule import exact_text
 from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.rules.spans import Span
-from rulekit.rules.units import valid_range
+from rulekit.rules.units import is_count, valid_range
 from rulekit.rules.wording import has_words
 from rulekit.study.applying import is_about_future, risk_model, with_substitutes
 from rulekit.study.settings import Settings
@@ -116,6 +116,9 @@ def _column(variable: Variable, span: Span | None, taken: set[str]) -> _SheetCol
     if _is_shared(variable):
         entry = {"variable": variable.name}
         variable = replace(vocabulary()[variable.name].variable, substitute=variable.substitute)
+    if is_count(variable, span):
+        variable = replace(variable, levels={}, low=0, high=valid_range(variable, span)[1])
+        entry = _own_entry(replace(variable, kind="continuous"))
     if variable.levels:
         answers = list(variable.levels.values())
         return _SheetColumn(heading, f"One of: {'; '.join(answers)}.", answers, entry=entry)

@@ -12,7 +12,7 @@ from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence
 from rulekit.rules.rule import Condition, Rule
 from rulekit.rules.saved import SavedRules, load_rules
-from rulekit.study.applying import HAS_EVENT, OUTSIDE, TOO_MUCH_MISSING
+from rulekit.study.applying import HAS_EVENT, ONLY_A_RANGE, OUTSIDE, TOO_MUCH_MISSING
 from rulekit.study.predict import predict
 from rulekit.study.settings import Settings
 
@@ -73,11 +73,13 @@ def test_clean_data_give_the_models_own_risks_whatever_the_case(model, n):
     [
         ("tau", lambda x: x / 1000, "other units"),
         ("tau", lambda x: x / 10, "other units"),
+        ("tau", lambda x: x / 3, "other units"),
         ("tau", lambda x: x * 4.5, "other units"),
         ("tau", lambda x: x * 1000, "other units"),
         ("tau", lambda x: (x - x.mean()) / x.std(), "other units"),
         ("mmse", lambda x: x / 30, "other units"),
         ("bills", lambda x: x + 1, "holds 1, 2, 3, 4"),
+        ("bills", lambda x: x * 2, "holds 0, 2, 4, 6"),
         ("falls", lambda x: x + 1, "holds .*2"),
         ("lives", lambda x: x.replace("Care home", "Nursing home"), "no level Care home"),
     ],
@@ -125,6 +127,33 @@ def test_a_few_rows_in_other_units_count_as_blanks(tmp_path):
     sirus = rulekit.SirusClassifier(n_trees=200).fit(people[["tau"]], people["Class"])
     people.loc[:3, "tau"] *= [1000, 1000, 0.001, 0.001]
     assert counted(predicted(sirus.save(tmp_path / "m.json"), people)) == {"tau": 4}
+
+
+def test_rows_a_thousandth_of_a_cut_count_as_blanks_where_no_range_was_saved():
+    people = clinic()
+    people.loc[:39, "tau"] /= 1000
+    assert counted(predicted(RELEASED / "sirus.json", people)) == {"tau": 40}
+
+
+@pytest.mark.parametrize(("factor", "said"), [(1, 0), (1.1, 0), (0.6, 1), (1.6, 1)])
+def test_a_shift_too_small_to_refuse_is_said(factor, said, tmp_path):
+    trained, people = clinic(600, seed=1), clinic()
+    sirus = rulekit.SirusClassifier(n_trees=100).fit(trained[["tau"]], trained["Class"])
+    result = predicted(sirus.save(tmp_path / "m.json"), people.assign(tau=people["tau"] * factor))
+    assert sum("check the units" in note.text for note in result.data.notes) == said
+
+
+def count_model(folder):
+    """Falls in a year, of which few had three and nobody more."""
+    falls = pd.DataFrame({"falls": np.repeat([0, 1, 2, 3], [200, 70, 26, 4])})
+    sirus = rulekit.SirusClassifier(n_trees=100).fit(falls, falls["falls"] > 0)
+    return sirus.save(folder / "m.json")
+
+
+def test_a_count_may_run_higher_than_in_training_but_not_to_a_missing_code(tmp_path):
+    people = predicted(count_model(tmp_path), pd.DataFrame({"falls": [3, 4, 6, 9]})).people
+    assert people["withheld"].tolist() == [False, False, False, True]
+    assert people["risk_True"].nunique() == 1
 
 
 def test_a_first_grade_that_training_lacked_is_kept(tmp_path):
@@ -249,6 +278,19 @@ def test_nobody_with_the_event_or_outside_the_population_gets_a_risk(card):
     assert "No diagnosis is recorded for 1 of 6" in result.notes[0]
 
 
+def test_a_typed_card_gives_a_range_of_risk_for_a_blank_item(tmp_path):
+    items = "".join(f"[[item]]\nvariable = '{x}'\ncuts = [1]\npoints = [0, 1]\n" for x in "ab")
+    risks = "".join(f"[[risk]]\npoints = [{n}, {n}]\nrisk = 0.{n + 1}\n" for n in range(3))
+    (file := tmp_path / "card.toml").write_text(items + risks)
+    answers = pd.DataFrame({"a": [1, 1, None], "b": [0, None, None], "c": [1, 2, 3]})
+    people = predicted(file, answers).people
+    np.testing.assert_allclose(
+        people[["risk_progressed", "risk_progressed_low", "risk_progressed_high"]],
+        [[0.2, 0.2, 0.2], [np.nan, 0.2, 0.3], [np.nan] * 3],
+    )
+    assert people["reason"][1:].tolist() == [ONLY_A_RANGE, TOO_MUCH_MISSING]
+
+
 def scores(name, **columns):
     cohort = rulekit.read_cohort(
         pd.DataFrame(columns), map={"columns": {x: {"nacc": x} for x in columns}}, unlabelled=True
@@ -291,5 +333,17 @@ def test_the_screening_indicator_adds_up_as_worked_by_hand():
         NACCGDS=[4, 5, 9, 0, 0, 0],
     )
     assert people["points"][:3].tolist() == [0, 56, 7 + 9 + 3 + 6]
-    assert people["reason"][3:].tolist() == [OUTSIDE, OUTSIDE, TOO_MUCH_MISSING]
+    assert people["reason"][3:].tolist() == [OUTSIDE, OUTSIDE, ONLY_A_RANGE]
     assert people.loc[5, ["points_low", "points_high"]].tolist() == [5, 13]
+
+
+def test_the_screening_indicator_less_diabetes_runs_on_adni():
+    cohort = rulekit.synthetic_cohort("adni", people=200)
+    scored = predict("bdsi-adni", None, cohort).people.set_index("person")["points"].dropna()
+    first = cohort.visits.drop_duplicates("person").set_index("person").loc[scored.index]
+    by_hand = first.eval(
+        "NACCAGE // 1 - 65 + 9 * (EDUC < 12) + 8 * (NACCBMI < 18.5) + 6 * HMSTROKE"
+        " + 10 * (BILLS >= 2) + 6 * (NACCGDS >= 5)"
+    )
+    assert len(scored) > 20
+    assert scored.tolist() == by_hand.tolist()

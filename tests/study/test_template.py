@@ -16,7 +16,7 @@ from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study.saved import saved_rules
 from rulekit.study.settings import Settings
 from rulekit.study.template import template
-from tests.study.test_predict import RELEASED, clinic
+from tests.study.test_predict import RELEASED, clinic, count_model
 
 
 def read_blank(sheet):
@@ -106,6 +106,12 @@ def test_a_plain_tables_model_is_applied_and_validated_from_its_sheet(tmp_path):
     np.testing.assert_allclose(rulekit.predict(file, settings).people["risk_AD"], expected)
     study = rulekit.validate(settings.model_copy(update={"rules": file})).tasks[0]
     assert study.rules[0].external.covered == (people["falls"] == 0).sum()
+
+
+def test_the_sheet_takes_a_count_higher_than_any_in_training(tmp_path):
+    file = count_model(tmp_path)
+    settings = filled(file, tmp_path, {"Patient": ["a", "b"], "falls": [0, 5]})
+    assert rulekit.predict(file, settings).people["prediction"].tolist() == [False, True]
 
 
 def test_the_sheet_asks_whom_a_score_is_for(tmp_path):

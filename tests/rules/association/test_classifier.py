@@ -226,3 +226,13 @@ def test_wide_real_tables_give_rules_for_both_classes_that_hold(open_data, name,
     model = AssociationRuleClassifier().fit(X[::2], y[::2])
     assert {rule.label for rule in model.rules_} == set(y)
     assert roc_auc_score(y[1::2], model.predict_proba(X[1::2])[:, 1]) > 0.75
+
+
+def test_a_relaxed_rule_of_three_classes_names_the_commonest_among_those_it_covers():
+    rng = np.random.default_rng(0)
+    stage = rng.choice(3, 1500, p=[0.6, 0.3, 0.1])
+    X = pd.DataFrame(rng.normal(size=(1500, 6)) - 0.4 * stage[:, None], columns=list("abcdef"))
+    model = AssociationRuleClassifier().fit(X, stage)
+    assert 2 in model.search_.relaxed
+    for rule in model.rules_:
+        assert np.bincount(stage[rule.covers(X)]).argmax() == rule.label

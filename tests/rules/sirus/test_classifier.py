@@ -35,12 +35,12 @@ def planted(n=1500, seed=0):
 
 
 @pytest.mark.parametrize("name", TABLES)
-@pytest.mark.parametrize(("n_trees", "seed"), [(None, 0), (10_000, 1)])
-def test_rules_frequencies_and_outputs_are_those_of_r(open_data, name, n_trees, seed):
+@pytest.mark.parametrize("settings", [{}, {"combine": "mean", "n_trees": 10_000}], ids=str)
+def test_rules_frequencies_and_outputs_are_those_of_r(open_data, name, settings):
     reference = json.loads((open_data / "sirus/reference.json").read_text())["datasets"][name]
     X = pd.read_csv(open_data / "sirus" / reference["file"]).drop(columns="fold")
     y = X.pop("y")
-    model = SirusClassifier(n_trees=n_trees, combine="mean", random_state=seed).fit(X, y).model_
+    model = SirusClassifier(**settings).fit(X, y).model_
     ours = {term.rule.covers(X).tobytes(): term for term in model.terms}
     shared = 0
     for theirs in reference["rules"]:
@@ -48,8 +48,8 @@ def test_rules_frequencies_and_outputs_are_those_of_r(open_data, name, n_trees, 
         if term := ours.get(rule.covers(X).tobytes()):
             shared += 1
             assert term.frequency == pytest.approx(theirs["frequency"], abs=0.02)
-            assert 10 * term.then[1] == pytest.approx(theirs["then"])
-            assert 10 * term.otherwise[1] == pytest.approx(theirs["else"])
+            assert term.when_true.shares[1] == pytest.approx(theirs["then"])
+            assert term.when_false.shares[1] == pytest.approx(theirs["else"])
             assert (term.when_true.n, term.when_false.n) == (theirs["n_then"], theirs["n_else"])
     assert shared >= 8
 
@@ -98,9 +98,17 @@ def test_columns_drawn_blind_give_few_rules_of_noise_unless_mtry_is_set(n_column
 
     def noise(**settings):
         rules = SirusClassifier(n_trees=2000, **settings).fit(X, y).rules_
-        return sum("x0" not in rule.variables for rule in rules)
+        return sum(rule.variables != ("x0",) for rule in rules)
 
     assert noise() < 3 <= noise(mtry=n_columns // 3)
+
+
+def test_two_conditions_that_matter_only_together_are_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(2, size=(3000, 4)), columns=list("abcd"))
+    risk = 0.5 + (2 * X["a"] - 1) * (0.25 + 0.2 * (2 * X["b"] - 1))
+    rules = SirusClassifier(n_trees=2000).fit(X, rng.random(3000) < risk).rules_
+    assert {rule.variables for rule in rules} == {("a",), ("a", "b")}
 
 
 def test_a_rule_of_three_classes_names_the_commonest_among_those_it_covers():
@@ -114,7 +122,7 @@ def test_a_rule_of_three_classes_names_the_commonest_among_those_it_covers():
         shares = y[rule.covers(X)].value_counts(normalize=True)
         assert rule.label == shares.idxmax()
         assert row["then_MCI"] == pytest.approx(shares.get("MCI", 0))
-    assert "NC" in set(table["label"])
+    assert table["label"].value_counts().reindex(["NC", "MCI", "AD"]).min(skipna=False) >= 1
 
 
 def test_five_rows_give_no_rule():
@@ -137,12 +145,13 @@ def test_reaching_the_cap_on_trees_is_reported(monkeypatch):
 
 def test_p0_keeps_the_rules_strictly_above_it():
     X, y = planted()
-    terms = SirusClassifier(n_rules=25, n_trees=2000).fit(X, y).model_.terms
+    sirus = SirusClassifier(n_rules=25, n_trees=2000, mtry=2)
+    terms = sirus.fit(X, y).model_.terms
     p0 = terms[14].frequency
     above = [term.rule for term in terms if term.frequency > p0]
-    assert SirusClassifier(n_trees=2000, p0=p0).fit(X, y).rules_ == above
-    assert SirusClassifier(n_trees=2000, p0=p0, max_rules=12).fit(X, y).rules_ == above[:12]
-    assert SirusClassifier(n_trees=2000, p0=0.9).fit(X, y).rules_ == []
+    assert sirus.set_params(p0=p0).fit(X, y).rules_ == above
+    assert sirus.set_params(max_rules=12).fit(X, y).rules_ == above[:12]
+    assert sirus.set_params(p0=0.9).fit(X, y).rules_ == []
 
 
 @pytest.mark.parametrize("combine", ["logistic", "mean"])
