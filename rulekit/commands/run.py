@@ -38,7 +38,7 @@ def answer(options: dict[str, Any], work: Callable[["Settings"], Any]) -> None:
             with step("Saving"):
                 paths = rulekit.save_result(result, settings.out)
         if options["json"]:
-            typer.echo(paths[0].read_bytes(), nl=False)
+            typer.echo(paths[0].read_text(encoding="utf-8"), nl=False)
         else:
             show(result, options)
         saved = "\n".join(["Saved:", *_worth_naming(paths, settings.out)])

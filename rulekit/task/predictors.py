@@ -29,7 +29,12 @@ def choose_predictors(
     else:
         chosen = _admit(cohort, [name for name in only if name not in absent(cohort, only)])
     chosen |= _admit(cohort, with_)
-    unwanted = {v for name in without if not _refusal(cohort, name) for v in _find(cohort, name)}
+
+    def is_held(name: str) -> bool:
+        lacks_files = name.lower() in BIOMARKERS and not _matches(cohort, name)
+        return not (lacks_files or _refusal(cohort, name))
+
+    unwanted = {v for name in filter(is_held, without) for v in _find(cohort, name)}
     for name in with_:
         if _admit(cohort, [name]) <= unwanted:
             raise InputError(f"`with` asks for {name}, and `without` leaves it out. Keep one.")
@@ -85,6 +90,11 @@ def _refusal(cohort: Cohort, name: str) -> str | None:
 def _find(cohort: Cohort, name: str) -> list[str]:
     if found := _matches(cohort, name):
         return found
+    if name.lower() in BIOMARKERS:
+        raise InputError(
+            f"{cohort.name} was read without {name.upper()} measurements. They come in files of "
+            "their own: put those beside the visits, and name the folder."
+        )
     raise unknown_name("variable or group", name, [*_groups(cohort), *cohort.codebook])
 
 

@@ -113,6 +113,7 @@ def test_where_keeps_only_people_known_to_be_eligible(where, people):
         ({"with_": ["baseline_diagnosis"]}, "restates the diagnosis"),
         ({"positive": "NC"}, "always AD"),
         ({"where": "age > 200"}, "Nobody in Clinic meets"),
+        ({"with_": ["CSF"]}, "name the folder"),
         ({"where": "age about 70"}, "Cannot read"),
         ({"where": "age > old"}, "not a number"),
         ({"where": "age in [65, 85]"}, "'65 <= age <= 85' for the range"),
