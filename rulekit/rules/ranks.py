@@ -40,10 +40,7 @@ class Scale:
 class RankedTable:
     """Rows in an order of their own, so that seeded draws do not depend on the caller's order.
 
-    Attributes:
-        ranks: Shape (rows, columns), with ``NO_RANK`` for a missing value.
-        classes: Each row's place among the sorted labels.
-        weights: Of mean one. Whole-number weights have become repeated rows.
+    ``ranks`` is (rows, columns), with ``NO_RANK`` if missing. ``weights`` have a mean of one.
     """
 
     scales: list[Scale]

@@ -27,17 +27,7 @@ def _count_and_seed(task: Task, settings: Settings, n_jobs: int) -> dict[str, An
 
 @dataclass(frozen=True)
 class Method:
-    """A way of learning rules.
-
-    Attributes
-    ----------
-    learner : str
-        The path of its ``RuleClassifier`` under ``rulekit.rules``.
-    describe : str
-        A sentence for a paper's methods section.
-    arguments : callable
-        The learner's arguments, from the task, the settings and the number of threads.
-    """
+    """A way of learning rules: the path of its ``learner``, and a sentence to ``describe`` it."""
 
     name: str
     title: str

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,7 +38,11 @@ def planted(n=400, noise=0.03):
 
 
 @parametrize_with_checks([learner() for learner in LEARNERS])
-def test_scikit_learn_contract(estimator, check):
+def test_scikit_learn_contract(estimator, check, monkeypatch):
+    import imodels
+
+    few_trees = partial(imodels.RuleFitClassifier, n_estimators=10)  # a hundred take a minute
+    monkeypatch.setattr(imodels, "RuleFitClassifier", few_trees)
     check(estimator)
 
 

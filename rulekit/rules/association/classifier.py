@@ -28,14 +28,8 @@ MIN_SUPPORT, MIN_CONFIDENCE = 0.05, 0.8
 class Search:
     """What was searched, to be printed beside the rules.
 
-    Attributes:
-        min_people: ``min_support`` as a head count.
-        n_conditions: The number of items from which rules were built.
-        considered: The number of sets of conditions counted.
-        caps: A sentence for each place where the search was narrowed to bound its work.
-        relaxed: The classes whose rules were found under relaxed limits.
-        notes: A sentence for each class that was relaxed, or that has no rule.
-        reason: Why no rule at all was found, or None.
+    ``caps`` and ``notes`` are sentences on where the search was narrowed or relaxed, and
+    ``reason`` says why there is no rule at all.
     """
 
     min_support: float

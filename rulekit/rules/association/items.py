@@ -41,11 +41,9 @@ class Bitsets(NamedTuple):
 
 @dataclass(frozen=True)
 class ItemTable:
-    """The items of a table, and their rows.
+    """The items of a table, with each class's ``totals`` in the units that the kernels count.
 
-    Attributes:
-        totals: The weight of each class, in the units that the kernels count.
-        people_per_unit: Turns those units into effective people (Kish), for significance tests.
+    ``people_per_unit`` turns those into effective people (Kish), for significance tests.
     """
 
     items: tuple[tuple[Condition, ...], ...]

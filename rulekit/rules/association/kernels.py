@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit._compile import kernel
+from rulekit._compile import inner, kernel
 from rulekit.forest.bitsets import popcount
 from rulekit.rules.association.items import NO_ITEM, Bitsets
 
@@ -126,7 +126,7 @@ def advance(
     return n_rules, n_counted
 
 
-@kernel
+@inner
 def _step(bitsets: Bitsets, walk: Walk) -> None:
     """Extend the prefix by its next frequent option, or go back up if there is none."""
     depth = walk.depth[0]

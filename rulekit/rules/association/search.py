@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from rulekit._compile import kernel
+from rulekit._compile import inner, kernel
 from rulekit.rules.association.exhaustive import Limits, confidence_for, lift
 from rulekit.rules.association.items import NO_ITEM, Bitsets, ItemTable
 from rulekit.rules.association.kernels import Integers, ItemSets, count_sets, intersect, overlap
@@ -29,12 +29,9 @@ _FEWEST_EXTENDED = 50
 
 @dataclass(frozen=True)
 class Candidates:
-    """The rules found for one class.
+    """One class's rules, as rows of item numbers padded on the left.
 
-    Attributes:
-        item_sets: A row of item numbers for each, padded on the left.
-        considered: The number of item sets counted.
-        narrowed: (length, rules extended, rules worth extending) wherever some were left out.
+    ``narrowed`` holds (length, rules extended, rules worth extending) wherever some were left out.
     """
 
     label: int
@@ -162,7 +159,7 @@ def _differs_from_previous(rows: NDArray[np.integer]) -> NDArray[np.bool_]:
     return np.count_nonzero(np.diff(rows, axis=0, prepend=NO_ITEM), axis=1) > 0
 
 
-@kernel
+@inner
 def _z(hits: int, covered: int, all_hits: int, all_covered: int, people_per_unit: float) -> float:
     """Return the root of the likelihood-ratio statistic, with Yates's correction; 0 if depleted."""
     if covered == 0:
@@ -180,7 +177,7 @@ def _z(hits: int, covered: int, all_hits: int, all_covered: int, people_per_unit
     return sqrt(max(2 * statistic, 0.0))
 
 
-@kernel
+@inner
 def _z_squared_bound(hits: int, covered: int, all_hits: int, all_covered: int) -> float:
     """Return twice Pearson's statistic, which the likelihood ratio's never exceeds. No logs."""
     share = all_hits / all_covered
