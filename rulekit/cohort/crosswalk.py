@@ -1,7 +1,7 @@
 """Where in a cohort's tables each variable comes from, as its folder in data_maps says."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
@@ -35,22 +35,14 @@ class Input(NamedTuple):
 
 
 class Link(NamedTuple):
-    """One way to get a variable: a row of the crosswalk.
+    """One way to get a variable: a row of the crosswalk."""
 
-    Attributes:
-        variable: In lower case if it is only a step towards others.
-        table: Whose columns the inputs are. If empty, they are variables of the joined visit.
-        derivation: The function of the inputs. If empty, the one input is copied.
-        carry: ``first`` or ``latest`` if that value stands for the person's later visits.
-        caveat: How the pairing is approximate, to follow "visits".
-    """
-
-    variable: str
-    table: str
+    variable: str  # in lower case if it is only a step towards others
+    table: str  # whose columns the inputs are; if empty, they are variables of the joined visit
     inputs: tuple[Input, ...] = ()
-    derivation: str = ""
-    carry: str = ""
-    caveat: str = ""
+    derivation: str = ""  # the function of the inputs; if empty, the one input is copied
+    carry: str = ""  # ``first`` or ``latest``, if that value stands for later visits
+    caveat: str = ""  # how the pairing is approximate, to follow "visits"
 
     def applies(self, available: Container[str]) -> bool:
         """Tell whether some input is available, and every one that is not optional."""
@@ -60,16 +52,11 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Crosswalk:
-    """The CSV files of one cohort's folder. With no folder, it lists nothing.
-
-    Attributes:
-        missing: The cohort's own codes for "not known", if they are not the vocabulary's.
-        named: The table whose columns bear the vocabulary's names, if there is one.
-    """
+    """The CSV files of one cohort's folder."""
 
     folder: str
-    missing: tuple[float, ...] = ()
-    named: str = ""
+    missing: tuple[float, ...] = ()  # its codes for "not known", if not the vocabulary's
+    named: str = ""  # the table whose columns bear the vocabulary's names
 
     def rows(self, name: str) -> tuple[dict[str, str], ...]:
         """Return the rows of one of the folder's files. A file that is absent has none."""
@@ -105,18 +92,18 @@ class Crosswalk:
         """Return, sorted, the measures among columns that are named after their source file."""
         codings = {}
         for column in sorted(columns):
-            measure, stem = self._split_stem(column)
+            measure, stem = self.split_stem(column)
             if stem and self.why_set_aside(column) == UNLISTED:
                 role: Role = "refused" if stem["refusal"] else "optional"
-                variable = Variable(column, f"{measure} ({stem['label']})", "continuous")
+                label = f"{measure} ({stem['label']})"
                 reason = stem["refusal"] or "ADNI holds it and NACC does not"
-                variable = replace(variable, group=stem["group"], role=role, reason=reason)
+                variable = Variable(column, label, "continuous", stem["group"], role, reason=reason)
                 codings[column] = Coding(variable, missing=self.missing)
         return codings
 
     def why_set_aside(self, column: str) -> str:
         """Return why a column that no variable is made from is not a predictor."""
-        return set_aside_reason(self._split_stem(column)[0], self.folder)
+        return set_aside_reason(self.split_stem(column)[0], self.folder)
 
     @cached_property
     def never_negative(self) -> frozenset[str]:
@@ -144,7 +131,8 @@ class Crosswalk:
     def _stems(self) -> tuple[dict[str, str], ...]:
         return self.rows("stems")
 
-    def _split_stem(self, column: str) -> tuple[str, Mapping[str, str] | None]:
+    def split_stem(self, column: str) -> tuple[str, Mapping[str, str] | None]:
+        """Return a column's own name, and the row of stems.csv for the file that it came from."""
         for stem in self._stems:
             measure, mark, _ = column.partition(f"_{stem['stem']}_")
             if mark:
@@ -154,7 +142,9 @@ class Crosswalk:
 
 @cache
 def crosswalk(folder: str) -> Crosswalk:
-    """Return the crosswalk in a folder of data_maps/cohorts."""
+    """Return the crosswalk in a folder of data_maps/cohorts, or with no folder an empty one."""
+    if not folder:
+        return Crosswalk("")
     spec = built_in_specs()[folder]
     named = next((table.name for table in spec.tables if table.named), "")
     return Crosswalk(folder, tuple(map(float, spec.missing)), named)

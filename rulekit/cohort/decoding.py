@@ -15,6 +15,7 @@ from rulekit.tables.cells import fold, parse_numbers, report_failures
 from rulekit.tables.notes import Note
 
 OUTSIDE_CODEBOOK = "values outside the codebook were made missing"
+_BLANK_OR_KEEP = np.array([np.nan, 0.0])  # adding these takes a third of the time of np.where
 
 
 class Label(NamedTuple):
@@ -27,23 +28,15 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Coding:
-    """How a variable is written in a file.
-
-    Attributes:
-        low, high: The closed range of a variable without levels.
-        missing: Codes that mean "not known".
-        recodes: Codes that stand for another value, applied before the check of validity.
-        parent: The question whose "no" skips this one. The skip code is the one in ``recodes``.
-        labels: Other words for the codes than those of the variable's levels.
-    """
+    """How a variable is written in a file."""
 
     variable: Variable
-    low: float = -np.inf
+    low: float = -np.inf  # the closed range of a variable without levels
     high: float = np.inf
     missing: tuple[float, ...] = ()
-    recodes: Mapping[float, float] = field(default_factory=dict)
-    parent: str = ""
-    labels: Sequence[Label] = field(default=(), repr=False)
+    recodes: Mapping[float, float] = field(default_factory=dict)  # before the check of validity
+    parent: str = ""  # the question whose "no" skips this one, by the code in ``recodes``
+    labels: Sequence[Label] = field(default=(), repr=False)  # besides those of the levels
 
     def __post_init__(self) -> None:
         low, high = (float(end) if np.isfinite(end) else None for end in (self.low, self.high))
@@ -67,8 +60,9 @@ def decode(cells: pl.Series, coding: Coding, notes: list[Note]) -> Floats:
     else:
         valid = np.isfinite(values) & (values >= coding.low) & (values <= coding.high)
         expected = f"numbers from {coding.low:g} to {coding.high:g}"
-    report_failures(cells, pl.Series(~(valid | missing)), expected, OUTSIDE_CODEBOOK, notes)
-    return np.where(valid & ~missing, values, np.nan)
+    if np.count_nonzero(failed := ~(valid | missing)) > cells.null_count():
+        report_failures(cells, pl.Series(failed), expected, OUTSIDE_CODEBOOK, notes)
+    return values + _BLANK_OR_KEEP.take((valid & ~missing).view(np.uint8))
 
 
 def unexplained_skips(

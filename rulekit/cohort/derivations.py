@@ -1,7 +1,5 @@
 """The arithmetic that a crosswalk calls by name. A missing input gives a missing result."""
 
-from collections.abc import Callable, Mapping
-
 import numpy as np
 
 from rulekit._validation import Floats
@@ -123,28 +121,3 @@ def allele_pair(first: Floats, second: Floats) -> Floats:
 
 def _first_known(values: Floats, fallback: Floats) -> Floats:
     return np.where(np.isnan(values), fallback, values)
-
-
-_FUNCTIONS: tuple[Callable[..., Floats], ...] = (
-    status_with_cause,
-    age_from_birth,
-    age_from_birth_year,
-    age_from_entry,
-    in_units,
-    body_mass_index,
-    total,
-    difference,
-    percent_lost,
-    zero_if_absent,
-    only_if,
-    unless,
-    mean_of_known,
-    percent_of,
-    recent_or_past,
-    able_if_answered,
-    prorated_faq,
-    moca_total,
-    moca_for_education,
-    allele_pair,
-)
-DERIVATIONS: Mapping[str, Callable[..., Floats]] = {each.__name__: each for each in _FUNCTIONS}

@@ -1,8 +1,9 @@
-"""Join a cohort's tables into one value of each variable at each visit."""
+"""Join a cohort's tables into one value of each variable at each visit, and so a Cohort."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import filter as matching
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,22 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit._validation import Floats
-from rulekit.cohort.crosswalk import Crosswalk, Input, Link
+from rulekit.cohort.codebook import Codebook
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.crosswalk import Crosswalk, Input, Link, bare_key, crosswalk
+from rulekit.cohort.derivations import FINDINGS
+from rulekit.cohort.measurements import LATE, at_visits
 from rulekit.cohort.readings import read_cells
-from rulekit.cohort.records import Records, Values, derive
-from rulekit.cohort.visits import count_rows
+from rulekit.cohort.records import Records, Values, derive, taken
+from rulekit.cohort.spec import CohortSpec
+from rulekit.cohort.visits import DIAGNOSES, count_rows
+from rulekit.cohort.vocabulary import LANDMARKS
+from rulekit.errors import InputError
 from rulekit.tables.notes import Note
 
 _Offers = list[tuple[Link, Values]]
 _Caveats = dict[tuple[str, str], NDArray[np.bool_]]
+_MOST_VISITS_COPIED = 50_000  # one block is quicker to use, but a large file must not be held twice
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,29 +37,102 @@ class Timeline:
         visits: Sorted by ``person`` and ``years``, and numbered from 0. It may also have
             ``outcome``, ``day`` (on the clock of the measurements), ``elapsed`` (years since
             baseline) and ``attended`` (False where values are only carried through).
-        people: As in a Cohort.
         rows: By table, each visit's row, or -1. A second array gives rows that fill the gaps.
-        late: By table, the visits whose row is dated after the visit itself.
+        late: By source, its variables and the visits that came before they were measured.
     """
 
     visits: pd.DataFrame
     people: pd.DataFrame
     rows: Mapping[str, Sequence[NDArray[np.intp]]]
-    late: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    late: Sequence[tuple[str, Collection[str], NDArray[np.bool_]]] = ()
 
     @property
     def attended(self) -> NDArray[np.bool_]:
         return np.asarray(self.visits.get("attended", np.ones(len(self.visits), dtype=bool)))
 
 
-def join_values(
+def assemble(
+    spec: CohortSpec, records: Sequence[Records], timeline: Timeline, notes: list[Note]
+) -> tuple[Cohort, Mapping[str, Values]]:
+    """Return the cohort for a hook to complete, and its values with the steps towards them."""
+    marked = {mark: name for each in records for name, mark in each.synthetic.items()}
+    if len(marked) > 1:
+        raise InputError(
+            f"{marked[True]} is synthetic and {marked[False]} is not. Real and synthetic tables "
+            "are never joined: put them in separate folders."
+        )
+    visits = timeline.visits[timeline.attended].reset_index(drop=True)
+    values, nearest = _known_and_nearest(timeline, records, crosswalk(spec.crosswalk), notes)
+    codebook = _codebook(spec, records, values)
+    if "outcome" not in visits:
+        visits["outcome"] = pd.Series(values.get("status", np.nan), visits.index).map(FINDINGS)
+    outcome = visits["outcome"].astype("str")
+    findings = pd.Series(np.nan, outcome.index, "str") if spec.target else outcome
+    columns = {
+        "person": visits["person"].astype("str"),
+        "years": visits["years"],
+        "diagnosis": outcome if spec.target else findings.map(DIAGNOSES).astype("str"),
+        "cognitive_status": findings.replace("AD", "dementia"),
+        **{variable: values[variable] for variable in codebook},
+    }
+    cohort = Cohort(
+        name="",
+        layout="",
+        visits=pd.DataFrame(columns, copy=len(visits) <= _MOST_VISITS_COPIED),
+        people=timeline.people,
+        codebook=codebook,
+        set_aside=_set_aside(records, codebook),
+        landmarks={mark: variable for mark, variable in LANDMARKS.items() if variable in codebook},
+        synthetic=True in marked or spec.synthetic,
+        nearest=pd.DataFrame(nearest) if nearest else None,
+    )
+    return cohort, values
+
+
+def _known_and_nearest(
+    timeline: Timeline, records: Sequence[Records], walk: Crosswalk, notes: list[Note]
+) -> tuple[dict[str, Values], dict[str, Values]]:
+    """Return what was known at each visit, and the nearest values of what has its own date."""
+    attended = timeline.attended
+    values = _joined(timeline, [r for r in records if r.table.name in timeline.rows], walk, notes)
+    if not attended.all():
+        values = {name: column[attended] for name, column in values.items()}
+    nearest: dict[str, Values] = {}
+    for source, variables, is_late in timeline.late:
+        late = {name: is_late[attended] & pd.notna(values[name]) for name in variables}
+        count_rows(notes, source, np.asarray(np.any(list(late.values()), axis=0)), LATE)
+        for name in variables if any(map(np.any, late.values())) else ():
+            nearest.setdefault(name, values[name])
+            values[name] = np.where(late[name], np.nan, values[name])
+    for each in records:
+        if each.table.rows == "measurements":
+            for name, known, closest in at_visits(each, timeline.visits[attended], notes):
+                values[name], nearest[name] = known, closest
+    return values, nearest
+
+
+def _codebook(spec: CohortSpec, records: Sequence[Records], names: Collection[str]) -> Codebook:
+    variables = {name: each.variable for name, each in crosswalk(spec.crosswalk).codings.items()}
+    for each in records:
+        variables |= each.variables
+    for name in {name for pattern in spec.retired for name in matching(variables, pattern)}:
+        variables[name] = replace(variables[name], retired=True)
+    return {name: variable for name, variable in variables.items() if name in names}
+
+
+def _set_aside(records: Sequence[Records], codebook: Codebook) -> dict[str, str]:
+    """A column that one table of a merged file does not use may be used by another."""
+    used = {key for each in records for key in each.used}
+    if used:
+        used |= set(map(bare_key, codebook))
+    reasons = {name: reason for each in records[::-1] for name, reason in each.set_aside.items()}
+    return {name: reasons[name] for name in sorted(reasons) if bare_key(name) not in used}
+
+
+def _joined(
     timeline: Timeline, tables: Sequence[Records], walk: Crosswalk, notes: list[Note]
 ) -> dict[str, Values]:
-    """Return each variable that the tables hold, with a value for each of the timeline's visits.
-
-    Variable by variable, a visit takes the first value offered: one derived from the visit's other
-    variables, then each table's in the crosswalk's order.
-    """
+    """A visit takes a value derived from its other variables, or else the first link's."""
     offered = {link: values for table in tables for link, values in _at_visits(table, timeline)}
     by_variable = defaultdict(list)
     for link in dict.fromkeys([*walk.links, *offered]):
@@ -68,15 +150,6 @@ def join_values(
     for (subject, caveat), affected in caveats.items():
         count_rows(notes, subject, affected[timeline.attended], f"visits {caveat}")
     return values
-
-
-def taken(values: Values, rows: NDArray[np.intp]) -> Values:
-    """Return the values in these rows, and a missing value for the row -1."""
-    if isinstance(values, pd.Series):
-        return pd.Series(values.array.take(rows, allow_fill=True))
-    chosen = values.take(rows) if len(values) else np.empty(len(rows))
-    chosen[rows < 0] = np.nan
-    return chosen
 
 
 def _at_visits(records: Records, timeline: Timeline) -> Iterator[tuple[Link, Values]]:

@@ -1,80 +1,74 @@
 """Give each scan or sample, which has a date of its own, to a visit."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from rulekit.cohort.join import taken
-from rulekit.cohort.records import Records, Values
-from rulekit.cohort.visits import as_text, count_rows
+from rulekit._validation import Floats
+from rulekit.cohort.records import Records, Values, taken
+from rulekit.cohort.visits import count_rows
 from rulekit.tables.notes import Note
 
 WINDOW_DAYS = 180
 LATE = "measurements were made after their visit, so no task that looks ahead uses them there"
+_BLANK = "rows were blank, failed quality control or used an unlisted assay, and were left out"
+_SHARED = "measurements share a visit with another, and the closest was used"
+_DAYS_APART = 1e8  # between people, so that one sorted line holds everyone's visits
 
 
-class Measured(NamedTuple):
-    """A variable at each visit: as it was known by that day, and from either side of it."""
+def at_visits(
+    records: Records, visits: pd.DataFrame, notes: list[Note]
+) -> Iterator[tuple[str, Values, Values]]:
+    """Yield each variable at ``visits``: as it was known by that day, and from either side of it.
 
-    name: str
-    known: Values
-    nearest: Values
-
-
-def at_visits(records: Records, visits: pd.DataFrame, notes: list[Note]) -> Iterator[Measured]:
-    """Yield a table's variables for ``visits``, which has ``person`` and perhaps ``day``.
-
-    A measurement goes to one visit within 180 days: the first on or after it, or the nearest.
-    Of several, a visit takes the closest, then the earliest, then the lowest.
+    The keys and the visits both have ``person`` and ``day``. A measurement goes to one visit: the
+    first on or after it, or the nearest.
     """
-    table = records.table.name
-    rows = pd.DataFrame(
-        {"person": as_text(records.keys["person"].cast(str)), "day": records.keys["day"].to_numpy()}
-    ).astype({"day": float})
-    is_filled = (
-        pd.DataFrame(dict(enumerate(records.values.values())), rows.index).notna().any(axis=1)
-    )
-    text = "rows were blank, failed quality control or used an unlisted assay, and were left out"
-    count_rows(notes, table, ~is_filled, text)
-    is_dated = rows.notna().all(axis=1)
-    text = "measurements with no person or no full date were left out"
-    count_rows(notes, table, is_filled & ~is_dated, text)
-    rows = rows[is_filled & is_dated]
-    known, nearest = _linked(rows, visits, "forward"), _linked(rows, visits, "nearest")
-    text = f"measurements with no dated visit within {WINDOW_DAYS} days were left out"
-    count_rows(notes, table, ~rows.index.isin(nearest.index), text)
-    count_rows(notes, table, nearest["gap"] > 0, LATE)
-    text = "measurements share a visit with another, and the closest was used"
-    count_rows(notes, table, nearest["visit"].duplicated(), text)
+    table, keys = records.table.name, records.keys
+    codes, people = pd.factorize(visits["person"].astype("str"))
+    visit_days = codes * _DAYS_APART + np.asarray(visits.get("day", np.nan), dtype=float)
+    order = np.argsort(visit_days, kind="stable")
+    line = np.r_[-np.inf, np.nan_to_num(visit_days[order], nan=np.inf), np.inf]
+
+    is_filled = np.zeros(len(keys), dtype=bool)
+    for values in records.values.values():
+        is_filled |= np.asarray(pd.notna(values))
+    days = people.get_indexer(pd.Index(keys["person"].cast(str).to_numpy())) * _DAYS_APART
+    days += keys["day"].cast(float).to_numpy()
+    is_dated = ~np.isnan(days) & keys["person"].is_not_null().to_numpy()
+    rows = np.flatnonzero(is_filled & is_dated)
+    days = days[rows]
+    following = line.searchsorted(days)
+    closest = following - (days - line[following - 1] <= line[following] - days)
+    links = []
+    for places in (following, closest):
+        near = np.abs(days - line[places]) <= WINDOW_DAYS
+        links.append((rows[near], order[places[near] - 1], (days - line[places])[near]))
+
+    _, linked, gaps = links[1]
+    for which, text in (
+        (~is_filled, _BLANK),
+        (is_filled & ~is_dated, "measurements with no person or no full date were left out"),
+        (~near, f"measurements with no dated visit within {WINDOW_DAYS} days were left out"),
+        (gaps > 0, LATE),
+        (pd.Index(linked).duplicated(), _SHARED),
+    ):
+        count_rows(notes, table, which, text)
     for link, values in records.values.items():
-        yield Measured(link.variable, *(_closest(values, x, len(visits)) for x in (known, nearest)))
+        known, nearest = (_closest(values, *each, len(visits)) for each in links)
+        yield link.variable, known, nearest
 
 
-def _linked(
-    rows: pd.DataFrame, visits: pd.DataFrame, direction: Literal["forward", "nearest"]
-) -> pd.DataFrame:
-    """Return, for each row that has a visit, that ``visit`` and the days since it as ``gap``."""
-    dated = visits.reindex(columns=["person", "day"]).astype({"person": "str", "day": float})
-    dated = dated.assign(visit=np.arange(len(dated)), visit_day=dated["day"]).dropna()
-    pairs = pd.merge_asof(
-        rows.reset_index(names="row").sort_values("day", kind="stable"),
-        dated.sort_values("day", kind="stable"),
-        on="day",
-        by="person",
-        direction=direction,
-        tolerance=float(WINDOW_DAYS),
-    ).dropna()
-    return pairs.assign(gap=pairs["day"] - pairs["visit_day"]).set_index("row")[["visit", "gap"]]
-
-
-def _closest(values: Values, links: pd.DataFrame, n_visits: int) -> Values:
-    places, gap = links.index.to_numpy(dtype=np.intp), links["gap"].to_numpy()
-    ranks = pd.factorize(taken(values, places), sort=True)[0]  # -1 where missing
-    order = np.lexsort([ranks, gap, np.abs(gap)])
+def _closest(
+    values: Values, rows: NDArray[np.intp], linked: NDArray[np.intp], gaps: Floats, n_visits: int
+) -> Values:
+    """Of several values, a visit takes the closest, then the earliest, then the lowest."""
+    ranks = pd.factorize(taken(values, rows), sort=True)[0]  # -1 where missing
+    order = np.lexsort([ranks, gaps, np.abs(gaps)])
     order = order[ranks[order] >= 0]
-    visits, best = np.unique(links["visit"].to_numpy(dtype=np.intp)[order], return_index=True)
-    rows = np.full(n_visits, -1, dtype=np.intp)
-    rows[visits] = places[order[best]]
-    return taken(values, rows)
+    visits, best = np.unique(linked[order], return_index=True)
+    chosen = np.full(n_visits, -1, dtype=np.intp)
+    chosen[visits] = rows[order[best]]
+    return taken(values, chosen)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from rulekit.cohort.crosswalk import bare_key
-from rulekit.cohort.spec import BuiltInSpec, CohortSpec, TableSpec, built_in_specs
+from rulekit.cohort.spec import CohortSpec, TableSpec, built_in_specs
 from rulekit.errors import InputError
 from rulekit.tables.notes import Note
 from rulekit.tables.r_data import R_SUFFIXES
@@ -27,12 +27,14 @@ def recognise(
     if not sources:
         only_source(sources, place)
     headers = _headers(sources, given)
-    spec = given
-    if not given.tables and not given.has_own_design:
-        spec, headers = _built_in(headers, given, is_lone=len(sources) == 1)
+    spec, is_lone = given, len(sources) == 1
+    if not any((given.tables, given.time, given.diagnosis, given.onset, given.event)):
+        spec, headers = _built_in(headers, given, is_lone)
     if spec.tables:
-        tables = _tables(spec, headers, is_lone=len(sources) == 1)
-    elif len(sources) == 1 or given.model_fields_set - {"person"}:
+        held = {each: tables_in(headers[each], spec, is_lone=is_lone) for each in headers}
+        files = {table: [each for each in held if table in held[each]] for table in spec.tables}
+        tables = {table: files[table] for table in files if files[table]}
+    elif is_lone or given.model_fields_set - {"person"}:
         tables = {TableSpec(name="table", needs=()): [only_source(sources, place)]}
     else:
         raise InputError(
@@ -41,14 +43,18 @@ def recognise(
             "name the file itself, or list the tables in a `map`."
         )
     _note_left_out(sources, tables, notes)
-    is_separate = isinstance(spec, BuiltInSpec) and spec.separate
-    return spec, _first_alone(tables, notes) if is_separate else tables
+    if not spec.separate:
+        return spec, tables
+    first, *others = tables
+    text = f"file was left out, to keep it apart from {first.name}; name it to read it"
+    notes.extend(Note(table.name, len(tables[table]), text) for table in others)
+    return spec, {first: tables[first]}
 
 
 def tables_in(columns: Iterable[str], spec: CohortSpec, *, is_lone: bool) -> list[TableSpec]:
     """Return every table that a header holds, since a file merged by hand may hold several."""
     keys = set(map(bare_key, columns))
-    is_marked = is_lone and isinstance(spec, BuiltInSpec) and keys & set(map(bare_key, spec.marks))
+    is_marked = is_lone and keys & set(map(bare_key, spec.marks))
     held = [
         table
         for table in spec.tables
@@ -58,10 +64,10 @@ def tables_in(columns: Iterable[str], spec: CohortSpec, *, is_lone: bool) -> lis
             and keys.isdisjoint(map(bare_key, table.lacks))
         )
     ]
-    return held[:1] if isinstance(spec, BuiltInSpec) and spec.separate else held
+    return held[:1] if spec.separate else held
 
 
-def cohort_of(columns: Sequence[str], *, is_lone: bool = True) -> BuiltInSpec | None:
+def cohort_of(columns: Sequence[str], *, is_lone: bool = True) -> CohortSpec | None:
     """Return the built-in cohort that a header belongs to.
 
     TADPOLE's files would pass for ADNI's, so the cohort with the fewest tables is tried first.
@@ -137,19 +143,6 @@ def _built_in(
     if not spec.crosswalk:
         changes.pop("person", None)
     return spec.model_copy(update=changes), {s: headers[s] for s in known if known[s] is spec}
-
-
-def _tables(spec: CohortSpec, headers: Mapping[Source, list[str]], is_lone: bool) -> Tables:
-    held = {source: tables_in(header, spec, is_lone=is_lone) for source, header in headers.items()}
-    files = {table: [each for each in held if table in held[each]] for table in spec.tables}
-    return {table: sources for table, sources in files.items() if sources}
-
-
-def _first_alone(tables: Tables, notes: list[Note]) -> Tables:
-    first, *others = tables
-    text = f"file was left out, to keep it apart from {first.name}; name it to read it"
-    notes.extend(Note(table.name, len(tables[table]), text) for table in others)
-    return {first: tables[first]}
 
 
 def _note_left_out(sources: Sequence[Source], tables: Tables, notes: list[Note]) -> None:

@@ -8,12 +8,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 import polars as pl
+from numpy.typing import NDArray
 
 from rulekit._validation import Floats
+from rulekit.cohort import derivations
 from rulekit.cohort.codebook import Variable
 from rulekit.cohort.crosswalk import Crosswalk, Input, Link, bare_key, column_key
 from rulekit.cohort.decoding import Coding, decode, unexplained_skips
-from rulekit.cohort.derivations import DERIVATIONS, FILTERS
 from rulekit.cohort.readings import needs_text, read_cells
 from rulekit.cohort.spec import TableSpec
 from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
@@ -27,25 +28,19 @@ Values: TypeAlias = Floats | pd.Series
 
 @dataclass(eq=False)
 class Records:
-    """A table's rows, from all the files that hold it.
-
-    Attributes:
-        keys: What the cohort's hook needs to place each row, and ``file``, its place in
-            ``synthetic``. A table of measurements has ``person`` and ``day``.
-        values: What each link gives on each row. The join empties it, to spare memory.
-        variables: Those that the links give, without the steps towards them.
-        set_aside: The reason for each column that gives no variable.
-        used: The `bare_key` of each column that gives one.
-        synthetic: For each file, whether it is marked as generated.
-    """
+    """A table's rows, from all the files that hold it."""
 
     table: TableSpec
-    keys: pl.DataFrame
-    values: dict[Link, Values]
-    variables: dict[str, Variable]
+    keys: pl.DataFrame  # what a hook needs to place each row, and its ``file`` in ``synthetic``
+    values: dict[Link, Values]  # emptied by the join, to spare memory
+    variables: dict[str, Variable]  # those that the links give, without the steps towards them
     set_aside: dict[str, str]
-    synthetic: dict[str, bool]
-    used: set[str] = field(default_factory=set)
+    synthetic: dict[str, bool]  # for each file
+    used: set[str] = field(default_factory=set)  # the `bare_key` of columns that give a variable
+
+    def frame(self, index: pd.Index) -> pd.DataFrame:
+        """Return the values side by side, without a copy."""
+        return pd.DataFrame(dict(enumerate(self.values.values())), index, copy=False)
 
 
 class KeyColumns(NamedTuple):
@@ -77,9 +72,9 @@ def read_records(
     links = {link for each in files for link in each.values}
     return Records(
         table,
-        pl.concat(each.keys for each in files),
+        pl.concat([each.keys for each in files], how="diagonal"),
         {
-            link: np.concatenate([f.values.get(link, _unknown(len(f.keys))) for f in files])
+            link: np.concatenate([f.values.get(link, np.full(len(f.keys), np.nan)) for f in files])
             for link in sorted(links, key=lambda link: (rank.get(link, len(rank)), link))
         },
         {name: variable for each in files for name, variable in each.variables.items()},
@@ -94,17 +89,26 @@ def derive(
 ) -> Floats:
     """Return what a link makes of its inputs, made missing where the codebook does not allow it."""
     length = max(len(values) for values in inputs if values is not None)
-    filled = [_unknown(length) if values is None else values for values in inputs]
+    filled = [np.full(length, np.nan) if values is None else values for values in inputs]
     if not link.derivation:
         return filled[0]
-    values = DERIVATIONS[link.derivation](*filled)
+    values: Floats = getattr(derivations, link.derivation)(*filled)
     if link.variable not in walk.codings:
         return values
-    if link.table and link.derivation not in FILTERS:
+    if link.table and link.derivation not in derivations.FILTERS:
         text = f"values could not be worked out from their row of {link.table}"
         count_rows(notes, link.variable, np.isnan(values) & ~np.isnan(filled[0]), text)
     coding = replace(walk.codings[link.variable], missing=(), recodes={})
     return decode(pl.Series(link.variable, values, nan_to_null=True), coding, notes)
+
+
+def taken(values: Values, rows: NDArray[np.intp]) -> Values:
+    """Return the values in these rows, and a missing value for the row -1."""
+    if isinstance(values, pd.Series):
+        return pd.Series(values.array.take(rows, allow_fill=True))
+    chosen = values.take(rows) if len(values) else np.empty(len(rows))
+    chosen[rows < 0] = np.nan
+    return chosen
 
 
 def _read_file(
@@ -207,7 +211,3 @@ def _read_columns(
         key: column.alias(key if table.named else f"{table.name}.{key}")
         for key, column in zip(wanted, frame.get_columns(), strict=True)
     }
-
-
-def _unknown(length: int) -> Floats:
-    return np.full(length, np.nan)

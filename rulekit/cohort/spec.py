@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from rulekit._toml import read_toml
 from rulekit.cohort.codebook import Kind, Role
@@ -20,18 +20,23 @@ REFUSED = "refused in the map"
 PER_YEAR = {"days": DAYS_PER_YEAR, "weeks": DAYS_PER_YEAR / 7, "months": 12, "years": 1}
 
 MapLike = str | Path | Mapping[str, Any]
-_Spec = TypeVar("_Spec", bound="CohortSpec")
+_BUILT_IN_KEYS = {
+    *("folder", "crosswalk", "marks", "adjustable", "separate", "retired"),
+    *("named", "columns_of", "dated", "summary"),
+}
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = {"frozen": True}
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_typos(cls, section: Any) -> Any:
+    def _refuse_typos(cls, section: Any, info: Any) -> Any:
+        is_built_in = info.context
+        known = [key for key in cls.model_fields if is_built_in or key not in _BUILT_IN_KEYS]
         for key in section if isinstance(section, Mapping) else ():
-            if key not in cls.model_fields:
-                raise unknown_name("key", key, cls.model_fields)
+            if key not in known:
+                raise unknown_name("key", key, known)
         return section
 
 
@@ -122,31 +127,19 @@ class ColumnMap(_Section):
 
 
 class TableSpec(_Section):
-    """One kind of table, known by its columns.
-
-    Attributes:
-        needs: The header has each of these columns. ``A|B`` is met by either.
-        lacks: Columns that mark a look-alike.
-        rows: ``visits`` if a row shows that a visit was made, ``details`` if it only adds to one,
-            ``people`` if it holds for life, ``measurements`` if it has a date of its own.
-        date: The column that dates a measurement, or else its year, month and day.
-        r_name: Its name in an R package, if that is not ``name``.
-        named: In a crosswalk, its columns bear the vocabulary's names.
-        columns_of: In a crosswalk, the table whose links apply.
-        dated: In a crosswalk, its rows belong to a visit by code, but may be dated after it.
-        summary: In a crosswalk, it is compiled from the other tables.
-    """
+    """One kind of table, known by its columns."""
 
     name: str
     needs: tuple[str, ...]
     lacks: tuple[str, ...] = ()
     rows: Literal["visits", "details", "people", "measurements"] = "visits"
     date: tuple[str, ...] = ()
-    r_name: str | None = None
-    named: bool = False
-    columns_of: str | None = None
-    dated: bool = False
-    summary: bool = False
+    r_name: str | None = None  # its name in an R package, if that is not ``name``
+    # Only a table in a crosswalk has these:
+    named: bool = False  # its columns bear the vocabulary's names
+    columns_of: str | None = None  # the table whose links apply
+    dated: bool = False  # its rows belong to a visit by code, but may be dated after it
+    summary: bool = False  # it is compiled from the other tables
 
     @field_validator("date", mode="before")
     @classmethod
@@ -180,11 +173,13 @@ class CohortSpec(_Section):
     death: DeathMap | None = None
     landmarks: dict[Landmark, str] = {}
     columns: dict[str, ColumnMap] = {}
-
-    @property
-    def has_own_design(self) -> bool:
-        """Whether it says when visits were or what came of them, as no built-in cohort lets it."""
-        return any((self.time, self.diagnosis, self.onset, self.event))
+    # Only a folder of data_maps/cohorts has these:
+    folder: str = ""
+    crosswalk: str = ""  # the folder whose CSV files list the variables, in place of ``columns``
+    marks: tuple[str, ...] = ()  # a lone file with such a column is an extract of the first table
+    adjustable: tuple[str, ...] = ("person",)  # by a user's map, besides ``name`` and ``study``
+    separate: bool = False  # the tables are never joined, and the first that is found is read
+    retired: tuple[str, ...] = ()  # patterns for the variables that are no longer collected
 
     @property
     def purposes(self) -> dict[str, str]:
@@ -205,31 +200,12 @@ class CohortSpec(_Section):
         return {purpose: column for purpose, column in named.items() if column}
 
 
-class BuiltInSpec(CohortSpec):
-    """A folder of data_maps/cohorts, which is recognised without being named.
-
-    Attributes:
-        crosswalk: The folder whose CSV files list the variables. If None, the columns are read as
-            those of a user's map are.
-        marks: A lone file with any of these columns is an extract of the first table.
-        adjustable: The keys that a user's map may set, besides ``name`` and ``study``.
-        separate: The tables are never joined, and the first that is found is read.
-        retired: Patterns for the variables that are no longer collected.
-    """
-
-    crosswalk: str | None = None
-    marks: tuple[str, ...] = ()
-    adjustable: tuple[str, ...] = ("person",)
-    separate: bool = False
-    retired: tuple[str, ...] = ()
-
-
 @cache
-def built_in_specs() -> Mapping[str, BuiltInSpec]:
+def built_in_specs() -> Mapping[str, CohortSpec]:
     """Return the spec in each folder of data_maps/cohorts, by the folder's name."""
     files = {each.name: each / "cohort.toml" for each in (DATA_MAPS / "cohorts").iterdir()}
     return {
-        name: _with_coded_clock(BuiltInSpec.model_validate(read_toml(file)))
+        name: _validated({**read_toml(file), "folder": name}, is_built_in=True)
         for name, file in sorted(files.items())
         if file.is_file()
     }
@@ -259,7 +235,7 @@ def load_map(
         content["event"] = {**section, **follow_up}
     content |= {key: name for key, name in (("target", target), ("person", person)) if name}
     try:
-        spec = _with_coded_clock(CohortSpec.model_validate(content))
+        spec = _validated(content)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top level"
@@ -271,8 +247,9 @@ def load_map(
     return spec
 
 
-def _with_coded_clock(spec: _Spec) -> _Spec:
-    """Let visit codes such as bl and m18 be the clock, if there is no other."""
+def _validated(content: Mapping[str, Any], is_built_in: bool = False) -> CohortSpec:
+    """Return the spec, with visit codes such as bl and m18 as its clock if it has no other."""
+    spec = CohortSpec.model_validate(content, context=is_built_in)
     if spec.time or spec.visit.placing != "adni_codes" or not spec.visit.key:
         return spec
     return spec.model_copy(update={"time": TimeMap(column=spec.visit.key, unit="months")})

@@ -23,23 +23,6 @@ def as_text(cells: pl.Series) -> pd.Series:
     return pd.Series(cells.to_numpy(), dtype="str")
 
 
-def as_category(cells: pl.Series) -> pd.Series:
-    """Return text cells as sorted categories, without making a Python string of each."""
-    distinct = cells.drop_nulls().unique().sort()
-    codes = cells.replace_strict(distinct, np.arange(len(distinct)), default=-1)
-    return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), as_text(distinct)))
-
-
-def outcome_columns(outcome: pd.Series, target: str | None) -> dict[str, pd.Series]:
-    """Return ``diagnosis`` and ``cognitive_status`` from a target's labels, or from findings."""
-    if target:
-        return {"diagnosis": outcome, "cognitive_status": pd.Series(np.nan, outcome.index, "str")}
-    return {
-        "diagnosis": outcome.map(DIAGNOSES).astype("str"),
-        "cognitive_status": outcome.replace("AD", "dementia"),
-    }
-
-
 def is_synthetic(marker: pl.Series) -> bool:
     """Tell whether the SYNTHETIC column marks every row as generated. A mixture is refused."""
     marked = (parse_numbers(marker) == 1).sum()

@@ -2,6 +2,7 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -88,12 +89,13 @@ NACCID,MRIYR,MRIMO,MRIDY,HIPPOVOL,NACCICV,WMHVOL
 NACC000001,2020,1,2,6,1500,8888.8888
 NACC000001,2021,1,2,88.8888,9999.999,12.5
 NACC000002,2020,5,99,7,1400,1
+NACC000002,2020,4,31,7,1400,1
 """
     cohort = folder(uds=UDS, mri=mri)
     assert values(cohort, "HIPPOVOL") == [6, None, None]
     assert values(cohort, "HIPPO_ICV") == [0.4, None, None]
     assert values(cohort, "WMHVOL") == [None, 12.5, None]
-    assert counts(cohort, "no full date") == {"MRI": 1}
+    assert counts(cohort, "no full date") == {"MRI": 2}
 
 
 def test_a_measurement_pasted_into_the_visits_has_no_date_and_is_set_aside():
@@ -120,6 +122,57 @@ def test_adnis_later_puncture_stays_out_of_its_visit_even_through_adnimerge(fold
     cohort = folder(DXSUM=DXSUM, csf=csf, ADNIMERGE=merged)
     assert values(cohort, "ABETA") == [None, None, 900]
     assert values(cohort.with_nearest_measurements(), "ABETA") == [600, None, 900]
+
+
+def test_tadpoles_scans_and_samples_from_after_a_visit_stay_out_of_it(folder):
+    mri, csf = "UCSFFSX_11_02_15_UCSFFSX51_08_01_16", "UPENNBIOMK9_04_19_17"
+    cohort = folder(
+        D1_D2=f"""
+RID,VISCODE,EXAMDATE,D2,DX,Hippocampus,ST29SV_{mri},EXAMDATE_{mri},ABETA_{csf},EXAMDATE_{csf}
+1,bl,2010-03-01,1,MCI,7000,3500,2010-02-10,600,2010-03-02
+1,m12,2011-03-01,1,MCI,6800,3400,2011-03-09,550,2011-03-01
+2,bl,2010-05-01,0,NL,8000,4000, , ,2010-06-01
+"""
+    )
+    assert values(cohort, "Hippocampus") == [7000, None, 8000]
+    assert values(cohort, f"ST29SV_{mri}") == [3500, None, 4000]
+    assert values(cohort, "ABETA") == [None, 550, None]
+    assert values(cohort.with_nearest_measurements(), "Hippocampus") == [7000, 6800, 8000]
+    assert values(cohort.with_nearest_measurements(), "ABETA") == [600, 550, None]
+    assert counts(cohort, "after their visit") == {"UCSFFSX": 1, "UPENNBIOMK9": 1}
+
+
+def test_adnimerges_undated_biomarkers_are_counted(folder):
+    cohort = folder(ADNIMERGE="RID,VISCODE,DX,AGE,ABETA,FDG\n1,bl,MCI,70,600,1.2")
+    assert counts(cohort, "no date") == {"ADNIMERGE": 2}
+
+
+def test_scans_join_the_visits_that_a_search_of_every_pair_finds(folder):
+    rng = np.random.default_rng(0)
+    visits, scans = (
+        pd.DataFrame({"NACCID": rng.integers(0, 40, n), "day": rng.integers(0, 30, n) * 30})
+        .drop_duplicates()
+        .sort_values(["NACCID", "day"])
+        .assign(date=lambda rows: pd.Timestamp("2020") + pd.to_timedelta(rows["day"], "D"))
+        for n in (120, 200)
+    )
+    scans["CENTILOIDS"] = np.arange(len(scans))
+    cohort = folder(
+        uds=visits.assign(NACCUDSD=1).rename(columns={"date": "VISITDATE"}).to_csv(index=False),
+        pet=scans.rename(columns={"date": "SCANDATE"}).to_csv(index=False),
+    )
+    pairs = scans.merge(visits, on="NACCID", suffixes=("", "_visit"))
+    pairs["gap"] = (pairs["day"] - pairs["day_visit"]).abs()
+    pairs = pairs.query("gap <= 180").sort_values(["gap", "day_visit", "day"])
+    order = visits.sort_values("NACCID", key=lambda ids: ids.astype(str), kind="stable")
+    for read, allowed in (
+        (cohort, pairs.query("day <= day_visit")),
+        (cohort.with_nearest_measurements(), pairs),
+    ):
+        best = allowed.drop_duplicates("CENTILOIDS").groupby(["NACCID", "day_visit"]).first()
+        expected = best["CENTILOIDS"].reindex(pd.MultiIndex.from_frame(order[["NACCID", "day"]]))
+        assert expected.count() > 50
+        np.testing.assert_array_equal(read.visits["CENTILOIDS"], expected)
 
 
 @pytest.mark.parametrize(

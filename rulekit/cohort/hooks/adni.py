@@ -1,6 +1,6 @@
 """ADNI and TADPOLE: visits known by their codes, in which screening is part of baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,16 +10,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulekit.cohort.cohort import Cohort
-from rulekit.cohort.crosswalk import mapped_variables, tables_to_download
+from rulekit.cohort.crosswalk import (
+    Crosswalk,
+    column_key,
+    crosswalk,
+    mapped_variables,
+    tables_to_download,
+)
 from rulekit.cohort.derivations import DEMENTIA
 from rulekit.cohort.hooks.adni_duplicates import drop_duplicates
 from rulekit.cohort.hooks.adni_visits import assign_visits, date_visits, drop_rows
-from rulekit.cohort.hooks.base import Hook
-from rulekit.cohort.join import Timeline
+from rulekit.cohort.join import Timeline, assemble
 from rulekit.cohort.readings import read_cells, read_days
 from rulekit.cohort.recognise import Tables
 from rulekit.cohort.records import KeyColumns, Records, Values, read_records
-from rulekit.cohort.spec import TableSpec
+from rulekit.cohort.spec import CohortSpec, TableSpec
 from rulekit.cohort.visits import as_text, count_rows, years_since_first
 from rulekit.cohort.vocabulary import faq_items
 from rulekit.errors import InputError
@@ -27,115 +32,137 @@ from rulekit.tables.cells import decimal_years
 from rulekit.tables.notes import Note
 
 _DATES = ("COGNITIVEASSESSMENTDATE", "VISDATE", "EXAMDATE", "SCANDATE")
-_TEXT_KEYS = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)
-_NUMBER_KEYS = ("RID", "SITE", "SITEID")
+_TEXT = ("VISCODE", "VISCODE2", "PHASE", "COLPROT", "PTID", "UPDATE_STAMP", *_DATES)
+_NUMBERS = ("RID", "SITE", "SITEID")
 _PHASES = {"ADNI1": 1, "ADNIGO": 2, "ADNI2": 3, "ADNI3": 4, "ADNI4": 5}
 _MANY_MILD_ANSWERS, _FEWEST_TOTALS = 300, 5
 _WITHDRAWN = (pl.col("site") == 381) & pl.col("person").is_between(10_000, 10_999)
 
 
-class AdniCodes(Hook):
-    """Reads a download's tables, ADNIMERGE or a TADPOLE file."""
-
-    def read(self, tables: Tables) -> list[Records]:
-        self._names = [table.name for table in tables]
-        records = []
-        for table, files in tables.items():
-            keys = KeyColumns(_TEXT_KEYS, _NUMBER_KEYS, partial(self._keys, table))
-            records.append(read_records(table, files, self.walk, keys, self.notes))
-        has_diagnosis = any(link.variable == "status" for each in records for link in each.values)
-        if not has_diagnosis and not self.unlabelled:
-            raise InputError(
-                f"No diagnosis is in the ADNI tables found ({', '.join(self._names)}). Put DXSUM, "
-                "or ADNIMERGE with its DX column, in the same folder and name the folder."
-            )
-        for each in records:
-            _refuse_scored_faq(each)
-        return records
-
-    def place(self, tables: Sequence[Records]) -> Timeline:
-        rows, slots = _visits(tables, self.notes)
-        self._attended = slots.filter("attended")
-        visits = pd.DataFrame({"person": as_text(slots["person"].cast(pl.String))})
-        visits["attended"] = slots["attended"].to_numpy()
-        visits["day"] = slots["day"].to_numpy()
-        visits["time"] = slots["elapsed"].to_numpy()
-        visits["elapsed"] = visits["time"].where(slots["has_months"].to_numpy())
-        visits["years"] = years_since_first(visits[visits["attended"]])
-        places, late = {}, {}
-        for table in (each.table for each in tables if each.table.rows != "measurements"):
-            mine = rows.filter(pl.col("table") == table.name)
-            parts = (mine.filter(~pl.col("screening")), mine.filter("screening"))
-            places[table.name] = [_at_visits(part, len(slots)) for part in parts]
-            if table.dated:
-                after = mine.filter(pl.col("day") > pl.col("visit_day"), pl.col("known") > 0)
-                late[table.name] = _at_visits(after, len(slots)) >= 0
-        return Timeline(visits, _people(self._attended, rows), places, late)
-
-    def describe(self, cohort: Cohort, values: Mapping[str, Values]) -> Cohort:
-        names, people = self._names, cohort.people.copy()
-        person = self._attended["person"].rle_id().to_numpy()
-        if "entry_group" in values:
-            levels = [row for row in self.walk.rows("codings") if row["coding"] == "entry_group"]
-            words = {float(row["value"]): row["labels"].upper() for row in levels}
-            groups = pd.Series(values["entry_group"]).groupby(person).first()
-            people["entry_group"] = groups.map(words).astype("str").array
-        if "forecast" in values:
-            people["forecast"] = np.bincount(person, values["forecast"] == 1) > 0
-        elif names == ["TADPOLE_D3"]:
-            people["forecast"] = True
-        self._caution(cohort, values)
-        is_one_file = names == ["ADNIMERGE"] or names[0].startswith("TADPOLE")
-        layout = (
-            names[0].replace("_", " ", 1) if is_one_file else f"ADNI tables ({', '.join(names)})"
+def read_adni(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list[Note]) -> Cohort:
+    """Read a download's tables, ADNIMERGE or a TADPOLE file."""
+    walk, names, records = crosswalk(spec.crosswalk), [table.name for table in tables], []
+    for table, files in tables.items():
+        header = {column_key(name) for each in files for name in each.columns}
+        own_dates = [name for name in header if walk.split_stem(name)[0] == "EXAMDATE"]
+        keys = KeyColumns([*_TEXT, *own_dates], _NUMBERS, partial(_keys, table, walk, notes))
+        records.append(read_records(table, files, walk, keys, notes))
+        _refuse_scored_faq(records[-1])
+    has_diagnosis = any(link.variable == "status" for each in records for link in each.values)
+    if not has_diagnosis and not unlabelled:
+        raise InputError(
+            f"No diagnosis is in the ADNI tables found ({', '.join(names)}). Put DXSUM, "
+            "or ADNIMERGE with its DX column, in the same folder and name the folder."
         )
-        return replace(cohort, layout=layout, people=people)
+    rows, slots = _visits(records, notes)
+    cohort, values = assemble(spec, records, _timeline(records, rows, slots, walk), notes)
+    attended = slots.filter("attended")
+    _caution(records, attended, cohort, values, notes)
 
-    def _caution(self, cohort: Cohort, values: Mapping[str, Values]) -> None:
-        """Note what a reader of the results should know, although nothing was dropped."""
-        text = "visits with dementia and no recorded cause were taken as AD"
-        count_rows(self.notes, "diagnosis", np.asarray(values.get("status")) == DEMENTIA, text)
-        first = self._attended.filter(pl.col("person").is_first_distinct() & pl.col("has_months"))
-        text = "people have no baseline here, so their time counts from their first visit"
-        count_rows(self.notes, "visits", first["month"].ne_missing(0).to_numpy(), text)
+    people, person = cohort.people.copy(), attended["person"].rle_id().to_numpy()
+    if "entry_group" in values:
+        levels = [row for row in walk.rows("codings") if row["coding"] == "entry_group"]
+        words = {float(row["value"]): row["labels"].upper() for row in levels}
+        groups = pd.Series(values["entry_group"]).groupby(person).first()
+        people["entry_group"] = groups.map(words).astype("str").array
+    if "forecast" in values:
+        people["forecast"] = np.bincount(person, values["forecast"] == 1) > 0
+    elif names == ["TADPOLE_D3"]:
+        people["forecast"] = True
+    is_one_file = names == ["ADNIMERGE"] or spec.separate
+    layout = names[0].replace("_", " ", 1) if is_one_file else f"ADNI tables ({', '.join(names)})"
+    return replace(cohort, layout=layout, people=people)
+
+
+def _keys(
+    table: TableSpec, walk: Crosswalk, notes: list[Note], cells: Mapping[str, pl.Series]
+) -> pl.DataFrame:
+    def text(*names: str) -> pl.Expr:
+        present = [pl.lit(cells[name]) for name in names if name in cells]
+        return pl.coalesce(*present, pl.lit(None, pl.String))
+
+    def number(name: str) -> pl.Expr:
+        column = cells[name].cast(pl.Float64, strict=False) if name in cells else None
+        return pl.lit(column, pl.Float64).cast(pl.Int64, strict=False)
+
+    person = pl.Series(read_cells(cells["RID"], "", walk, notes), nan_to_null=True)
+    days = [read_days(cells[name], notes) for name in table.date or _DATES if name in cells]
+    phase = text("PHASE", "COLPROT").str.to_uppercase()
+    keys = pl.select(
+        person=pl.when(person == person.floor()).then(person).cast(pl.Int64, strict=False),
+        code=text("VISCODE").str.to_lowercase(),
+        code2=text("VISCODE2").str.to_lowercase(),
+        day=pl.coalesce(*days, pl.lit(None, pl.Int32)),
+        phase=phase.replace_strict(_PHASES, default=None, return_dtype=pl.Int8),
+        site=pl.coalesce(number("SITE"), text("PTID").str.head(3).cast(pl.Int64, strict=False)),
+        site_id=number("SITEID"),
+        stamp=text("UPDATE_STAMP"),
+    )
+    for name, column in cells.items():
+        measure, stem = walk.split_stem(name)
+        if stem and measure == "EXAMDATE":
+            keys = keys.with_columns(read_days(column, notes).alias(stem["stem"]))
+    is_uncoded = {"VISCODE", "VISCODE2"}.isdisjoint(cells)
+    if table.rows == "people" or (table.rows == "details" and is_uncoded):
+        # What is true for life is known from the start, whenever it was measured.
+        nothing = {name: pl.lit(None, keys.schema[name]) for name in ("code", "day", "phase")}
+        return keys.with_columns(code2=pl.lit("sc"), **nothing)
+    return keys
+
+
+def _timeline(
+    records: Sequence[Records], rows: pl.DataFrame, slots: pl.DataFrame, walk: Crosswalk
+) -> Timeline:
+    visits = pd.DataFrame({name: slots[name].to_numpy() for name in ("attended", "day")})
+    visits["person"] = as_text(slots["person"].cast(pl.String))
+    visits["time"] = slots["elapsed"].to_numpy()
+    visits["elapsed"] = visits["time"].where(slots["has_months"].to_numpy())
+    visits["years"] = years_since_first(visits[visits["attended"]])
+    places, late = {}, []
+    for each in (each for each in records if each.table.rows != "measurements"):
+        mine = rows.filter(pl.col("table") == each.table.name)
+        parts = (mine.filter(~pl.col("screening")), mine.filter("screening"))
+        places[each.table.name] = [_at_visits(part, len(slots)) for part in parts]
+        for source, day, variables in _own_dates(each, walk):
+            after = mine.filter(pl.col(day) > pl.col("visit_day"))
+            late.append((source, variables, _at_visits(after, len(slots)) >= 0))
+    return Timeline(visits, _people(slots.filter("attended"), rows), places, late)
+
+
+def _own_dates(records: Records, walk: Crosswalk) -> Iterator[tuple[str, str, list[str]]]:
+    """Yield each source of scans or samples that the table dates, its key, and its variables."""
+    if records.table.dated:
+        yield records.table.name, "day", list(records.variables)
+    for stem in walk.rows("stems"):
+        if (key := stem["stem"]) in records.keys:
+            summaries = stem["summaries"].split()
+            yield key, key, [n for n in records.variables if f"_{key}_" in n or n in summaries]
+
+
+def _caution(
+    records: Sequence[Records],
+    visits: pl.DataFrame,
+    cohort: Cohort,
+    values: Mapping[str, Values],
+    notes: list[Note],
+) -> None:
+    """Note what a reader of the results should know, although nothing was dropped."""
+    text = "visits with dementia and no recorded cause were taken as AD"
+    count_rows(notes, "diagnosis", np.asarray(values.get("status")) == DEMENTIA, text)
+    first = visits.filter(pl.col("person").is_first_distinct() & pl.col("has_months"))
+    text = "people have no baseline here, so their time counts from their first visit"
+    count_rows(notes, "visits", first["month"].ne_missing(0).to_numpy(), text)
+    for merged in (each for each in records if each.table.summary):
+        undated = np.isin([each.group for each in merged.variables.values()], ["csf", "mri", "pet"])
+        text = "biomarkers have no date here, and count as measured at their visit"
+        count_rows(notes, merged.table.name, undated, text)
         lacking = sorted(mapped_variables() - cohort.codebook.keys())
-        if self._names == ["ADNIMERGE"] and lacking:
+        if len(records) == 1 and lacking:
             text = (
                 "variables that NACC rules may need, such as the CDR boxes and FAQ items, are not "
                 f"in ADNIMERGE. Add {', '.join(sorted(tables_to_download(lacking)))} to its folder"
             )
-            self.notes.append(Note("ADNIMERGE", len(lacking), text))
-
-    def _keys(self, table: TableSpec, cells: Mapping[str, pl.Series]) -> pl.DataFrame:
-        def text(*names: str) -> pl.Expr:
-            present = [pl.lit(cells[name]) for name in names if name in cells]
-            return pl.coalesce(*present, pl.lit(None, pl.String))
-
-        def number(name: str) -> pl.Expr:
-            column = cells[name].cast(pl.Float64, strict=False) if name in cells else None
-            return pl.lit(column, pl.Float64).cast(pl.Int64, strict=False)
-
-        person = pl.Series(read_cells(cells["RID"], "", self.walk, self.notes), nan_to_null=True)
-        dates = [name for name in table.date or _DATES if name in cells]
-        days = [read_days(cells[name], self.notes) for name in dates]
-        keys = pl.select(
-            person=pl.when(person == person.floor()).then(person).cast(pl.Int64, strict=False),
-            code=text("VISCODE").str.to_lowercase(),
-            code2=text("VISCODE2").str.to_lowercase(),
-            day=pl.coalesce(*days, pl.lit(None, pl.Int32)),
-            phase=text("PHASE", "COLPROT")
-            .str.to_uppercase()
-            .replace_strict(_PHASES, default=None, return_dtype=pl.Int8),
-            site=pl.coalesce(number("SITE"), text("PTID").str.head(3).cast(pl.Int64, strict=False)),
-            site_id=number("SITEID"),
-            stamp=text("UPDATE_STAMP"),
-        )
-        is_uncoded = {"VISCODE", "VISCODE2"}.isdisjoint(cells)
-        if table.rows == "people" or (table.rows == "details" and is_uncoded):
-            # What is true for life is known from the start, whenever it was measured.
-            nothing = {name: pl.lit(None, keys.schema[name]) for name in ("code", "day", "phase")}
-            return keys.with_columns(code2=pl.lit("sc"), **nothing)
-        return keys
+            notes.append(Note(merged.table.name, len(lacking), text))
 
 
 def _refuse_scored_faq(records: Records) -> None:
@@ -157,14 +184,14 @@ def _refuse_scored_faq(records: Records) -> None:
 
 def _visits(tables: Sequence[Records], notes: list[Note]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return the rows that are kept, each with the number of its ``visit``, and those visits."""
-    withdrawn = pl.concat(each.keys for each in tables).filter(_WITHDRAWN)["person"].unique()
+    withdrawn = pl.concat(each.keys.filter(_WITHDRAWN)["person"] for each in tables).unique()
     if len(withdrawn):
         text = "people whom ADNI has withdrawn (381_S_10###) were left out, as it advises"
         notes.append(Note("PTID", len(withdrawn), text))
     tables = [each for each in tables if each.table.rows != "measurements"]
     if not tables:
         raise InputError("These ADNI tables hold no visits. Put DXSUM in the same folder.")
-    rows = pl.concat(_rows(each, rank) for rank, each in enumerate(tables))
+    rows = pl.concat([_rows(each, rank) for rank, each in enumerate(tables)], how="diagonal")
     rows = drop_rows(rows, pl.col("person").is_null(), "rows with no RID were left out", notes)
     rows = assign_visits(rows.filter(~pl.col("person").is_in(withdrawn.to_list())), notes)
     rows = pl.concat(

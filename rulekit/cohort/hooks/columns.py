@@ -13,7 +13,6 @@ from rulekit.cohort.cohort import KEY_COLUMNS, Cohort
 from rulekit.cohort.crosswalk import Link
 from rulekit.cohort.decoding import unexplained_skips
 from rulekit.cohort.hooks import column_visits
-from rulekit.cohort.hooks.base import Hook
 from rulekit.cohort.infer.columns import Column, find_column, is_absent
 from rulekit.cohort.infer.identifiers import names_people
 from rulekit.cohort.infer.missing_codes import without_unknowns
@@ -25,11 +24,11 @@ from rulekit.cohort.infer.variables import (
     read_variables,
     with_doubtful,
 )
-from rulekit.cohort.join import Timeline
+from rulekit.cohort.join import Timeline, assemble
 from rulekit.cohort.merge import Cells, merged, person_keys, text_cells
 from rulekit.cohort.recognise import Tables
-from rulekit.cohort.records import Records, Values
-from rulekit.cohort.spec import BuiltInSpec, CohortSpec, ColumnMap, TableSpec, TimeMap
+from rulekit.cohort.records import Records
+from rulekit.cohort.spec import CohortSpec, ColumnMap, TableSpec, TimeMap
 from rulekit.cohort.visits import days_of
 from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
@@ -41,128 +40,126 @@ from rulekit.tables.source import ValueLabels
 _ALWAYS_NEEDED = {"id", "time"}
 
 
-class MappedColumns(Hook):
-    """Takes every other column for a variable, of the kind that the map or its values show."""
+def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list[Note]) -> Cohort:
+    """Take every column that has no purpose for a variable, of the kind that its values show."""
+    _require(spec, tables, unlabelled)
+    cells = {table: text_cells(files) for table, files in tables.items()}
+    measured = {table: cells.pop(table) for table in tables if table.rows == "measurements"}
+    table, main = next(iter(cells.items()))
+    is_one_file = not spec.tables and not spec.visit.key
+    if not is_one_file:
+        main = merged(cells, spec, notes)
+    elsewhere = [name for each in measured.values() for name in each.columns]
+    here = {
+        name: column
+        for name, column in spec.columns.items()
+        if not is_absent(name, main.columns) or (is_absent(name, elsewhere) and not spec.folder)
+    }
+    used = _purposes(main.columns, spec, unlabelled, notes)
+    facts, columns, set_aside = _facts_and_variables(
+        main, used, spec.model_copy(update={"columns": here}), unlabelled, notes
+    )
+    records = [_records(table, pl.DataFrame(), columns, set_aside, main)]
+    for other, each in measured.items():
+        records.append(_measurements(other, each, spec, facts["person"], records, notes))
 
-    def read(self, tables: Tables) -> list[Records]:
-        spec = self.spec
-        self._require(tables)
-        cells = {table: text_cells(files) for table, files in tables.items()}
-        measured = {table: cells.pop(table) for table in tables if table.rows == "measurements"}
-        table, main = next(iter(cells.items()))
-        self._is_one_file = not spec.tables and not spec.visit.key
-        if not self._is_one_file:
-            main = merged(cells, spec, self.notes)
-        elsewhere = [name for each in measured.values() for name in each.columns]
-        here = {
-            name: column
-            for name, column in spec.columns.items()
-            if not is_absent(name, main.columns)
-            or (is_absent(name, elsewhere) and not isinstance(spec, BuiltInSpec))
-        }
-        records = [self._visits(table, main, spec.model_copy(update={"columns": here}))]
-        for table, each in measured.items():
-            records.append(self._measurements(table, each, records))
-        return records
+    values, rows = records[0].frame(pd.RangeIndex(len(main.rows))), main.rows.to_numpy()
+    facts = column_visits.timeline(facts, values, rows, used, spec, notes)
+    visits = facts[["person", "years", "outcome"]].reset_index(drop=True)
+    if "time" in facts:
+        visits["day"] = days_of(facts["time"].to_numpy())
+    places = facts.index.to_numpy().clip(-1)  # a row that an onset adds is in no file
+    timeline = Timeline(visits, column_visits.people(facts, spec, notes), {table.name: [places]})
+    source_rows = pd.Series(rows[places], dtype="Int64").mask(places < 0)
+    findings = spec.diagnosis
+    return replace(
+        assemble(spec, records, timeline, notes)[0],
+        layout=("tables" if spec.tables else "table") + (" of visits" if spec.time else ""),
+        landmarks=find_landmarks(columns, spec, unlabelled),
+        target=used.get("target", spec.target),
+        event=used.get("event"),
+        records_cause=_records_cause(spec),
+        records_mci=spec.onset.before == "MCI" if spec.onset else bool(findings and findings.MCI),
+        exact_onset=spec.onset is not None,
+        source_rows=source_rows if is_one_file else None,
+    )
 
-    def place(self, tables: Sequence[Records]) -> Timeline:
-        main, facts, used = tables[0], self._facts, self._used
-        values = pd.DataFrame(dict(enumerate(main.values.values())), range(len(self._rows)))
-        facts = column_visits.timeline(facts, values, self._rows, used, self.spec, self.notes)
-        visits = facts[["person", "years", "outcome"]].reset_index(drop=True)
-        if "time" in facts:
-            visits["day"] = days_of(facts["time"].to_numpy())
-        self._places = facts.index.to_numpy().clip(-1)  # a row that an onset adds is in no file
-        people = column_visits.people(facts, self.spec, self.notes)
-        return Timeline(visits, people, {main.table.name: [self._places]})
 
-    def describe(self, cohort: Cohort, values: Mapping[str, Values]) -> Cohort:
-        spec = self.spec
-        source_rows = pd.Series(self._rows[self._places], dtype="Int64").mask(self._places < 0)
-        return replace(
-            cohort,
-            layout=("tables" if spec.tables else "table") + (" of visits" if spec.time else ""),
-            landmarks=find_landmarks(self._columns, spec, self.unlabelled),
-            target=self._used.get("target", spec.target),
-            event=self._used.get("event"),
-            records_cause=_records_cause(spec),
-            records_mci=_records_mci(spec),
-            exact_onset=spec.onset is not None,
-            source_rows=source_rows if self._is_one_file else None,
+def _require(spec: CohortSpec, tables: Tables, unlabelled: bool) -> None:
+    absent = [table for table in spec.tables if table not in tables]
+    if absent and not (tables and (unlabelled or spec.folder)):
+        raise InputError(
+            f"No file has the columns that the table {absent[0].name!r} needs: "
+            f"{', '.join(absent[0].needs)}. Add its file, or mend [[tables]] in the map."
+        )
+    if all(table.rows == "measurements" for table in tables):
+        raise InputError("These tables hold only measurements. Add a table of visits.")
+    if not (unlabelled or spec.target or spec.diagnosis or spec.onset or spec.event):
+        source = next(iter(tables.values()))[0]
+        raise InputError(
+            f"{source.name} is not a NACC or ADNI table. Name its column of classes with "
+            "`target`, or describe it with a `map`; `rulekit inspect` can write a starter map."
         )
 
-    def _require(self, tables: Tables) -> None:
-        spec = self.spec
-        absent = [table for table in spec.tables if table not in tables]
-        may_lack = self.unlabelled or isinstance(spec, BuiltInSpec)
-        if absent and (not may_lack or not tables):
-            raise InputError(
-                f"No file has the columns that the table {absent[0].name!r} needs: "
-                f"{', '.join(absent[0].needs)}. Add its file, or mend [[tables]] in the map."
-            )
-        if all(table.rows == "measurements" for table in tables):
-            raise InputError("These tables hold only measurements. Add a table of visits.")
-        if not (self.unlabelled or spec.target or spec.diagnosis or spec.onset or spec.event):
-            source = next(iter(tables.values()))[0]
-            raise InputError(
-                f"{source.name} is not a NACC or ADNI table. Name its column of classes with "
-                "`target`, or describe it with a `map`; `rulekit inspect` can write a starter map."
-            )
 
-    def _visits(self, table: TableSpec, main: Cells, spec: CohortSpec) -> Records:
-        notes, unlabelled = self.notes, self.unlabelled
-        used = _purposes(main.columns, spec, unlabelled, notes)
-        known = known_columns(main.columns, spec, unlabelled)
-        cells = _cleaned(main, used, known, spec, notes)
-        by_purpose = _by_purpose(cells, used, known)
-        facts = column_visits.visit_facts(by_purpose, spec, len(main.rows), notes)
-        if spec.event:
-            facts = facts.assign(**events.follow_up(by_purpose, spec.event, unlabelled, notes))
-            if "id" in used:
-                events.require_one_row_each(facts["person"], used["id"])
-        outcome = facts.get("event_status", facts["outcome"]).astype("str")
-        columns, set_aside = read_variables(cells, used, known, outcome, notes)
-        if unlabelled:
-            columns, set_aside = with_doubtful(cells, columns, set_aside, used, notes)
-        elif spec.event:
-            columns = events.without_copies(columns, facts["event_years"], known, notes)
-        _blank_unexplained_skips(cells, columns, known, notes)
-        columns = _renamed(columns, known)
-        if "id" not in used and not unlabelled:
-            facts = facts[one_row_each(cells, columns, set_aside, known, outcome, notes)]
-        self._facts, self._used, self._columns = facts, used, columns
-        self._rows = main.rows.to_numpy()
-        return _records(table, pl.DataFrame(), columns, set_aside, main)
+def _facts_and_variables(
+    main: Cells, used: Mapping[str, str], spec: CohortSpec, unlabelled: bool, notes: list[Note]
+) -> tuple[pd.DataFrame, dict[str, Column], dict[str, str]]:
+    known = known_columns(main.columns, spec, unlabelled)
+    cells = _cleaned(main, used, known, spec, notes)
+    stated = {purpose: known.get(name, ColumnMap()) for purpose, name in used.items()}
+    by_purpose = {p: recoded(cells[used[p]], s.recode, s.missing) for p, s in stated.items()}
+    facts = column_visits.visit_facts(by_purpose, spec, len(main.rows), notes)
+    if spec.event:
+        facts = facts.assign(**events.follow_up(by_purpose, spec.event, unlabelled, notes))
+        if "id" in used:
+            events.require_one_row_each(facts["person"], used["id"])
+    outcome = facts.get("event_status", facts["outcome"]).astype("str")
+    columns, set_aside = read_variables(cells, used, known, outcome, notes)
+    if unlabelled:
+        columns, set_aside = with_doubtful(cells, columns, set_aside, used, notes)
+    elif spec.event:
+        columns = events.without_copies(columns, facts["event_years"], known, notes)
+    _blank_unexplained_skips(cells, columns, known, notes)
+    columns = _renamed(columns, known)
+    if "id" not in used and not unlabelled:
+        facts = facts[one_row_each(cells, columns, set_aside, known, outcome, notes)]
+    return facts, columns, set_aside
 
-    def _measurements(self, table: TableSpec, each: Cells, earlier: Sequence[Records]) -> Records:
-        time = cast(TimeMap, self.spec.time)  # the map was checked
-        header = list(each.columns)
-        used = {
-            "id": find_column(self.spec.purposes["id"], header, f"person in {table.name}"),
-            "time": find_column(table.date[0], header, f"date in {table.name}"),
-        }
-        spec = self.spec.model_copy(update={"landmarks": {}})
-        known = known_columns(each.columns, spec, True)
-        cells = _cleaned(each, used, known, spec, self.notes)
-        unknown = pd.Series(np.nan, range(len(each.rows)), dtype="str")
-        # Its copy of the site or the visit's code is no measurement.
-        spare = [name for name in (*spec.purposes.values(), spec.visit.key) if name]
-        cells = {n: c for n, c in cells.items() if n in used.values() or is_absent(n, spare)}
-        columns, set_aside = read_variables(cells, used, known, unknown, self.notes)
-        taken = {name for records in earlier for name in records.variables}
-        for name, column in _renamed(columns, known).items():
-            variable = column.variable
-            if variable.name in taken:
-                variable = replace(variable, name=f"{table.name}.{variable.name}")
-            if variable.group == "other":
-                variable = replace(variable, group=table.name.lower())
-            columns[name] = replace(column, variable=variable)
-        people = pl.Series(self._facts["person"].dropna().unique().tolist(), dtype=pl.String)
-        spelled = dict(zip(person_keys(people), people, strict=True))
-        person = person_keys(cells[used["id"]]).replace(spelled)
-        day = days_of(column_visits.clock_years(cells[used["time"]], time, self.notes))
-        keys = pl.DataFrame({"person": person, "day": day})
-        return _records(table, keys, columns, set_aside, each)
+
+def _measurements(
+    table: TableSpec,
+    each: Cells,
+    spec: CohortSpec,
+    people: pd.Series,
+    earlier: Sequence[Records],
+    notes: list[Note],
+) -> Records:
+    used = {
+        "id": find_column(spec.purposes["id"], list(each.columns), f"person in {table.name}"),
+        "time": find_column(table.date[0], list(each.columns), f"date in {table.name}"),
+    }
+    known = known_columns(each.columns, spec.model_copy(update={"landmarks": {}}), True)
+    cells = _cleaned(each, used, known, spec, notes)
+    unknown = pd.Series(np.nan, range(len(each.rows)), dtype="str")
+    # Its copy of the site or the visit's code is no measurement.
+    spare = [name for name in (*spec.purposes.values(), spec.visit.key) if name]
+    cells = {n: c for n, c in cells.items() if n in used.values() or is_absent(n, spare)}
+    columns, set_aside = read_variables(cells, used, known, unknown, notes)
+    taken = {name for records in earlier for name in records.variables}
+    for name, column in _renamed(columns, known).items():
+        variable = column.variable
+        if variable.name in taken:
+            variable = replace(variable, name=f"{table.name}.{variable.name}")
+        if variable.group == "other":
+            variable = replace(variable, group=table.name.lower())
+        columns[name] = replace(column, variable=variable)
+    spellings = pl.Series(people.dropna().unique().tolist(), dtype=pl.String)
+    spelled = dict(zip(person_keys(spellings), spellings, strict=True))
+    person = person_keys(cells[used["id"]]).replace(spelled)
+    years = column_visits.clock_years(cells[used["time"]], cast(TimeMap, spec.time), notes)
+    keys = pl.DataFrame({"person": person, "day": days_of(years)})
+    return _records(table, keys, columns, set_aside, each)
 
 
 def in_words(cells: pl.Series, value_labels: ValueLabels) -> pl.Series:
@@ -252,16 +249,6 @@ def _cleaned(
     return cleaned
 
 
-def _by_purpose(
-    cells: Mapping[str, pl.Series], used: Mapping[str, str], known: Mapping[str, ColumnMap]
-) -> dict[str, pl.Series]:
-    stated = {name: known.get(name, ColumnMap()) for name in used.values()}
-    return {
-        purpose: recoded(cells[name], stated[name].recode, stated[name].missing)
-        for purpose, name in used.items()
-    }
-
-
 def _repeating_identifier(cells: Mapping[str, pl.Series], used: Mapping[str, str]) -> str | None:
     """Return a person's identifier that repeats, lest a person fall on both sides of a split."""
     repeating = [
@@ -278,12 +265,6 @@ def _repeating_identifier(cells: Mapping[str, pl.Series], used: Mapping[str, str
             "Name the column that identifies a person with `id`."
         )
     return repeating[0].name if repeating else None
-
-
-def _records_mci(spec: CohortSpec) -> bool:
-    if spec.onset:
-        return spec.onset.before == "MCI"
-    return bool(spec.diagnosis and spec.diagnosis.MCI)
 
 
 def _records_cause(spec: CohortSpec) -> bool:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.cohort.codebook import Level, Variable
 from rulekit.cohort.decoding import Coding, decode
 from rulekit.cohort.visits import (
-    as_category,
+    as_text,
     by_content,
     count_rows,
     ordered_rows,
@@ -44,6 +45,7 @@ _RANGES = {
 """The lowest and highest valid values, and then the missing codes other than -4."""
 NUMERIC = (*_CODES, *_RANGES)
 TEXT = ("NACCADC", "PACKET", "VISITDATE")
+_MONTH_STARTS = np.arange("1970-01", "2101-02", dtype="M8[M]").astype("M8[D]").astype(float)
 _FIRST_PACKETS = ["I", "IT"]  # I4 is a returning person's first version 4 visit
 
 
@@ -54,14 +56,13 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
         index=range(len(cells[person])),
         copy=False,
     )
-    people = as_category(to_labels(cells[person]).str.to_uppercase())
-    facts = pd.DataFrame({"person": people})  # which groups and sorts quickly
+    facts = pd.DataFrame({"person": _as_category(to_labels(cells[person]).str.to_uppercase())})
     cause = next((name for name in _CAUSES if name in numbers and numbers[name].count()), None)
     facts["outcome"] = _findings(numbers, cause, notes)
     if cause:
         facts["cause"] = numbers[cause]
     if "NACCADC" in cells:
-        facts["site"] = as_category(to_labels(cells["NACCADC"])).astype("str")
+        facts["site"] = _as_category(to_labels(cells["NACCADC"])).astype("str")
     if "PACKET" in cells:
         is_first = cells["PACKET"].str.to_uppercase().is_in(_FIRST_PACKETS)
         facts["is_later"] = ~is_first.fill_null(True).to_numpy()
@@ -128,6 +129,21 @@ def people(facts: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
     return table.set_axis(table.index.astype("str"))
 
 
+def days_from_parts(year: Floats, month: Floats, day: Floats) -> Floats:
+    """Return days since 1970, with NaN where the parts make no date from 1970 to 2100."""
+    is_month = (year >= 1970) & (year <= 2100) & (month >= 1) & (month <= 12)
+    months = np.where(is_month, 12 * (year - 1970) + month - 1, 0).astype(int)
+    days = _MONTH_STARTS[months] + day - 1
+    return np.where(is_month & (day >= 1) & (days < _MONTH_STARTS[months + 1]), days, np.nan)
+
+
+def _as_category(cells: pl.Series) -> pd.Series:
+    """Return text as sorted categories, which group and sort quickly and share their strings."""
+    distinct = cells.drop_nulls().unique().sort()
+    codes = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+    return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), as_text(distinct)))
+
+
 def _coding(name: str) -> Coding:
     levels: dict[Level, str] = {float(code): str(code) for code in _CODES.get(name, ())}
     low, high, *missing = _RANGES.get(name, (0, 0))
@@ -170,11 +186,11 @@ def _dates(
     numbers: pd.DataFrame, year: str, month: str, day: str | None, notes: list[Note]
 ) -> np.ndarray:
     """Return decimal years. An unknown month is the year's middle, and an unknown day the 15th."""
-    parts = numbers.reindex(columns=[year, month, day]).set_axis(["year", "month", "day"], axis=1)
-    parts["day"] = parts["day"].fillna(15).mask(parts["month"].isna(), 2)
-    dates = pd.to_datetime(parts.fillna({"month": 7}), errors="coerce")
-    count_rows(notes, day or month, dates.isna() & parts["year"].notna(), UNREADABLE)
-    return decimal_years(pl.Series(dates.to_numpy(dtype="datetime64[D]")))
+    years, months, days = numbers.reindex(columns=[year, month, day]).to_numpy().T
+    days = np.where(np.isnan(months), 2, np.nan_to_num(days, nan=15))
+    days = days_from_parts(years, np.nan_to_num(months, nan=7), days)
+    count_rows(notes, day or month, np.isnan(days) & ~np.isnan(years), UNREADABLE)
+    return 1970 + days / DAYS_PER_YEAR
 
 
 def _clock(facts: pd.DataFrame, has_months: bool) -> pd.Series | None:

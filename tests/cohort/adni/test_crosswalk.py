@@ -1,7 +1,7 @@
 import pytest
 
+from rulekit.cohort import derivations
 from rulekit.cohort.crosswalk import column_key, crosswalk, mapped_variables, tables_to_download
-from rulekit.cohort.derivations import DERIVATIONS
 from rulekit.cohort.vocabulary import vocabulary
 from tests.cohort.adni.downloads import HEADERS
 
@@ -45,7 +45,9 @@ def test_a_folders_files_agree_with_each_other(folder):
     earlier = {"day", "elapsed"}
     for link in walk.links:
         assert link.variable in walk.codings or link.variable.islower(), link
-        assert link.derivation in DERIVATIONS or (not link.derivation and len(link.inputs) == 1)
+        assert hasattr(derivations, link.derivation) or (
+            not link.derivation and len(link.inputs) == 1
+        )
         for each in link.inputs:
             assert each.reading in readings or ".." in each.reading or each.is_condition, link
             assert link.table or each.name in earlier, link

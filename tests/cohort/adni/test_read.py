@@ -51,7 +51,7 @@ def test_every_adnimerge_column_is_used_or_set_aside_for_a_stated_reason(downloa
 
 
 def test_adnimerge_alone_says_which_tables_to_download(download):
-    (note,) = (note for note in download(ADNIMERGE=MERGED).notes if note.subject == "ADNIMERGE")
+    (note,) = (note for note in download(ADNIMERGE=MERGED).notes if " Add " in note.text)
     assert all(table in note.text for table in ("CDR", "FAQ", "GDSCALE", "NPIQ", "NPI,"))
 
 
