@@ -145,7 +145,57 @@ class SummarySettings(SettingsGroup):
     caveat: str = ""
 
 
-class Settings(SettingsGroup):
+class TaskSettings(SettingsGroup):
+    """What is asked of a cohort."""
+
+    subset: str | None = None
+    horizon: Years | None = None
+    subsets: Names = ("nc_ad", "nc_mci", "mci_ad", "nc_mci_ad", "mci_progression", "nc_progression")
+    predictors: Names | None = None
+    with_: Names = Field(default=(), alias="with")
+    without: Names = ()
+    where: Criteria = ()
+    dementia: Literal["ad", "any"] | None = None
+    keep_prevalent: bool = False
+    late_entry: bool = False
+    positive: str | None = None
+    harmonise: bool = True
+    conversions: Path | None = None
+
+    def task_options(self) -> dict[str, Any]:
+        """Return the arguments of ``Cohort.task``."""
+        return {
+            name: getattr(self, name) for name in TaskSettings.model_fields if name != "subsets"
+        }
+
+
+class SelectionSettings(SettingsGroup):
+    """All that the filters and feature selection may read."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    inner_folds: Annotated[int, Field(ge=2, le=10)] = 3
+    prepare: Preparation = Preparation()
+    selection: FeatureSelection = FeatureSelection()
+
+
+class FitSettings(SelectionSettings):
+    """All that fitting a classifier may read."""
+
+    outliers: Literal["pool", "mode", "none"] = "pool"
+    rf: ForestSettings = ForestSettings()
+    svm: SvmSettings = SvmSettings()
+    knn: NeighbourSettings = NeighbourSettings()
+    xgb: XgbSettings = XgbSettings()
+    gcn: GraphSettings = GraphSettings()
+
+    def parameters(self, model: str) -> dict[str, Any]:
+        """Return the hyperparameters that were set for a classifier."""
+        section = getattr(self, model, None)
+        chosen = section.model_dump(exclude_none=True) if section else {}
+        return {key: None if value == "unbounded" else value for key, value in chosen.items()}
+
+
+class Settings(FitSettings, TaskSettings):
     """Everything that can be set for one study. The manual's page of settings explains each field.
 
     `load_settings` makes one from a file or a recipe too, and words its errors plainly.
@@ -168,38 +218,15 @@ class Settings(SettingsGroup):
     builtin: Literal["nacc", "adni", "adnimerge", "tadpole"] = "nacc"
     people: Annotated[int, Field(ge=1, le=500_000)] | None = None
 
-    subset: str | None = None
-    horizon: Years | None = None
-    subsets: Names = ("nc_ad", "nc_mci", "mci_ad", "nc_mci_ad", "mci_progression", "nc_progression")
     horizons: tuple[Years, ...] = (0, 4)
-    predictors: Names | None = None
-    with_: Names = Field(default=(), alias="with")
-    without: Names = ()
-    where: Criteria = ()
-    dementia: Literal["ad", "any"] | None = None
-    keep_prevalent: bool = False
-    late_entry: bool = False
-    positive: str | None = None
-    harmonise: bool = True
-    conversions: Path | None = None
 
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     split: Literal["person", "latest", "centre"] = "person"
     test_share: Annotated[float, Field(ge=0.05, le=0.5)] = 0.2
     cv: Annotated[int, Field(ge=2, le=100)] | None = None
     small_sample: Annotated[int, Field(ge=0)] = 50
     tune: bool = False
-    inner_folds: Annotated[int, Field(ge=2, le=10)] = 3
 
-    outliers: Literal["pool", "mode", "none"] = "pool"
-    prepare: Preparation = Preparation()
-    selection: FeatureSelection = FeatureSelection()
     models: Annotated[Names, Field(min_length=1)] = ("rf", "svm", "knn", "nb")
-    rf: ForestSettings = ForestSettings()
-    svm: SvmSettings = SvmSettings()
-    knn: NeighbourSettings = NeighbourSettings()
-    xgb: XgbSettings = XgbSettings()
-    gcn: GraphSettings = GraphSettings()
 
     methods: Annotated[Names, Field(min_length=1)] | None = None
     n_rules: Annotated[int, Field(ge=1, le=100)] = 10
@@ -232,18 +259,6 @@ class Settings(SettingsGroup):
     figures: Annotated[tuple[Literal["png", "pdf"], ...], BeforeValidator(_listed)] = ()
     jobs: Count | None = None
     out: Path = Path("reports")
-
-    def task_options(self) -> dict[str, Any]:
-        """Return the arguments of ``Cohort.task``."""
-        names = "subset horizon with_ without predictors where dementia keep_prevalent positive"
-        others = ("late_entry", "harmonise", "conversions")
-        return {name: getattr(self, name) for name in (*names.split(), *others)}
-
-    def parameters(self, model: str) -> dict[str, Any]:
-        """Return the hyperparameters that were set for a classifier."""
-        section = getattr(self, model, None)
-        chosen = section.model_dump(exclude_none=True) if section else {}
-        return {key: None if value == "unbounded" else value for key, value in chosen.items()}
 
     def recorded(self) -> dict[str, Any]:
         """Return the settings that can change a result. Data are recorded by hash, not by path."""

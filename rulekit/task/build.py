@@ -16,7 +16,7 @@ from rulekit.task.columns import with_columns
 from rulekit.task.eligibility import meets
 from rulekit.task.flow import Flow
 from rulekit.task.harmonise import batteries, converted_cells
-from rulekit.task.outcome import Classes, TimeToEvent
+from rulekit.task.outcome import Classes, Outcome, TimeToEvent
 from rulekit.task.predictors import biomarkers_asked_for, choose_predictors
 from rulekit.task.progression import drop_unseen, entry_visits, follow, table_horizon
 from rulekit.task.question import Question, in_years
@@ -27,7 +27,7 @@ from rulekit.task.variables import BASELINE_DIAGNOSIS, RARE, completed, pool_rar
 Dementia = Literal["ad", "any"] | None
 WINDOW_YEARS = 0.5
 _MOST_CLASSES = 20
-_MOSTLY = 0.5
+_MOST_UNMEASURED = 0.4  # short of the filters' half, since a split moves the share
 _OTHER_DEMENTIA = "dementia without AD as a cause"
 _IMPAIRED = "impaired but not MCI"
 
@@ -70,7 +70,8 @@ def build_task(
     )
     _check(question)
     names = _predictor_names(question, predictors, with_, without)
-    flow, outcome = _people(question, biomarkers_asked_for(cohort, with_))
+    flow, outcome = _people(question)
+    outcome = _among_measured(flow, outcome, biomarkers_asked_for(cohort, with_))
 
     used = dict.fromkeys([*names, *cohort.landmarks.values()])
     flow.rows, pooled = pool_rare_text(flow.rows, cohort.codebook, used, known_levels or {})
@@ -109,7 +110,9 @@ def index_visits(visits: pd.DataFrame) -> pd.DataFrame:
 def predictor_table(cohort: Cohort, rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """Return these columns of ``rows`` as estimators take them, the nominal ones as categories."""
     nominal = [name for name in names if cohort.codebook[name].kind == "nominal"]
-    return rows[list(names)].astype(dict.fromkeys(nominal, "category"))
+    return (
+        rows[list(names)].astype(dict.fromkeys(nominal, "category")).copy()
+    )  # one block slices fast
 
 
 def visit_diagnoses(cohort: Cohort, dementia: str | None) -> pd.Series:
@@ -205,9 +208,7 @@ def _predictor_names(
     )
 
 
-def _people(
-    question: Question, biomarkers: Mapping[str, list[str]]
-) -> tuple[Flow, Classes | TimeToEvent]:
+def _people(question: Question) -> tuple[Flow, Outcome]:
     """Return the flow down to the people whom the question is about, and their outcome."""
     cohort, subset = question.cohort, question.subset
     visits = cohort.visits.assign(diagnosis=visit_diagnoses(cohort, question.dementia))
@@ -218,10 +219,6 @@ def _people(
         flow.drop(f"Not known to meet {criteria}", ~meets(cohort, flow.rows, criteria))
         if flow.rows.empty:
             raise NotEnoughData(f"Nobody in {cohort.name} meets {criteria}. Widen `where`.")
-    for group, names in biomarkers.items():
-        # Few people have a biomarker, so among everyone it would be dropped as mostly missing.
-        if (unmeasured := flow.rows[names].isna().all(axis=1)).mean() > _MOSTLY:
-            flow.drop(f"No {group.upper()} measurement for that visit", unmeasured)
     if subset.is_progression:
         return flow, follow(question, flow)
     if subset is FIVE_STAGE:
@@ -235,6 +232,18 @@ def _people(
         flow.drop(f"No {outcome} recorded", flow.rows["diagnosis"].isna())
         labels = flow.keep_classes(flow.rows["diagnosis"], subset.classes, "at the first visit")
     return flow, Classes(labels.astype("str"), subset.classes)
+
+
+def _among_measured(flow: Flow, outcome: Outcome, biomarkers: Mapping[str, list[str]]) -> Outcome:
+    """Keep those who have a scarce biomarker, which would else be dropped as mostly missing."""
+    for group, names in biomarkers.items():
+        if (unmeasured := flow.rows[names].isna().all(axis=1)).mean() > _MOST_UNMEASURED:
+            flow.drop(f"No {group.upper()} measurement for that visit", unmeasured)
+            if isinstance(outcome, Classes):
+                outcome = Classes(outcome.labels[~unmeasured.to_numpy()], outcome.order)
+            else:
+                outcome = outcome.take(flow.rows.index)
+    return outcome
 
 
 def _later_outcomes(

@@ -6,20 +6,20 @@ from typing import TypeVar
 
 Label = TypeVar("Label", bound=Hashable)
 
-_WELL, _ILL = 0, 3
+_WELL, _ILL, _DEMENTIA = 0, 3, 4
 _SEVERITY = {
     word: rank
     for rank, words in enumerate(
         [
             "healthy health control controls ctrl ctl con normal cn nc hc nl cu well unimpaired "
             "intact unaffected stable smci ncmci negative neg no none false absent alive survived "
-            "benign censored low",
+            "benign censored",
             "smc scd sci subjective",
             "mci emci lmci amci namci prodromal questionable",
             "impaired impairment case cases patient patients ill sick disease diseased abnormal "
             "affected positive pos yes true present progressed progressor progressors progressive "
             "progression converted converter converters conversion pmci cmci decline declined "
-            "decliner dead died death deceased event malignant high",
+            "decliner dead died death deceased event malignant",
             "ad dat alzheimer alzheimers dementia demented ftd dlb",
         ]
     )
@@ -57,4 +57,4 @@ def _severity(label: str) -> float:
         return _ILL if ranks and max(ranks) == _WELL else _WELL
     if not ranks:
         return _WELL + 0.5
-    return _WELL if _WELL in ranks else max(ranks)
+    return _WELL if _WELL in ranks and _DEMENTIA not in ranks else max(ranks)

@@ -1,7 +1,7 @@
 """What is predicted: a class, or the time to an event that another may forestall."""
 
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,22 +11,6 @@ from rulekit.task.subsets import PROGRESSED, STABLE
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 LOST, UNCLEAR = "lost", "unclear"
-
-
-class Outcome(Protocol):
-    """The outcome of each of a task's people."""
-
-    @property
-    def people(self) -> pd.Index: ...
-
-    def take(self, people: pd.Index) -> Self:
-        """Return the outcome of these people only."""
-
-    def strata(self) -> pd.Series:
-        """Return, for each person once, the group within which folds are dealt."""
-
-    def for_fit(self) -> tuple[pd.Series | pd.DataFrame, pd.Series | None]:
-        """Return ``y`` and ``sample_weight`` for an estimator of this kind of outcome."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +31,11 @@ class Classes:
         return replace(self, labels=self.labels[rows], weights=weights)
 
     def strata(self) -> pd.Series:
+        """Return, for each person once, the group within which folds are dealt."""
         return self.labels[~self.labels.index.duplicated()]
 
     def for_fit(self) -> tuple[pd.Series, pd.Series | None]:
+        """Return ``y`` and ``sample_weight`` for an estimator."""
         return self.labels, self.weights
 
 
@@ -86,6 +72,7 @@ class TimeToEvent:
         return self.status
 
     def for_fit(self) -> tuple[pd.DataFrame, None]:
+        """Return ``y`` and ``sample_weight`` for an estimator."""
         return pd.DataFrame({"time": self.years, "event": self.status}), None
 
     def labels_at(self, horizon: float) -> pd.Series:
@@ -126,3 +113,7 @@ class TimeToEvent:
         labels = self.labels_at(horizon)
         seen = pd.Series(weights, index=self.people).loc[labels.index]
         return Classes(labels, (STABLE, PROGRESSED), seen / seen.mean())
+
+
+Outcome = Classes | TimeToEvent
+"""Either kind has ``people``, ``take``, ``strata`` and ``for_fit``."""

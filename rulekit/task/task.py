@@ -11,7 +11,7 @@ import pandas as pd
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.errors import NotEnoughData
 from rulekit.task.flow import FlowStep
-from rulekit.task.outcome import Classes, TimeToEvent
+from rulekit.task.outcome import Classes, Outcome, TimeToEvent
 from rulekit.task.splitting import SplitBy, fold_numbers, held_out_people
 from rulekit.task.subsets import PROGRESSED, STABLE, gives_risk
 
@@ -79,7 +79,7 @@ class Task:
     title: str
     horizon: float
     population: str
-    outcome: Classes | TimeToEvent
+    outcome: Outcome
     X: pd.DataFrame = field(repr=False)
     context: pd.DataFrame = field(repr=False)
     codebook: Codebook = field(repr=False)
@@ -204,7 +204,8 @@ class Task:
         return pd.DataFrame(groups, index=context.index)
 
     def _divide(self, test_people: pd.Index) -> tuple["Task", "Task"]:
-        return self.take(self.roster.index.difference(test_people)), self.take(test_people)
+        everyone = self.outcome.people
+        return self.take(everyone[~everyone.isin(test_people)]), self.take(test_people)
 
 
 def _bands(years: pd.Series, edges: list[int]) -> pd.Series:
