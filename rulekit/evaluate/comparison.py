@@ -18,17 +18,10 @@ from rulekit.evaluate.sample import Sample, checked_predictions, class_codes
 
 @dataclass(frozen=True)
 class Gain:
-    """The model's figure less the baseline's.
-
-    Attributes:
-        only_model_right: The rows that the model predicts rightly and the baseline wrongly.
-        p_value: McNemar's two-sided test that the two are equally accurate.
-    """
+    """The model's figures less the baseline's, and McNemar's two-sided test of equal accuracy."""
 
     accuracy: Estimate
     auc: Estimate
-    only_model_right: int
-    only_baseline_right: int
     p_value: float
 
 
@@ -53,12 +46,7 @@ def paired_gain(
         areas = class_aucs(weighting, codes, ours) - class_aucs(weighting, codes, theirs)
         return {"accuracy": ratio(won - lost, lost + tied + won), "auc": areas.mean(axis=0)}
 
-    return Gain(
-        **bootstrap(gains, sample, seed),
-        only_model_right=int((lead > 0).sum()),
-        only_baseline_right=int((lead < 0).sum()),
-        p_value=_mcnemar(sample.by_person(lead)),
-    )
+    return Gain(**bootstrap(gains, sample, seed), p_value=_mcnemar(sample.by_person(lead)))
 
 
 @dataclass(frozen=True)

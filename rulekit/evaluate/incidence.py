@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Z_95, Estimate, Proportion, ratio
 from rulekit.evaluate.sample import FEWEST
+from rulekit.rules.score.regression import fit_fine_gray
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
 HALF_YEARS = tuple(half / 2 for half in range(21))
@@ -73,6 +74,22 @@ def cumulative_incidence(
 def risk_by(years: ArrayLike, status: ArrayLike, horizon: float) -> Proportion | None:
     """Return ``cumulative_incidence`` at one time, or None beyond the follow-up."""
     return _risk(horizon, *_endings(years, status))
+
+
+def hazard_ratio(truth: Floats, years: Floats, status: NDArray[np.intp]) -> Estimate:
+    """Return Fine and Gray's ratio of those whose ``truth`` is 1 to those whose is 0.
+
+    It is undefined unless each side holds ten people, and an event while the other is at risk.
+    """
+    sides = truth == 1, truth == 0
+    for side, other in (sides, sides[::-1]):
+        last = np.where(status[other] == COMPETING, np.inf, years[other]).max(initial=-1)
+        if side.sum() < FEWEST or not (years[side & (status == EVENT)] <= last).any():
+            return Estimate()
+    decided = ~np.isnan(truth)
+    fit = fit_fine_gray(truth[decided, None], years[decided], status[decided])
+    logs = fit.coefficients + np.array([0, -Z_95, Z_95]) * fit.standard_errors
+    return Estimate(*np.exp(logs).tolist())
 
 
 def _endings(years: ArrayLike, status: ArrayLike) -> tuple[Floats, Floats]:

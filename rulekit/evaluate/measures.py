@@ -1,6 +1,6 @@
 """Every figure for one group of people, for either kind of outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
 from rulekit._validation import Floats
 from rulekit.evaluate.baselines import baseline_predictions
@@ -15,7 +16,7 @@ from rulekit.evaluate.calibration import Calibration, RiskBin, calibration, risk
 from rulekit.evaluate.comparison import paired_gain
 from rulekit.evaluate.curves import NetBenefit, RocCurve, net_benefit, roc_curve
 from rulekit.evaluate.estimate import Estimate, Proportion
-from rulekit.evaluate.incidence import risk_by
+from rulekit.evaluate.incidence import hazard_ratio, risk_by
 from rulekit.evaluate.metrics import Performance, measure
 from rulekit.evaluate.rule_evidence import (
     GroupRisk,
@@ -33,6 +34,8 @@ from rulekit.task.outcome import CENSORED, EVENT, TimeToEvent
 from rulekit.task.task import Task
 
 People = Literal["test", "cross-validation", "external"]
+Rows = NDArray[np.bool_] | slice
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Measures:
     ) -> None:
         self.task, self.seed, self.people, self._baselines = task, seed, people, baselines
         self.X = scored_rows(task)
-        self._predicted: dict[int, tuple[Any, Floats]] = {}
+        self._made: dict[int, tuple[Any, Any]] = {}
 
     @cached_property
     def baselines(self) -> tuple[Score, ...]:
@@ -104,10 +107,21 @@ class Measures:
 
     def predict(self, model: Any) -> Floats:
         """Return a fitted model's predictions, made once: some take longer than the fit."""
-        if id(model) not in self._predicted:  # the model is kept, so that its id is never reused
-            proba = class_probabilities(model, self.X, self.task.classes)
-            self._predicted[id(model)] = model, proba
-        return self._predicted[id(model)][1]
+        return self._once(model, lambda: self._predict(model))
+
+    def _predict(self, model: Any) -> Floats:
+        X = self.X
+        if isinstance(model, Pipeline):  # classifiers on the same columns share their preparation
+            end = list(model.named_steps).index("encode") + 1
+            preparation, columns = model[:end], list(model.feature_names_in_)
+            X = self._once(preparation[-1], lambda: preparation.transform(self.X[columns]))
+            model = model[end:]
+        return class_probabilities(model, X, self.task.classes)
+
+    def _once(self, fitted: Any, make: Callable[[], Any]) -> Any:
+        if id(fitted) not in self._made:  # `fitted` is kept, so that its id is never reused
+            self._made[id(fitted)] = fitted, make()
+        return self._made[id(fitted)][1]
 
     def score_model(self, name: str, features: str, model: Any, *, subgroups: bool = True) -> Score:
         """Score a fitted classifier or a ``RuleModel``."""
@@ -143,9 +157,9 @@ class Measures:
     def calibration(self, proba: Floats) -> Calibration:
         return calibration(self.task.y, self.known(proba), self.task.classes, **self._sample)
 
-    def shares(self, rows: NDArray[np.bool_] | None = None) -> tuple[float, ...] | None:
+    def shares(self, rows: Rows = ALL) -> tuple[float, ...] | None:
         """Return each class's share of these rows of ``X``, or of all; None if it is unknown."""
-        y = self.task.y if rows is None else self.task.y[rows]
+        y = self.task.y[rows]
         return class_shares(y, self.task.classes) if len(y) else None
 
     def counts(self, rule: Rule) -> Counts:
@@ -217,17 +231,20 @@ class TimeToEventMeasures(Measures):
         outcome = task.outcome
         assert isinstance(outcome, TimeToEvent)
         self._years, self._status = outcome.years.to_numpy(), outcome.status.to_numpy()
+        self._so_far = (
+            np.minimum(self._years, task.horizon),
+            np.where(self._years > task.horizon, CENSORED, self._status),
+        )
         self._is_known = self.X.index.isin(task.y.index)
 
     def known(self, proba: Floats) -> Floats:
         return proba[self._is_known]
 
-    def risk(self, rows: NDArray[np.bool_] | None = None) -> Proportion | None:
+    def risk(self, rows: Rows = ALL) -> Proportion | None:
         """Return the risk by the horizon among these rows of ``X``, or all; None if unknown."""
-        chosen = slice(None) if rows is None else rows
-        return risk_by(self._years[chosen], self._status[chosen], self.task.horizon)
+        return risk_by(self._years[rows], self._status[rows], self.task.horizon)
 
-    def shares(self, rows: NDArray[np.bool_] | None = None) -> tuple[float, ...] | None:
+    def shares(self, rows: Rows = ALL) -> tuple[float, ...] | None:
         risk = self.risk(rows)
         return (1 - risk.value, risk.value) if risk else None
 
@@ -247,10 +264,7 @@ class TimeToEventMeasures(Measures):
 
     def counts(self, rule: Rule) -> Counts:
         truth, has_label = rule.truth(self.X), (self.task.y == rule.label).to_numpy()
-        covered, everyone = (
-            self._group(rule, truth == 1),
-            self._group(rule, np.isfinite(self._years)),
-        )
+        covered, everyone = self._group(rule, truth == 1), self._group(rule, ALL)
         support, confidence, lift = None if covered.n else 0.0, None, None
         if covered.rate:
             confidence = covered.rate.value
@@ -261,29 +275,25 @@ class TimeToEventMeasures(Measures):
 
     def rule(self, rule: Rule) -> RuleEvidence:
         truth, has_label = rule.truth(self.X), (self.task.y == rule.label).to_numpy()
-        covered = truth == 1
-        groups = (
-            self._group(rule, covered),
-            self._group(rule, truth == 0),
-            self._group(rule, np.isnan(truth)),
+        covered, (years, status) = truth == 1, self._so_far
+        groups = [self._group(rule, rows) for rows in (covered, truth == 0, np.isnan(truth))]
+        counts = self.counts(rule)
+        return replace(
+            censored_evidence(truth[self._is_known], has_label, counts, groups, self.seed),
+            at_risk=int(covered.sum()),
+            events=int((status[covered] == EVENT).sum()),
+            hazard_ratio=hazard_ratio(truth, years, status),
         )
-        evidence = censored_evidence(
-            truth[self._is_known], has_label, self.counts(rule), groups, self.seed
-        )
-        events = covered & (self._status == EVENT) & (self._years <= self.task.horizon)
-        return replace(evidence, at_risk=int(covered.sum()), events=int(events.sum()))
 
     def _alone(self, model: str, features: str, proba: Floats) -> Score:
-        score, horizon = super()._alone(model, features, proba), self.task.horizon
-        status = np.where(self._years > horizon, CENSORED, self._status)
-        ordered = concordance(np.minimum(self._years, horizon), status, proba[:, -1])
-        return replace(score, concordance=ordered.estimate())
+        ordered = concordance(*self._so_far, proba[:, -1]).estimate()
+        return replace(super()._alone(model, features, proba), concordance=ordered)
 
-    def _group(self, rule: Rule, rows: NDArray[np.bool_]) -> GroupRisk:
+    def _group(self, rule: Rule, rows: Rows) -> GroupRisk:
         risk = self.risk(rows)
         if risk and rule.label != self.task.classes[-1]:
             risk = Proportion(1 - risk.value, risk.size)
-        return GroupRisk(int(rows.sum()), risk)
+        return GroupRisk(len(self._years[rows]), risk)
 
 
 def measures_for(train: Task, task: Task, seed: int, people: People = "test") -> Measures:

@@ -43,6 +43,7 @@ class RuleEvidence:
         p_corrected: The same, with Holm's correction over the rules of one method.
         at_risk: With follow-up, everyone covered, the lost included. ``confidence`` is about
             them, and ``events`` of them were seen to have the event by the horizon.
+        hazard_ratio: With follow-up, of the event where the rule is true against where it is false.
     """
 
     counts: Counts
@@ -61,6 +62,7 @@ class RuleEvidence:
     p_corrected: float | None = None
     at_risk: int | None = None
     events: int | None = None
+    hazard_ratio: Estimate | None = None
 
     @property
     def covered(self) -> int:
@@ -129,11 +131,12 @@ class GroupRisk:
     def draws(self, rng: np.random.Generator) -> Floats:
         """Return the people with the label and without: as observed, then in each replicate.
 
-        The replicates come from Jeffreys' posteriors of the group's size and of its rate.
+        The replicates come from Jeffreys' posteriors of the group's size and of its rate, so a
+        group in which nobody was seen may still hold somebody.
         """
-        if self.rate is None:
-            return np.full((2, 1 + N_REPLICATES), np.nan if self.n else 0.0)
-        share, size = self.rate.value, self.rate.size
+        if self.n and self.rate is None:
+            return np.full((2, 1 + N_REPLICATES), np.nan)
+        share, size = (self.rate.value, self.rate.size) if self.rate else (0, 0)
         rates = rng.beta(share * size + 0.5, (1 - share) * size + 0.5, N_REPLICATES)
         sizes = np.r_[self.n, rng.standard_gamma(self.n + 1, N_REPLICATES)]
         return sizes * np.array([np.r_[share, rates], np.r_[1 - share, 1 - rates]])
@@ -143,7 +146,7 @@ def censored_evidence(
     truth: Floats,
     has_label: NDArray[np.bool_],
     counts: Counts,
-    groups: tuple[GroupRisk, GroupRisk, GroupRisk],
+    groups: Sequence[GroupRisk],
     seed: int,
 ) -> RuleEvidence:
     """Weigh a rule from the ``groups`` in which it is true, false and undecided, by Bayes' rule.

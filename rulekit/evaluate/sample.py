@@ -51,11 +51,10 @@ class Sample:
 
 def class_codes(y: ArrayLike, classes: Sequence[Hashable]) -> NDArray[np.intp]:
     """Return each label's position in ``classes``."""
-    labels = np.asarray(y, dtype=object)
-    codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
-    if (codes < 0).any():
-        raise InputError(f"The label {labels[codes < 0][0]!r} is not one of {list(classes)}.")
-    return codes
+    places, labels = pd.factorize(pd.Series(y), use_na_sentinel=False)
+    if others := [label for label in labels.tolist() if label not in classes]:
+        raise InputError(f"The label {others[0]!r} is not one of {list(classes)}.")
+    return np.array([list(classes).index(label) for label in labels], dtype=np.intp)[places]
 
 
 def checked_predictions(

@@ -186,7 +186,7 @@ def _with_folds(result: TaskResult, analysis: Analysis, task: Task, plan: Plan) 
     """Cross-validate if that is asked for, or if the test people are too few to trust."""
     settings = analysis.settings
     is_small = (
-        (plan.classifiers or plan.check_rules)
+        (plan.classifiers or plan.methods)
         and settings.split == "person"  # another split asks about other people, which folds cannot
         and min(analysis.test.class_counts().values()) < settings.small_sample
     )

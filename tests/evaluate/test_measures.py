@@ -112,3 +112,24 @@ def test_under_ten_people_give_no_curve_or_mean_risk():
     task = rulekit.read_cohort(table, target="y").task()
     score = measures_for(task, task, 0).score("m", "all", two_columns(np.linspace(0.1, 0.9, 9)))
     assert (score.roc, score.net_benefit, score.calibration.predicted) == (None, None, None)
+
+
+def test_a_rules_hazard_ratio_is_the_true_one_and_needs_events_on_both_sides():
+    rng = np.random.default_rng(0)
+    marker = np.arange(4000) % 2
+    onset, lost = rng.exponential([20 / 3**marker, np.full(4000, 15)])
+    table = pd.DataFrame({"marker": marker, "time": np.fmin(onset, lost), "event": onset < lost})
+
+    def ratio(rows):
+        cohort = rulekit.read_cohort(rows.astype({"event": int}), time="time", event="event")
+        return measures_with(cohort.task(horizon=5)).rule(RULE).hazard_ratio
+
+    estimate = ratio(table)
+    assert 2.4 < estimate.low < 3 < estimate.high < 3.7
+    assert ratio(table.assign(event=table["event"] & (marker == 1))).value is None
+
+
+def test_a_rule_that_covers_everyone_has_a_ratio_of_one_that_is_not_certain(large):
+    evidence = measures_with(large).rule(Rule((Condition("marker", ">=", 0),), "progressed"))
+    assert evidence.effect.low < evidence.effect.value == 1 < evidence.effect.high
+    assert evidence.hazard_ratio.value is None

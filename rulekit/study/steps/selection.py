@@ -89,10 +89,14 @@ def select_features(
                 f"No predictor is left for {train.title}: each is mostly missing or nearly "
                 f"constant ({name}: {reason}). Use more people, or add variables using `with`."
             )
-        source, train = (
-            task.rows(~sparse_rows(task.X[kept], prepare.max_missing)) for task in (source, train)
-        )
+        train = _without_sparse(train, kept, prepare.max_missing)
+        source = _without_sparse(selecting, kept, prepare.max_missing) if selecting else train
         return Selected(_choose(source, kept, columns.dropped_, settings, n_jobs), train)
+
+
+def _without_sparse(task: Task, columns: list[str], max_missing: float) -> Task:
+    is_sparse = sparse_rows(task.X[columns], max_missing)
+    return task.rows(~is_sparse) if is_sparse.any() else task
 
 
 def eliminate(
