@@ -30,6 +30,9 @@ _LEAST_EVIDENCE = np.log(5)
 _CLOSE, _CONVERGED = 20.0, 0.05
 """The log likelihood that a last Newton step promises: between two variables, and at the end."""
 _MOST_STEPS = 20
+_CLEAR_Z = 2.0
+_STANDING = 2.0
+"""The weight, beside what a variable adds, of the log of its evidence on its own."""
 
 
 @dataclass(frozen=True)
@@ -57,36 +60,53 @@ class Curves:
 
 def fit_curves(grid: Grid, likelihood: Likelihood, keep: Sequence[int], most: int) -> Curves | None:
     """Add variables one at a time, after those to ``keep``. Return None if nothing is found."""
-    model = _AdditiveModel(grid, likelihood)
-    for column in keep:
-        model.add(column, model.candidates())
     is_candidate = grid.can_be_cut()
     is_candidate[list(keep)] = False
-    if len(keep) < most and is_candidate.any() and not _select(model, is_candidate, most):
-        return fit_curves(grid, likelihood, keep, len(keep))
-    return model.curves(len(keep), is_candidate.sum()) if model.columns else None
+    while True:
+        model = _AdditiveModel(grid, likelihood)
+        directions = model.candidates.clear_directions()
+        directions[list(grid.levels)] = 0
+        for column in keep:
+            model.add(column)
+        has_room = len(keep) < most and is_candidate.any()
+        if has_room and not _select(model, is_candidate, directions, most):
+            most = len(keep)
+            continue
+        if not model.columns:
+            return None
+        curves = model.curves(len(keep), is_candidate.sum())
+        # Later variables can turn an earlier one round.
+        is_reversed = (model.trends() * directions[model.columns] < 0) & is_candidate[model.columns]
+        if not is_reversed.any():
+            return curves
+        is_candidate[np.compress(is_reversed, model.columns)] = False
 
 
-def _select(model: "_AdditiveModel", is_candidate: NDArray[np.bool_], most: int) -> bool:
-    """Add the best candidates to ``model``, and return whether they are more than noise gives."""
-    candidates, is_free = model.candidates(), is_candidate.copy()
-    evidence = candidates.evidence.copy()
+def _select(
+    model: "_AdditiveModel", is_candidate: NDArray[np.bool_], directions: Floats, most: int
+) -> bool:
+    """Add the best candidates to ``model``, and return whether they are more than noise gives.
+
+    One that would count against its own direction, to correct another, is passed over.
+    """
+    is_free = is_candidate.copy()
+    evidence = model.candidates.evidence.copy()
     just_one = np.logaddexp.reduce(evidence[is_candidate]) - np.log(is_candidate.sum())
     # Of two that add alike, one that also predicts on its own is likelier to be real.
-    standing = np.log1p(np.maximum(evidence, 0))
+    standing = _STANDING * np.log1p(np.maximum(evidence, 0))
     while True:
         # Rounding lets the first by name win among columns that say the same.
-        merits = np.where(is_free, evidence + standing, -np.inf).round(6)
+        is_open = is_free & (model.candidates.gradients[:, 0] * directions >= 0)
+        merits = np.where(is_open, evidence + standing, -np.inf).round(6)
         best = int(merits.argmax())
         several, inclusion = _weigh(evidence[is_candidate], merits[best])
         if inclusion < _LEAST_INCLUSION:
             break
-        model.add(best, candidates)
+        model.add(best)
         is_free[best] = False
         if len(model.columns) == most or not is_free.any():
             break
-        candidates = model.candidates()
-        evidence[is_free] = candidates.evidence[is_free]
+        evidence[is_free] = model.candidates.evidence[is_free]
     return max(just_one, several) >= _LEAST_EVIDENCE
 
 
@@ -145,6 +165,11 @@ class _Candidates:
         cost = np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]).sum(axis=1)
         return (factor[:, -1, :-1] ** 2).sum(axis=1) / 2 - cost
 
+    def clear_directions(self) -> Floats:
+        """Return 1 where risk clearly rises with a column's rank, -1 where it falls, or else 0."""
+        gradients = self.gradients[:, 0]
+        return np.sign(gradients) * (gradients**2 > _CLEAR_Z**2 * self.information[:, 0, 0])
+
     def best_scales(self, column: int, basis: Floats) -> Floats:
         """Return the most probable multiple of each parameter's prior spread, for one column.
 
@@ -182,15 +207,21 @@ class _AdditiveModel:
         self._state = likelihood.at(self._scores)
         self._null_loss = self._state.loss
 
-    def add(self, column: int, candidates: _Candidates) -> None:
-        self._all_bases[column] *= candidates.best_scales(column, self._all_bases[column])
+    def add(self, column: int) -> None:
+        self._all_bases[column] *= self.candidates.best_scales(column, self._all_bases[column])
         self.columns.append(column)
         self._codes, self._bases = self._all_codes[self.columns], self._all_bases[self.columns]
         self._parameters = np.vstack([self._parameters, np.zeros(N_BINS)])
         self._converge(_CLOSE)
+        del self.candidates
 
+    def trends(self) -> Floats:
+        """Return for each curve a number that is positive if, on the whole, it rises."""
+        return (self._heights(self._parameters) * self._bases[:, :, 0] * self._masses).sum(axis=1)
+
+    @cached_property
     def candidates(self) -> _Candidates:
-        """Return a score test of every column, with the present score's level and scale free."""
+        """A score test of every column, with the present score's level and scale free."""
         _, residuals, curvatures = self._state
         total = curvatures.sum()
         centred = self._scores - curvatures @ self._scores / total

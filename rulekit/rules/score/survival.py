@@ -20,7 +20,7 @@ from rulekit.rules.score.regression import fit_hazards
 from rulekit.rules.score.steps import Score, learn_score
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT, PROGRESSED
 
-_FEWEST_EVENTS = 10
+_FEWEST_EVENTS, _EVENTS_FOR_A_SLOPE = 10, 50
 _MOST_GROUPS, _PEOPLE_IN_A_GROUP = 5, 200
 
 
@@ -35,6 +35,9 @@ class RuleScoreSurvival(RuleEstimator):
     max_variables : int, default 8
     keep : sequence of str
         Variables that are on the card whatever they add.
+    horizon : float, optional
+        The last time whose risk matters. The slope is fitted on follow-up until then, or until
+        the fiftieth event if that is later, so that effects which wane do not flatten it.
 
     Attributes
     ----------
@@ -58,9 +61,12 @@ class RuleScoreSurvival(RuleEstimator):
 
     model_: ScoreCard
 
-    def __init__(self, max_variables: int = 8, *, keep: Sequence[str] = ()) -> None:
+    def __init__(
+        self, max_variables: int = 8, *, keep: Sequence[str] = (), horizon: float | None = None
+    ) -> None:
         self.max_variables = max_variables
         self.keep = keep
+        self.horizon = horizon
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the card.
@@ -97,7 +103,7 @@ class RuleScoreSurvival(RuleEstimator):
             max_variables=self.max_variables,
             keep=self.keep,
         )
-        risk = _incidence(score, time, status, weights)
+        risk = _incidence(score, time, status, weights, self.horizon)
         self.model_ = ScoreCard.of(score.steps, risk, frame, counts=score.counts)
         self.rules_ = list(self.model_.rules)
         return self
@@ -133,21 +139,27 @@ class RuleScoreSurvival(RuleEstimator):
         return tags
 
 
-def _incidence(score: Score, time: Floats, status: NDArray[np.int64], weights: Floats) -> Incidence:
+def _incidence(
+    score: Score, time: Floats, status: NDArray[np.int64], weights: Floats, horizon: float | None
+) -> Incidence:
     """Fit the slope and baseline. Dropout is modelled by risk group, as the ill often leave."""
     n_groups = np.clip(len(time) // _PEOPLE_IN_A_GROUP, 1, _MOST_GROUPS)
     totals = score.totals.round(9)
     groups = np.searchsorted(np.quantile(totals, np.arange(1, n_groups) / n_groups), totals)
     likelihood = Subdistribution(time, status, weights, groups)
-    fit = fit_hazards(likelihood, totals[:, None], score.ridge)
+    onsets = np.sort(time[status == EVENT])
+    end = np.inf if horizon is None else max(horizon, onsets[:_EVENTS_FOR_A_SLOPE][-1])
+    early = Subdistribution(time, np.where(time > end, CENSORED, status), weights, groups)
+    ridge = score.ridge * early.events.sum() / likelihood.events.sum()
+    slope = fit_hazards(early, totals[:, None], ridge).coefficients[0]
+    baseline = -np.expm1(-likelihood.hazards(slope * totals).cumsum())
     until = np.sort(time)[-fewest_people(len(time))]
     if until == 0:
         raise NotEnoughData(
             "Almost nobody is followed past time zero, so there is no risk to give."
         )
     # Rounded, so that the order of the rows leaves no trace.
-    baseline, slope = fit.baseline(likelihood.times).round(12), fit.coefficients[0].round(8)
-    return Incidence.of(likelihood.times, baseline, slope, until)
+    return Incidence.of(likelihood.times, baseline.round(12), slope.round(8), until)
 
 
 def _checked_outcome(y: Any) -> tuple[Floats, NDArray[np.int64]]:

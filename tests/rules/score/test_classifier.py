@@ -148,6 +148,18 @@ def test_noise_gives_an_empty_card():
     assert sum(bool(RuleScoreClassifier().fit(*table).rules_) for table in tables) <= 2
 
 
+@pytest.mark.parametrize("weights", [(2, 0, -0.8), (1.5, 1.5, -0.7)])
+def test_a_symptom_never_takes_points_away_to_correct_its_neighbours(weights):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(4000, 2)), columns=["dates", "bills"])
+    X["total"] = X["dates"] + X["bills"] * np.sign(weights[1]) + rng.normal(0, 0.3, 4000)
+    score = RuleScoreClassifier().fit(X, drawn(X @ weights))
+    assert "dates" in score.model_.variables
+    assert all(
+        rule.conditions[0].op == ">=" for rule in score.rules_ if rule.variables == ("total",)
+    )
+
+
 def test_copies_of_one_variable_take_one_row(clinic):
     X, y = clinic
     copies = X.assign(months=X["age"] * 12, cdr_again=X["cdr"], cdr_reversed=-X["cdr"])
@@ -175,5 +187,5 @@ def test_a_marker_that_is_mostly_zero_is_banded_among_the_rest():
 
 def test_the_open_tables_are_predicted_well_by_stable_variables(open_data):
     figures = two_class_figures(open_data / "sirus").mean()
-    assert figures["Card"] >= 0.84
+    assert figures["Card"] >= 0.843
     assert figures["Dice"] >= 0.85

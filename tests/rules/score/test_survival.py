@@ -57,6 +57,15 @@ def test_each_risk_group_gets_its_true_risk_despite_death_and_dropout(leaving):
     assert errors.groupby(pd.qcut(card.predict(X), 5)).mean().abs().max(axis=None) < 0.015
 
 
+def test_an_effect_that_wanes_gets_its_true_risks_at_the_horizon():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"impaired": rng.integers(2, size=20_000)})
+    early = rng.exponential(np.where(X["impaired"], 5, 25))
+    onset = np.where(early < 3, early, 3 + rng.exponential(10, len(X)))
+    card = RuleScoreSurvival(horizon=3).fit(X, np.c_[onset.clip(max=12), onset < 12])
+    np.testing.assert_allclose(card.card([3])["risk"], -np.expm1([-3 / 25, -3 / 5]), atol=0.015)
+
+
 def test_the_table_gives_each_persons_risk_from_their_whole_total(data, fitted):
     table = fitted.card([3]).set_index("points")["risk"]
     totals = fitted.predict(data[0])
