@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from rulekit._validation import is_nominal
 from rulekit.errors import unknown_name
 
-Scale = Literal["probability", "log-odds"]
+Scale = Literal["probability", "log-odds", "score"]
+"""A score is a probability from a comparison of groups, which is nobody's risk."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,6 @@ from rulekit._compile import kernel
 from rulekit._validation import Floats, is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
-from rulekit.explain.packages import LIME_SAMPLES, package_lime
 from rulekit.explain.queries import aligned, classes_of, in_chunks, one_person
 from rulekit.forest.binning import bin_table, fit_bins
 from rulekit.forest.bitsets import popcount
@@ -33,6 +32,7 @@ from rulekit.forest.bitsets import popcount
 Bins = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 
+LIME_SAMPLES = 5000  # as in the lime package
 _FEWEST_SAMPLES = 100
 _KERNEL_WIDTH = 0.75  # times the square root of the number of variables
 _PENALTY = 1.0
@@ -122,12 +122,12 @@ def lime_spread(
     seed: int = 0,
     n_seeds: int = 10,
 ) -> dict[str, SeedSpread]:
-    """Return how the lime package's values for one row vary over seeds from ``seed`` upward."""
+    """Return how one row's LIME values vary over seeds from ``seed`` upward."""
     if n_seeds < 2:
         raise InputError(f"A spread needs `n_seeds` of at least 2, not {n_seeds}.")
     person = one_person(person)
     runs = pd.concat(
-        package_lime(pipeline, person, background, seed=seed + run, labels=[label]).to_frame(label)
+        lime_values(pipeline, person, background, seed=seed + run).to_frame(label)
         for run in range(n_seeds)
     )
     summary = runs.agg(["mean", "std", "min", "max"])

@@ -14,12 +14,10 @@ from numpy.typing import NDArray
 from rulekit._validation import Floats
 from rulekit.explain.attributions import Attributions, LocalFit
 from rulekit.explain.ensembles import Ensemble, read_ensemble
+from rulekit.explain.local import LIME_SAMPLES
 from rulekit.explain.queries import aligned, classes_of, predict_assembled
 from rulekit.explain.shapley import checked_shap, reference_people
 from rulekit.forest.binning import bin_table, fit_bins
-
-LIME_SAMPLES = 5000
-"""The lime package's default."""
 
 _KERNEL_REFERENCES = 16
 

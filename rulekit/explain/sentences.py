@@ -15,7 +15,7 @@ from rulekit.rules.rule import exact_text
 from rulekit.rules.wording import answer_text, has_words, outcome_name, variable_named
 
 _MOST_REASONS = 4
-_WORTH_SAYING = {"probability": 0.005, "log-odds": 0.02}
+_WORTH_SAYING = {"probability": 0.005, "score": 0.005, "log-odds": 0.02}
 
 
 def answers(pipeline: Any, person: pd.DataFrame, codebook: Codebook) -> dict[str, str]:
@@ -38,7 +38,7 @@ def reason_sentences(
     reasons: dict[str, list[str]] = {}
     for name in _main_reasons(attributions, label):
         push = pushes[name]
-        size = f"{push:+.2f}" if attributions.scale == "log-odds" else f"{push:+.1%}"
+        size = f"{push:+.1%}" if attributions.scale == "probability" else f"{push:+.2f}"
         phrase = f"{variable_named(name, codebook).label} ({worded[name]}; {size})"
         reasons.setdefault("raised" if push > 0 else "lowered", []).append(phrase)
     method, quantity = _method_name(attributions), f"{attributions.scale} of {outcome_name(label)}"
@@ -65,8 +65,8 @@ def conflict_sentences(
     if not opposed:
         return []
     return [
-        f"{_method_name(first)} and {_method_name(second)} disagree on whether the probability of "
-        f"{outcome_name(label)} is raised or lowered by {in_series(opposed)}."
+        f"{_method_name(first)} and {_method_name(second)} disagree on whether these speak for or "
+        f"against {outcome_name(label)}: {'; '.join(opposed)}."
     ]
 
 

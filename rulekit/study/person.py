@@ -28,7 +28,7 @@ from rulekit.study.inputs import checked_development, development_cohort
 from rulekit.study.overview import CohortOverview, TaskOverview
 from rulekit.study.predict import predict
 from rulekit.study.settings import Settings
-from rulekit.study.subject import Subject, find_person, subject_of
+from rulekit.study.subject import Subject, find_person, progression_setting, subject_of
 from rulekit.study.table import Cell, Table
 from rulekit.task.question import in_years
 
@@ -64,7 +64,8 @@ class Explanation:
     side : {"train", "test", "outside"} or None
         Whether the models saw this person. None for a saved model, which holds no identifiers.
     risks : dict or None
-        The probability of each class. A card's risks by year are in ``rule_models``.
+        The probability of each class. None in a comparison of groups at a horizon, and for a
+        card whose risks are by year: those are in ``rule_models``.
     base : float or None
         The classifier's average output for ``prediction``, on ``scale``. SHAP's values add to it.
     lime_fit : float or None
@@ -122,7 +123,9 @@ class Explanation:
         values, labels, worded = zip(
             *((row.shap, row.label, row.answer) for row in self.contributions), strict=True
         )
-        return shap.Explanation(np.array(values), self.base, np.array(worded), feature_names=labels)
+        return shap.Explanation(
+            np.array(values), self.base, display_data=np.array(worded), feature_names=labels
+        )
 
     def tables(self) -> list[Table]:
         """Return the classifier's table, then one for each rule model."""
@@ -154,8 +157,7 @@ def explain_person(
     Raises
     ------
     InputError
-        If the person is known to be outside the model's population, or the task only compares
-        groups chosen by a later diagnosis.
+        If the person is known to be outside the model's population.
 
     Examples
     --------
@@ -179,9 +181,10 @@ def explain_person(
 def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -> Explanation:
     task, codebook, seed = subject.task, subject.task.codebook, settings.seed
     explained = subject.pipeline, subject.row, subject.background
-    shap = (package_shap if settings.explainer == "packages" else shap_values)(
-        *explained, seed=seed
-    )
+    by_shap = package_shap if settings.explainer == "packages" else shap_values
+    shap = by_shap(*explained, seed=seed)
+    if not task.is_risk and shap.scale == "probability":
+        shap = replace(shap, scale="score")
     risks = {label: float(shap.probabilities[0, shap.place_of(label)]) for label in task.classes}
     label = max(risks, key=risks.__getitem__)
     lime = package_lime(*explained, seed=seed, labels=[label])
@@ -199,13 +202,13 @@ def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -
         outcome=subject.outcome,
         model=subject.model,
         prediction=label,
-        risks=risks,
+        risks=risks if task.is_risk else None,
         base=float(shap.base[0, shap.place_of(label)]),
         scale=shap.scale,
         lime_fit=float(lime.fit.r2[0, 0]) if lime.fit else None,
         contributions=tuple(_contributions(subject, shap, lime, worded, seed)),
         rule_models=subject.traces,
-        summary=tuple(_summary(subject, risks)),
+        summary=tuple(_summary(subject, label, risks)),
         sentences=(
             *reason_sentences(shap, label, codebook, worded),
             *conflict_sentences(shap, lime, label, codebook),
@@ -226,13 +229,21 @@ def _contributions(
         yield Contribution(name, variable.label, worded[name], by_shap, by_lime, spread[name])
 
 
-def _summary(subject: Subject, risks: dict[str, float]) -> Iterator[str]:
-    yield f"The classifier ({find_model(subject.model).title}) gives {_probabilities(risks)}."
-    if competing := subject.task.competing:
-        yield f"Stable includes those for whom {competing} comes first."
+def _summary(subject: Subject, label: str, risks: dict[str, float]) -> Iterator[str]:
+    task, classifier = subject.task, f"The classifier ({find_model(subject.model).title})"
+    if task.is_risk:
+        yield f"{classifier} gives {_probabilities(risks)}."
+    else:
+        yield f"{classifier} finds this person more like the {label} group."
+        yield (
+            f"The groups were chosen by their diagnosis {in_years(task.horizon)} later, so no "
+            f"score here says what will become of anyone: use {progression_setting(task.subset)}."
+        )
+    if task.competing:
+        yield f"Stable includes those for whom {task.competing} comes first."
     if subject.outcome:
         yield f"The recorded outcome is {subject.outcome}."
-    yield f"This holds among {subject.task.population}."
+    yield f"This holds among {task.population}."
     yield _SIDES[subject.side]
     if (blank := int(subject.row.isna().sum(axis=None))) > subject.row.size / 2:
         yield f"{blank} of its {subject.row.size} answers were missing, and were filled in."
@@ -280,10 +291,10 @@ def _contribution_table(explanation: Explanation) -> Table:
         summed = sum(row.shap for row in rest)
         rows.append({"Variable": f"{len(rest)} more", "Answer": "", "SHAP": summed, "LIME": ""})
     note = (
-        f"SHAP: the change in {explanation.scale} from an average of {explanation.base:.3f}. LIME: "
-        "the change in probability from any other answer, by a line that accounts for "
-        f"{percent(explanation.lime_fit)} of the model near this person. Over ten seeds its values "
-        f"span up to {max(row.lime_seeds.high - row.lime_seeds.low for row in shown):.3f}."
+        f"SHAP is the change in {explanation.scale} from an average of {explanation.base:.3f}. "
+        "LIME is the change from any other answer, by a line that accounts for "
+        f"{percent(explanation.lime_fit)} of the model near this person; seeds move it by up to "
+        f"{max(row.lime_seeds.high - row.lime_seeds.low for row in shown):.3f}."
     )
     formats = dict.fromkeys(("SHAP", "LIME"), "+.3f")
     title = f"What pushes the classifier toward {outcome_name(explanation.prediction)}"
@@ -291,19 +302,19 @@ def _contribution_table(explanation: Explanation) -> Table:
 
 
 def _rule_table(traced: RuleTrace) -> Table:
-    heading, shown, is_vote = f"Adds to {traced.call}", traced.call, traced.method == "furia"
-    rows: list[dict[str, Cell]] = [
-        {"Rule": f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}", "Is": rule.state}
-        | ({heading: rule.adds[shown]} if rule.adds and shown else {})
-        for rule in traced.rules
-        if not is_vote or any((rule.adds or {}).values())
-    ]
-    table = _trace_table(traced, rows, {heading: "+.1%"})
-    if not (traced.base and traced.risks and shown):
+    """List the rules by how far each moves the predicted class."""
+    label, is_vote = traced.call or "", traced.method == "furia"
+    heading, rows = f"Adds to {label}", list[dict[str, Cell]]()
+    for rule in sorted(traced.rules, key=lambda rule: -abs(rule.adds[label]) if rule.adds else 0):
+        if not (is_vote and rule.adds) or any((rule.adds or {}).values()):
+            row = {"Rule": f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}", "Is": rule.state}
+            rows.append({**row, **({heading: rule.adds[label]} if rule.adds else {})})
+    table = replace(_trace_table(traced, rows), formats={heading: "+.3f"}, ranked=True)
+    if not traced.base:
         return table
+    total = traced.base[label] + sum(rule.adds[label] for rule in traced.rules if rule.adds)
     start = "that the votes leave open" if is_vote else "before any rule"
-    base, total = percent(traced.base[shown], 1), percent(traced.risks[shown], 1)
-    note = f"With the {base} {start}, these add up to {total}."
+    note = f"All of them, with the {traced.base[label]:.3f} {start}, come to {total:.3f}."
     if is_vote:
         note += " Only rules with a vote are shown, and one that is nearly met can have one."
     return replace(table, notes=[note, *table.notes])
@@ -322,19 +333,21 @@ def _card_table(traced: RuleTrace) -> Table:
     total = " to ".join(map(str, dict.fromkeys(traced.points or ())))
     most = sum(item.most for item in traced.items)
     rows.append({"Item": "Total", "Answer": "", "Points": total, "Most": most})
-    return _trace_table(traced, rows, {})
+    return _trace_table(traced, rows)
 
 
-def _trace_table(traced: RuleTrace, rows: list[dict[str, Cell]], formats: dict[str, str]) -> Table:
+def _trace_table(traced: RuleTrace, rows: list[dict[str, Cell]]) -> Table:
     # A saved model has no search for a change, and its outcome is already the summary.
     notes = [_outcome_sentence(traced), traced.sentence] if traced.smallest_change else []
     notes = notes[:1] if traced.withheld else notes
-    return Table(traced.method, _method_title(traced), rows, (), notes, True, formats, "brief")
+    return Table(traced.method, _method_title(traced), rows, (), notes, True, level="brief")
 
 
 def _outcome_sentence(traced: RuleTrace) -> str:
     if traced.withheld:
-        return "No risk is given, because too many answers are missing."
+        return "Too many answers are missing for a result."
+    if traced.call and not traced.risks:
+        return f"The rules find this person more like the {traced.call} group."
     if traced.total is None:
         return f"The rules give {_probabilities(traced.risks or {})}."
     total = f"The total is {traced.total:.3g}"

@@ -95,17 +95,19 @@ def with_change(model: RuleModel, row: pd.DataFrame, analysis: Analysis) -> Rule
     change = smallest_change(
         model, row, train.codebook, fixed=fixed, background=background, y=train.y
     )
-    return replace(
-        trace(model, row, train.codebook, train.classes),
-        smallest_change=change,
-        sentence=counterfactual_sentence(change, train.codebook),
-    )
+    traced = trace(model, row, train.codebook, train.classes)
+    if not train.is_risk:
+        traced = replace(traced, risks=None, card_risks=())
+    sentence = counterfactual_sentence(change, train.codebook)
+    return replace(traced, smallest_change=change, sentence=sentence)
 
 
 def row_in(cohort: Cohort, task: Task, settings: Settings, key: str) -> pd.DataFrame | None:
     """Return the person's predictors, or None if they are known to be outside the population."""
     if key in scored_rows(task).index:
         return scored_rows(task).loc[[key]].head(1)
+    if not task.is_risk:  # a comparison of groups is about their members alone
+        return None
     cohort = completed(cohort, harmonise=settings.harmonise, conversions=settings.conversions)
     is_diagnosis = task.follow_up is None and not task.horizon
     visits = visits_of(cohort.with_nearest_measurements() if is_diagnosis else cohort)
@@ -124,20 +126,21 @@ def row_in(cohort: Cohort, task: Task, settings: Settings, key: str) -> pd.DataF
     return predictor_table(cohort, visit, list(task.X))
 
 
+def progression_setting(subset: str) -> str:
+    """Name the task that says what may become of the people in a comparison of groups."""
+    return "`subset='mci_progression'`" if subset == "mci_ad" else "`subset='nc_progression'`"
+
+
 def _own_task(cohort: Cohort, settings: Settings, key: str) -> tuple[Settings, Task, pd.DataFrame]:
-    """Return the first task whose probabilities apply to this person, and their row in it."""
+    """Return the first task whose population holds this person, and their row in it."""
     tasks = []
     for asked in _candidates(cohort, settings):
         tasks.append(task := make_task(cohort, asked))
-        if not task.is_risk:
-            better = "mci_progression" if task.subset == "mci_ad" else "nc_progression"
-            raise InputError(
-                f"{task.title} compares two groups chosen by a later diagnosis, so it gives no "
-                f"person's risk. Use `subset={better!r}`."
-            )
         if (row := row_in(cohort, task, asked, key)) is not None:
             return asked, task, row
     remedy = "another `subset`, or a wider `where`" if settings.where else "another `subset`"
+    if not tasks[0].is_risk:
+        remedy = progression_setting(tasks[0].subset)
     raise InputError(
         f"This person is not among {tasks[0].population}. No prediction of that model holds for "
         f"them. Explain someone else, or use {remedy}."

@@ -5,8 +5,8 @@ from lime.lime_tabular import LimeTabularExplainer
 from sklearn.linear_model import Ridge
 
 from rulekit.errors import InputError
-from rulekit.explain.local import lime_spread, lime_values
-from rulekit.explain.packages import LIME_SAMPLES, package_lime
+from rulekit.explain.local import LIME_SAMPLES, lime_spread, lime_values
+from rulekit.explain.packages import package_lime
 from tests.explain.planted import Formula
 
 
@@ -89,11 +89,21 @@ def test_a_constant_model_is_fitted_perfectly(cohort):
 
 def test_spread_is_that_of_separate_runs(cohort, forest):
     X = cohort[0]
-    runs = [package_lime(forest, X[:1], X, seed=s).to_frame("AD").memory.item() for s in (4, 5, 6)]
+    runs = [lime_values(forest, X[:1], X, seed=s).to_frame("AD").memory.item() for s in (4, 5, 6)]
     spread = lime_spread(forest, X[:1], X, "AD", seed=4, n_seeds=3)["memory"]
     assert (spread.low, spread.high) == (min(runs), max(runs))
     assert (spread.mean, spread.sd) == pytest.approx((np.mean(runs), np.std(runs, ddof=1)))
     assert 0 < spread.sd < abs(spread.mean) / 5
+
+
+def test_the_lime_package_varies_over_seeds_about_as_much(cohort, forest):
+    X = cohort[0]
+    runs = pd.concat(
+        package_lime(forest, X[:1], X, seed=seed, labels=["AD"]).to_frame("AD")
+        for seed in range(10)
+    )
+    ours = np.mean([spread.sd for spread in lime_spread(forest, X[:1], X, "AD").values()])
+    assert ours == pytest.approx(runs.std().mean(), rel=0.3)  # two estimates, each from ten runs
 
 
 def test_bad_settings_are_named(cohort, forest):

@@ -69,8 +69,7 @@ def test_a_conflict_names_both_methods_and_only_the_answers_in_dispute():
     shap = attributions_of(PERSON, pd.DataFrame([pushes]))
     other = attributions_of(PERSON, pd.DataFrame([pushes | {"mmse": -0.05, "apathy": -0.1}]))
     assert conflict_sentences(shap, replace(other, method="decomposition"), "AD", CODEBOOK) == [
-        "SHAP and decomposition disagree on whether the probability of AD is raised or lowered by "
-        "MMSE."
+        "SHAP and decomposition disagree on whether these speak for or against AD: MMSE."
     ]
     assert conflict_sentences(shap, shap, "AD", CODEBOOK) == []
 

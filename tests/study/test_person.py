@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from rulekit.cohort.synthetic.demo import synthetic_cohort
 from rulekit.errors import InputError
 from rulekit.explain.packages import package_lime
+from rulekit.report.terminal import show
 from rulekit.rules.saved import SavedRules
 from rulekit.rules.score.survival import RuleScoreSurvival
 from rulekit.study.config import load_settings
@@ -50,11 +52,6 @@ def test_every_account_adds_up_and_lime_is_the_packages(cohort):
     assert {row.variable: row.lime for row in explained.contributions} == lime.to_dict()
 
 
-def test_someone_with_mci_gets_a_task_that_holds_them(cohort):
-    settings = load_settings(**QUICK | {"methods": ["sirus"]})
-    assert subject_of(cohort, settings, first_with(cohort, "MCI")).task.subset == "nc_mci_ad"
-
-
 @pytest.mark.parametrize(
     ("diagnosis", "options", "message"),
     [
@@ -62,7 +59,7 @@ def test_someone_with_mci_gets_a_task_that_holds_them(cohort):
         ("AD", {"subset": "mci_progression"}, "not among people"),
         ("AD", {"subset": "nc_mci_ad", "horizon": 2}, "not among people"),
         ("AD", {"where": "MEMORY == 0"}, "wider `where`"),
-        ("NC", {"subset": "nc_ad", "horizon": 4}, "nc_progression"),
+        ("AD", {"subset": "nc_ad", "horizon": 4}, "not among people.*nc_progression"),
     ],
 )
 def test_no_prediction_is_given_that_does_not_hold_for_the_person(
@@ -70,6 +67,28 @@ def test_no_prediction_is_given_that_does_not_hold_for_the_person(
 ):
     with pytest.raises(InputError, match=message):
         explain_person(first_with(cohort, diagnosis), load_settings(**QUICK, **options), cohort)
+
+
+def test_two_groups_at_a_horizon_are_compared_with_no_word_of_risk(cohort):
+    task = cohort.task("nc_ad", horizon=2)
+    settings = load_settings(**QUICK, subset="nc_ad", horizon=2)
+    explained = explain_person(task.y.index[task.y == "NC"][0], settings, cohort)
+    assert "more like the NC group" in explained.summary[0]
+    assert [model.risks for model in (explained, *explained.rule_models)] == [None] * 3
+    notes = [note for table in explained.tables() for note in table.notes]
+    said = " ".join([*explained.summary, *explained.sentences, *notes])
+    assert not re.search(r"risk|probabilit|\d% for", said)
+
+
+def test_rules_come_strongest_first_and_the_terminal_fits_a_screen(cohort, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    settings = load_settings(**QUICK | {"methods": ["car", "sirus"]})
+    explained = explain_person(first_with(cohort, "MCI"), settings, cohort)
+    assert explained.task.subset == "nc_mci_ad"  # the usual task does not hold this person
+    sizes = explained.tables()[1].to_frame().iloc[:, -1].abs()
+    assert sizes.is_monotonic_decreasing
+    show(explained)
+    assert len(capsys.readouterr().out.splitlines()) <= 67
 
 
 def test_someone_with_no_diagnosis_is_explained_as_an_outsider(cohort):
