@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from rulekit.errors import InputError
+from rulekit.task.variables import FEWEST_PEOPLE
 
-FEWEST = 10
+FEWEST = FEWEST_PEOPLE
 """No mean, quantile, curve or verdict comes from fewer people."""
 
 

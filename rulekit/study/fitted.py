@@ -24,7 +24,7 @@ from rulekit.rules.model import RuleModel, Side
 from rulekit.rules.registry import make_learner
 from rulekit.study.fitting import Choice, Trainer
 from rulekit.study.overview import circular, counted
-from rulekit.study.settings import Settings
+from rulekit.study.settings import Settings, TaskSettings
 from rulekit.study.steps.selection import Selected, select_features
 from rulekit.task.build import build_task
 from rulekit.task.task import Task
@@ -168,7 +168,7 @@ class Analysis:
         return {name: grid[name] for name in grid if name not in self.settings.parameters(model)}
 
 
-def make_task(cohort: Cohort, settings: Settings, known_levels: Codebook | None = None) -> Task:
+def make_task(cohort: Cohort, settings: TaskSettings, known_levels: Codebook | None = None) -> Task:
     """Return the task that the settings name. ``known_levels`` are kept however rare they are."""
     options = settings.task_options()
     if not (settings.subset or cohort.target or cohort.event):  # a recipe's own task comes first

@@ -16,7 +16,7 @@ from rulekit.evaluate.metrics import accuracy_and_auc
 from rulekit.models.registry import classifier_steps, preparation_steps
 from rulekit.models.resampling import Rows, resample
 from rulekit.study.overview import counted
-from rulekit.study.settings import Settings
+from rulekit.study.settings import FitSettings, SelectionSettings
 from rulekit.task.task import Task
 
 _TABLES_KEPT = 8
@@ -33,7 +33,7 @@ class Choice:
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: str, columns: Sequence[str], settings: Settings) -> Self:
+    def of(cls, model: str, columns: Sequence[str], settings: FitSettings) -> Self:
         imputer, resampler = settings.prepare.imputer, settings.prepare.resampler
         return cls(model, tuple(columns), imputer, resampler, settings.parameters(model))
 
@@ -41,7 +41,7 @@ class Choice:
 class Fitter:
     """Fits on ``train`` alone. Imputing can cost more than a classifier, so choices share it."""
 
-    def __init__(self, train: Task, settings: Settings, n_jobs: int) -> None:
+    def __init__(self, train: Task, settings: FitSettings, n_jobs: int) -> None:
         self.train, self._settings, self._n_jobs = train, settings, n_jobs
         self.prepared = lru_cache(_TABLES_KEPT)(self._prepared)
 
@@ -67,22 +67,15 @@ class Fitter:
 
     def _prepared(self, columns: tuple[str, ...], imputer: str) -> tuple[Pipeline, pd.DataFrame]:
         train, settings = self.train, self._settings
-        preparation = Pipeline(
-            preparation_steps(
-                train.codebook,
-                settings.seed,
-                settings.outliers,
-                settings.prepare.rare_share,
-                imputer,
-            )
-        )
+        cleaning = settings.outliers, settings.prepare.rare_share, imputer
+        preparation = Pipeline(preparation_steps(train.codebook, settings.seed, *cleaning))
         return preparation, preparation.fit_transform(train.X[list(columns)], train.y)
 
 
 class Fold(Fitter):
     """Some of the training people, and the others of them that a choice is judged on."""
 
-    def __init__(self, train: Task, held_out: Task, settings: Settings, n_jobs: int) -> None:
+    def __init__(self, train: Task, held_out: Task, settings: FitSettings, n_jobs: int) -> None:
         super().__init__(train, settings, n_jobs)
         self.held_out = held_out
         self.encoded = lru_cache(_TABLES_KEPT)(self._encode)
@@ -126,7 +119,7 @@ class Trainer(Fitter):
         return max(tried, key=self.auc) if grid else choice
 
 
-def inner_folds(train: Task, settings: Settings) -> list[tuple[Task, Task]]:
+def inner_folds(train: Task, settings: SelectionSettings) -> list[tuple[Task, Task]]:
     """Divide the training people by person, with every class on both sides of every fold."""
     pairs = list(train.folds(settings.inner_folds, settings.seed))
     if any(min(side.class_counts().values()) == 0 for pair in pairs for side in pair):

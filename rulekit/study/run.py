@@ -251,10 +251,11 @@ def study_tasks(
     """Return each task's result, or why the data cannot answer it. The longest start first."""
     cores = each[0].jobs or cpu_count()
     workers = min(cores, len(each))
-    order = sorted(range(len(each)), key=lambda place: _effort(each[place]), reverse=True)
+    is_large = len(cohort.people) >= _LARGE
+    order = sorted(range(len(each)), key=lambda place: _effort(each[place], is_large), reverse=True)
     queue = [each[place].model_copy(update={"jobs": cores // workers}) for place in order]
     # Large tasks run mostly in compiled code, so a few can share one process and its memory.
-    prefer = "threads" if len(cohort.people) >= _LARGE and workers <= _MOST_THREADS else None
+    prefer = "threads" if is_large and workers <= _MOST_THREADS else None
     # Without max_nbytes=None, joblib would write participants' rows to a temporary folder.
     parallel = Parallel(workers, prefer=prefer, return_as="generator", max_nbytes=None)
     with threadpool_limits(1):  # or the first thread to finish would lift the others' limit
@@ -265,10 +266,10 @@ def study_tasks(
     return [done[order.index(place)] for place in range(len(order))]
 
 
-def _effort(settings: Settings) -> tuple[bool, int]:
-    """Baseline tasks have the most people, and three classes take longer than two."""
+def _effort(settings: Settings, is_large: bool) -> tuple[bool, int]:
+    """In a large cohort baseline tasks take longest; in a small one, those that need folds."""
     subset = find_subset(str(settings.subset))
-    return not (settings.horizon or subset.is_progression), len(subset.classes)
+    return bool(settings.horizon or subset.is_progression) != is_large, len(subset.classes)
 
 
 def _asked(cohort: Cohort, settings: Settings) -> Question | str:

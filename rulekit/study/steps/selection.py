@@ -14,7 +14,7 @@ from rulekit.prepare.cramers import CramersVPruner
 from rulekit.prepare.filters import ColumnFilter, sparse_rows
 from rulekit.prepare.rfe import RfeSelector
 from rulekit.study.fitting import inner_folds
-from rulekit.study.settings import Settings
+from rulekit.study.settings import SelectionSettings
 from rulekit.task.task import Task
 
 RANKERS = {"rf": "rf", "svm": "linear_svm", "gb": "gb"}
@@ -76,7 +76,7 @@ class Selected:
 
 
 def select_features(
-    train: Task, settings: Settings, n_jobs: int, selecting: Task | None = None
+    train: Task, settings: SelectionSettings, n_jobs: int, selecting: Task | None = None
 ) -> Selected:
     """Select on ``train``, or on ``selecting`` if given, and drop its mostly missing rows."""
     prepare, source = settings.prepare, selecting or train
@@ -100,7 +100,7 @@ def _without_sparse(task: Task, columns: list[str], max_missing: float) -> Task:
 
 
 def eliminate(
-    train: Task, candidates: Sequence[str], ranker: str, settings: Settings, n_jobs: int
+    train: Task, candidates: Sequence[str], ranker: str, settings: SelectionSettings, n_jobs: int
 ) -> tuple[RfeSelector, Elimination]:
     """Eliminate recursively, down to the size that is set or else that does best in the folds."""
     size = settings.selection.n_features
@@ -119,7 +119,7 @@ def eliminate(
 
 
 def _choose(
-    train: Task, kept: list[str], filtered: dict[str, str], settings: Settings, n_jobs: int
+    train: Task, kept: list[str], filtered: dict[str, str], settings: SelectionSettings, n_jobs: int
 ) -> Selection:
     pruner = CramersVPruner(settings.prepare.cramers_v, settings.prepare.keep, train.codebook)
     candidates = tuple(pruner.fit(train.X[kept], train.y).selected_)
@@ -142,7 +142,11 @@ def _choose(
 
 
 def _by_boruta(
-    train: Task, pruner: CramersVPruner, dropped: dict[str, str], settings: Settings, n_jobs: int
+    train: Task,
+    pruner: CramersVPruner,
+    dropped: dict[str, str],
+    settings: SelectionSettings,
+    n_jobs: int,
 ) -> Selection:
     chosen, candidates = settings.selection, tuple(pruner.selected_)
     boruta = BorutaSelector(

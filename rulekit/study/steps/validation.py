@@ -20,7 +20,7 @@ from rulekit.rules.registry import METHODS
 from rulekit.rules.spans import Span, spans_of
 from rulekit.study.fitted import Analysis, make_task
 from rulekit.study.overview import TaskOverview, class_mix, repeat_notes
-from rulekit.study.settings import Settings
+from rulekit.study.settings import TaskSettings
 from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
 from rulekit.study.steps.scoring import score_classifiers
 from rulekit.task.build import index_visits
@@ -125,7 +125,7 @@ def external_task(
     external: Cohort,
     variables: Codebook,
     classes: tuple[str, ...],
-    settings: Settings,
+    settings: TaskSettings,
     spans: Sequence[Span] = (),
 ) -> Task:
     """Return the same question in the external cohort, on those of ``variables`` that it holds.
@@ -150,12 +150,7 @@ def external_task(
     positive = (
         classes[-1] if external.target and (first["diagnosis"] == classes[-1]).any() else None
     )
-    task = task_on(
-        external,
-        held,
-        settings.model_copy(update={"positive": positive}),
-        variables,
-    )
+    task = task_on(external, held, settings.model_copy(update={"positive": positive}), variables)
     if not set(classes) & set(task.classes):
         raise InputError(
             f"{external.name} has the classes {', '.join(task.classes)}, not "
@@ -172,7 +167,7 @@ def external_task(
 def task_on(
     cohort: Cohort,
     variables: Sequence[str],
-    settings: Settings,
+    settings: TaskSettings,
     known_levels: Codebook | None = None,
 ) -> Task:
     """Return the task with exactly these variables. Any may be measured, as none is fitted."""
