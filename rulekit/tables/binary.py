@@ -19,8 +19,8 @@ from rulekit.tables.source import (
     Source,
     ValueLabels,
     damage_reported,
-    printable,
     tidy,
+    without_controls,
 )
 
 if TYPE_CHECKING:
@@ -56,7 +56,9 @@ class LoadedSource(Source):
     @cached_property
     def value_labels(self) -> ValueLabels:
         return {
-            printable(name): {code: printable(words) for code, words in labels.items()}
+            without_controls(name): {
+                code: without_controls(words) for code, words in labels.items()
+            }
             for name, labels in self._loaded.value_labels.items()
         }
 
@@ -118,7 +120,7 @@ def _chosen(
     """Return the sheet or data frame to read: the only one, or the one that ``choose`` names."""
     chosen = next(iter(headers)) if len(headers) == 1 else choose and choose(name, headers)
     if chosen is None:
-        sheets = printable(", ".join(headers)) or "none"
+        sheets = without_controls(", ".join(headers)) or "none"
         raise InputError(
             f"{name} needs one {part} of data. It has: {sheets}. Name a "
             f"`target` that only one {part} holds, or save that {part} as a file of its own."

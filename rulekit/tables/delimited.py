@@ -22,11 +22,12 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last takes any byte
 
 
 class DelimitedSource(Source):
-    """A text file, gzipped if its name says so."""
+    """A text file, gzipped if its name says so. Its ``size`` in bytes is only a hint."""
 
-    def __init__(self, name: str, open_bytes: Callable[[], IO[bytes]]) -> None:
+    def __init__(self, name: str, open_bytes: Callable[[], IO[bytes]], size: int = 0) -> None:
         super().__init__(name)
         self._open_bytes = open_bytes
+        self._size = size
 
     @contextmanager
     def _open_unpacked(self) -> Iterator[IO[bytes]]:
@@ -92,10 +93,15 @@ class DelimitedSource(Source):
         for part in self._parsed_parts(keys, numbers):
             start, end = end, end + part.height
             for key, column in floats.items():
-                column.resize(end, refcheck=False)
-                column[start:] = part[key].to_numpy()
+                if not start:  # room for as many rows as the first part suggests, made only once
+                    floats[key] = column = np.empty(int(end * (1 + self._size / _PART_BYTES)))
+                if len(column) < end:
+                    column.resize(end, refcheck=False)
+                column[start:end] = part[key].to_numpy()
             texts.append(part.drop(floats))
-        gathered = [pl.Series(key, column, nan_to_null=True) for key, column in floats.items()]
+        gathered = [
+            pl.Series(key, column[:end], nan_to_null=True) for key, column in floats.items()
+        ]
         return pl.DataFrame([*gathered, *pl.concat(texts)])[keys]
 
     def _parsed_parts(self, keys: list[str], numbers: set[str]) -> Iterator[pl.DataFrame]:

@@ -75,6 +75,9 @@ def _has_quoted_rows(sample: str) -> bool:
 
 def _separator(sample: str) -> str:
     separators = " " if _SPACED_HEADER.match(sample) else _SEPARATORS
+    separators = "".join(mark for mark in separators if mark in sample) or ","
+    if len(separators) == 1:
+        return separators
     return max(separators, key=lambda separator: _regularity(_first_rows(sample, separator)[0]))
 
 

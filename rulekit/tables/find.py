@@ -52,10 +52,10 @@ def _is_listed(name: PurePath, suffixes: set[str]) -> bool:
 def _in_file(path: Path, name: str, choose: SheetChooser | None) -> list[Source]:
     if path.suffix.lower() == ".zip":
         return _in_zip(path, name, choose)
-    check_size(name, path.stat().st_size)
+    check_size(name, size := path.stat().st_size)
     if path.name.lower().endswith(_TARS):
         return _in_tar(path, name, choose)
-    return [_source(name, lambda: path.open("rb", buffering=1 << 20), choose)]
+    return [_source(name, lambda: path.open("rb", buffering=1 << 20), choose, size)]
 
 
 def _in_tar(path: Path, name: str, choose: SheetChooser | None) -> list[Source]:
@@ -96,8 +96,10 @@ def _open_member(path: Path, member: str) -> IO[bytes]:
             raise InputError(f"{member} in {path.name} cannot be unpacked. Unzip it.") from error
 
 
-def _source(name: str, open_bytes: Callable[[], IO[bytes]], choose: SheetChooser | None) -> Source:
+def _source(
+    name: str, open_bytes: Callable[[], IO[bytes]], choose: SheetChooser | None, size: int = 0
+) -> Source:
     suffix = PurePath(name).suffix.lower()
     if suffix in LOADED_SUFFIXES:
         return LoadedSource(name, partial(load_file, name, open_bytes, suffix, choose))
-    return DelimitedSource(name, open_bytes)
+    return DelimitedSource(name, open_bytes, size)

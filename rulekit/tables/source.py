@@ -61,7 +61,7 @@ class Source(ABC):
     """One table. Nothing is read before it is needed, so a bad file fails only when used."""
 
     def __init__(self, name: str) -> None:
-        self.name = printable(name)
+        self.name = without_controls(name)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -72,7 +72,7 @@ class Source(ABC):
                 f"{self.name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. "
                 "Keep only the columns that you need."
             )
-        names = [" ".join(printable(name).split()) for name in header]
+        names = [" ".join(without_controls(name).split()) for name in header]
         names = [name or f"Unnamed: {i}" for i, name in enumerate(names)]
         # polars takes a name like "^a$" for a pattern, even a Series' own.
         return [f"{name} (column)" if name[0] + name[-1] == "^$" else name for name in names]
@@ -103,8 +103,8 @@ class Source(ABC):
         keys = {str(position[name]): name for name in columns}
         with damage_reported(self.name):
             cells = self._cells(list(keys), {key for key in keys if keys[key] in numbers})
-        odd = [c for c in cells if c.dtype == pl.String and c.str.contains(_ODD).any()]
-        cells = cells.with_columns(self._printable(column) for column in odd)
+        if _any_cell(cells, _ODD):
+            cells = cells.with_columns(self._tidied(c) for c in cells if c.dtype == pl.String)
         filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         cells = cells if filled.all() else cells.filter(filled)
         if cells.schema.get("0") == pl.String and _ends_with_total(cells["0"]):
@@ -116,7 +116,7 @@ class Source(ABC):
         cells.columns = list(keys.values())
         return filled.arg_true() + 1, cells
 
-    def _printable(self, column: pl.Series) -> pl.Series:
+    def _tidied(self, column: pl.Series) -> pl.Series:
         where = f"Column {self.columns[int(column.name)]!r} of {self.name}"
         if column.str.contains(_UNDECODABLE, literal=True).any():
             raise InputError(f"{where} has garbled letters. Save it as 'CSV UTF-8'.")
@@ -128,12 +128,14 @@ class Source(ABC):
     def _with_marks_settled(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Let the other columns say what 1,234 means, and refuse 7.280 beside decimal commas."""
         text = cells.select(pl.col(pl.String))
+        if not _any_cell(text, r"\d,\d"):
+            return cells
         sample = text.head(SAMPLE_ROWS)
         commas = [column.str.contains(DECIMAL_COMMA).sum() for column in sample]
         if max(commas, default=0) > _LEAST_TELLING_SHARE * len(sample):
             for column in filter(points_may_mark_thousands, text):
                 raise ambiguous_point(self.columns[int(column.name)])
-        if any(commas) or not any(column.str.contains(_DECIMAL_POINT).any() for column in sample):
+        if any(commas) or not _any_cell(sample, _DECIMAL_POINT):
             return cells
         return cells.with_columns(
             column.str.replace_all(",", "").zip_with(is_grouped, column)
@@ -157,7 +159,7 @@ def tidy(key: str) -> pl.Expr:
     return pl.when(~text.is_in([*_BLANKS, _END_OF_FILE])).then(text)
 
 
-def printable(text: str) -> str:
+def without_controls(text: str) -> str:
     """Return ``text`` without what a terminal would obey, or nobody can see."""
     return re.sub(_UNPRINTABLE, "", text)
 
@@ -184,6 +186,12 @@ def damage_reported(name: str, *also: type[Exception]) -> Iterator[None]:
         likely = "it is cut off, damaged or in another format"
         cause = getattr(error, "strerror", None) or likely
         raise InputError(f"{name} cannot be read: {cause}. Download or export it again.") from error
+
+
+def _any_cell(cells: pl.DataFrame, pattern: str) -> bool:
+    """Search all the text at once, since a pattern is compiled anew for each column."""
+    text = [column for column in cells if column.dtype == pl.String]
+    return bool(text) and pl.concat(text, rechunk=True).str.contains(pattern).any()
 
 
 def _ends_with_total(first_column: pl.Series) -> bool:
