@@ -36,7 +36,7 @@ class ClassWeights:
         return self.mass.sum(axis=0) / self.mass.sum()
 
     def side(self, members: NDArray[np.bool_]) -> Side:
-        return Side.of(np.count_nonzero(members), members @ self.mass)
+        return Side.of(int(np.count_nonzero(members)), members @ self.mass)
 
     def shares(self, members: NDArray[np.bool_]) -> Floats:
         """Return the class shares among ``members``, or the base rate if there is nobody."""

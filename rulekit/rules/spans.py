@@ -79,5 +79,5 @@ def _coarse_range(ordered: Floats) -> tuple[float, float, float]:
         digit = min(place, exact.adjusted() + 1 - digits)  # or a small number would become zero
         return float(exact.scaleb(-digit).to_integral(rounding).scaleb(digit)) + 0.0
 
-    middle = rounded(middle, ROUND_HALF_EVEN, digits=2)
-    return rounded(low, ROUND_FLOOR), middle, rounded(high, ROUND_CEILING)
+    median = rounded(middle, ROUND_HALF_EVEN, digits=2)
+    return rounded(low, ROUND_FLOOR), median, rounded(high, ROUND_CEILING)

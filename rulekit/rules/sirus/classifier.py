@@ -119,8 +119,8 @@ class SirusClassifier(RuleClassifier):
                 stacklevel=3,
             )
         ranked = forest.rules(tested=self.mtry is None and self.combine != "mean")
-        if self.p0_ is not None:
-            kept = dict(islice(takewhile(lambda x: x[1] > self.p0_, ranked), self.max_rules))
+        if (p0 := self.p0_) is not None:
+            kept = dict(islice(takewhile(lambda x: x[1] > p0, ranked), self.max_rules))
         elif len(self.classes_) > 2:
             kept = _of_each_class(dict(islice(ranked, _POOL * self.n_rules)), self.n_rules)
         else:
