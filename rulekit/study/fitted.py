@@ -55,14 +55,14 @@ class Analysis:
         self._is_resample = resample
         self.test, self.settings = test, settings
         self.n_jobs = settings.jobs or cpu_count()
-        self._unfiltered, self._selecting = train, selecting
+        self._unfiltered, self.selecting = train, selecting
         self._choices: dict[tuple[str, tuple[str, ...]], Choice] = {}
         self._classifiers: dict[tuple[str, tuple[str, ...]], Pipeline] = {}
         self._learners: dict[str, RuleClassifier] = {}
 
     @cached_property
     def selection(self) -> Selected:
-        selected = select_features(self._unfiltered, self.settings, self.n_jobs, self._selecting)
+        selected = select_features(self._unfiltered, self.settings, self.n_jobs, self.selecting)
         if not self._is_resample:
             _check_size(selected.train, self.test)
         return selected
@@ -94,7 +94,7 @@ class Analysis:
 
     def resampled(self, train: Task, test: Task, settings: Settings) -> "Analysis":
         """Return the analysis of other people, with nothing yet fitted, on one core."""
-        selecting = self._selecting
+        selecting = self.selecting
         if selecting is not None:
             selecting = selecting.take(selecting.y.index.difference(test.outcome.people))
         rounds = min(settings.selection.rounds, _RESAMPLED_ROUNDS)

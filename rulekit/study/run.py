@@ -29,7 +29,7 @@ from rulekit.task.subsets import find_subset
 from rulekit.task.task import Task
 
 _FOLDS = 5  # each trains on as many people as the default split does
-_REPEATS = 3
+_STEADY = 100  # with so many in each class, a third repeat hardly steadies a score
 _LARGE = 20_000
 _MOST_THREADS = 3
 
@@ -192,13 +192,14 @@ def _with_folds(result: TaskResult, analysis: Analysis, task: Task, plan: Plan) 
     )
     if not (settings.cv or is_small):
         return result
+    repeats = 2 if min(task.class_counts().values()) >= _STEADY else 3
     classifiers = [*result.scores, *filter(None, [result.without_cdr])]
     folds = cross_validate(
         analysis,
         task,
         [(score.model, score.features) for score in classifiers],
         [method.method for method in result.methods if not method.refused],
-        (settings.cv or _FOLDS, settings.repeats or (_REPEATS if is_small else 1)),
+        (settings.cv or _FOLDS, settings.repeats or (repeats if is_small else 1)),
     )
     result = replace(result, cross_validation=folds)
     return _headed_by(result, folds) if is_small else result

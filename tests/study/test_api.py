@@ -132,7 +132,7 @@ def test_limits_that_nothing_meets_give_an_empty_table_and_a_reason(nacc):
 
 
 def test_the_papers_figures_stand_beside_ours_on_real_cohorts_only(nacc, adni):
-    chosen = settings(recipe="alatrany", subsets="nc_ad", models="svm,nb", selection={"trees": 30})
+    chosen = settings(recipe="alatrany", subsets="nc_ad", models="svm,nb")
     made_up = rulekit.run(chosen, nacc, adni)
     assert [summary.title[:12] for summary in made_up.summaries] == [
         f"Experiment {number}" for number in (1, 2, 3, 4, 4, 5)

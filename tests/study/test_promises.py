@@ -13,11 +13,19 @@ from rulekit.report.json import json_text
 from rulekit.study.fitted import held_out_analysis, make_task, probabilities
 
 COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+SMALL_FORESTS = {
+    "selection": {"trees": 25, "rounds": 20},
+    "sirus": {"n_trees": 500},
+    "rf": {"n_trees": 25},
+}
 
 
 def settings(**options):
     quick = {"jobs": 1, "resamples": 2, "explained_people": 60, "small_sample": 0, "repeats": 1}
-    return rulekit.load_settings(**quick | options)
+    chosen = quick | options
+    for group, small in SMALL_FORESTS.items():
+        chosen[group] = small | options.get(group, {})
+    return rulekit.load_settings(**chosen)
 
 
 def scrambled(cohort, people, columns=None):

@@ -11,8 +11,6 @@ from rulekit.report.json import json_text
 from tests.study.planted import planted_cohort
 from tests.study.test_promises import settings
 
-FEW_TREES = {"sirus": {"n_trees": 500}, "rf": {"n_trees": 25}, "selection": {"trees": 30}}
-
 
 def test_rules_from_pure_noise_are_not_stable():
     first, dice = [], []
@@ -20,7 +18,7 @@ def test_rules_from_pure_noise_are_not_stable():
         rng = np.random.default_rng(seed)
         table = pd.DataFrame(rng.choice(4, (250, 50), p=[0.55, 0.25, 0.12, 0.08])).add_prefix("x")
         table["y"] = np.where(rng.random(250) < 0.4, "case", "control")
-        chosen = settings(methods="sirus", resamples=6, **FEW_TREES)
+        chosen = settings(methods="sirus", resamples=6)
         (task,) = rulekit.find_rules(chosen, rulekit.read_cohort(table, target="y")).tasks
         first += [rule.stability for rule in task.rules[:1]]
         dice.append(task.methods[0].stability.dice or 0)
@@ -29,7 +27,7 @@ def test_rules_from_pure_noise_are_not_stable():
 
 
 def test_a_planted_variable_is_stable():
-    chosen = settings(methods="sirus", resamples=4, positive="ill", without="echo", **FEW_TREES)
+    chosen = settings(methods="sirus", resamples=4, positive="ill", without="echo")
     rule = rulekit.find_rules(chosen, planted_cohort(1000)).tasks[0].rules[0]
     assert (rule.rule.variables, rule.stability) == (("memory",), 1)
 
@@ -89,7 +87,7 @@ def test_people_dropped_for_missing_values_are_counted_by_class():
 
 
 def test_a_diagnosis_is_also_scored_without_the_cdr_but_a_prognosis_is_not(nacc):
-    chosen = settings(subsets="nc_mci", horizons=[0, 2], models="svm", methods="car", **FEW_TREES)
+    chosen = settings(subsets="nc_mci", horizons=[0, 2], models="svm", methods="car")
     result = rulekit.run(chosen.model_copy(update={"external": "none"}), nacc)
     now, ahead = result.tasks
     assert "MEMORY" in now.task.circular
@@ -103,7 +101,7 @@ def test_a_diagnosis_is_also_scored_without_the_cdr_but_a_prognosis_is_not(nacc)
 
 def test_run_gives_a_card_and_one_risk_for_each_rule_of_progression(nacc):
     options = {"subset": "mci_progression", "external": "none", "models": "nb", "keep": "age"}
-    (task,) = rulekit.run(settings(methods="sirus,score", **options, **FEW_TREES), nacc).tasks
+    (task,) = rulekit.run(settings(methods="sirus,score", **options), nacc).tasks
     assert "NACCAGE" in task.card.model.variables
     assert "test battery" in {group.grouping for group in task.methods[0].score.subgroups}
     model = task.methods[0].model
@@ -118,3 +116,11 @@ def test_scores_say_when_the_svm_was_approximate():
     chosen = settings(models="svm", positive="ill", selection={"method": "none"})
     tasks = (rulekit.train(chosen, planted_cohort(n)).tasks[0] for n in (300, 2600))
     assert [task.scores[0].approximate for task in tasks] == [False, True]
+
+
+def test_validate_quotes_the_same_cross_validated_development_score_as_rules():
+    chosen = settings(models="nb", methods="car", positive="ill", small_sample=50)
+    home, other = planted_cohort(130), planted_cohort(130, seed=1)
+    (validated,) = rulekit.validate(chosen, home, other).tasks
+    assert validated.methods[0].score.performance.n == 130
+    assert validated.methods[0].score == rulekit.find_rules(chosen, home).tasks[0].methods[0].score

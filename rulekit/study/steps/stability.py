@@ -14,7 +14,7 @@ from rulekit.study.fitted import Analysis
 from rulekit.study.settings import Settings
 
 _SHARE = 0.5  # halves vary as much as bootstrap samples do, with nobody counted twice
-_MANY, _TREES = 8_000, 25  # with so many rows, a small forest misses only the faintest variables
+_TREE_ROWS, _FEWEST_TREES = 60_000, 12  # the more rows each tree sees, the fewer Boruta needs
 
 
 def stabilities(analysis: Analysis, methods: Sequence[str]) -> dict[str, Stability]:
@@ -26,7 +26,7 @@ def stabilities(analysis: Analysis, methods: Sequence[str]) -> dict[str, Stabili
     samples = subsamples(
         people.to_numpy(), labels.to_numpy(), everyone, _SHARE, settings.resamples, rng
     )
-    halved = _for_halves(settings, len(train.y))
+    halved = _for_halves(settings, len((analysis.selecting or train).y))
 
     def half(rows: np.ndarray) -> Analysis:
         drawn, seed = people[rows], int(rng.integers(2**31 - 1))
@@ -46,7 +46,7 @@ def stabilities(analysis: Analysis, methods: Sequence[str]) -> dict[str, Stabili
 def _for_halves(settings: Settings, n_rows: int) -> Settings:
     # An item that passed the filter must be able to pass it again among half the people.
     fewest = math.ceil(settings.prepare.min_differing * _SHARE)
-    trees = min(settings.selection.trees, _TREES) if n_rows >= _MANY else settings.selection.trees
+    trees = min(settings.selection.trees, max(_TREE_ROWS // n_rows, _FEWEST_TREES))
     changed = {
         "prepare": settings.prepare.model_copy(update={"min_differing": fewest}),
         "selection": settings.selection.model_copy(update={"trees": trees}),
