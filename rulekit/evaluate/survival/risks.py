@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rulekit._validation import Floats
+from rulekit.evaluate.calibration import SMALLEST_RISK
 from rulekit.evaluate.survival.censoring import Fates
 from rulekit.evaluate.survival.influence import Statistic
 
 Link = Literal["logit", "cloglog"]
-_SMALLEST_RISK = 1e-6  # a risk of exactly 0 or 1 has no link
 _MOST_STEPS = 50
 
 
@@ -55,7 +55,7 @@ def calibration_slope(fates: Fates, risk: Floats, link: Link) -> Statistic:
 
 
 def _linked(risk: Floats, link: Link) -> Floats:
-    risk = risk.clip(_SMALLEST_RISK, 1 - _SMALLEST_RISK)
+    risk = risk.clip(SMALLEST_RISK, 1 - SMALLEST_RISK)
     return logit(risk) if link == "logit" else np.log(-np.log1p(-risk))
 
 

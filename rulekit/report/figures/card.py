@@ -43,13 +43,10 @@ def plot_risk_groups(groups: Sequence[RiskGroup], event: str, ax: Axes | None = 
         for group, colour in zip(groups, cycle(COLOURS), strict=False):
             curve = group.incidence.points if group.incidence else ()
             if points := [point for point in curve if point.at_risk >= FEWEST]:
-                years, (risk, low, high) = (
-                    [p.years for p in points],
-                    _columns([p.risk for p in points]),
-                )
-                ax.plot(
-                    years, risk, color=colour, label=f"{totals_text(group)} points, n = {group.n:,}"
-                )
+                years = [point.years for point in points]
+                risk, low, high = _columns([point.risk for point in points])
+                label = f"{totals_text(group)} points, n = {group.n:,}"
+                ax.plot(years, risk, color=colour, label=label)
                 ax.fill_between(years, low, high, color=colour, alpha=0.12, linewidth=0)
         ax.set(xlabel="Years", ylabel=f"Observed risk of {event}", xlim=(0, None), ylim=(0, None))
         as_percent(ax.yaxis)
@@ -82,14 +79,11 @@ def plot_card_benefit(curves: Mapping[str, AtTime], ax: Axes | None = None) -> A
     benefit, low, high = _columns([each.model for each in first])
     with axes(ax) as ax:
         for (name, at), colour in zip(curves.items(), cycle(COLOURS), strict=False):
-            points = np.array(
-                [(each.threshold, each.model.value) for each in at.net_benefit], float
-            )
-            ax.plot(*points.T, color=colour, label=name)
+            points = [(each.threshold, each.model.value) for each in at.net_benefit]
+            ax.plot(*np.array(points, float).T, color=colour, label=name)
         ax.fill_between(thresholds, low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
-        ax.plot(
-            thresholds, [each.everyone for each in first], ":", color=INK, label="Act on everyone"
-        )
+        everyone = [each.everyone for each in first]
+        ax.plot(thresholds, everyone, ":", color=INK, label="Act on everyone")
         ax.axhline(0, color=INK, linewidth=0.8, label="Act on nobody")
         top = max(0.01, 1.05 * high.max())
         last = max((each.threshold for each in first if each.model.value), default=0.1)

@@ -1,23 +1,23 @@
 """The score card, its risks, and the main evidence for it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
+from rulekit._text import plural
 from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
 from rulekit.report.figures.card import plot_risk_groups, totals_text
+from rulekit.report.format import heading
 from rulekit.report.points import points_table
-from rulekit.report.sections.card_evidence import Place, evidence_blocks, places, sample_size_text
+from rulekit.report.sections.card_evidence import Place, evidence_blocks, places
 from rulekit.report.sections.card_methods import card_methods
 from rulekit.study.results import Result, TaskResult
+from rulekit.study.score.frozen import FLATTERED
 from rulekit.study.score.result import CardResult, CohortEvidence, Tier
-from rulekit.study.score.verdict import (
-    concordance_format,
-    measure_name,
-    outcome_words,
-    sentences,
-)
-from rulekit.study.table import Cell, Table, Tally
+from rulekit.study.score.verdict import concordance_format, measure_name, outcome_words, sentences
+from rulekit.study.table import Cell, Table, Tally, written
 from rulekit.task.question import in_years
 
 _TOTALS_ACROSS = 10
@@ -28,17 +28,23 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     if (card := answer.card) is None:
         return
     title = f"{'Updated score' if card.recalibration else 'Score'} card for {card.design.event}"
+    # The finding sums up two tables, so in the terminal they make way for what was asked for.
+    extras = bool(card.tiers) + bool(result.settings.compare)
     if card.card.items:
         tables = [points_table(card.model, card.codebook, title), *_risks(card)]
         yield Calculator(title, card.model, card.years, tables, card.cautions)
-        yield _observed(card)
-    yield _models(card)
+        yield replace(_observed(card), level="main" if extras else "brief")
+    yield replace(_models(card), level="main" if extras > 1 else "brief")
     yield from _compared(card)
     yield from _tiers(card)
     yield from _recalibration(card)
     said = sentences(card)
     yield from (Text(text, "brief", caution=True) for text in card.cautions if text not in said)
-    yield sample_size_text(card)
+    if size := card.sample_size:
+        yield Text(
+            f"Sample size: for {plural(size.parameters, 'candidate parameter')}, Riley's criteria "
+            f"ask for {size.needed:,} people. There were {size.n:,}, with {size.events:,} events."
+        )
     for cohort in card.cohorts if card.design.over_time and card.card.items else ():
         yield _incidence(card, cohort)
 
@@ -47,33 +53,25 @@ def _risks(card: CardResult) -> Iterator[Table]:
     """Yield the risks of some totals across the page, and then those of every total."""
     risks = {(each.points, each.years): each.risk for each in card.card.risks}
     totals = sorted({points for points, _ in risks})
-    times = {_time_heading(card, t): t for t in sorted({years for _, years in risks})}
+    times = {in_years(t) if card.years else "probability": t for _, t in risks}
     if not totals:
         return
     evenly = np.linspace(0, len(totals) - 1, min(len(totals), _TOTALS_ACROSS)).round().astype(int)
     some = {str(totals[place]): totals[place] for place in evenly}
     across: list[dict[str, Cell]] = [
-        {"total": heading} | {text: risks.get((total, years)) for text, total in some.items()}
-        for heading, years in times.items()
+        {"total": when} | {text: risks.get((total, years)) for text, total in some.items()}
+        for when, years in times.items()
     ]
-    what = (
-        f"Risk of {card.design.event}"
-        if card.design.over_time
-        else f"Probability of {card.design.event}"
-    )
+    what = f"{'Risk' if card.design.over_time else 'Probability'} of {card.design.event}"
     formats = dict.fromkeys([*some, *times], ".0%")
     is_whole = len(some) == len(totals)
     title = f"{what}, by total points" if is_whole else f"{what} at some of the totals"
     yield Table("card-risks-in-brief", title, across, formats=formats, level="brief")
     down: list[dict[str, Cell]] = [
-        {"total": total} | {heading: risks.get((total, t)) for heading, t in times.items()}
+        {"total": total} | {when: risks.get((total, t)) for when, t in times.items()}
         for total in totals
     ]
     yield Table("card-risks", f"{what} at every total", down, formats=formats, level="detail")
-
-
-def _time_heading(card: CardResult, years: float) -> str:
-    return in_years(years) if card.design.over_time else "probability"
 
 
 def _observed(card: CardResult) -> Table:
@@ -89,12 +87,12 @@ def _observed(card: CardResult) -> Table:
     which = ", by the saved card" if card.recalibration else ""
     formats = dict.fromkeys(("predicted", "observed", "external observed"), ".0%")
     title = f"{what} {outcome_words(card)} in {where}{which}"
-    notes = (
-        [f"The card was fitted on {card.development.name}, which flatters it there."]
-        if card.development
-        else []
-    )
-    return Table("card-observed", title, rows, notes=notes, formats=formats, level="brief")
+    notes, internal = [], card.models[0].internal
+    if internal:
+        notes.append(f"The card was fitted on {card.cohorts[0].name}, which flatters it there.")
+    if internal and not card.external and (at := internal.at(card.design.horizon)):
+        notes.append(f"Cross-validated, its calibration slope is {written(at.slope)}; 1 is right.")
+    return Table("card-observed", title, rows, notes=notes, formats=formats)
 
 
 def _models(card: CardResult) -> Table:
@@ -108,28 +106,25 @@ def _models(card: CardResult) -> Table:
             if len(shown) == 1 and len(models) > 1:
                 gain = assessed and assessed.card_gain
                 row[_GAIN] = gain.concordance if gain else ""
-    name = measure_name(card)
-    title = f"{name[0].upper()}{name[1:]} of each model (0.5 is chance, 1 is perfect)"
+    title = f"{heading(measure_name(card))} of each model (0.5 is chance, 1 is perfect)"
     formats = {place.heading: concordance_format(card) for place in shown} | {_GAIN: "+.3f"}
-    return Table("card-models", title, rows, formats=formats, level="brief")
+    return Table("card-models", title, rows, formats=formats)
 
 
 def _compared(card: CardResult) -> Iterator[Table | Text]:
     name, models = measure_name(card), [model for model in card.models if model.is_compared]
-    rows: list[dict[str, Cell]] = [
-        {
-            "score": f"{model.title}, in {place.cohort.name}",
-            "n": assessed.n,
-            name: assessed.concordance,
-            _GAIN: assessed.card_gain.concordance,
-        }
-        for model in models
-        for place in _main_places(card)
-        if (assessed := place.of(model)) and assessed.card_gain
-    ]
+    rows: list[dict[str, Cell]] = []
+    for model, place in product(models, _main_places(card)):
+        row: dict[str, Cell] = {"n": "", name: "not measured", _GAIN: ""}
+        if (assessed := place.of(model)) and (gain := assessed.card_gain):
+            row = {"n": assessed.n, name: assessed.concordance, _GAIN: gain.concordance}
+        rows.append({"score": f"{model.model} in {place.cohort.name}"} | row)
     title = "Other scores, each in its own population and beside the card in the same people"
-    yield Table("card-compared", title, rows, formats={name: ".2f", _GAIN: "+.3f"}, level="brief")
-    yield from (Text(f"{m.title}. {' '.join(m.notes)}", "brief") for m in models if m.notes)
+    notes = [f"{model.model}: {FLATTERED}" for model in models if FLATTERED in model.notes]
+    formats = {name: ".2f", _GAIN: "+.3f"}
+    yield Table("card-compared", title, rows, notes=notes, formats=formats, level="brief")
+    for model in models:
+        yield Text(f"{model.model}: {model.title}. {' '.join(model.notes)}", "brief", aside=True)
 
 
 def _main_places(card: CardResult) -> list[Place]:

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rulekit._plotting import rows_size
-from rulekit._text import plural
-from rulekit.evaluate.survival.sample_size import EXPECTED_R2
-from rulekit.report.blocks import Blocks, Figure, Text
+from rulekit.report.blocks import Blocks, Figure
 from rulekit.report.figures.card import (
     centre_labels,
     plot_card_benefit,
@@ -15,6 +13,7 @@ from rulekit.report.figures.card import (
     plot_centres,
     totals_text,
 )
+from rulekit.report.format import heading
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence, ModelEvidence
 from rulekit.study.score.verdict import measure_name, outcome_words
@@ -55,16 +54,6 @@ def places(card: CardResult) -> list[Place]:
     return each
 
 
-def sample_size_text(card: CardResult) -> Text | None:
-    if (size := card.sample_size) is None:
-        return None
-    return Text(
-        f"Sample size: for {plural(size.parameters, 'candidate parameter')} and a Nagelkerke "
-        f"R\N{SUPERSCRIPT TWO} of {EXPECTED_R2}, Riley's criteria ask for {size.needed:,} people. "
-        f"There were {size.n:,}, with {plural(size.events, 'event')}."
-    )
-
-
 def evidence_blocks(result: Result, answer: TaskResult) -> Blocks:
     """Only the key blocks stay open. A whole study's pages hold much else, so there fewer do."""
     key = _KEY_EVIDENCE if result.command == "run" else _KEY_EVIDENCE + _FURTHER_EVIDENCE
@@ -78,7 +67,7 @@ def _evidence(card: CardResult) -> Iterator[Figure | Table | None]:
         yield _calibration(card)
         yield from _benefit(card)
         yield from _centres(card)
-        yield from _gains(card)
+        yield from (_gains(card, place) for place in places(card))
         for cohort in card.cohorts:
             suffix = "" if cohort is card.development else "-external"
             yield _boundaries(card, cohort, suffix)
@@ -98,12 +87,8 @@ def _at(card: CardResult, name: str, years: float) -> str:
 
 def _by_time(card: CardResult) -> Table:
     rows: list[Row] = [
-        {
-            "people": _at(card, place.heading, at.years),
-            "AUC": at.auc,
-            _OE: at.observed_expected,
-            "slope": at.slope,
-        }
+        {"people": _at(card, place.heading, at.years)}
+        | {"AUC": at.auc, _OE: at.observed_expected, "slope": at.slope}
         for place in places(card)
         if (assessed := place.of(card.models[0]))
         for at in assessed.by_time
@@ -135,27 +120,18 @@ def _every_measure(card: CardResult, place: Place) -> Iterator[Table]:
     yield Table(f"card-calibration-{place.field}", title, rows, formats=_FORMATS)
 
 
-def _gains(card: CardResult) -> Iterator[Table]:
+def _gains(card: CardResult, place: Place) -> Table:
     name = measure_name(card)
-    for place in places(card):
-        rows: list[Row] = [
-            {
-                "compared with": model.title,
-                place.cohort.unit: assessed.n,
-                name: gain.concordance,
-                "AUC": gain.auc,
-                "Brier": gain.brier,
-            }
-            for model in card.models
-            if (assessed := place.of(model)) and (gain := assessed.card_gain)
-        ]
-        yield Table(
-            f"card-gains-{place.field}",
-            f"The card less each other model, on the same people: {place.heading}",
-            rows,
-            notes=[f"AUC and Brier score are for {outcome_words(card)}. A lower Brier is better."],
-            formats={name: "+.3f", "AUC": "+.3f", "Brier": "+.4f"},
-        )
+    rows: list[Row] = [
+        {"compared with": model.title, place.cohort.unit: assessed.n}
+        | {name: gain.concordance, "AUC": gain.auc, "Brier": gain.brier}
+        for model in card.models
+        if (assessed := place.of(model)) and (gain := assessed.card_gain)
+    ]
+    title = f"The card less each other model, on the same people: {place.heading}"
+    note = f"AUC and Brier score are for {outcome_words(card)}. A lower Brier is better."
+    formats = {name: "+.3f", "AUC": "+.3f", "Brier": "+.4f"}
+    return Table(f"card-gains-{place.field}", title, rows, notes=[note], formats=formats)
 
 
 def _calibration(card: CardResult) -> Figure | None:
@@ -175,7 +151,7 @@ def _calibration(card: CardResult) -> Figure | None:
     return Figure("card-calibration", title, caption, draw) if curves else None
 
 
-def _benefit(card: CardResult) -> Iterator[Figure | Table]:
+def _benefit(card: CardResult) -> Iterator[Figure]:
     for place in places(card):
         curves = {
             model.title: at
@@ -184,7 +160,7 @@ def _benefit(card: CardResult) -> Iterator[Figure | Table]:
             if (at := assessed.at(card.design.horizon)) and at.net_benefit
             if model.model != "regression"
         }
-        if (own := curves.get(card.models[0].title)) is None:
+        if card.models[0].title not in curves:
             continue
         name = f"card-net-benefit-{place.field}"
         title = f"Net benefit of the card for {outcome_words(card)}: {place.heading}"
@@ -193,11 +169,6 @@ def _benefit(card: CardResult) -> Iterator[Figure | Table]:
             "which one would act. The highest line is the best policy at that risk."
         )
         yield Figure(name, title, caption, partial(plot_card_benefit, curves))
-        rows: list[Row] = [
-            {"act at": each.threshold, "card": each.model, "act on everyone": each.everyone}
-            for each in own.net_benefit
-        ]
-        yield Table(f"{name}-values", f"{title}, in figures", rows, shares=["act at"])
 
 
 def _centres(card: CardResult) -> Iterator[Figure | Table]:
@@ -217,7 +188,7 @@ def _centres(card: CardResult) -> Iterator[Figure | Table]:
             f"card-centres-{name.replace('_', '-')}",
             f"The card's {labels[name]} in {where}",
             "Centres are numbered by their events, and small ones merged. Lines are 95% intervals.",
-            partial(plot_centres, centres, name, labels[name][0].upper() + labels[name][1:]),
+            partial(plot_centres, centres, name, heading(labels[name])),
             rows_size(centre_labels(centres)),
         )
 
@@ -237,9 +208,7 @@ def _boundaries(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
     ]
     notes = ["Sensitivity and specificity are for calling this group, and those above, positive."]
     if card.design.over_time:
-        notes.append(
-            "Observed risks allow for people who were lost, so they may exceed the counts."
-        )
+        notes.append("Observed risks allow for the lost, so they may exceed the counts.")
     if cohort is card.development:
         notes.append("The card was fitted on these people, which flatters it a little.")
     formats = dict.fromkeys(("predicted", "observed", "sensitivity", "specificity"), ".0%")
@@ -248,47 +217,33 @@ def _boundaries(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
 
 
 def _unseen(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
-    scenarios = {
-        "with_onsets_before_death": (
-            "if missed before death",
-            "Before death: onsets in the year before a competing event went unseen, and came at "
-            "the group's own rate.",
-        ),
-        "with_iller_dropouts": (
-            "if the lost were iller",
-            "The lost: they went on to have twice the hazard of those who stayed.",
-        ),
-    }
-    groups = [group for group in cohort.risk_groups if group.observed.value is not None]
-    tried = {key: pair for key, pair in scenarios.items() if any(getattr(g, key) for g in groups)}
     rows: list[Row] = [
-        {"total": totals_text(group), "observed": group.observed.value}
-        | {heading: getattr(group, key) for key, (heading, _) in tried.items()}
-        for group in groups
-        if tried
+        {
+            "total": totals_text(group),
+            "observed": group.observed.value,
+            "if missed before death": group.with_onsets_before_death,
+            "if the lost were iller": group.with_iller_dropouts,
+        }
+        for group in cohort.risk_groups
+        if group.with_onsets_before_death or group.with_iller_dropouts
     ]
-    return Table(
-        f"card-unseen{suffix}",
-        f"Risk of {outcome_words(card)} in {cohort.name}'s risk groups, had events gone unseen",
-        rows,
-        shares=["observed", *(heading for heading, _ in tried.values())],
-        notes=[note for _, note in tried.values()],
+    title = f"Risk of {outcome_words(card)} in {cohort.name}'s risk groups, had events gone unseen"
+    note = (
+        "Before death: onsets in the year before a competing event went unseen, and came at the "
+        "group's own rate. The lost: they went on to have twice the hazard of those who stayed."
     )
+    shares = ["observed", "if missed before death", "if the lost were iller"]
+    return Table(f"card-unseen{suffix}", title, rows, shares=shares, notes=[note])
 
 
 def _subgroups(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
     rows: list[Row] = []
     for group in cohort.subgroups:
-        assessed = group.assessment
+        name, assessed = f"{group.grouping}: {group.level}", group.assessment
         at = assessed and assessed.at(card.design.horizon)
-        rows.append(
-            {
-                "subgroup": f"{group.grouping}: {group.level}",
-                cohort.unit: group.n,
-                measure_name(card): assessed.concordance if assessed else "too few",
-                _OE: at.observed_expected if at else "",
-            }
-        )
+        figures: Row = {measure_name(card): assessed.concordance if assessed else "too few"}
+        figures[_OE] = at.observed_expected if at else ""
+        rows.append({"subgroup": name, cohort.unit: group.n} | figures)
     how = ", cross-validated" if cohort is card.development else ""
     title = f"The card in subgroups of {cohort.name}{how}, for {outcome_words(card)}"
     return Table(f"card-subgroups{suffix}", title, rows, formats=_FORMATS)

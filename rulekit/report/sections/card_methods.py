@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rulekit._text import percent, plural
 from rulekit.evaluate.survival.sample_size import EXPECTED_R2
 from rulekit.study.results import Result
-from rulekit.study.score.centres import EVENTS_IN_A_CENTRE
 from rulekit.study.score.frozen import EVENTS_FOR_A_SLOPE
 from rulekit.study.score.result import CardResult
+from rulekit.study.score.trials import EVENTS_IN_A_CENTRE
 from rulekit.study.settings import Settings
 
 
@@ -69,6 +69,7 @@ def _validation(cards: list[CardResult]) -> Iterator[str]:
     yield "Regressions had linear terms, a ridge penalty and the mean for a missing value."
     if any(card.tiers for card in cards):
         yield "Each kind of test was judged by cards with and without it, in those who had it."
+        yield "Those cards were fitted on everyone, and cross-validated in the same folds."
 
 
 def _measures(cards: list[CardResult]) -> Iterator[str]:

@@ -10,8 +10,8 @@ from rulekit.study.config import NO_EXTERNAL
 from rulekit.study.fitted import make_task
 from rulekit.study.overview import TaskOverview, repeat_notes
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.score.compared import Published
-from rulekit.study.score.question import check_question, name_of
+from rulekit.study.score.frozen import Published
+from rulekit.study.score.question import name_of
 from rulekit.study.score.study import CohortTask, study_card
 from rulekit.study.score.tiers import tiers
 from rulekit.study.settings import Settings
@@ -51,13 +51,13 @@ def score(
     if external is None and settings.external not in {None, NO_EXTERNAL}:
         raise inputs.no_external(cohort)
     task = make_task(cohort, settings)
-    check_question(task)
     asked = settings.model_copy(update={"horizon": task.horizon})
     home = CohortTask(name_of(cohort), task)
     away = home.asked_of(external, asked) if external else None
-    steps = tiers(cohort, task, asked) if settings.tiers else ()
     published = [Published(name, saved, cohort, external, asked) for name, saved in scores.items()]
-    card = replace(study_card(home, away, asked, published), tiers=steps)
+    card = study_card(home, away, asked, published)
+    if settings.tiers:
+        card = replace(card, tiers=tiers(cohort, task, asked))
 
     variables, validation = card.model.variables, None
     if external and away:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,20 +10,20 @@ from rulekit._validation import Floats
 from rulekit.evaluate.calibration import RiskBin, risk_bins
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.incidence import cumulative_incidence
+from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.subgroups import SMALLEST_GROUP, levels
 from rulekit.evaluate.survival import risks
 from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, dropout_strata
 from rulekit.evaluate.survival.discrimination import auc, concordance
 from rulekit.evaluate.survival.influence import Statistic
 from rulekit.study.score.refitting import Predictions
-from rulekit.study.score.result import Assessment, AtTime, Benefit, CardSubgroup, Gain
-from rulekit.study.score.subjects import FEWEST_EVENTS, Subjects
+from rulekit.study.score.result import MEASURES, Assessment, AtTime, Benefit, CardSubgroup, Gain
+from rulekit.study.score.subjects import Subjects
 
 Key = tuple[str, float | None]
 """A measure's name, and its time."""
 
 CONCORDANCE: Key = ("concordance", None)
-MEASURES = ("auc", "brier", "observed_expected", "intercept", "slope")
 THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.075, *(percent / 100 for percent in range(10, 95, 5)))
 
 
@@ -64,7 +63,7 @@ class Assessor:
 
     def assessment(self, estimates: dict[Key, Estimate]) -> Assessment:
         by_time = tuple(
-            AtTime(time, int(fates.cases.sum()), **_at(time, estimates))
+            AtTime(time, int(fates.cases.sum()), *(estimates[name, time] for name in MEASURES))  # type: ignore[arg-type]
             for time, fates in self.fates.items()
         )
         return Assessment(len(self.people), self.people.events, estimates[CONCORDANCE], by_time)
@@ -147,16 +146,12 @@ class Assessor:
     def _benefits(self, fates: Fates, risk: Floats) -> Iterator[Benefit]:
         for threshold in THRESHOLDS:
             sides = (self.people.count(side) for side in (risk >= threshold, risk < threshold))
-            if not any(0 < people < FEWEST_EVENTS for people in sides):
+            if not any(0 < people < FEWEST for people in sides):
                 benefit = risks.net_benefit(fates, risk, threshold).estimate(self.people.person)
                 everyone = (fates.risk.value - threshold) / (1 - threshold)
                 yield Benefit(threshold, benefit, everyone)
             if threshold > risk.max():
                 return
-
-
-def _at(time: float, estimates: dict[Key, Estimate]) -> dict[str, Any]:
-    return {name: estimates[name, time] for name in MEASURES}
 
 
 def observed_risk(people: Subjects, rows: Flags, time: float) -> Estimate:

@@ -1,20 +1,25 @@
-"""A saved or typed-in card on new people: how well it does, and how well once recalibrated."""
+"""A saved or typed-in card on new people: alone, recalibrated, or beside a learned card."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
+from rulekit.evaluate.measures import measures_for
+from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Flags
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence, Logistic
 from rulekit.rules.saved import SavedRules
 from rulekit.rules.score.regression import OddsFit
+from rulekit.study.applying import as_learned, require_variables, with_substitutes
 from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult
-from rulekit.study.score.compared import for_question
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
 from rulekit.study.score.question import (
     check_enough,
@@ -31,21 +36,30 @@ from rulekit.study.score.refitting import (
     Resampling,
     card_risks,
     refit_risks,
+    risks_of,
 )
 from rulekit.study.score.regression import fit_regression
 from rulekit.study.score.result import Assessment, CardResult, ModelEvidence, Recalibration
-from rulekit.study.score.subjects import FEWEST_EVENTS, Subjects
-from rulekit.study.score.validating import Trial, title_of
+from rulekit.study.score.subjects import Subjects
+from rulekit.study.score.trials import Trial, model_evidence
 from rulekit.study.score.verdict import judged
 from rulekit.study.settings import Settings
-from rulekit.study.steps.validation import Validation, external_notes, external_task, task_on
+from rulekit.study.steps.rules import listed, with_terms
+from rulekit.study.steps.validation import (
+    Validation,
+    external_notes,
+    external_task,
+    replicate,
+    task_on,
+)
 from rulekit.task.outcome import EVENT
 from rulekit.task.question import in_years
-from rulekit.task.subsets import TIME_TO_EVENT
+from rulekit.task.subsets import SUBSETS, TIME_TO_EVENT
 from rulekit.task.task import Task
 
 EVENTS_FOR_A_SLOPE = 100
 """With fewer, a refitted slope is noisier than the fault that it would mend."""
+FLATTERED = "It was fitted on these very people, which flatters it."
 
 
 def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> TaskResult:
@@ -67,14 +81,25 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
         codebook = {name: saved.codebook[name] for name in card.variables}
         task = external_task(cohort, codebook, classes, settings)
     task = _in_the_cards_words(task, saved)
-    card = for_question(card, saved, task)
+    card = _for_question(card, saved, task)
     if isinstance(card.risk, Incidence) and not settings.recalibrate:
         card.risk_of([0], task.horizon)  # refuses a horizon that the card does not reach
+    measured = _measured(saved, card, task, name_of(cohort), settings)
     overview = TaskOverview.of(task, cohort).describing(task, card.variables)
+    validation = Validation(overview, {"selected": ()}, external_notes(cohort, task, (), ()))
+
+    # Its steps and its risk at the horizon are also measured as any saved model's are.
+    measures, ill = measures_for(task, task, settings.seed, "external"), task.classes[-1]
+    steps = listed(card.method, [replace(rule, label=ill) for rule in card.rules], saved.codebook)
+    if np.isfinite(risks_of(card, np.array(card.totals), [task.horizon])).all():
+        alike = replace(card, classes=task.classes, positive=ill, horizon=task.horizon)
+        if score := measures.score_unless_withheld(alike):
+            validation = replace(validation, rule_scores=(score,), baselines=measures.baselines)
     return TaskResult(
         task=replace(overview, codebook=saved.codebook),
-        card=_measured(saved, card, task, name_of(cohort), settings),
-        validation=Validation(overview, {"selected": ()}, external_notes(cohort, task, (), ())),
+        card=measured,
+        rules=replicate(with_terms(steps, card), measures),
+        validation=validation,
         notes=tuple(saved.about.get("notes", ())),
     )
 
@@ -112,22 +137,19 @@ def _measured(
             known = Modeller(people, times, 0, comparators=tuple(people.known))
             predictions |= resampling.cross_validate(known.without, people, "Fitting baselines")[0]
         trial = Trial(people, times, scored, predictions)
-        assessed, shown, recalibration = trial.assess_all(), card, None
+        models, shown, recalibration = model_evidence({"external": trial}), card, None
         if settings.recalibrate:
             check_enough(measured, cohort)
-            shown, recalibration = _recalibrate(card, measured, assessed[CARD], resampling)
+            before = trial.assessor().assess()
+            shown, recalibration = _recalibrate(card, measured, before, resampling)
             times = measured.times
         starts = saved.about.get("risk_groups") or boundaries(card, measured)
         evidence = cohort_evidence(cohort, task, card, trial, starts)
+    design = design_of(task, resampling, people)
     return judged(
         card=printed(shown, saved.codebook, times),
-        models=tuple(
-            ModelEvidence(name, title_of(name), external=assessment)
-            for name, assessment in assessed.items()
-        ),
-        design=replace(
-            design_of(task, resampling, people), developed=saved.about.get("concordance")
-        ),
+        models=models,
+        design=replace(design, developed=saved.about.get("concordance")),
         external=evidence,
         recalibration=recalibration,
         model=shown,
@@ -169,6 +191,70 @@ def _refitted(card: ScoreCard, people: Subjects, slope: float | None) -> ScoreCa
     if isinstance(fit, OddsFit):
         return replace(card.with_risk(Logistic(fit.intercept, slope)), horizon=None)
     years = np.asarray(people.years)
-    onsets, until = np.unique(years[people.status == EVENT]), np.sort(years)[-FEWEST_EVENTS:][0]
+    onsets, until = np.unique(years[people.status == EVENT]), np.sort(years)[-FEWEST:][0]
     link = Incidence.of(onsets, fit.baseline(onsets), slope, until)
     return replace(card.with_risk(link), horizon=people.horizon)
+
+
+@dataclass(frozen=True, eq=False)
+class Published:
+    """A frozen score, and the cohorts in which the card is studied."""
+
+    name: str
+    saved: SavedRules
+    home: Cohort
+    external: Cohort | None
+    settings: Settings
+
+    def evidence(self, trials: Mapping[str, Trial]) -> ModelEvidence:
+        """Measure it in each place where it can be, and say why not in the others."""
+        about, notes = self.saved.about, []
+        places: dict[str, Any] = {}
+        for cohort, names in ((self.home, ("internal", "centres")), (self.external, ("external",))):
+            if cohort is None:
+                continue
+            try:
+                predictions = self._predictions(cohort, trials[names[0]])
+            except InputError as reason:
+                notes.append(f"Not measured in {name_of(cohort)}. {reason}")
+                continue
+            places |= {n: trials[n].assess_other(predictions) for n in names if n in trials}
+            if places[names[0]] is None:
+                notes.append(
+                    f"Too few people in {name_of(cohort)} are in its population, with all items."
+                )
+        if about.get("digest") == self.home.digest:
+            notes.append(FLATTERED)
+        if population := self.saved.population:
+            notes.append(f"Made for {'; '.join(filter(None, (population, about.get('source'))))}.")
+        notes += about.get("notes", ())
+        return ModelEvidence(
+            Path(self.name).stem, str(about["name"]), **places, is_compared=True, notes=tuple(notes)
+        )
+
+    def _predictions(self, cohort: Cohort, trial: Trial) -> Predictions:
+        """Score the trial's rows, with NaN outside the score's population or if withheld."""
+        settings, saved = self.settings, with_substitutes(self.saved, self.settings)
+        if not isinstance(saved.model, ScoreCard) or not saved.model.items:
+            raise InputError("It has no items.")
+        cohort = as_learned(saved, cohort)
+        require_variables(saved, cohort)
+        task = task_on(cohort, saved.model.variables, settings, saved.codebook)
+        card, X = _for_question(saved.model, saved, task), Subjects.of(task).X
+        X = X[X.index.isin(trial.people.X.index)]
+        covered = ~card.withheld(X)
+        if criteria := tuple(saved.about["where"]):
+            within = settings.model_copy(update={"where": (*settings.where, *criteria)})
+            covered &= X.index.isin(task_on(cohort, card.variables, within).outcome.people)
+        totals, risks = card_risks(card, X, trial.times)
+        return Predictions.once(np.where(covered, totals, np.nan), risks)
+
+
+def _for_question(card: ScoreCard, saved: SavedRules, task: Task) -> ScoreCard:
+    """Return the card with its horizon, and with no risks if they answer another question."""
+    about, event = saved.about, getattr(task.outcome, "event", None)
+    if task.subset in SUBSETS and (
+        about.get("subset") not in {None, task.subset} or about.get("event") not in {None, event}
+    ):
+        return card.with_risk(None)
+    return replace(card, horizon=card.horizon or about.get("horizon") or None)

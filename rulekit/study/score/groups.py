@@ -7,6 +7,7 @@ import numpy as np
 from rulekit._validation import Floats
 from rulekit.cohort.codebook import Codebook
 from rulekit.evaluate.incidence import cumulative_incidence
+from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Flags, dropout_strata
 from rulekit.evaluate.survival.unseen import risk_with_iller_dropouts, risk_with_onsets_before_death
 from rulekit.rules.card import ScoreCard
@@ -21,9 +22,9 @@ from rulekit.study.score.result import (
     RiskGroup,
     TotalRisk,
 )
-from rulekit.study.score.subjects import FEWEST_EVENTS, Subjects
-from rulekit.study.score.validating import Trial
-from rulekit.task.outcome import CENSORED, COMPETING, TimeToEvent
+from rulekit.study.score.subjects import Subjects
+from rulekit.study.score.trials import Trial
+from rulekit.task.outcome import COMPETING, TimeToEvent
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task
 
@@ -74,7 +75,6 @@ def cohort_evidence(
         records_death=_records_death(task),
         withheld=len(trial.people) - len(people),
         median_follow_up=None if people.years is None else round(float(np.median(people.years)), 1),
-        flow=(task.follow_up or task).flow,
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
     )
@@ -96,7 +96,7 @@ def boundaries(card: ScoreCard, people: Subjects) -> list[int]:
     for share in np.arange(1, n_groups) / n_groups:
         cut = int(distinct[np.abs(below - share).argmin()])
         sides = (totals >= starts[-1]) & (totals < cut), totals >= cut
-        if min(map(people.count, sides)) >= FEWEST_EVENTS:
+        if min(map(people.count, sides)) >= FEWEST:
             starts.append(cut)
     return starts
 
@@ -113,7 +113,7 @@ def _risk_groups(card: ScoreCard, people: Subjects, starts: Sequence[int]) -> It
     ends = [*(start - 1 for start in starts[1:]), card.totals[-1]]
     for place, limits in enumerate(zip(_NAMES[len(starts)], starts, ends, strict=True)):
         rows, figures = group == place, {}
-        if people.count(rows) >= FEWEST_EVENTS:
+        if people.count(rows) >= FEWEST:
             figures = _figures(people, rows, risks[rows, 0])
             figures["events"] = int(fates.cases[rows].sum())
         if figures and place and people.reaches(horizon):
@@ -135,10 +135,6 @@ def _figures(people: Subjects, rows: Flags, risks: Floats) -> dict:
     grid = sorted({*np.linspace(0, last, _CURVE_STEPS + 1).round(6).tolist(), *people.times})
     figures["incidence"] = cumulative_incidence(years, status, grid=grid)
     if observed.value is not None:
-        if (people.status == COMPETING).any():
-            figures["with_onsets_before_death"] = risk_with_onsets_before_death(
-                horizon, years, status
-            )
-        if ((people.status == CENSORED) & (people.years < horizon)).any():
-            figures["with_iller_dropouts"] = risk_with_iller_dropouts(horizon, years, status)
+        figures["with_onsets_before_death"] = risk_with_onsets_before_death(horizon, years, status)
+        figures["with_iller_dropouts"] = risk_with_iller_dropouts(horizon, years, status)
     return figures

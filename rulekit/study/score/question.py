@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from rulekit._text import percent
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData, unknown_name
+from rulekit.evaluate.sample import FEWEST
 from rulekit.study.overview import CohortOverview
 from rulekit.study.score.refitting import Resampling
 from rulekit.study.score.result import CardDesign
-from rulekit.study.score.subjects import FEWEST_EVENTS, Subjects
+from rulekit.study.score.subjects import Subjects
 from rulekit.study.tables.names import cohort_name
 from rulekit.task.outcome import EVENT, TimeToEvent
 from rulekit.task.task import Task
@@ -37,12 +38,7 @@ def check_question(task: Task) -> None:
         )
 
 
-def events_to_learn(people: Subjects) -> int:
-    """Return the fewest events. Over time, each fold's card needs ten of its own."""
-    return FEWEST_EVENTS if people.years is None else 2 * FEWEST_EVENTS
-
-
-def check_enough(people: Subjects, whose: str, events: int = FEWEST_EVENTS) -> None:
+def check_enough(people: Subjects, whose: str, events: int = FEWEST) -> None:
     """Refuse too few events, or a horizon that too few were followed to."""
     cases = people.status == EVENT
     if not people.has_enough or people.events < events:
@@ -53,10 +49,10 @@ def check_enough(people: Subjects, whose: str, events: int = FEWEST_EVENTS) -> N
         )
     if people.years is None:
         return
-    if (followed := int((people.years >= people.horizon).sum())) < FEWEST_EVENTS:
+    if (followed := int((people.years >= people.horizon).sum())) < FEWEST:
         raise NotEnoughData(
             f"Follow-up in {whose} reaches {people.horizon:g} years for only {followed} people, "
-            f"and a risk then needs {FEWEST_EVENTS}. Use a shorter `horizon`."
+            f"and a risk then needs {FEWEST}. Use a shorter `horizon`."
         )
     if not (people.years[cases] <= people.horizon).any():
         raise NotEnoughData(
@@ -65,20 +61,12 @@ def check_enough(people: Subjects, whose: str, events: int = FEWEST_EVENTS) -> N
         )
 
 
-def can_learn(people: Subjects) -> bool:
-    try:
-        check_enough(people, "", events_to_learn(people))
-    except NotEnoughData:
-        return False
-    return True
-
-
 def check_scored(people: Subjects) -> None:
     """Refuse to validate a card that gives a risk to hardly anyone."""
-    if (n := people.X.index.nunique()) < FEWEST_EVENTS:
+    if (n := people.X.index.nunique()) < FEWEST:
         raise NotEnoughData(
             f"Only {n} of the people to validate on have enough of the card's items for a risk, "
-            f"and a figure needs {FEWEST_EVENTS}."
+            f"and a figure needs {FEWEST}."
         )
 
 

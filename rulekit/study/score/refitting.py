@@ -15,11 +15,16 @@ from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence
 from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.score.survival import RuleScoreSurvival
-from rulekit.study.score.regression import Column, columns_of, encoded, regression_risks
+from rulekit.study.score.regression import Column, columns_of, encoded, regression_risks, slope_on
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.settings import Settings
 
 CARD, REGRESSION, REGRESSION_ALL = "card", "regression", "regression_all"
+TITLES = {
+    CARD: "Score card",
+    REGRESSION: "Regression, same variables",
+    REGRESSION_ALL: "Regression, all variables",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,26 +71,20 @@ class Modeller:
 
     def card(self, people: Subjects) -> ScoreCard:
         """Choose the variables, bands and points, and fit the risks."""
-        X, items, keep = people.X, self.items, self.keep
         if people.years is None:
             y = pd.Categorical.from_codes(people.status, pd.Index(people.classes), ordered=True)
-            return (
-                RuleScoreClassifier(max_variables=items, keep=keep)
-                .fit(X, pd.Series(y, X.index))
-                .model_
-            )
-        times = pd.DataFrame({"time": people.years, "event": people.status}, X.index)
-        return replace(
-            RuleScoreSurvival(items, keep=keep).fit(X, times).model_, horizon=people.horizon
-        )
+            classifier = RuleScoreClassifier(max_variables=self.items, keep=self.keep)
+            return classifier.fit(people.X, pd.Series(y, people.X.index)).model_
+        times = pd.DataFrame({"time": people.years, "event": people.status}, people.X.index)
+        card = RuleScoreSurvival(self.items, keep=self.keep).fit(people.X, times).model_
+        return replace(card, horizon=people.horizon)
 
     def without(self, left_out: Flags) -> Fitted:
         """Fit on the other rows, and predict these."""
         train, test = self.people.take(~left_out), self.people.take(left_out)
         card = self.card(train) if self.items else None
-        return card, self._predict(
-            card, train, test, self._design[~left_out], self._design[left_out]
-        )
+        designs = self._design[~left_out], self._design[left_out]
+        return card, self._predict(card, train, test, *designs)
 
     def applied(self, card: ScoreCard, others: Subjects) -> dict[str, Predictions]:
         """Return the predictions for another cohort of the final card, and of its comparators."""
@@ -121,12 +120,10 @@ class Modeller:
     @cached_property
     def _directions(self) -> dict[str, float]:
         """Whether each known value raises the risk, +1, or lowers it, -1."""
-        people, signs = self.people, {}
-        for name, values in people.known.items():
-            design = values.to_numpy(float)[:, None]
-            low, high = regression_risks(design, people, np.array([[0.0], [1.0]]), self.times)[0]
-            signs[str(name)] = 1.0 if high >= low else -1.0
-        return signs
+        return {
+            str(name): -1.0 if slope_on(values, self.people) < 0 else 1.0
+            for name, values in self.people.known.items()
+        }
 
     @cached_property
     def _columns(self) -> list[Column]:

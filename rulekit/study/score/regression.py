@@ -76,6 +76,11 @@ def regression_risks(
     return new @ fit.coefficients, risks
 
 
+def slope_on(values: pd.Series, people: Subjects) -> float:
+    design = values.to_numpy(float)[:, None]
+    return float(fit_regression(_standardised(design, design)[0], people, 1.0).coefficients[0])
+
+
 def ratios(people: Subjects, codebook: Codebook) -> tuple[Ratio, ...]:
     """Return each variable's unpenalised hazard or odds ratio, adjusted for the others."""
     people = people.take(~people.X.index.duplicated())  # the intervals take rows to be independent

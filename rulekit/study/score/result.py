@@ -11,7 +11,8 @@ from rulekit.evaluate.survival.sample_size import SampleSize
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.rule import Condition
 from rulekit.study.fields import OMITTED
-from rulekit.task.flow import FlowStep
+
+MEASURES = ("auc", "brier", "observed_expected", "intercept", "slope")
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,6 @@ class CohortEvidence:
     records_death: bool | None
     withheld: int
     median_follow_up: float | None
-    flow: tuple[FlowStep, ...]
     risk_groups: tuple[RiskGroup, ...]
     subgroups: tuple[CardSubgroup, ...]
 

@@ -3,34 +3,27 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rulekit.study.score.result import CardResult
+from rulekit.study.score.result import MEASURES, CardResult
 from rulekit.study.table import flattened
 
-_MEASURES = ("auc", "brier", "observed_expected", "intercept", "slope")
+
+def band_rows(card: CardResult) -> Iterator[dict[str, Any]]:
+    for item in card.card.items:
+        named = {"variable": item.variable, "label": item.label}
+        yield from (named | {"band": band.text, "points": band.points} for band in item.bands)
 
 
-def band_rows(card: CardResult | None) -> Iterator[dict[str, Any]]:
-    for item in card.card.items if card else ():
-        for band in item.bands:
-            yield {
-                "variable": item.variable,
-                "label": item.label,
-                "band": band.text,
-                "points": band.points,
-            }
+def risk_rows(card: CardResult) -> Iterator[dict[str, Any]]:
+    return map(vars, card.card.risks)
 
 
-def risk_rows(card: CardResult | None) -> Iterator[dict[str, Any]]:
-    return (dict(vars(risk)) for risk in (card.card.risks if card else ()))
-
-
-def model_rows(card: CardResult | None) -> Iterator[dict[str, Any]]:
-    for model in card.models if card else ():
+def model_rows(card: CardResult) -> Iterator[dict[str, Any]]:
+    for model in card.models:
         for people in ("internal", "centres", "external"):
             assessed = getattr(model, people)
             for at in assessed.by_time if assessed else ():
                 yield flattened(
                     {"model": model.model, "people": people, "n": assessed.n}
                     | {"events": assessed.events, "concordance": assessed.concordance}
-                    | {"years": at.years, **{name: getattr(at, name) for name in _MEASURES}}
+                    | {"years": at.years, **{name: getattr(at, name) for name in MEASURES}}
                 )

@@ -1,6 +1,6 @@
 """Develop a score card on everyone, and gather the evidence for it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,26 +9,32 @@ from threadpoolctl import threadpool_limits
 from rulekit._progress import step
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
+from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.sample_size import SampleSize, riley
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.spans import spans_of
-from rulekit.study.score.compared import Published
+from rulekit.study.score.frozen import Published
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
 from rulekit.study.score.question import (
     check_enough,
     check_question,
     check_scored,
     design_of,
-    events_to_learn,
     kept_variables,
     name_of,
     unusable,
 )
-from rulekit.study.score.refitting import REGRESSION, REGRESSION_ALL, Modeller, Resampling
+from rulekit.study.score.refitting import (
+    REGRESSION,
+    REGRESSION_ALL,
+    Modeller,
+    Resampling,
+    left_out_in_turn,
+)
 from rulekit.study.score.regression import columns_of, ratios
-from rulekit.study.score.result import CardResult, ModelEvidence
+from rulekit.study.score.result import CardResult
 from rulekit.study.score.subjects import Subjects
-from rulekit.study.score.validating import Trial, title_of
+from rulekit.study.score.trials import Trial, centre_numbers, model_evidence
 from rulekit.study.score.verdict import judged
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import external_task
@@ -69,7 +75,8 @@ def study_card(
     task, resampling = home.task, Resampling.of(settings)
     check_question(task)
     people, others = Subjects.of(task), _external_people(external, task)
-    check_enough(people, home.name, events_to_learn(people))
+    # Over time, each fold's card needs ten events of its own.
+    check_enough(people, home.name, FEWEST * (1 if people.years is None else 2))
     cohorts = [(home.name, people), *([(external.name, others)] if external and others else [])]
     modeller, left_out = _modeller(task, cohorts, settings)
     candidates = tuple(modeller.people.X.columns)
@@ -81,7 +88,7 @@ def study_card(
             starts, design = boundaries(card, scored), design_of(task, resampling, people)
             return judged(
                 card=printed(card, task.codebook, modeller.times, refits),
-                models=(*_models(trials), *(each.evidence(trials) for each in published)),
+                models=(*model_evidence(trials), *(each.evidence(trials) for each in published)),
                 design=replace(design, candidates=candidates, left_out=left_out),
                 development=cohort_evidence(home.name, task, card, trials["internal"], starts),
                 external=external
@@ -114,9 +121,8 @@ def _modeller(
         name, reason = next(iter(left_out.items()))
         raise NotEnoughData(f"No variable is left for a score card: {name}, for one, is {reason}.")
     comparators = (*people.known, REGRESSION, REGRESSION_ALL)
-    return Modeller(
-        people.on(candidates), people.times, settings.items, keep, comparators
-    ), left_out
+    modeller = Modeller(people.on(candidates), people.times, settings.items, keep, comparators)
+    return modeller, left_out
 
 
 def _trials(
@@ -129,20 +135,16 @@ def _trials(
         modeller.without, people, "Cross-validating the card"
     )
     trials = {"internal": Trial(people, times, scored, predictions)}
-    if centres := Trial.between_centres(modeller, scored, resampling.n_jobs):
-        trials["centres"] = centres
+    if (centre := centre_numbers(people, scored)) is not None:
+        predictions, _ = left_out_in_turn(
+            modeller.without, centre[None], resampling.n_jobs, "Leaving out each centre"
+        )
+        trials["centres"] = Trial(people, times, scored & (centre >= 0), predictions, centre)
     if others is not None:
         scored = ~card.withheld(others.X)
         check_scored(others.take(scored))
         trials["external"] = Trial(others, times, scored, modeller.applied(card, others))
     return trials, refits
-
-
-def _models(trials: Mapping[str, Trial]) -> Iterator[ModelEvidence]:
-    assessed = {place: trial.assess_all() for place, trial in trials.items()}
-    for name in assessed["internal"]:
-        places: dict = {place: models.get(name) for place, models in assessed.items()}
-        yield ModelEvidence(name, title_of(name), **places)
 
 
 def _sample_size(people: Subjects) -> SampleSize:

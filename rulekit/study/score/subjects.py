@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from rulekit._validation import Floats
+from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, is_followed
 from rulekit.task.outcome import EVENT, TimeToEvent
 from rulekit.task.splitting import fold_numbers
 from rulekit.task.task import Task
 
-FEWEST_EVENTS = 10
 _USUAL_YEARS = (1.0, 3.0, 5.0)
 
 
@@ -88,7 +88,7 @@ class Subjects:
         """Whether there are ten people with the event and, of two classes, ten without."""
         cases = self.status == EVENT
         others = self.count(~cases) if self.years is None else len(self)
-        return min(self.count(cases), others) >= FEWEST_EVENTS
+        return min(self.count(cases), others) >= FEWEST
 
     @property
     def times(self) -> tuple[float, ...]:
@@ -96,7 +96,7 @@ class Subjects:
         if self.years is None:
             return (self.horizon,)
         first = self.years[self.status == EVENT].min(initial=np.inf)
-        last = np.sort(self.years)[-FEWEST_EVENTS:][0]
+        last = np.sort(self.years)[-FEWEST:][0]
         return tuple(sorted({self.horizon, *(t for t in _USUAL_YEARS if first <= t <= last)}))
 
     def reaches(self, time: float) -> bool:

@@ -1,7 +1,6 @@
 """What each kind of test buys: a card with it against one without, on the same people."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
@@ -9,14 +8,8 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Estimate
 from rulekit.study.score.assessing import Assessor
-from rulekit.study.score.question import (
-    can_learn,
-    check_enough,
-    events_to_learn,
-    kept_variables,
-    unusable,
-)
-from rulekit.study.score.refitting import CARD, Modeller, Predictions, Resampling
+from rulekit.study.score.question import kept_variables, unusable
+from rulekit.study.score.refitting import CARD, Modeller, Resampling
 from rulekit.study.score.result import Tier
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.settings import Settings
@@ -35,26 +28,11 @@ TESTS = {
 """Each step's group of variables, and its name. All other groups are the interview."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Step:
-    """The card that some ``people`` get from all their variables."""
-
-    people: Subjects
-    chosen: tuple[str, ...]
-    predictions: Predictions
-
-    def tier(self, name: str, without: "_Step | None" = None) -> Tier:
-        people = self.people
-        assessor = Assessor(people, (people.horizon,), self.predictions)
-        gain = assessor.assess(without.predictions, curves=False).card_gain if without else None
-        concordance = assessor.assess(curves=False).concordance
-        return Tier(name, len(people), people.events, self.chosen, concordance, gain)
-
-
 def tiers(cohort: Cohort, task: Task, settings: Settings) -> tuple[Tier, ...]:
-    """Return the interview's card and then each step's, among the people who had its tests.
+    """Return the interview's card and then each step's, measured in the people who had its tests.
 
-    Few people have more than one biomarker, so each of those is added to the same card.
+    Every card is fitted on everyone: one from the few with a scan would be too easy to beat. Few
+    people have more than one biomarker, so each of those is added to the same card.
     """
     held = {variable.group for variable in cohort.codebook.values() if variable.role != "refused"}
     unused = held - {variable.group for variable in task.codebook.values()}
@@ -71,38 +49,34 @@ def tiers(cohort: Cohort, task: Task, settings: Settings) -> tuple[Tier, ...]:
             f"`tiers` needs variables in one of the groups {', '.join(TESTS)}, and some in none of "
             "them. Give the columns their groups in a `map` file."
         )
-    people = Subjects.of(task)
-    check_enough(people, cohort.name, events_to_learn(people))
     keep = kept_variables(task, settings.keep, settings.items)
     with threadpool_limits(1):
-        return tuple(_climb(people, groups, keep, settings))
+        return tuple(_climb(Subjects.of(task), groups, keep, settings))
 
 
 def _climb(
     people: Subjects, groups: Mapping[str, list[str]], keep: tuple[str, ...], settings: Settings
 ) -> Iterator[Tier]:
-    variables = groups[INTERVIEW]
-    base = _fitted(people, variables, keep, settings)
-    yield base.tier(INTERVIEW)
-    for group in filter(groups.get, TESTS):
-        commonest = people.X[groups[group]].count().idxmax()
-        tested = people.take(people.X[commonest].notna().to_numpy())
-        if not can_learn(tested):
-            yield Tier(TESTS[group], len(tested), tested.events, (), Estimate(), None)
+    variables: list[str] = []
+    times, without = (people.horizon,), None
+    for group, names in groups.items():
+        if not names:
             continue
-        without = base if len(tested) == len(people) else _fitted(tested, variables, keep, settings)
-        step = _fitted(tested, variables + groups[group], keep, settings)
-        yield step.tier(TESTS[group], without)
+        had = people.X[people.X[names].count().idxmax()].notna().to_numpy() | (without is None)
+        tested, title = people.take(had), TESTS.get(group, group)
+        if not tested.has_enough:
+            yield Tier(title, len(tested), tested.events, (), Estimate(), None)
+            continue
+        left_out = unusable([("", tested)], names, settings.prepare.max_missing, keep)
+        offered = variables + ([name for name in names if name not in left_out] or names)
+        kept = tuple(name for name in keep if name in offered)
+        modeller = Modeller(people.on(offered), times, settings.items, kept)
+        predictions = Resampling.of(settings).cross_validate(
+            modeller.without, people, f"Cross-validating with {title}"
+        )[0][CARD]
+        assessor = Assessor(tested, times, predictions.take(had))
+        gain = assessor.assess(without.take(had), curves=False).card_gain if without else None
+        chosen, own = modeller.card(modeller.people).variables, assessor.assess(curves=False)
+        yield Tier(title, own.n, own.events, chosen, own.concordance, gain)
         if group not in BIOMARKERS:
-            people, variables, base = tested, variables + groups[group], step
-
-
-def _fitted(people: Subjects, names: list[str], keep: tuple[str, ...], settings: Settings) -> _Step:
-    left_out = unusable([("", people)], names, settings.prepare.max_missing)
-    people = people.on([name for name in names if name not in left_out] or names)
-    kept = tuple(name for name in keep if name in people.X)
-    modeller = Modeller(people, (people.horizon,), settings.items, kept)
-    predictions, _ = Resampling.of(settings).cross_validate(
-        modeller.without, people, "Cross-validating a tier"
-    )
-    return _Step(people, modeller.card(people).variables, predictions[CARD])
+            variables, without = offered, predictions

@@ -7,8 +7,8 @@ from typing import Any
 from rulekit._text import percent, plural
 from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.sample import FEWEST
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence
-from rulekit.study.score.subjects import FEWEST_EVENTS
 from rulekit.study.table import written
 from rulekit.task.question import in_years
 
@@ -20,8 +20,9 @@ LARGEST_FALL = 0.05
 """In concordance, between the cohorts."""
 SMALLEST_GAIN = 0.01
 """A smaller difference in concordance is not worth a clinician's time, however certain."""
-TOLERATED = 1.25
-"""An observed/expected ratio or a slope within this factor of 1 needs no recalibration."""
+RATIO_TOLERATED, SLOPE_TOLERATED = 0.8, 0.7
+"""These, and their inverses, need no recalibration. Sound cards' slopes vary more by chance."""
+EVENTS_TO_VALIDATE = 100
 
 
 def judged(**fields: Any) -> CardResult:
@@ -39,13 +40,13 @@ def verdict(result: CardResult) -> str:
         return INTERNAL_ONLY
     others = external.n if design.over_time else external.n - external.events
     value, interval = external.concordance.value, external.concordance.interval
-    if min(external.events, others) < FEWEST_EVENTS or value is None or interval is None:
+    if min(external.events, others) < FEWEST or value is None or interval is None:
         return TOO_FEW
     developed = _developed(result)
     if interval[0] <= CHANCE:
         return FAILED if interval[1] < (CHANCE + (developed or CHANCE)) / 2 else INCONCLUSIVE
-    if developed and value < developed - LARGEST_FALL and interval[1] < developed:
-        return WEAKER
+    if developed and value < developed - LARGEST_FALL:
+        return WEAKER if interval[1] < developed else INCONCLUSIVE
     return MISCALIBRATED if _miscalibration(external, design.horizon) else HELD
 
 
@@ -53,7 +54,7 @@ def sentences(result: CardResult) -> tuple[str, ...]:
     """Return what was found, what it adds, whether it held elsewhere, and the main caution."""
     if result.verdict == NOTHING:
         return (_nothing(result), *result.cautions[1:2])
-    parts = _found(result), _range(result), *_gains(result), _elsewhere(result), _updated(result)
+    parts = _found(result), _range(result), _gains(result), _elsewhere(result), _updated(result)
     return (*filter(None, parts), *result.cautions[:1])
 
 
@@ -87,22 +88,21 @@ def _developed(result: CardResult) -> float | None:
     return internal.concordance.value if internal else result.design.developed
 
 
-def _is_off(ratio: Estimate) -> bool:
+def _is_off(ratio: Estimate, tolerated: float) -> bool:
     if ratio.value is None or ratio.interval is None:
         return False
-    return not (
-        1 / TOLERATED <= ratio.value <= TOLERATED or ratio.interval[0] <= 1 <= ratio.interval[1]
-    )
+    low, high = ratio.interval
+    return not (tolerated <= ratio.value <= 1 / tolerated or low <= 1 <= high)
 
 
-def _miscalibration(assessment: Assessment, horizon: float) -> str:
+def _miscalibration(assessment: Assessment | None, horizon: float) -> str:
     """Return how the risks were wrong, or "" if they were not shown to be."""
-    if (at := assessment.at(horizon)) is None:
+    if not (assessment and (at := assessment.at(horizon))):
         return ""
-    if _is_off(ratio := at.observed_expected):
+    if _is_off(ratio := at.observed_expected, RATIO_TOLERATED):
         direction = "low" if _above(ratio, 1) else "high"
         return f"its risks were too {direction}, at observed/expected {written(ratio)}"
-    if _is_off(at.slope):
+    if _is_off(at.slope, SLOPE_TOLERATED):
         fault = "too close together" if _above(at.slope, 1) else "too extreme"
         return f"its risks were {fault}, at calibration slope {written(at.slope)}"
     return ""
@@ -110,15 +110,11 @@ def _miscalibration(assessment: Assessment, horizon: float) -> str:
 
 def _nothing(result: CardResult) -> str:
     cohort, event, internal = result.cohorts[0], result.design.event, result.models[0].internal
-    among = f"{cohort.n:,} people in {cohort.name}"
-    if not result.card.items or internal is None:
-        return (
-            f"Nothing was found: no variable predicted {event} among {among}, so the card is empty."
-        )
-    return (
-        f"Nothing was found: among {among}, the card for {event} did no better than chance "
-        f"(cross-validated {measure_name(result)} {written(internal.concordance)})."
-    )
+    opening = f"Nothing was found: among {cohort.n:,} {cohort.unit} in {cohort.name},"
+    if not result.card.items:
+        return f"{opening} no variable predicted {event}, so the card is empty."
+    figure = f"cross-validated {measure_name(result)} {_figure(result, internal)}"
+    return f"{opening} the card for {event} did no better than chance ({figure})."
 
 
 def _found(result: CardResult) -> str:
@@ -148,11 +144,9 @@ def _size(cohort: CohortEvidence, result: CardResult) -> str:
 def _range(result: CardResult) -> str:
     """Quote the external cohort if it can be: a card's own people flatter it."""
     design = result.design
-    what = (
-        f"observed {design.horizon:g}-year risk"
-        if design.over_time
-        else f"share with {design.event}"
-    )
+    what = f"share with {design.event}"
+    if design.over_time:
+        what = f"observed {design.horizon:g}-year risk"
     for cohort in reversed(result.cohorts):
         low, high = (cohort.risk_groups[end].observed.value for end in (0, -1))
         if len(cohort.risk_groups) > 1 and low is not None and high is not None:
@@ -164,10 +158,10 @@ def _range(result: CardResult) -> str:
     return ""
 
 
-def _gains(result: CardResult) -> Iterator[str]:
+def _gains(result: CardResult) -> str:
     """Set the card against the best of what a clinician already knows, in each cohort."""
     known = [model for model in result.models if model.model in BASELINE_TITLES]
-    rival = None
+    rival, clauses = None, []
     for place, cohort in (("internal", result.development), ("external", result.external)):
         assessed = [(getattr(model, place), model) for model in known if getattr(model, place)]
         if not (cohort and assessed):
@@ -175,9 +169,10 @@ def _gains(result: CardResult) -> Iterator[str]:
         best, model = max(assessed, key=lambda pair: pair[0].concordance.value or 0)
         if (gain := best.card_gain.concordance).interval is None:
             continue
-        whom = "that" if model is rival else BASELINE_TITLES[model.model]
-        yield f"In {cohort.name} the card {_against(gain)} {whom}: gain {written(gain, '+.3f')}."
+        whom = "it" if model is rival else BASELINE_TITLES[model.model]
+        clauses.append(f"{_against(gain)} {whom} in {cohort.name}, at {written(gain, '+.3f')}")
         rival = model
+    return f"The card {', and '.join(clauses)}." if clauses else ""
 
 
 def _against(gain: Estimate) -> str:
@@ -207,24 +202,26 @@ def _elsewhere(result: CardResult) -> str:
         risks += f" observed/expected {written(ratio)}"
     else:
         risks = "no risks could be checked"
-    developed = written(_developed(result))
     held = "held" if _developed(result) else "beat chance"
+    fell = f"{where}, down from {written(_developed(result))}"
+    unclear = f"It cannot be told from chance {where}."
+    if _above(card.external.concordance, CHANCE):
+        unclear = f"It may be weaker {fell}, but that could be chance; {risks}."
     return {
         TOO_FEW: f"There are too few events in {cohort.name} to judge it.",
         FAILED: f"It failed {where}.",
-        INCONCLUSIVE: f"It cannot be told from chance {where}.",
-        WEAKER: f"It was weaker {where}, down from {developed}; {risks}.",
+        INCONCLUSIVE: unclear,
+        WEAKER: f"It was weaker {fell}; {risks}.",
         MISCALIBRATED: f"Its ranking {held} {where}, but {risks}.",
         HELD: f"It {held} {where}; {risks}.",
     }[result.verdict]
 
 
 def _updated(result: CardResult) -> str:
-    if result.recalibration is None or not (
-        at := result.recalibration.after.at(result.design.horizon)
-    ):
+    update = result.recalibration
+    if not (update and (at := update.after.at(result.design.horizon))):
         return ""
-    refitted = "baseline risk and slope" if result.recalibration.refitted_slope else "baseline risk"
+    refitted = "baseline risk and slope" if update.refitted_slope else "baseline risk"
     return (
         f"With its {refitted} refitted, the updated card has a cross-validated observed/expected "
         f"of {written(at.observed_expected)} and calibration slope of {written(at.slope)}."
@@ -242,6 +239,13 @@ def _cautions(result: CardResult) -> Iterator[str]:
             f"The CDR is scored at the visit of the diagnosis, so {plural(len(restating), 'item')} "
             "of this card restate it. Leave them out with `without='cdr'`."
         )
+    if fault := _miscalibration(result.models[0].internal, design.horizon):
+        yield f"Even in its own cohort, cross-validated at the horizon, {fault}."
+    if result.external and result.external.events < EVENTS_TO_VALIDATE:
+        yield (
+            f"A firm validation needs about {EVENTS_TO_VALIDATE} events, and "
+            f"{result.external.name} has {result.external.events}."
+        )
     if size and size.n < size.needed:
         yield (
             f"The sample is small: Riley's criteria ask for {size.needed:,} people for "
@@ -257,19 +261,16 @@ def _cohort_cautions(result: CardResult) -> Iterator[str]:
     for cohort in result.cohorts:
         if cohort.records_death is False:
             yield (
-                f"No deaths are recorded in {cohort.name}, so the dead count as lost and the risks "
-                "measured there are too high."
+                f"No deaths are recorded in {cohort.name}, so the dead count as lost and the "
+                "observed risks there overstate the true ones."
             )
         if cohort.withheld > (cohort.n + cohort.withheld) / 20:
             yield (
                 f"{percent(cohort.withheld / (cohort.n + cohort.withheld))} in {cohort.name} left "
                 "too many items blank to be given a risk."
             )
-    if (
-        design.over_time
-        and home.records_death is None
-        and not any(c.competing for c in result.cohorts)
-    ):
+    competes = any(cohort.competing for cohort in result.cohorts)
+    if design.over_time and home.records_death is None and not competes:
         yield (
             "No competing event is recorded. If death or anything else can forestall the event, "
             "these risks are too high."

@@ -1,7 +1,7 @@
 import numpy as np
 
-from rulekit.study.score.centres import centre_numbers
 from rulekit.study.score.subjects import Subjects
+from rulekit.study.score.trials import centre_numbers
 
 
 def numbered(illness, events_by_centre):

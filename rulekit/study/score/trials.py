@@ -1,6 +1,7 @@
-"""Internal-external validation: each centre is measured with models fitted on the others."""
+"""The three places where a card is judged: its own cohort, each centre, and another cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,62 @@ from rulekit.evaluate.survival.censoring import Codes, Flags
 from rulekit.evaluate.survival.influence import Statistic
 from rulekit.evaluate.survival.pooling import FEWEST_CENTRES, Pooled, pool, stacked
 from rulekit.study.score.assessing import CONCORDANCE, Assessor
-from rulekit.study.score.refitting import Predictions
-from rulekit.study.score.result import BetweenCentres, Centre, Gain
+from rulekit.study.score.refitting import CARD, TITLES, Predictions
+from rulekit.study.score.result import Assessment, BetweenCentres, Centre, Gain, ModelEvidence
 from rulekit.study.score.subjects import Subjects
+from rulekit.study.tables.names import model_name
 from rulekit.task.outcome import EVENT
 
 EVENTS_IN_A_CENTRE = 20
 _MOST_CENTRES = 50
 _POOLED = ("auc", "brier", "observed_expected")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Each model's predictions for ``people``, to be measured on the rows that the card scores."""
+
+    people: Subjects
+    times: tuple[float, ...]
+    scored: Flags
+    predictions: Mapping[str, Predictions]
+    centre: Codes | None = None
+
+    def assessor(self, rows: Flags | None = None) -> Assessor:
+        rows = self.scored if rows is None else rows
+        card = self.predictions[CARD].take(rows)
+        return Assessor(self.people.on([]).take(rows), self.times, card)
+
+    def assess_all(self) -> dict[str, Assessment]:
+        judge = self._judge(self.scored)
+        return {
+            name: judge.assess(None if name == CARD else predictions.take(self.scored))
+            for name, predictions in self.predictions.items()
+        }
+
+    def assess_other(self, model: Predictions) -> Assessment | None:
+        """Measure a model beside the card, on the people whom both score, if they are enough."""
+        rows = self.scored & np.isfinite(model.scores[0])
+        if not self.people.on([]).take(rows).has_enough:
+            return None
+        return self._judge(rows).assess(model.take(rows))
+
+    def _judge(self, rows: Flags) -> "Assessor | Centres":
+        assessor = self.assessor(rows)
+        return assessor if self.centre is None else Centres(assessor, self.centre[rows])
+
+
+def model_evidence(trials: Mapping[str, Trial]) -> tuple[ModelEvidence, ...]:
+    """Measure each model in each place, which is named as a field of ``ModelEvidence``."""
+    assessed: dict = {place: trial.assess_all() for place, trial in trials.items()}
+    return tuple(
+        ModelEvidence(
+            name,
+            TITLES.get(name) or model_name(name),
+            **{place: models.get(name) for place, models in assessed.items()},
+        )
+        for name in next(iter(assessed.values()))
+    )
 
 
 def centre_numbers(people: Subjects, scored: Flags) -> Codes | None:
