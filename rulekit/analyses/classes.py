@@ -1,23 +1,17 @@
 """Precision and recall for each class, which an average over the classes can hide."""
 
-import numpy as np
-
 from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
-from rulekit.evaluate.estimate import rate
 from rulekit.evaluate.measures import Measures
-from rulekit.evaluate.sample import Sample
 from rulekit.models.registry import find_model
-from rulekit.study.fitted import Analysis, probabilities
+from rulekit.study.fitted import Analysis
 from rulekit.study.table import Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     test, rows = measures.task, list[shared.Row]()
-    everyone = Sample.of(len(test.y), test.weights, test.repeated_people)
     for name in analysis.settings.models:
-        proba = probabilities(shared.selected_model(analysis, name), test)
-        predictions = np.array(test.classes)[proba.argmax(axis=1)]
+        predictions = shared.predicted(shared.selected_model(analysis, name), test.X, test.classes)
         for label in test.classes:
             actual, predicted = (test.y == label).to_numpy(), predictions == label
             rows.append(
@@ -25,8 +19,8 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
                     "model": find_model(name).title,
                     "class": label,
                     "people": int(actual.sum()),
-                    "precision": rate(actual[predicted], everyone.where(predicted)),
-                    "recall": rate(predicted[actual], everyone.where(actual)),
+                    "precision": shared.share(test, actual, predicted),
+                    "recall": shared.share(test, predicted, actual),
                 }
             )
     note = (

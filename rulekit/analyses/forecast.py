@@ -61,7 +61,7 @@ def subject(cohort: Cohort, settings: Settings, key: str) -> Subject | None:
         title=f"Forecast for {in_years(years)} after the last visit",
         classes=question.classes,
         population=f"people who are seen again, and are then {' or '.join(question.classes)}",
-        codebook=question.history.codebook(fitted.names, fitted.summarised),
+        codebook=fitted.codebook,
     )
     steadied = zip(question.classes, fitted.predict(pair)[0], strict=True)
     monthly = (

@@ -17,10 +17,8 @@ _PERCENTAGES = (100, 50, 25)
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     settings, model = analysis.settings, analysis.settings.forecast.model
     whole, test = Learner.held_out(cohort, settings)
-    question, order = (
-        whole.question,
-        np.random.default_rng(settings.seed).permutation(len(whole.people)),
-    )
+    question = whole.question
+    order = np.random.default_rng(settings.seed).permutation(len(whole.people))
     rows: list[dict[str, Cell]] = []
     notes = ["Each smaller set of people lies within the larger.", test.note("Scored on")]
     for percentage in track(_PERCENTAGES, "Learning from fewer people", len(_PERCENTAGES)):

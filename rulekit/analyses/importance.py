@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from rulekit._validation import is_nominal
 from rulekit.analyses import _shared as shared
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.attributions import Attributions
-from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis
 from rulekit.study.table import Table
 
@@ -22,7 +20,7 @@ _MOST_VARIABLES = 20
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     train, model = analysis.train, shared.selected_model(analysis)
     shap = shared.shap_of_sample(analysis, model, train, train)
-    whose, n = f"the {find_model(analysis.settings.explained_model).title}", len(shap.variables)
+    whose, n = f"the {shared.explained_title(analysis)}", len(shap.variables)
     note = (
         f"Mean absolute SHAP values ({shap.scale}) over {len(shap.rows):,} training people, for "
         f"the leading {min(_MOST_VARIABLES, n)} of {n} variables."
@@ -40,7 +38,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
 def importances(pipeline: Pipeline, shap: Attributions) -> pd.DataFrame:
     """Return each variable's share of the trees' gain, and of the mean absolute SHAP value."""
     gains = pd.Series(pipeline[-1].feature_importances_).groupby(pipeline["encode"].sources_).sum()
-    both = pd.DataFrame({GAIN: gains, SHAP: pd.Series(shap.importance())}).fillna(0).sort_index()
+    both = pd.DataFrame({SHAP: pd.Series(shap.importance()), GAIN: gains}).fillna(0).sort_index()
     return (both / both.sum()).fillna(0)
 
 
@@ -55,31 +53,32 @@ def class_importance(
     ]
 
 
+def in_top(shares: pd.DataFrame, top: int) -> pd.DataFrame:
+    """Return where a variable is among the ``top`` of a column. One that is never used is not."""
+    return (shares.rank(ascending=False, method="min") <= top) & (shares > 0)
+
+
+def leading_rows(shares: pd.DataFrame, top: int) -> dict[str, shared.Row]:
+    """Return both shares and both ranks of each variable that is in the ``top`` by either."""
+    ranks = shares.rank(ascending=False, method="min").astype(int).add_suffix(" rank")
+    leading = shares.join(ranks)[in_top(shares, top).any(axis=1)]
+    return leading.sort_values(SHAP, ascending=False, kind="stable").to_dict("index")
+
+
 def _against_gain(shares: pd.DataFrame, codebook: Codebook, whose: str) -> Table:
-    ranks = shares.rank(ascending=False, method="min").astype(int)
-    leading = shares[(ranks <= _MOST_VARIABLES).any(axis=1)].sort_values(SHAP, ascending=False)
-    rows: list[shared.Row] = [
-        {
-            "variable": codebook[name].label,
-            **{by: float(shares.at[name, by]) for by in (SHAP, GAIN)},
-            **{f"{by} rank": int(ranks.at[name, by]) for by in (SHAP, GAIN)},
-        }
-        for name in leading.index
-    ]
+    leading = leading_rows(shares, _MOST_VARIABLES)
+    rows = [{"variable": codebook[name].label, **row} for name, row in leading.items()]
     note = (
         "Each is a share of the total: of mean |SHAP| over all classes, or of the trees' own gain, "
         "which in a forest is Gini importance. Gain favours variables with many values."
     )
-    return Table(
-        "importance", f"Built-in importance against SHAP, in {whose}", rows, (SHAP, GAIN), (note,)
-    )
+    title = f"Built-in importance against SHAP, in {whose}"
+    return Table("importance", title, rows, (SHAP, GAIN), (note,))
 
 
 def _beeswarm(shap: Attributions, classes: Sequence[str], codebook: Codebook, whose: str) -> Table:
     """Return a row for each dot. Of two classes, one mirrors the other."""
-    values = shap.rows.apply(
-        lambda v: v * 1.0 if not is_nominal(v) else pd.Series(None, v.index, float)
-    )
+    values = shap.rows.select_dtypes("number").reindex(columns=shap.variables).astype(float)
     rows: list[shared.Row] = [
         {
             "figure": f"SHAP toward {label} ({shap.scale}), in {whose}",

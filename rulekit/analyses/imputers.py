@@ -10,7 +10,6 @@ from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
-from rulekit.models.registry import find_model
 from rulekit.prepare.impute import STRATEGIES
 from rulekit.study.fitted import Analysis
 from rulekit.study.fitting import Choice, Fold
@@ -39,11 +38,9 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
         f"Error is the root mean square, in standard deviations, over {len(errors):,} known values "
         "that were hidden: one for each held-out row, among the numeric variables that have gaps. "
         "Values that are really missing may be harder to guess.",
-        f"The scores are those of the {find_model(used.model).title}, untuned, on all features.",
-        shared.folds_note(analysis),
+        f"The scores are of the {shared.explained_title(analysis)}, untuned, on all features.",
     )
-    table = shared.with_baselines(rows, shared.fold_baselines(analysis))
-    return [Table("imputers", "Imputers compared", table, shared.SHARES, notes)]
+    return [shared.folds_table("imputers", "Imputers compared", rows, analysis, *notes)]
 
 
 def hidden_errors(fold: Fold, choice: Choice, seed: int) -> Floats:

@@ -1,16 +1,17 @@
 """Which values of each variable speak for or against each class, merged over the tree models."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from rulekit._validation import is_nominal
-from rulekit.analyses._shared import selected_model, shap_of_sample
+from rulekit.analyses._shared import Row, selected_model, shap_of_sample
 from rulekit.cohort.cohort import Cohort
-from rulekit.errors import InputError, NotEnoughData
+from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.binned import ValueBin, binned_summary
@@ -19,52 +20,36 @@ from rulekit.models.registry import find_model
 from rulekit.rules.rule import Condition, Rule
 from rulekit.rules.wording import describe
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Table
 
 _RELATIVE = "A push in log-odds is relative: what speaks against one class counts for the others."
-Sign = Literal["+", "-", "undefined"]
-
+_SIGNS = {1: "+", -1: "-"}
 _BANDS = 3
 _NEGLIGIBLE = 0.1  # of the leading variable's importance, which serves on any scale
 
-
-@dataclass(frozen=True)
-class Influence:
-    """One band of a variable's values and one class: each model's sign, and the merged one."""
-
-    variable: str
-    conditions: tuple[Condition, ...]
-    n: int
-    label: Hashable
-    signs: dict[str, Sign]
-    merged: Sign
+Band = tuple[tuple[Condition, ...], int]
+"""Some values of one variable, and the number of people who have them."""
 
 
-def influence_table(by_model: Mapping[str, Attributions]) -> list[Influence]:
-    """Return a cell for each variable, band of values (thirds, or levels) and class.
+def influence_table(models: Sequence[Attributions]) -> dict[Band, dict[Hashable, str]]:
+    """Return each band's sign for each class, from models' SHAP values for the same people.
 
     The paper read its signs from plots. Here a band has a sign if three in four of its people are
     pushed that way, and on average by a tenth of the class's leading importance or more. As in the
     paper, one model's sign fills another's gap, and opposite signs give ``undefined``.
     """
-    first, *others = by_model.values()
-    if not all(o.rows.equals(first.rows) and set(o.classes) == set(first.classes) for o in others):
-        raise InputError("To merge models, explain the same people, variables and classes in each.")
-    cells: dict[tuple[str, tuple[Condition, ...], int, Hashable], dict[str, Sign]] = {}
-    banded = first.rows.apply(_banded)
-    for label in first.classes:
-        for model, attributions in by_model.items():
-            summaries = binned_summary(replace(attributions, rows=banded), label, _BANDS)
-            for summary in summaries:
-                for band in summary.bins:
-                    if band.conditions:
-                        cell = cells.setdefault(
-                            (summary.variable, band.conditions, band.n, label), {}
-                        )
-                        cell[model] = _sign(band, _NEGLIGIBLE * summaries[0].importance)
-    ranks = {name: rank for rank, name in enumerate(first.importance())}
-    table = [Influence(*cell, signs, _merged(signs)) for cell, signs in cells.items()]
-    return sorted(table, key=lambda influence: ranks[influence.variable])
+    banded = models[0].rows.apply(_banded)
+    signs: dict[Band, dict[Hashable, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for shap, label in product(models, models[0].classes):
+        summaries = binned_summary(replace(shap, rows=banded), label, _BANDS)
+        for band in (band for summary in summaries for band in summary.bins if band.conditions):
+            least = _NEGLIGIBLE * summaries[0].importance
+            signs[band.conditions, band.n][label].add(_sign(band, least))
+    ranks = list(models[0].importance())
+    return {
+        band: {label: _SIGNS.get(sum(seen), "undefined") for label, seen in signs[band].items()}
+        for band in sorted(signs, key=lambda band: ranks.index(band[0][0].variable))
+    }
 
 
 def _banded(values: pd.Series) -> pd.Series:
@@ -81,15 +66,10 @@ def _banded(values: pd.Series) -> pd.Series:
     return values.where(values.isna(), starts[np.searchsorted(starts, values, side="right") - 1])
 
 
-def _sign(band: ValueBin, least: float) -> Sign:
+def _sign(band: ValueBin, least: float) -> int:
     if band.q1 > 0 and band.mean >= least:
-        return "+"
-    return "-" if band.q3 < 0 and band.mean <= -least else "undefined"
-
-
-def _merged(signs: Mapping[str, Sign]) -> Sign:
-    defined = {sign for sign in signs.values() if sign != "undefined"}
-    return defined.pop() if len(defined) == 1 else "undefined"
+        return 1
+    return -1 if band.q3 < 0 and band.mean <= -least else 0
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
@@ -99,10 +79,8 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
         name: shap_of_sample(analysis, selected_model(analysis, name), train, train)
         for name in dict.fromkeys([settings.explained_model, *trees])
     }
-    bands: dict[tuple[tuple[Condition, ...], int], dict[str, Cell]] = {}
-    for cell in influence_table(by_model):
-        bands.setdefault((cell.conditions, cell.n), {})[str(cell.label)] = cell.merged
-    rows: tuple[dict[str, Cell], ...] = tuple(
+    bands = influence_table(list(by_model.values()))
+    rows: list[Row] = [
         {
             "values": describe(Rule(conditions, None), train.codebook),
             "people": n,
@@ -110,7 +88,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
         }
         for (conditions, n), signs in bands.items()
         if set(signs.values()) != {"undefined"}
-    )
+    ]
     if not rows:
         raise NotEnoughData("No band of any variable has a clear influence on a class.")
     notes = (

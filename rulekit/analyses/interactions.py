@@ -1,44 +1,28 @@
 """The pairs of variables that the explained model uses together."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rulekit._validation import Floats
-from rulekit.analyses._shared import selected_model, shap_of_sample
+from rulekit.analyses._shared import Row, selected_model, shap_of_sample
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.measures import Measures
-from rulekit.explain.attributions import Attributions, Scale
+from rulekit.explain.attributions import Attributions
 from rulekit.explain.ensembles import read_ensemble
 from rulekit.explain.queries import in_chunks
 from rulekit.explain.treeshap import tree_shap
 from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Table
 
 _CHUNK = 128
-
-
-@dataclass(frozen=True)
-class Pair:
-    """``strength`` is the mean absolute interaction: both halves of shap's symmetric matrix."""
-
-    first: str
-    second: str
-    strength: float
-
-
-@dataclass(frozen=True)
-class Interactions:
-    """The strongest pairs, out of all those among the ``n_searched`` most important variables."""
-
-    pairs: tuple[Pair, ...]
-    n_searched: int
-    scale: Scale
+_MOST_PAIRS = 10
+_MOST_VARIABLES = 40
 
 
 def strongest_pairs(
@@ -46,11 +30,10 @@ def strongest_pairs(
     attributions: Attributions,
     label: Hashable,
     *,
-    n_pairs: int = 10,
-    n_variables: int = 40,
+    n_variables: int = _MOST_VARIABLES,
     n_jobs: int | None = None,
-) -> Interactions:
-    """Return the exact interactions toward ``label``, for the people in ``attributions``.
+) -> pd.Series:
+    """Return the mean absolute interaction toward ``label`` by pair, the strongest first.
 
     Only the leading ``n_variables`` are paired, which bounds memory on a wide table. The others
     still take part in every prediction, so no value changes.
@@ -68,13 +51,10 @@ def strongest_pairs(
         return 2 * np.abs(halves[..., place]).sum(axis=0)
 
     strengths = np.sum(in_chunks(total, len(table), _CHUNK, n_jobs), axis=0) / len(table)
-    pairs = [
-        Pair(names[i], names[j], float(strengths[i, j]))
-        for i, j in combinations(range(len(names)), 2)
-        if strengths[i, j] > 0
-    ]
-    pairs.sort(key=lambda pair: -pair.strength)
-    return Interactions(tuple(pairs[:n_pairs]), len(names), ensemble.scale)
+    pairs = pd.Series(
+        {(a, b): strengths[slot_of[a], slot_of[b]] for a, b in combinations(names, 2)}
+    )
+    return pairs[pairs > 0].astype(float).nlargest(_MOST_PAIRS)
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
@@ -84,23 +64,23 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     model, label = selected_model(analysis), train.classes[-1]
     shap = shap_of_sample(analysis, model, train, train)
     strongest = strongest_pairs(model, shap, label, n_jobs=analysis.n_jobs)
-    if not strongest.pairs:
+    if strongest.empty:
         raise NotEnoughData(f"The {kind.title} uses no two variables together.")
     importance = shap.importance(label)
-    rows: tuple[dict[str, Cell], ...] = tuple(
+    rows: list[Row] = [
         {
-            "first": train.codebook[pair.first].label,
-            "second": train.codebook[pair.second].label,
-            "interaction": pair.strength,
-            "SHAP of first": importance[pair.first],
-            "SHAP of second": importance[pair.second],
+            "first": train.codebook[first].label,
+            "second": train.codebook[second].label,
+            "interaction": strength,
+            "SHAP of first": importance[first],
+            "SHAP of second": importance[second],
         }
-        for pair in strongest.pairs
-    )
+        for (first, second), strength in strongest.items()
+    ]
     notes = (
-        f"Mean absolute SHAP values toward {label} ({strongest.scale}), for the {kind.title} on "
+        f"Mean absolute SHAP values toward {label} ({shap.scale}), for the {kind.title} on "
         f"{len(shap.rows):,} training people: the {len(rows)} strongest pairs among the "
-        f"{strongest.n_searched} leading variables.",
+        f"{min(len(importance), _MOST_VARIABLES)} leading variables.",
         "Two variables that stand in for each other also interact. This describes the model, "
         "not the disease.",
     )

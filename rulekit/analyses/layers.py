@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -10,9 +9,7 @@ from rulekit._text import percent
 from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
-from rulekit.evaluate.estimate import rate
 from rulekit.evaluate.measures import Measures, class_probabilities, scored_rows
-from rulekit.evaluate.sample import Sample
 from rulekit.study.fitted import Analysis, held_out_analysis, make_task
 from rulekit.study.settings import Settings
 from rulekit.study.table import Table
@@ -27,19 +24,15 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     if analysis.train.subset != _SECOND or analysis.settings.late_entry:
         raise NotEnoughData(f"Its second layer needs `subset={_SECOND!r}`, without `late_entry`.")
     first, test = _layer(cohort, analysis.settings, _FIRST), measures.task
-    diagnosed = _predicted(first, first.test.X)
-    passed = pd.Series(diagnosed == "MCI", first.test.y.index)
+    passed = pd.Series(_predicted(first, first.test.X) == "MCI", first.test.y.index)
     flagged = _predicted(analysis, test.X) == test.classes[-1]
     in_series = flagged & passed.reindex(test.y.index, fill_value=False).to_numpy()
-    progressed, sample = (
-        (test.y == test.classes[-1]).to_numpy(),
-        Sample.of(len(test.y), test.weights, None),
-    )
+    progressed = (test.y == test.classes[-1]).to_numpy()
     rows: list[shared.Row] = [
         {
             "layers": name,
-            "sensitivity": rate(flags[progressed], sample.where(progressed)),
-            "specificity": rate(~flags[~progressed], sample.where(~progressed)),
+            "sensitivity": shared.share(test, flags, progressed),
+            "specificity": shared.share(test, ~flags, ~progressed),
         }
         for name, flags in (("second alone", flagged), ("both, in series", in_series))
     ]
@@ -49,7 +42,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     )
     title = f"Progression within {in_years(test.horizon)}, by the two layers"
     return [
-        _passed_on(first, passed.to_numpy()),
+        _passed_on(first, passed),
         Table("layers", title, rows, ("sensitivity", "specificity"), (note,)),
     ]
 
@@ -62,7 +55,8 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     at_risk = pd.concat([scored_rows(second.train), scored_rows(second.test)])
     if person.index[0] not in at_risk.index:
         return ["The second layer is for people diagnosed with MCI, so it says nothing here."]
-    share = _probabilities(second, at_risk.loc[person.index])[0, -1]
+    model = shared.selected_model(second)
+    share = class_probabilities(model, at_risk.loc[person.index], second.train.classes)[0, -1]
     when = in_years(second.train.horizon)
     return [f"Passed on as MCI, the second layer gives {percent(share)} for progression in {when}."]
 
@@ -73,21 +67,16 @@ def _layer(cohort: Cohort, settings: Settings, subset: str) -> Analysis:
     return held_out_analysis(make_task(cohort, settings), settings, None)
 
 
-def _probabilities(layer: Analysis, X: pd.DataFrame) -> NDArray[np.float64]:
-    return class_probabilities(shared.selected_model(layer), X, layer.train.classes)
-
-
 def _predicted(layer: Analysis, X: pd.DataFrame) -> NDArray[Any]:
-    return np.array(layer.train.classes)[_probabilities(layer, X).argmax(axis=1)]
+    return shared.predicted(shared.selected_model(layer), X, layer.train.classes)
 
 
-def _passed_on(first: Analysis, passed: NDArray[np.bool_]) -> Table:
-    groups = {label: (first.test.y == label).to_numpy() for label in first.test.classes}
+def _passed_on(first: Analysis, passed: pd.Series) -> Table:
+    groups = {label: passed[first.test.y == label] for label in first.test.classes}
     rows: list[shared.Row] = [
-        {"diagnosis": label, "people": int(members.sum()), "passed on": int(passed[members].sum())}
+        {"diagnosis": label, "people": len(members), "passed on": int(members.sum())}
         for label, members in groups.items()
     ]
     note = "The second layer learned from people with MCI alone, and does not hold for the others."
-    return Table(
-        "layers_passed", "Test people whom the first layer passes on as MCI", rows, notes=(note,)
-    )
+    title = "Test people whom the first layer passes on as MCI"
+    return Table("layers_passed", title, rows, notes=(note,))

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from rulekit._text import percent
 from rulekit._validation import Floats
 from rulekit.analyses._shared import labels_of, model_and_people
-from rulekit.analyses.decomposition import LEADING, decompose, leading_classes, on_leading
+from rulekit.analyses.decomposition import ON_LEADING, decompose, leading_classes, on_leading
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.estimate import defined, ratio
 from rulekit.evaluate.measures import Measures
@@ -81,10 +81,7 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
             "people": int(members.sum()),
             "neighbours": label,
             _LINKS: _mean(shares[members, place]),
-            **{
-                f"on the {role}": _mean(effects[members, place, k])
-                for k, role in enumerate(LEADING)
-            },
+            **{role: _mean(effects[members, place, k]) for k, role in enumerate(ON_LEADING)},
         }
         for prediction, members in groups.items()
         for label, place in places.items()
@@ -99,7 +96,7 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
         f"People are linked by {'all variables' if is_all else labels_of(analysis, linking)}.",
     )
     title = "Decomposition of the graph network by neighbouring class"
-    return Table("neighbour_classes", title, tuple(rows), (_LINKS,), notes)
+    return Table("neighbour_classes", title, rows, (_LINKS,), notes)
 
 
 def _mean(values: np.ndarray) -> float | None:
@@ -134,4 +131,4 @@ def _stability(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
         f"{len(people):,} people who have that many others."
     )
     title = "Stability of the graph network's decomposition across neighbours"
-    return Table("neighbour_stability", title, tuple(rows), notes=(note,))
+    return Table("neighbour_stability", title, rows, notes=(note,))

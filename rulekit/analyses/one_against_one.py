@@ -31,9 +31,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
         "One against one fits a model for each pair of classes, on the selected variables. The "
         "class that wins most pairs is predicted, and summed probabilities break ties."
     )
-    table = shared.with_baselines(rows, shared.held_out_baselines(measures))
-    title = "One against one, on the test people"
-    return [Table("one_against_one", title, table, shared.SHARES, (note,))]
+    return [shared.held_out_table("one_against_one", "One against one", rows, measures, note)]
 
 
 def votes(analysis: Analysis, model: str) -> Floats:

@@ -2,13 +2,12 @@
 
 from collections import Counter
 
-from rulekit.analyses._shared import shap_of_sample
+from rulekit.analyses._shared import Row, explained_title, shap_of_sample
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.attributions import Attributions
-from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
@@ -23,18 +22,18 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     ranks["test"] = _ranks(shap_of_sample(analysis, final, measures.task, analysis.train))
     counts = Counter(name for ranked in ranks.values() for name in list(ranked)[:top])
     heading = f"times in top {top}"
-    rows: tuple[dict[str, Cell], ...] = tuple(
+    rows: list[Row] = [
         {
             "variable": analysis.train.codebook[name].label,
             heading: n,
             **{side: order.get(name) for side, order in ranks.items()},
         }
         for name, n in counts.most_common()
-    )
+    ]
     n_always = sum(n == len(ranks) for n in counts.values())
     notes = (
         f"Ranks among {len(columns)} variables by mean absolute SHAP value, for the "
-        f"{find_model(model).title} refitted in each training fold, and for the final one on the "
+        f"{explained_title(analysis)} refitted in each fold, and for the final one on the "
         f"test people. {n_always} are in the top {top} every time. An unused variable has no rank.",
         "The folds share most of their people, so they agree more than new cohorts would.",
     )

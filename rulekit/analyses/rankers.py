@@ -28,10 +28,8 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
                 "variables": shared.labels_of(analysis, selector.selected_),
             }
         )
-    notes = (
-        f"Each ranker keeps the number of the {len(candidates)} variables at which its own mean "
-        f"AUC is highest, over {settings.inner_folds} folds of the training people. Elimination "
-        "is redone in each fold, but a best of many sizes is still slightly flattering.",
+    note = (
+        f"Each ranker keeps the number of the {len(candidates)} variables at which its own AUC is "
+        "highest. Elimination is redone in each fold, but a best of many sizes still flatters."
     )
-    table = shared.with_baselines(rows, shared.fold_baselines(analysis))
-    return [Table("rankers", "Rankers for recursive elimination", table, notes=notes)]
+    return [shared.folds_table("rankers", "Rankers for elimination", rows, analysis, note)]

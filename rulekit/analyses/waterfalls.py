@@ -13,7 +13,6 @@ from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.sentences import answers
 from rulekit.explain.shapley import shap_values
-from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis, probabilities
 from rulekit.study.table import Table
 from rulekit.task.task import Task
@@ -33,7 +32,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     ]
     note = (
         "SHAP values toward the predicted class and, of three or more, toward the true one too, "
-        f"for the {find_model(analysis.settings.explained_model).title}. With the base they add up "
+        f"for the {shared.explained_title(analysis)}. With the base they add up "
         "to its output. These are its most confident mistakes, each of another kind."
     )
     return [Table("waterfalls", "Misclassified test people", rows, notes=(note,), private=True)]
@@ -45,18 +44,17 @@ def shap_explanations(table: Table) -> dict[str, Any]:
 
     figures = {}
     for title, rows in table.to_frame().groupby("figure", sort=False):
-        pushes = rows["contribution"].to_numpy()
+        pushes, names = rows["contribution"].to_numpy(), rows["variable"].tolist()
         if "base" in rows:
-            base, data, names = (
-                rows["base"].iloc[0],
-                rows["answer"].to_numpy(object),
-                rows["variable"],
-            )
+            base, worded = rows["base"].iloc[0], rows["answer"].to_numpy(object)
+            drawn = shap.Explanation(pushes, base, display_data=worded, feature_names=names)
         else:  # variable by variable, each with the same people
-            n = int((rows["variable"] == rows["variable"].iloc[0]).cummin().sum())
-            base, data = None, rows["value"].to_numpy(float).reshape(-1, n).T
-            pushes, names = pushes.reshape(-1, n).T, rows["variable"].iloc[::n]
-        figures[title] = shap.Explanation(pushes, base, data, feature_names=names.tolist())
+            n = int((rows["variable"] == names[0]).cummin().sum())
+            values = rows["value"].to_numpy(float).reshape(-1, n).T
+            drawn = shap.Explanation(
+                pushes.reshape(-1, n).T, None, values, feature_names=names[::n]
+            )
+        figures[title] = drawn
     return figures
 
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln, softmax
 
 from rulekit.explain.attributions import Attributions
-from rulekit.explain.binned import SMALLEST_BIN
 from rulekit.rules.rule import Condition, Rule
+from rulekit.task.variables import FEWEST_PEOPLE
 
 Verdict = Literal["agree", "disagree", "unclear"]
 
@@ -178,8 +178,8 @@ def _judge(
     sides = rule.covers(attributions.rows), condition.truth(attributions.rows) == 0
     covered, failing = (pushes[side] for side in sides)
     sizes = len(covered), len(failing)
-    if min(sizes) < SMALLEST_BIN:
-        reason = f"under {SMALLEST_BIN} people are covered, or fail the condition"
+    if min(sizes) < FEWEST_PEOPLE:
+        reason = f"under {FEWEST_PEOPLE} people are covered, or fail the condition"
         return ConditionAgreement(condition, "unclear", reason, *sizes, p_value)
     push, contrast = float(covered.mean()), float(covered.mean() - failing.mean())
     variance = sum(side.var(ddof=1) / len(side) for side in (covered, failing))

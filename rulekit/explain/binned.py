@@ -13,8 +13,6 @@ from rulekit.forest.binning import MISSING, ColumnBins, fit_bins
 from rulekit.rules.rule import Condition
 from rulekit.task.variables import FEWEST_PEOPLE
 
-SMALLEST_BIN = FEWEST_PEOPLE
-
 Group = tuple[tuple[Condition, ...], NDArray[np.bool_]]
 
 
@@ -56,7 +54,7 @@ def binned_summary(
     A variable is cut at its values, or at ``n_bins`` quantiles if it has more. A bin under ten
     people joins its neighbour, rare levels are pooled, and what is still too small is suppressed.
     """
-    if len(attributions.rows) < SMALLEST_BIN:
+    if len(attributions.rows) < FEWEST_PEOPLE:
         return []
     pushes = attributions.to_frame(label)
     columns = {column.variable: column for column in fit_bins(attributions.rows, n_bins, n_bins)}
@@ -76,7 +74,7 @@ def _value_bins(
     groups = _ranges(column, places) if is_ordered else _levels(column, places)
     bins = []
     for conditions, members in (*groups, ((), places == MISSING)):
-        if (n := int(members.sum())) < SMALLEST_BIN:
+        if (n := int(members.sum())) < FEWEST_PEOPLE:
             continue
         missing = bool(values[members].isna().all())
         center = float(values[members].mean()) if is_ordered and not missing else None
@@ -91,7 +89,7 @@ def _ranges(column: ColumnBins, places: NDArray[np.uint8]) -> list[Group]:
     below = np.cumsum([0, *np.bincount(places, minlength=column.size)[: column.size]])
     edges = [0]
     for edge in range(1, column.size):
-        if min(below[edge] - below[edges[-1]], below[-1] - below[edge]) >= SMALLEST_BIN:
+        if min(below[edge] - below[edges[-1]], below[-1] - below[edge]) >= FEWEST_PEOPLE:
             edges.append(edge)
     groups = []
     for low, high in pairwise([*edges, column.size]):
@@ -103,7 +101,7 @@ def _ranges(column: ColumnBins, places: NDArray[np.uint8]) -> list[Group]:
 
 
 def _levels(column: ColumnBins, places: NDArray[np.uint8]) -> list[Group]:
-    is_common = np.bincount(places, minlength=column.size)[: column.size] >= SMALLEST_BIN
+    is_common = np.bincount(places, minlength=column.size)[: column.size] >= FEWEST_PEOPLE
     pools = [*np.flatnonzero(is_common)[:, None], np.flatnonzero(~is_common)]
     levels = np.array(column.levels, dtype=object)
     return [

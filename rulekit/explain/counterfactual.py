@@ -7,7 +7,7 @@ from itertools import combinations, groupby, islice, product
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from rulekit._validation import as_numbers
 from rulekit.cohort.codebook import Codebook, Level, Variable
@@ -18,7 +18,6 @@ from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition
 
 _MOST_TRIALS = 500_000
-_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -84,63 +83,42 @@ def smallest_change(
         if name not in fixed and pd.notna(answer)
         for change in _options(model, name, answer, codebook.get(name), background)
     ]
-    goals = []
+    goals: list[tuple[Hashable, list[Change], Destination | None]] = []
     for label in (label for label in model.classes if label != predicted):
         if background is None or y is None:
-            goals.append(_Goal(label, options, None))
+            goals.append((label, options, None))
         else:
-            place = Destination(background, y, predicted, label, person)
+            place = Destination(background, y, predicted, label, person, fixed)
             toward = [c for c in options if place.is_toward(c.variable, c.old, c.new)]
-            goals.append(_Goal(label, toward, place))
+            goals.append((label, toward, place))
     for size in range(1, max_changes + 1):
-        trials = [_trials(goal.options, size) for goal in goals]
+        trials = [_trials(own, size) for _, own, _ in goals]
         if sum(map(len, trials)) > _MOST_TRIALS:
             return Counterfactual(predicted, size - 1)
-        ways = (
-            goal.best(model, answers, own, fixed) for goal, own in zip(goals, trials, strict=True)
-        )
+        ways = (_best(model, answers, *g, t) for g, t in zip(goals, trials, strict=True) if t)
         if best := min(filter(None, ways), key=_cost, default=None):
             return Counterfactual(predicted, max_changes, *best)
     return Counterfactual(predicted, max_changes)
 
 
-@dataclass(frozen=True)
-class _Goal:
-    """Another class, and the changes that may lead to it."""
-
-    label: Hashable
-    options: list[Change]
-    destination: Destination | None
-
-    def best(
-        self,
-        model: RuleModel,
-        answers: dict[str, Level],
-        trials: Sequence[tuple[int, ...]],
-        fixed: Collection[str],
-    ) -> _Way | None:
-        if not trials:
-            return None
-        changed, place = _changed(answers, self.options, trials), model.classes.index(self.label)
-        probabilities = model.predict_proba(changed)
-        arrives = (probabilities.argmax(axis=1) == place) & ~model.withheld(changed)
-        if self.destination:
-            arrives &= self.destination.in_range(changed, fixed)
-        steps = np.array([change.steps for change in self.options])[np.array(trials)].sum(axis=1)
-        order = np.lexsort((-probabilities[:, place], steps))
-        if (best := self._first_typical(changed, order[arrives[order]])) is None:
-            return None
-        changes = tuple(self.options[option] for option in trials[best])
-        return changes, self.label, float(probabilities[best, place])
-
-    def _first_typical(self, changed: pd.DataFrame, order: NDArray[np.intp]) -> int | None:
-        for start in range(0, len(order), _AT_ONCE):
-            rows = order[start : start + _AT_ONCE]
-            if self.destination:
-                rows = rows[self.destination.is_typical(changed.iloc[rows])]
-            if len(rows):
-                return int(rows[0])
-        return None
+def _best(
+    model: RuleModel,
+    answers: dict[str, Level],
+    label: Hashable,
+    options: list[Change],
+    destination: Destination | None,
+    trials: Sequence[tuple[int, ...]],
+) -> _Way | None:
+    """Return the shortest of the trials that lead to ``label``, and of those the surest."""
+    changed, place = _changed(answers, options, trials), model.classes.index(label)
+    probabilities = model.predict_proba(changed)
+    arrives = (probabilities.argmax(axis=1) == place) & ~model.withheld(changed)
+    steps = np.array([change.steps for change in options])[np.array(trials)].sum(axis=1)
+    order = np.lexsort((-probabilities[:, place], steps))
+    order = order[arrives[order]]
+    for best in destination.realistic(changed.iloc[order]) if destination else order:
+        return tuple(options[k] for k in trials[best]), label, float(probabilities[best, place])
+    return None
 
 
 def _cost(way: _Way) -> tuple[int, float]:
@@ -168,13 +146,8 @@ def _options(
     if is_ordered:
         levels.sort(key=lambda level: abs(float(level) - float(old)))
     frame = pd.DataFrame({name: [old, *levels]})
-    own, *views = map(tuple, np.array([part.membership(frame) for part in conditions]).T)
-    nearest: dict[tuple[float, ...], Change] = {}
-    for new, view in zip(levels, views, strict=True):
-        if view != own and view not in nearest:
-            steps = _levels_apart(levels, old, new) if is_ordered else 1
-            nearest[view] = Change(name, old, new, steps)
-    return list(nearest.values())
+    news = (levels[k - 1] for k in _firsts([part.membership(frame) for part in conditions]))
+    return [Change(name, old, x, _levels_apart(levels, old, x) if is_ordered else 1) for x in news]
 
 
 def _across_cuts(
@@ -187,15 +160,15 @@ def _across_cuts(
         values = _around([part.value for part in bounds], old)
     else:
         values = np.unique(as_numbers(background[name].dropna())).tolist()
-    values.sort(key=lambda new: abs(new - old))
-    frame = pd.DataFrame({name: [old, *values]})
-    own, *truths = map(tuple, np.array([part.truth(frame) for part in bounds]).T)
-    nearest: dict[tuple[float, ...], Change] = {}
-    for new, truth in zip(values, truths, strict=True):
-        if truth != own and truth not in nearest:
-            crossed = {part.value for part, a, b in zip(bounds, own, truth, strict=True) if a != b}
-            nearest[truth] = Change(name, old, new, len(crossed))
-    return list(nearest.values())
+    values = [old, *sorted(values, key=lambda new: abs(new - old))]
+    truths = np.array([part.truth(pd.DataFrame({name: values})) for part in bounds])
+    cuts, crossed = np.array([part.value for part in bounds]), truths != truths[:, :1]
+    return [Change(name, old, values[k], len(set(cuts[crossed[:, k]]))) for k in _firsts(truths)]
+
+
+def _firsts(views: ArrayLike) -> list[int]:
+    """Return where each distinct column of (conditions, answers) first stands, but the old one."""
+    return sorted(np.unique(views, axis=1, return_index=True)[1].tolist())[1:]
 
 
 def _as_far_as_edge(fuzzy: Condition) -> Condition:

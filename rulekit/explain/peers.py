@@ -7,8 +7,8 @@ from typing import Literal
 import pandas as pd
 
 from rulekit._validation import is_nominal
-from rulekit.explain.binned import SMALLEST_BIN
 from rulekit.explain.queries import aligned, one_person
+from rulekit.task.variables import FEWEST_PEOPLE
 
 Band = Literal["low", "medium", "high"]
 
@@ -57,7 +57,7 @@ def deviations(person: pd.DataFrame, peers: pd.DataFrame) -> dict[str, Deviation
     result = {}
     for name, column in peers.items():
         value, others = person[name].iloc[0], column.dropna()
-        if is_nominal(column) or pd.isna(value) or len(others) < SMALLEST_BIN:
+        if is_nominal(column) or pd.isna(value) or len(others) < FEWEST_PEOPLE:
             continue
         value, mean = float(value), float(others.mean())
         z = (value - mean) / float(others.std()) if others.nunique() > 1 else None

@@ -1,6 +1,6 @@
 """Whether a changed person is one that the training data could hold, in the class claimed."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ _LEVEL = 0.05
 _NEIGHBOURS = 5
 _MOST_MEMBERS = 2000
 _TAIL = 0.005
+_AT_ONCE = 1024
 
 
 class Destination:
@@ -25,12 +26,18 @@ class Destination:
     """
 
     def __init__(
-        self, X: pd.DataFrame, y: ArrayLike, origin: Hashable, label: Hashable, person: pd.DataFrame
+        self,
+        X: pd.DataFrame,
+        y: ArrayLike,
+        origin: Hashable,
+        label: Hashable,
+        person: pd.DataFrame,
+        fixed: Collection[str],
     ) -> None:
         self._X = X.loc[:, person[X.columns].notna().iloc[0] & X.notna().any()]
         labels = np.asarray(y)
         self._members, self._left = self._X[labels == label], self._X[labels == origin]
-        self._person = person
+        self._person, self._fixed = person, list(fixed)
 
     def is_toward(self, name: str, old: Level, new: Level) -> bool:
         """Tell whether this class clearly differs from the origin in the direction of a change."""
@@ -47,10 +54,21 @@ class Destination:
             mannwhitneyu(there * 1.0, here * 1.0, alternative="greater").pvalue < _LEVEL / 2
         )
 
-    def in_range(self, changed: pd.DataFrame, fixed: Collection[str]) -> NDArray[np.bool_]:
+    def realistic(self, changed: pd.DataFrame) -> Iterator[int]:
+        """Yield the index of each row that has members as near as 95% of the members do."""
+        if len(self._members) <= _NEIGHBOURS:
+            return
+        changed = changed[self._in_range(changed)]
+        for start in range(0, len(changed), _AT_ONCE):
+            rows, (search, limit) = changed.iloc[start : start + _AT_ONCE], self._search
+            people = self._person.iloc[np.zeros(len(rows), dtype=int)].set_axis(rows.index)
+            people[rows.columns] = rows
+            yield from rows.index[search.kneighbors(self._placed(people))[0][:, -1] <= limit]
+
+    def _in_range(self, changed: pd.DataFrame) -> NDArray[np.bool_]:
         """Return the rows whose every changeable answer is within the class's central 99%."""
         within = np.ones(len(changed), dtype=bool)
-        for name in changed.columns.intersection(self._X.columns).difference(list(fixed)):
+        for name in changed.columns.intersection(self._X.columns).difference(self._fixed):
             held = self._members[name].dropna()
             if is_nominal(held):
                 within &= changed[name].isin(held.unique()).to_numpy()
@@ -58,15 +76,6 @@ class Destination:
                 limits = held.quantile([_TAIL, 1 - _TAIL], interpolation="nearest")
                 within &= changed[name].between(*limits).to_numpy()
         return within
-
-    def is_typical(self, changed: pd.DataFrame) -> NDArray[np.bool_]:
-        """Return the rows that have members as near as 95% of the members themselves do."""
-        if len(self._members) <= _NEIGHBOURS:
-            return np.zeros(len(changed), dtype=bool)
-        people = self._person.iloc[np.zeros(len(changed), dtype=int)].reset_index(drop=True)
-        people[changed.columns] = changed.reset_index(drop=True)
-        search, limit = self._search
-        return search.kneighbors(self._placed(people))[0][:, -1] <= limit
 
     @cached_property
     def _search(self) -> tuple[NearestNeighbors, float]:

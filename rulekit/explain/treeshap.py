@@ -53,12 +53,17 @@ class Tree(NamedTuple):
 
 
 class _Paths(NamedTuple):
-    """By node. ``earlier`` is the last ancestor entered by the same column, or the root."""
+    """By node. ``earlier`` is the last ancestor entered by the same column, or the root.
+
+    ``n_columns`` and ``deepest`` are the most distinct columns, and the most splits, on a path.
+    """
 
     parent: Integers
     earlier: Integers
     depth: Integers
     share: Floats
+    n_columns: int
+    deepest: int
 
 
 def expected_value(trees: Sequence[Tree]) -> Floats:
@@ -85,8 +90,8 @@ def tree_shap(
     for tree in trees:
         if tree.left[0] < 0:
             continue
-        paths, n_columns = _paths(tree.left, tree.right, tree.column, tree.cover)
-        points, weights = _quadrature(n_columns)
+        paths = _paths(tree.left, tree.right, tree.column, tree.cover)
+        points, weights = _quadrature(paths.n_columns)
         tables = _state_tables(points, paths.share, paths.earlier)
         for output in np.delete(np.arange(n_outputs), implied):
             visits = _visits(tree.left, tree.right, tree.value[output])
@@ -125,9 +130,8 @@ def _state_tables(points: Floats, share: Floats, earlier: Integers) -> tuple[Flo
 
 
 @kernel
-def _paths(left: Integers, right: Integers, column: Integers, cover: Floats) -> tuple[_Paths, int]:
-    """Return how each node is reached, and the largest number of distinct columns on a path."""
-    n = len(left)
+def _paths(left: Integers, right: Integers, column: Integers, cover: Floats) -> _Paths:
+    n, n_columns, deepest = len(left), 0, 0
     parent, earlier, depth = np.zeros(n, np.int64), np.zeros(n, np.int64), np.zeros(n, np.int64)
     share, distinct = np.ones(n), np.zeros(n, np.int64)
     for node in range(n):
@@ -140,7 +144,8 @@ def _paths(left: Integers, right: Integers, column: Integers, cover: Floats) -> 
             parent[child], earlier[child], depth[child] = node, last, depth[node] + 1
             share[child] = share[last] * cover[child] / cover[node]
             distinct[child] = distinct[node] + (last == 0)
-    return _Paths(parent, earlier, depth, share), distinct.max()
+            n_columns, deepest = max(n_columns, distinct[child]), max(deepest, depth[child])
+    return _Paths(parent, earlier, depth, share, n_columns, deepest)
 
 
 @kernel
@@ -183,7 +188,7 @@ def _integrate(
 
     The walk holds only the current path, so even a deep tree stays in cache.
     """
-    levels = paths.depth.max() + 1
+    levels = paths.deepest + 1
     reach, below = np.ones((levels, len(weights), _BLOCK)), np.zeros((levels, len(weights), _BLOCK))
     fails, passes = np.zeros((levels, _BLOCK)), np.ones((levels, _BLOCK))
     for block in range(len(blocks)):

@@ -13,8 +13,10 @@ from scipy.optimize import isotonic_regression
 from sklearn.pipeline import Pipeline
 
 from rulekit._validation import Floats
+from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
+from rulekit.evaluate.measures import class_probabilities
 from rulekit.forecasting.history import AHEAD, DIAGNOSIS, History
 from rulekit.models.resampling import RESAMPLERS
 from rulekit.study.fitted import FEWEST_IN_CLASS, make_task
@@ -115,7 +117,8 @@ class Forecaster:
         _, first, origin = np.unique(origins["visit"], return_index=True, return_inverse=True)
         known = self._known(origins.iloc[first])
         grid = np.arange(np.ceil(self.furthest / _STEP_YEARS) + 1) * _STEP_YEARS
-        answers = [self._probabilities(self._ahead(known, years)) for years in grid]
+        tables = (self._ahead(known, years) for years in grid)
+        answers = [class_probabilities(self.pipeline, X, self.question.classes) for X in tables]
         nearest = np.rint(self.X[AHEAD.name] / _STEP_YEARS).astype(int)
         weights = np.bincount(nearest, minlength=len(grid)).astype(float) + 1  # by training pairs
         progressive = self.question.cohort.target is None
@@ -124,6 +127,10 @@ class Forecaster:
         before = np.minimum(place.astype(int), len(grid) - 2)
         start, end = (courses[origin[:, None], before + step] for step in (0, 1))
         return start + (end - start) * (place - before)[..., None]
+
+    @cached_property
+    def codebook(self) -> Codebook:
+        return self.question.history.codebook(self.names, self.summarised)
 
     @property
     def furthest(self) -> float:
@@ -135,10 +142,6 @@ class Forecaster:
 
     def _ahead(self, known: pd.DataFrame, years: Floats | float) -> pd.DataFrame:
         return known.assign(**{AHEAD.name: np.minimum(years, self.furthest)})[self.X.columns]
-
-    def _probabilities(self, table: pd.DataFrame) -> Floats:
-        order = [list(self.pipeline.classes_).index(label) for label in self.question.classes]
-        return self.pipeline.predict_proba(table)[:, order]
 
 
 class Learner:

@@ -235,10 +235,7 @@ def _summary(subject: Subject, label: str, risks: dict[str, float]) -> Iterator[
         yield f"{classifier} gives {_probabilities(risks)}."
     else:
         yield f"{classifier} finds this person more like the {label} group."
-        yield (
-            f"The groups were chosen by their diagnosis {in_years(task.horizon)} later, so no "
-            f"score here says what will become of anyone: use {progression_setting(task.subset)}."
-        )
+        yield f"To ask what may become of them, use {progression_setting(task.subset)}."
     if task.competing:
         yield f"Stable includes those for whom {task.competing} comes first."
     if subject.outcome:

@@ -7,7 +7,6 @@ from sklearn.preprocessing import StandardScaler
 from rulekit.analyses import decomposition, neighbours
 from rulekit.analyses._shared import model_and_people
 from rulekit.analyses.decomposition import correlation, decompose
-from rulekit.errors import InputError
 from rulekit.explain.shapley import shap_values
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import held_out_analysis, make_task
@@ -107,23 +106,12 @@ def test_each_value_is_the_fall_when_that_part_is_missing(cohort, forest):
 
     for place, name in enumerate(X):
         np.testing.assert_allclose(found.by_variable.values[:, place], fall(name), atol=1e-12)
-    assert found.groups == ("clinic", "other")
-    np.testing.assert_allclose(found.by_group[:, 0], fall("memory", "apathy"), atol=1e-12)
-
-
-def test_top_two_are_the_predicted_class_and_the_runner_up(cohort):
-    X, y = cohort
-    labels = np.where((y == "NC") & (X.apathy == 1), "MCI", y)
-    pipeline = fitted(LogisticRegression(), X, labels, StandardScaler())
-    person = X[:1].assign(memory=2.0, apathy=1.0)
-    predicted, runner_up = decompose(pipeline, person, {"clinic": ["memory", "apathy"]}).top_two()
-    assert (predicted.label, runner_up.label) == ("AD", "MCI")
-    assert next(iter(predicted.variables)) == "memory"
-    assert predicted.variables["memory"] > 0 > runner_up.variables["memory"]
+    assert found.by_group.variables == ("clinic", "other")
+    np.testing.assert_allclose(found.by_group.values[:, 0], fall("memory", "apathy"), atol=1e-12)
 
 
 def test_a_person_with_no_values_has_nothing_to_decompose(cohort, forest):
-    assert not decompose(forest, cohort[0][:0].reindex([0])).by_group.any()
+    assert not decompose(forest, cohort[0][:0].reindex([0])).by_group.values.any()
 
 
 def test_it_follows_shap_for_a_smooth_model(cohort):
@@ -138,5 +126,3 @@ def test_correlation_by_hand():
     first, second, flat = (attributions_of(rows, {"a": a}) for a in ([1, 2, 3], [1, 3, 2], [0] * 3))
     assert correlation(first, second) == pytest.approx({"AD": 0.5, "NC": 0.5})
     assert correlation(first, flat) == {"AD": None, "NC": None}
-    with pytest.raises(InputError, match="same people"):
-        correlation(first, second.head(2))

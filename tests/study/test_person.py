@@ -69,7 +69,7 @@ def test_no_prediction_is_given_that_does_not_hold_for_the_person(
         explain_person(first_with(cohort, diagnosis), load_settings(**QUICK, **options), cohort)
 
 
-def test_two_groups_at_a_horizon_are_compared_with_no_word_of_risk(cohort):
+def test_two_groups_at_a_horizon_are_compared_and_give_no_risk(cohort):
     task = cohort.task("nc_ad", horizon=2)
     settings = load_settings(**QUICK, subset="nc_ad", horizon=2)
     explained = explain_person(task.y.index[task.y == "NC"][0], settings, cohort)
@@ -77,7 +77,7 @@ def test_two_groups_at_a_horizon_are_compared_with_no_word_of_risk(cohort):
     assert [model.risks for model in (explained, *explained.rule_models)] == [None] * 3
     notes = [note for table in explained.tables() for note in table.notes]
     said = " ".join([*explained.summary, *explained.sentences, *notes])
-    assert not re.search(r"risk|probabilit|\d% for", said)
+    assert re.findall(r"(?:no patient's )?risk|probabilit|\d% for", said) == ["no patient's risk"]
 
 
 def test_rules_come_strongest_first_and_the_terminal_fits_a_screen(cohort, capsys, monkeypatch):

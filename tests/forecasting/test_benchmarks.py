@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
-from rulekit.forecasting.mixed import MixedModel
+from rulekit.forecasting.benchmarks import MixedModel
 
 YEARS = np.arange(4.0)
 TIMES = np.c_[np.ones(4), YEARS]
