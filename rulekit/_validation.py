@@ -53,13 +53,17 @@ def as_frame(X: Any) -> pd.DataFrame:
         X = pd.DataFrame(array).add_prefix("x")
     if 0 in X.shape:
         raise InputError(f"The table has {len(X)} rows and {X.shape[1]} columns; it needs both.")
-    X = X.rename(columns=str)
+    X = named_frame(X)
     if X.columns.has_duplicates:
         raise InputError(f"Two columns are named {X.columns[X.columns.duplicated()][0]!r}.")
-    if all(isinstance(kind, np.dtype) and kind.char in "?bBhHiIlLqQd" for kind in set(X.dtypes)):
+    kinds = X.dtypes.tolist()
+    if all(isinstance(kind, np.dtype) and kind.char in "?bBhHiIlLqQd" for kind in kinds):
         numbers = X.to_numpy(np.float64, copy=True)  # at once, which is far quicker
         if not np.isinf(numbers).any():
             return pd.DataFrame(numbers, X.index, X.columns, copy=False)
+    is_typed = all(isinstance(kind, pd.CategoricalDtype) or kind == np.float64 for kind in kinds)
+    if is_typed and not np.isinf(X.select_dtypes(np.float64).to_numpy(np.float64)).any():
+        return X.copy(deep=False)
     return pd.DataFrame({name: _typed(values) for name, values in X.items()}, index=X.index)
 
 
@@ -75,8 +79,10 @@ def checked_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFr
     frame = as_frame(X)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     if reset:
-        estimator.columns_ = list(frame.columns)
-    elif isinstance(X, pd.DataFrame) and set(frame.columns) == set(estimator.columns_):
+        estimator.columns_ = frame.columns.tolist()
+    if frame.columns.tolist() == estimator.columns_:
+        return frame
+    if isinstance(X, pd.DataFrame) and set(frame.columns) == set(estimator.columns_):
         # scikit-learn checks the order only of names that are text.
         return frame[estimator.columns_]
     return frame.set_axis(estimator.columns_, axis="columns")

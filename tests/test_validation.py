@@ -19,3 +19,13 @@ def test_a_rule_can_be_counted_on_what_it_was_fitted_on(table):
     rule = SirusClassifier(n_trees=1000).fit(table, Y).rules_[0]
     (condition,) = rule.conditions
     assert rule.count(table, Y).covered == (X[:, 0] < condition.value).sum()
+
+
+@pytest.mark.parametrize("other", [[1, 2], pd.Categorical(["a", "b"]), ["a", "b"]])
+def test_whatever_the_other_columns_the_callers_frame_is_safe_and_infinity_is_refused(other):
+    X = pd.DataFrame({"tau": [1.5, 2.5], "other": other})
+    frame = as_frame(X)
+    frame.loc[0, "tau"] = 9.0
+    assert X["tau"].tolist() == [1.5, 2.5]
+    with pytest.raises(InputError, match="'tau' holds infinity"):
+        as_frame(X.assign(tau=[1.5, float("inf")]))

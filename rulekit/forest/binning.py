@@ -38,8 +38,10 @@ class ColumnBins:
 
     def assign(self, values: pd.Series) -> NDArray[np.uint8]:
         if self.levels is not None:
-            places = pd.Index(self.levels).get_indexer(values)
-            return np.where(places < 0, MISSING, places).astype(np.uint8)
+            cells = values.array if values.dtype == "category" else pd.Categorical(values)
+            place = {level: index for index, level in enumerate(self.levels)}
+            places = [place.get(level, MISSING) for level in cells.categories.tolist()]
+            return np.array([*places, MISSING], np.uint8)[cells.codes]  # a gap's code is -1
         numbers = as_numbers(values)
         bins = np.searchsorted(self.cuts, numbers, side="right")
         return np.where(np.isnan(numbers), MISSING, bins).astype(np.uint8)
@@ -49,7 +51,7 @@ def fit_bins(
     X: pd.DataFrame, quantiles: int = 10, discrete_limit: int = DISCRETE_LIMIT
 ) -> list[ColumnBins]:
     """Cut each column at its own values if it has at most ``discrete_limit``, else at quantiles."""
-    return [_fit_column(X[name], quantiles, discrete_limit) for name in X.columns]
+    return [fit_column(values, quantiles, discrete_limit) for _, values in X.items()]
 
 
 def bin_table(X: pd.DataFrame, bins: Sequence[ColumnBins]) -> NDArray[np.uint8]:
@@ -72,7 +74,10 @@ def short_cut(below: float, above: float) -> float:
     return float(above) if is_short else shortest_decimal(below, above)
 
 
-def _fit_column(values: pd.Series, quantiles: int, discrete_limit: int) -> ColumnBins:
+def fit_column(
+    values: pd.Series, quantiles: int = 10, discrete_limit: int = DISCRETE_LIMIT
+) -> ColumnBins:
+    """Return the bins of one column, as ``fit_bins`` does."""
     name = str(values.name)
     if is_nominal(values):
         levels = sorted_levels(values.dropna().unique().tolist())

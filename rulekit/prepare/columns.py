@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rulekit._validation import sorted_levels
 from rulekit.cohort.codebook import Codebook, Kind, Level
 from rulekit.errors import InputError
-from rulekit.forest.binning import DISCRETE_LIMIT, MISSING, ColumnBins, bin_table, fit_bins
+from rulekit.forest.binning import DISCRETE_LIMIT, MISSING, ColumnBins, fit_column
 
 ABSENT = -2
 UNSEEN = -1
@@ -41,7 +41,9 @@ def level_counts(values: pd.Series) -> tuple[list[Level], NDArray[np.intp]]:
         numbers = values.to_numpy()
         distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
         return distinct.tolist(), counts
-    seen = {level: count for level, count in values.value_counts(sort=False).items() if count}
+    cells = values.array
+    counts = np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.categories))
+    seen = {level: n for level, n in zip(cells.categories.tolist(), counts, strict=True) if n}
     levels = sorted_levels(seen)
     return levels, np.array([seen[level] for level in levels], dtype=np.intp)
 
@@ -69,18 +71,19 @@ def decile_table(
     frame: pd.DataFrame, codebook: Codebook | None
 ) -> tuple[NDArray[np.uint8], list[ColumnBins]]:
     """Return the (columns, rows) table of native levels, or deciles if continuous, and its bins."""
-    bins = [_column_bins(values, codebook) for _, values in frame.items()]
-    return bin_table(frame, bins), bins
+    columns = [values for _, values in frame.items()]
+    bins = [_column_bins(values, codebook) for values in columns]
+    return np.stack(list(map(ColumnBins.assign, bins, columns))), bins
 
 
 def _column_bins(values: pd.Series, codebook: Codebook | None) -> ColumnBins:
     kind = declared_kind(values, codebook)
     if kind == "nominal":
-        return fit_bins(values.astype("category").to_frame())[0]
+        return fit_column(values if is_category(values) else values.astype("category"))
     levels, counts = level_counts(values)
     if len(levels) <= (MISSING - 1 if kind == "ordinal" else DISCRETE_LIMIT):
         return ColumnBins(str(values.name), tuple(map(float, levels[1:])))
     # A value that fills a decile ends its bin, or a marker that is 95% zero would have no cut.
     after_spikes = np.array(levels[1:])[counts[:-1] * _DECILES >= counts.sum()]
-    deciles = fit_bins(values.to_frame(), _DECILES)[0].cuts
+    deciles = fit_column(values, _DECILES).cuts
     return ColumnBins(str(values.name), tuple(np.union1d(deciles, after_spikes)))

@@ -163,6 +163,8 @@ def _filled_levels(cells: pd.Categorical, fills: Any) -> pd.Categorical:
     gaps = cells.codes < 0
     if not gaps.any():
         return cells
+    if np.ndim(fills) == 0 and fills in cells.categories:
+        return cells.fillna(fills)
     needed = np.broadcast_to(np.asarray(fills, dtype=object), len(cells))[gaps]
     levels = pd.Index(list(dict.fromkeys([*cells.categories, *pd.unique(needed)])))
     codes = cells.codes.astype(np.intp)
