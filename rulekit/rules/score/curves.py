@@ -30,6 +30,7 @@ _LEAST_EVIDENCE = np.log(5)
 _CLOSE, _CONVERGED = 20.0, 0.05
 """The log likelihood that a last Newton step promises: between two variables, and at the end."""
 _MOST_STEPS = 20
+_COLUMNS_AT_ONCE = 16
 _CLEAR_Z = 2.0
 _STANDING = 2.0
 """The weight, beside what a variable adds, of the log of its evidence on its own."""
@@ -287,12 +288,16 @@ class _AdditiveModel:
 def _histograms(
     codes: NDArray[np.uint8], first: Floats, second: Floats, third: Floats, sums: Floats
 ) -> None:
-    for column in range(len(codes)):
-        bins, into = codes[column], sums[column]
-        for row in range(len(bins)):
-            into[bins[row], 0] += first[row]
-            into[bins[row], 1] += second[row]
-            into[bins[row], 2] += third[row]
+    # Neighbouring rows often share a bin, and would wait on each other. Columns never do.
+    for start in range(0, len(codes), _COLUMNS_AT_ONCE):
+        bins, into = codes[start : start + _COLUMNS_AT_ONCE], sums[start:]
+        for row in range(len(first)):
+            a, b, c = first[row], second[row], third[row]
+            for column in range(len(bins)):
+                place = bins[column, row]
+                into[column, place, 0] += a
+                into[column, place, 1] += b
+                into[column, place, 2] += c
 
 
 @kernel
@@ -301,14 +306,14 @@ def _pair_histograms(
 ) -> None:
     for one in range(len(codes)):
         for row in range(len(residuals)):
-            sums[one, codes[one, row]] += residuals[row]
-        for other in range(one + 1):
-            into = pairs[one, other]
-            for row in range(len(residuals)):
-                into[codes[one, row], codes[other, row]] += curvatures[row]
+            place, curvature = codes[one, row], curvatures[row]
+            sums[one, place] += residuals[row]
+            for other in range(one + 1):
+                pairs[one, other, place, codes[other, row]] += curvature
+        for other in range(one):
             for i in range(N_BINS):
                 for j in range(N_BINS):
-                    pairs[other, one, j, i] = into[i, j]
+                    pairs[other, one, j, i] = pairs[one, other, i, j]
 
 
 @kernel
