@@ -30,6 +30,7 @@ def json_text(result: Any) -> str:
         external = document["validation"]
         document["held_out_baselines"] = document["baselines"]
         document |= {name: external.pop(name) for name in ("scores", "baselines", "lost")}
+        document["scores"] = document["scores"] or external["rule_scores"]  # of a saved model
     return to_json(document, indent=2, inf_nan_mode="null").decode() + "\n"
 
 

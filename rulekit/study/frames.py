@@ -182,6 +182,8 @@ def _rule_figures(people: str, counts: Counts | None, evidence: RuleEvidence | N
     row = asdict(counts) if counts else {}
     for name in _RULE_ESTIMATES if evidence else ():
         row |= flattened({name: getattr(evidence, name)})
+    if evidence and evidence.hazard_ratio:
+        row |= flattened({"hazard_ratio": evidence.hazard_ratio})
     return {f"{people}_{name}": value for name, value in row.items()}
 
 

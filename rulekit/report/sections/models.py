@@ -13,6 +13,7 @@ from rulekit.study.results import Result, TaskResult
 from rulekit.study.settings import Settings
 from rulekit.study.steps.cross_validation import CrossValidation
 from rulekit.study.table import Cell, Prominence, Table, Tally, written
+from rulekit.study.tables.leading import is_card_alone
 from rulekit.study.tables.names import home_name, model_name, model_phrase
 
 _IMPUTERS = {
@@ -143,7 +144,8 @@ def _classifier(name: str, settings: Settings) -> str:
 
 
 def _measures(result: Result) -> Iterator[str]:
-    groups = [group for answer in result.tasks for group in (answer, answer.validation) if group]
+    tasks = [answer for answer in result.tasks if not is_card_alone(answer)]
+    groups = [group for answer in tasks for group in (answer, answer.validation) if group]
     if baselines := [model_phrase(score.model) for group in groups for score in group.baselines]:
         yield (
             "Discrimination, calibration, net benefit and the accuracy of the most likely class "

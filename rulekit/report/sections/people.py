@@ -9,7 +9,9 @@ from rulekit.report.figures.cohort import Stage, flow_size, plot_flow
 from rulekit.report.format import other_name
 from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview, counted
 from rulekit.study.results import Result, TaskResult
+from rulekit.study.score.result import CohortEvidence
 from rulekit.study.table import Cell, Prominence, Table
+from rulekit.study.tables.leading import is_card_alone
 from rulekit.study.tables.names import cohort_name
 from rulekit.tables.notes import Note
 from rulekit.task.flow import FlowStep
@@ -56,15 +58,17 @@ def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
     task, split = answer.task, answer.split
     is_developed = bool(split) or result.command == "score"
-    is_card_alone = answer.card is not None and split is None
+    card = answer.card if is_card_alone(answer) else None
     if is_developed:
-        yield from _cohort("", task, split, cohort_name(result.data), "main", is_card_alone)
+        yield from _cohort(
+            "", task, split, cohort_name(result.data), "main", card.development if card else None
+        )
     if split and split.mostly_missing:
         yield Text(f"{_sparse(split)}.", "brief")
     if answer.validation:
         level: Prominence = "detail" if is_developed else "main"
         task, name = answer.validation.task, other_name(result)
-        yield from _cohort("-external", task, None, name, level, is_card_alone)
+        yield from _cohort("-external", task, None, name, level, card.external if card else None)
 
 
 def _cohort(
@@ -73,12 +77,14 @@ def _cohort(
     split: SplitOverview | None,
     name: str,
     level: Prominence,
-    is_card_alone: bool,
+    scored: CohortEvidence | None,
 ) -> Blocks:
     stages, caption = _stages(task, split, name), _at_risk(task)
-    is_cut = is_card_alone and task.at_risk is not None  # a card uses everyone at risk
-    if is_cut:
+    if scored:  # a card uses everyone included, whether or not their outcome is known
         stages, caption = stages[:2], ""
+        if scored.withheld:
+            blank = f"Too many of the card's items blank: {scored.withheld:,}"
+            stages.append(([blank], [f"Given a risk: {scored.n:,} {scored.unit}"]))
     title, draw = f"Participant flow in {name}", partial(plot_flow, stages)
     yield Figure(f"flow{suffix}", title, caption, draw, flow_size(stages), level)
     yield _flow_table(stages, name)

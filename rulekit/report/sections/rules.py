@@ -178,6 +178,7 @@ def _refusals(methods: Sequence[MethodResult]) -> Blocks:
 
 def _details(result: Result, answer: TaskResult, home: str) -> Blocks:
     yield _counts(answer.rules, home)
+    yield _hazard_ratios(result, answer, home)
     yield _sizes(answer.methods, home)
     yield from _figures(result, answer, home)
     yield _trials(answer, home)
@@ -215,6 +216,23 @@ def _counts(rules: Sequence[MeasuredRule], home: str) -> Table:
     ]
     title, formats = f"Each rule's counts, lift and p-value in {home}", {"lift": ".1f", "p": "p"}
     return Table("rule-counts", title, rows, notes=notes, formats=formats, level="detail")
+
+
+def _hazard_ratios(result: Result, answer: TaskResult, home: str) -> Table:
+    rows: list[dict[str, Cell]] = []
+    for rule in answer.rules:
+        if rule.held_out and rule.held_out.hazard_ratio:
+            rows.append({"rule": rule_text(rule, with_method=True)})
+            rows[-1]["test people"] = rule.held_out.hazard_ratio
+            if answer.validation:
+                there = rule.external_evidence
+                rows[-1][other_name(result)] = there.hazard_ratio if there else "not measurable"
+    title = f"Hazard ratio of {answer.task.event} for each rule from {home}"
+    notes = [
+        "Fine and Gray's, up to the horizon: where the rule is true against where it is false."
+    ]
+    formats = dict.fromkeys(("test people", other_name(result)), ".1f")
+    return Table("rule-hazard-ratios", title, rows, notes=notes, formats=formats, level="detail")
 
 
 def _sizes(methods: Sequence[MethodResult], home: str) -> Table:

@@ -16,6 +16,7 @@ from rulekit.study.results import Result, TaskResult
 from rulekit.study.steps.rules import MeasuredRule
 from rulekit.study.steps.validation import Validation
 from rulekit.study.table import Cell, Prominence, Table, written
+from rulekit.study.tables.leading import is_card_alone
 from rulekit.study.tables.names import home_name, model_name
 
 _KEY = (
@@ -37,7 +38,8 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     yield _verdicts("replication-set-apart", title, doubtful, "detail", with_method=True)
     if answer.rules:
         yield Text(_KEY, level)
-    if scores := (*validation.rule_scores, *validation.scores):
+    scores = (*validation.rule_scores, *validation.scores)
+    if scores and not is_card_alone(answer):
         people = f"{sum(validation.task.counts.values()):,} people in {other}"
         board = Scoreboard(scores, validation.baselines, validation.task, people, "-external")
         yield from board.blocks(*(("main", "detail") if answer.card else ("brief", "main")))

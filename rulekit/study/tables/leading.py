@@ -31,6 +31,11 @@ def lead_task(result: Result) -> TaskResult:
     return min(result.tasks, key=lambda t: (t.card is None, not t.task.weighted))
 
 
+def is_card_alone(answer: TaskResult) -> bool:
+    """Whether a task is only about a card, whose own evidence then says all."""
+    return answer.card is not None and answer.split is None
+
+
 def leading_scores(answer: TaskResult) -> list[Score]:
     """Return the rule models that hold a rule, or else the classifiers on selected variables.
 
