@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from rulekit import SirusClassifier
+from rulekit._validation import as_frame
+from rulekit.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(200, 2))
 Y = X[:, 0] > 0
