@@ -40,7 +40,7 @@ def whole_points(
 ) -> NDArray[np.int64]:
     """Return (curves, bins): points from zero up. Bins that hold nobody have zero."""
     heights = curves.heights.ravel()
-    cut_cost = _CUT_COST + _CUT_SHARE * (heights @ curves.information @ heights) / 2
+    cut_cost = _CUT_COST + _CUT_SHARE * float(heights @ curves.information @ heights) / 2
     is_kept = np.array([column in keep for column in curves.columns])
     allowed = np.full(len(curves.columns), MOST_BANDS - 1)
     # Under a cap, the first pass shares out the steps and the second places them.

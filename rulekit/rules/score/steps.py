@@ -77,7 +77,7 @@ def learn_score(
             worths[_BLANK] = np.average(worths[1:], weights=sums[1:, 1:].sum(axis=0))
             totals += worths[bins]
             shapes[place] = worths[:N_BINS]
-        ridge = curves.optimism * (shapes.ravel() @ curves.information @ shapes.ravel())
+        ridge = curves.optimism * float(shapes.ravel() @ curves.information @ shapes.ravel())
         if kept and likelihood.at(np.full(len(X), likelihood.start)).residuals @ totals <= 0:
             ridge = 1e30  # points that were only kept must not come to lower the risk
     return Score(steps, np.reshape(counts, (len(steps), 2, 1 + len(tallies))), totals, ridge)
