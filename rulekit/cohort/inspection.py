@@ -42,14 +42,7 @@ _USUAL_LABELS = {
 
 @dataclass(frozen=True)
 class VariableSummary:
-    """One variable, over all visits.
-
-    Attributes:
-        missing: The share of visits without a value.
-        missing_by_version: The same within each form version; empty if none is recorded.
-        invalid: Cells that were unreadable or outside the codebook, and so made missing.
-        maps_across: Whether both NACC and ADNI can supply it, as external validation needs.
-    """
+    """One variable, over all visits."""
 
     name: str
     label: str
@@ -57,24 +50,15 @@ class VariableSummary:
     group: str
     role: Role
     reason: str
-    missing: float
+    missing: float  # the share of visits without a value
     missing_by_version: dict[str, float]
-    invalid: int
-    maps_across: bool
+    invalid: int  # cells that were unreadable or outside the codebook, and so made missing
+    maps_across: bool  # both NACC and ADNI can supply it, as external validation needs
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """A cohort in aggregate. Every value can be written as JSON.
-
-    Attributes:
-        follow_up_years: The median; None with no clock, or under ten people.
-        first_diagnoses: People by diagnosis at their first visit, or by target label.
-        diagnoses: Visits by diagnosis.
-        form_versions: Visits by form version.
-        invalid: Cells made missing, by the column's name in the source.
-        target_copies: Variables that all but copy the outcome.
-    """
+    """A cohort in aggregate. Every value can be written as JSON."""
 
     name: str
     layout: str
@@ -83,14 +67,14 @@ class Inspection:
     records_cause: bool
     people: int
     visits: int
-    follow_up_years: float | None
-    first_diagnoses: dict[str, int]
-    diagnoses: dict[str, int]
-    form_versions: dict[str, int]
+    follow_up_years: float | None  # the median; None with no clock, or under ten people
+    first_diagnoses: dict[str, int]  # people, by diagnosis at their first visit or by label
+    diagnoses: dict[str, int]  # visits
+    form_versions: dict[str, int]  # visits
     variables: tuple[VariableSummary, ...]
-    invalid: dict[str, int]
+    invalid: dict[str, int]  # by the column's name in the source
     set_aside: dict[str, str]
-    target_copies: tuple[str, ...]
+    target_copies: tuple[str, ...]  # variables that all but copy the outcome
     notes: tuple[Note, ...]
 
 
@@ -112,7 +96,8 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
     first = visits.drop_duplicates("person")
     # Later visits' values are never predictors, so only a first visit can give the outcome away.
     judged = first if visits["years"].notna().any() else visits
-    follow_up = cohort.people.get("event_years", visits.groupby("person")["years"].max()).median()
+    follow_up = cohort.people.get("event_years", visits.groupby("person")["years"].max())
+    is_shown = follow_up.count() >= FEWEST_PEOPLE
     return Inspection(
         name=cohort.name,
         layout=cohort.layout,
@@ -121,9 +106,7 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
         records_cause=cohort.records_cause,
         people=len(cohort.people),
         visits=len(visits),
-        follow_up_years=None
-        if pd.isna(follow_up) or len(cohort.people) < FEWEST_PEOPLE
-        else float(follow_up),
+        follow_up_years=float(follow_up.median()) if is_shown else None,
         first_diagnoses=_counts(_spelled_out(first, cohort)),
         diagnoses=_counts(_spelled_out(visits, cohort)),
         form_versions={} if versions is None else _counts(versions),

@@ -20,17 +20,12 @@ _PERSON, _VISIT = " person", " visit"  # a header's names are stripped, so none 
 
 
 class Cells(NamedTuple):
-    """A table as text.
-
-    Attributes:
-        rows: Each row's place under the header, from 1.
-        synthetic: For each file, whether it is marked as generated.
-    """
+    """A table as text."""
 
     columns: dict[str, pl.Series]
-    rows: pl.Series
+    rows: pl.Series  # each row's place under the header, from 1
     value_labels: ValueLabels
-    synthetic: dict[str, bool]
+    synthetic: dict[str, bool]  # for each file
 
 
 def text_cells(sources: Sequence[Source]) -> Cells:

@@ -239,7 +239,7 @@ def load_map(
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top level"
-        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+        problem = first["msg"].removeprefix("Value error, ").removesuffix(".")
         raise InputError(f"In the map, at {place}: {problem}.") from error
     for is_wrong, message in _problems(spec):
         if is_wrong:
@@ -266,6 +266,10 @@ def _problems(spec: CohortSpec) -> list[tuple[object, str]]:
         (
             spec.event and spec.time,
             "A time-to-event table has no visits. Take [time] out of the map.",
+        ),
+        (
+            spec.event and spec.event.time == spec.event.status,
+            "Name two columns for `time` and `event`.",
         ),
         (
             (spec.onset or spec.death) and not spec.time,

@@ -67,6 +67,11 @@ def test_time_needs_event():
         read(event=None)
 
 
+def test_one_column_cannot_be_both_time_and_event():
+    with pytest.raises(InputError, match="two columns"):
+        read(time="end")
+
+
 def test_people_to_predict_for_may_lack_follow_up():
     assert len(read(TABLE.drop(columns=["t", "end"]), unlabelled=True).people) == 4
     blank = read(TABLE.assign(t=np.nan, end=np.nan), unlabelled=True)

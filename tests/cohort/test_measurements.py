@@ -180,6 +180,7 @@ def test_scans_join_the_visits_that_a_search_of_every_pair_finds(folder):
     [
         ("NACCID,NACCUDSD\nNACC000001,1", f"{PET}NACC000001,2020-01-01,3,50"),
         (UDS, f"{PET}NACC000001,2020-01-01,3,"),
+        (UDS.replace("2020,1,10", "2020,1,"), f"{PET}NACC000001,2020-01-12,3,50"),
         ("RID,VISCODE2,DIAGNOSIS\n1,bl,1", "RID,SCANDATE,CENTILOIDS\n1,2020-01-01,50"),
     ],
 )

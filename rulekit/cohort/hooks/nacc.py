@@ -18,7 +18,7 @@ from rulekit.cohort.readings import read_days
 from rulekit.cohort.recognise import Tables
 from rulekit.cohort.records import KeyColumns, Records, read_records
 from rulekit.cohort.spec import REFUSED, CohortSpec, ColumnMap, TableSpec
-from rulekit.cohort.visits import as_text, days_of
+from rulekit.cohort.visits import as_text
 from rulekit.cohort.vocabulary import UNLISTED, set_aside_reason, vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import parse_numbers, to_labels
@@ -48,8 +48,6 @@ def read_nacc(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list[No
         facts["outcome"] = as_text(_labels(cells[target], notes)) if target else np.nan
     facts = nacc_visits.timeline(facts, records[0].frame(facts.index), person, notes)
     visits = facts.reset_index(drop=True)
-    if "date" in facts and not {"VISITDAY", "VISITDATE"}.isdisjoint(header):
-        visits["day"] = days_of(facts["date"].to_numpy())
     rows = {main.name: [facts.index.to_numpy()]}
     timeline = Timeline(visits, nacc_visits.people(facts, notes), rows)
     cohort, _ = assemble(spec, records, timeline, notes)

@@ -13,6 +13,7 @@ from rulekit.cohort.visits import (
     as_text,
     by_content,
     count_rows,
+    days_of,
     ordered_rows,
     placed_rows,
     years_since_first,
@@ -71,10 +72,20 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
         facts["version"] = numbers["FORMVER"].map(versions).astype("str")
     if "NACCVNUM" in numbers:
         facts["number"] = numbers["NACCVNUM"]
+    _add_times(facts, cells, numbers, notes)
+    return facts
+
+
+def _add_times(
+    facts: pd.DataFrame, cells: Mapping[str, pl.Series], numbers: pd.DataFrame, notes: list[Note]
+) -> None:
     if "VISITDATE" in cells and (dates := _written_dates(cells, numbers, notes)) is not None:
-        facts["date"] = dates
+        facts["date"], facts["day"] = dates, days_of(dates)
     elif "VISITYR" in numbers:
         facts["date"] = _dates(numbers, "VISITYR", "VISITMO", "VISITDAY", notes)
+        # A scan can be shown to precede only a visit whose very day is known.
+        parts = numbers.reindex(columns=["VISITYR", "VISITMO", "VISITDAY"])
+        facts["day"] = days_from_parts(*parts.to_numpy().T)
     if "NACCFDYS" in numbers:
         facts["since_entry"] = numbers["NACCFDYS"] / DAYS_PER_YEAR
     if "NACCYOD" in numbers:
@@ -83,7 +94,6 @@ def visit_facts(cells: Mapping[str, pl.Series], person: str, notes: list[Note]) 
         facts["died"] = numbers["NACCDIED"]
     if (time := _clock(facts, "VISITDATE" in cells or "VISITMO" in cells)) is not None:
         facts["time"] = time
-    return facts
 
 
 def timeline(

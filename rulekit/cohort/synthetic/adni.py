@@ -50,14 +50,10 @@ class AdniStudy:
 
     A measure has NACC's name and coding where NACC has it, and ADNI's name otherwise. ``phase``
     and ``entry_phase`` index ``PHASES``; ``month`` is the planned month.
-
-    Attributes:
-        visits: Those of enrolled people, sorted by RID and time.
-        failures: One row for each person who failed screening.
     """
 
-    visits: pl.DataFrame
-    failures: pl.DataFrame
+    visits: pl.DataFrame  # of enrolled people, sorted by RID and time
+    failures: pl.DataFrame  # a row for each person who failed screening
 
 
 def draw_adni(count: int, seed: int) -> AdniStudy:

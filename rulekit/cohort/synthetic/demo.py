@@ -48,7 +48,7 @@ def write_demo_data(
     ``people`` is NACC's size. ADNI enrols three for every eight of them, up to its real 3,000.
     Earlier synthetic files are replaced. If any other file is in the way, nothing is written.
     """
-    _check_settings(people, seed)
+    people = _checked_size(people, seed)
     if layout not in get_args(Layout):
         raise unknown_name("NACC layout", layout, get_args(Layout))
     adni = _adni_study(people, seed)
@@ -88,35 +88,26 @@ def synthetic_cohort(name: Name, *, people: int | None = None, seed: int = 0) ->
     """
     if name not in get_args(Name):
         raise unknown_name("synthetic cohort", name, get_args(Name))
-    people = DEFAULT_PEOPLE if people is None else people
-    _check_settings(people, seed)
-    return _read_back(_built_in_tables(name, people, seed))
+    people = _checked_size(people, seed)
+    if name == "nacc":
+        return _read_back(_nacc_tables(people, seed, "legacy", filler=False))
+    study = _adni_study(people, seed)
+    if name == "tadpole":
+        return _read_back(tadpole_tables(study, seed, wide=False), "TADPOLE_D1_D2.csv")
+    return _read_back(adni_tables(study, seed) if name == "adni" else adnimerge_tables(study))
 
 
 def synthetic_outcomes(*, people: int | None = None, seed: int = 0) -> Cohort:
     """Return D4: the later visits of the built-in TADPOLE cohort of the same size and seed."""
-    people = DEFAULT_PEOPLE if people is None else people
-    _check_settings(people, seed)
-    tables = tadpole_tables(_adni_study(people, seed), seed, wide=False)
-    return _read_back({"TADPOLE_D4.csv": tables["TADPOLE_D4.csv"]})
+    study = _adni_study(_checked_size(people, seed), seed)
+    return _read_back(tadpole_tables(study, seed, wide=False), "TADPOLE_D4.csv")
 
 
-def _read_back(tables: dict[str, CsvFile]) -> Cohort:
+def _read_back(tables: dict[str, CsvFile], only: str = "") -> Cohort:
     with TemporaryDirectory(prefix="rulekit-") as folder:
-        for file_name, table in tables.items():
-            replace(table, quoted=False).write(Path(folder, file_name))  # Quotes slow the reading.
-        return read_cohort(Path(folder) if len(tables) > 1 else Path(folder, *tables))
-
-
-def _built_in_tables(name: Name, people: int, seed: int) -> dict[str, CsvFile]:
-    if name == "nacc":
-        return _nacc_tables(people, seed, "legacy", filler=False)
-    study = _adni_study(people, seed)
-    if name == "adni":
-        return adni_tables(study, seed)
-    if name == "adnimerge":
-        return adnimerge_tables(study)
-    return {"TADPOLE_D1_D2.csv": tadpole_tables(study, seed, wide=False)["TADPOLE_D1_D2.csv"]}
+        for name in [only] if only else tables:
+            replace(tables[name], quoted=False).write(Path(folder, name))  # quotes slow the reading
+        return read_cohort(Path(folder, only))
 
 
 def _nacc_tables(people: int, seed: int, layout: Layout, *, filler: bool) -> dict[str, CsvFile]:
@@ -131,7 +122,8 @@ def _adni_study(people: int, seed: int) -> AdniStudy:
     return draw_adni(min(round(people * _ADNI_SHARE), _ADNI_MOST), seed)
 
 
-def _check_settings(people: int, seed: int) -> None:
+def _checked_size(people: int | None, seed: int) -> int:
+    people = DEFAULT_PEOPLE if people is None else people
     if not _FEWEST_PEOPLE <= people <= _MOST_PEOPLE:
         raise InputError(
             f"Cannot make a synthetic cohort of {people:,} people. "
@@ -139,6 +131,7 @@ def _check_settings(people: int, seed: int) -> None:
         )
     if seed < 0:
         raise InputError(f"The seed is {seed}. Give 0 or more.")
+    return people
 
 
 def _refuse_to_replace_real(path: Path) -> None:

@@ -23,26 +23,19 @@ _WORST = 5.5
 
 @dataclass(frozen=True)
 class People:
-    """What is fixed when people enter, one element each.
-
-    Attributes:
-        race: 1 White, 2 Black, 3 American Indian, 4 Pacific Islander, 5 Asian, 6 several.
-        alzheimers: Whether they have the pathology, and so AD as the cause of any impairment.
-        pace: Severity gained in a year around the onset of MCI.
-        wander: The scale of a year's random change in severity.
-    """
+    """What is fixed when people enter, one element each."""
 
     status: np.ndarray
     age: np.ndarray
     male: np.ndarray
     education: np.ndarray
-    race: np.ndarray
+    race: np.ndarray  # NACCNIHR's codes
     e4: np.ndarray
     e2: np.ndarray
-    alzheimers: np.ndarray
+    alzheimers: np.ndarray  # they have the pathology, and so AD as the cause of any impairment
     severity: np.ndarray
-    pace: np.ndarray
-    wander: np.ndarray
+    pace: np.ndarray  # severity gained in a year around the onset of MCI
+    wander: np.ndarray  # the scale of a year's random change in severity
 
     def __len__(self) -> int:
         return len(self.status)
@@ -50,22 +43,15 @@ class People:
 
 @dataclass(frozen=True)
 class Visits:
-    """The visits that took place, sorted by person and time. Everyone has a first one.
-
-    Attributes:
-        person: Each visit's position in ``people``.
-        slot: Its position in the schedule.
-        death_years: For each person, years from entry to death; infinite if they outlive the
-            schedule.
-    """
+    """The visits that took place, sorted by person and time. Everyone has a first one."""
 
     people: People
-    person: np.ndarray
-    slot: np.ndarray
+    person: np.ndarray  # each visit's position in ``people``
+    slot: np.ndarray  # and in the schedule
     years: np.ndarray
     severity: np.ndarray
     status: np.ndarray
-    death_years: np.ndarray
+    death_years: np.ndarray  # for each person; infinite if they outlive the schedule
 
     def __len__(self) -> int:
         return len(self.person)
@@ -150,12 +136,9 @@ def _entry_severity(
 def follow(
     rng: Generator, people: People, years: np.ndarray, invited: np.ndarray, leaving: np.ndarray
 ) -> Visits:
-    """Run the disease, dropout and death over a schedule.
+    """Run the disease, dropout and death over a schedule of people by slots.
 
-    Args:
-        years: People by slots: the time of each slot, rising from 0.
-        invited: People by slots: whether the study offers that visit.
-        leaving: For each slot, the yearly dropout hazard of a typical person on the way to it.
+    ``leaving`` is the yearly dropout hazard of a typical person on the way to each slot.
     """
     count, slots = years.shape
     severity = np.tile(people.severity[:, None], slots)

@@ -14,19 +14,10 @@ from rulekit.cohort.synthetic.csv_tables import numbers, parameter_rows
 from rulekit.cohort.synthetic.disease import DEMENTIA, NORMAL, Columns, Visits
 
 CDR_BOXES = ("MEMORY", "ORIENT", "JUDGMENT", "COMMUN", "HOMEHOBB", "PERSCARE")
-FAQ_ITEMS = tuple(
-    row["name"]
-    for row in parameter_rows("items")
-    if row["domain"] == "function" and row["name"] != "INDEPEND"
-)
-NPI_ITEMS = tuple(
-    row["name"]
-    for row in parameter_rows("items")
-    if row["domain"] == "behaviour" and row["name"] != "COMPORT"
-)
-GDS_ITEMS = tuple(
-    row["name"] for row in parameter_rows("items") if row["domain"] in ("mood", "complaint")
-)
+_DOMAINS = {row["name"]: row["domain"] for row in parameter_rows("items")}
+FAQ_ITEMS = [name for name in _DOMAINS if _DOMAINS[name] == "function" and name != "INDEPEND"]
+NPI_ITEMS = [name for name in _DOMAINS if _DOMAINS[name] == "behaviour" and name != "COMPORT"]
+GDS_ITEMS = [name for name in _DOMAINS if _DOMAINS[name] in ("mood", "complaint")]
 _CDR_LEVELS = np.array([0, 0.5, 1, 2, 3], dtype=np.float32)
 _ANCHORS = {"best": -3.0, "normal": -1.0, "mci": 0.5, "dementia": 2.0, "severe": 4.5}
 

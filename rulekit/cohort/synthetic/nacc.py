@@ -38,15 +38,10 @@ _EVENT_YEARS = {
 
 @dataclass(frozen=True)
 class NaccStudy:
-    """The visits, their calendar time in decimal years, and their values under NACC's names.
-
-    ``domains`` holds the latent amyloid, atrophy and so on, from which the biomarkers are drawn.
-    """
-
     visits: Visits
-    when: np.ndarray
-    values: Columns
-    domains: Columns
+    when: np.ndarray  # in decimal years
+    values: Columns  # under NACC's names
+    domains: Columns  # the latent amyloid, atrophy and so on, from which biomarkers are drawn
 
 
 def draw_nacc(count: int, seed: int) -> NaccStudy:

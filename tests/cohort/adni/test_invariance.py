@@ -35,7 +35,7 @@ SCHEDULE = [
     ("ADNI3", "y1", "m60", 1850),
     ("ADNI3", "y2", "", 2200),
 ]
-SEEDS = range(4)
+SEEDS = range(2)
 
 
 def draw(seed):

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rulekit
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.csv_tables import parameter_rows
 from rulekit.cohort.synthetic.demo import synthetic_cohort, write_demo_data
@@ -155,3 +156,13 @@ def test_visits_with_a_moca_have_the_rest_of_its_battery_and_no_mmse(demo):
     battery = ["NACCMOCA", "CRAFTURS", "CRAFTDRE", "MINTTOTS", "DIGFORCT", "DIGBACLS"]
     assert visits[battery].notna().mean().min() > 0.95
     assert visits["NACCMMSE"].isna().all()
+
+
+def test_a_card_gives_a_risk_to_97_percent_of_entrants_with_mci_since_the_moca(nacc):
+    task = nacc.task("mci_progression")
+    X, outcome = task.follow_up.X, task.outcome
+    y = pd.DataFrame({"time": outcome.years, "event": outcome.status})
+    card = rulekit.RuleScoreSurvival(keep=["NACCMMSE", "MEMUNITS"]).fit(X, y).model_
+    recent = nacc.people.loc[X.index, "entry_year"] > 2015.2
+    assert recent.sum() > 90
+    assert card.withheld(X[recent]).mean() <= 0.03
