@@ -87,8 +87,12 @@ def _at(card: CardResult, name: str, years: float) -> str:
 
 def _by_time(card: CardResult) -> Table:
     rows: list[Row] = [
-        {"people": _at(card, place.heading, at.years)}
-        | {"AUC": at.auc, _OE: at.observed_expected, "slope": at.slope}
+        {
+            "people": _at(card, place.heading, at.years),
+            "AUC": at.auc,
+            _OE: at.observed_expected,
+            "slope": at.slope,
+        }
         for place in places(card)
         if (assessed := place.of(card.models[0]))
         for at in assessed.by_time
@@ -243,7 +247,7 @@ def _subgroups(card: CardResult, cohort: CohortEvidence, suffix: str) -> Table:
         at = assessed and assessed.at(card.design.horizon)
         figures: Row = {measure_name(card): assessed.concordance if assessed else "too few"}
         figures[_OE] = at.observed_expected if at else ""
-        rows.append({"subgroup": name, cohort.unit: group.n} | figures)
+        rows.append({"subgroup": name, cohort.unit: group.n, **figures})
     how = ", cross-validated" if cohort is card.development else ""
     title = f"The card in subgroups of {cohort.name}{how}, for {outcome_words(card)}"
     return Table(f"card-subgroups{suffix}", title, rows, formats=_FORMATS)

@@ -34,14 +34,19 @@ def _derivation(cards: list[CardResult], settings: Settings) -> Iterator[str]:
     if settings.keep:
         yield f"These were forced in: {', '.join(settings.keep)}."
     yield (
-        "Each variable's effect was a penalised step function on bins with round edges, and "
-        "variables were added one at a time by their Bayes factor. Each curve was cut into at most "
-        "five bands, monotone unless the data clearly showed a turn. The bands' heights were "
-        "scaled to at most ten points and rounded. One slope and the baseline risk were then "
-        "refitted on the total."
+        "Each variable's effect was a penalised step function on bins with round edges. Variables "
+        "were added one at a time by their Bayes factor, passing over any that would reverse its "
+        "unadjusted direction. Each curve was cut into at most five bands, monotone unless the "
+        "data clearly showed a turn. The bands' heights were scaled to at most ten points and "
+        "rounded. The baseline risk and one slope, shrunk for smoothing and selection, were then "
+        "fitted on the total."
     )
     if any(card.design.over_time for card in cards):
-        yield "Over time the model was Fine and Gray's, which is Cox's where nothing competes."
+        yield (
+            "Over time the model was Fine and Gray's, which is Cox's where nothing competes. The "
+            "slope used follow-up to the latest of five years, the horizon and the fiftieth event, "
+            "with censoring weights by risk group."
+        )
     if not all(card.design.over_time for card in cards):
         yield "For two classes the model was logistic."
     yield "A blank item added its mean points. Anyone with over half blank was given no risk."

@@ -17,7 +17,7 @@ from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence, Logistic
 from rulekit.rules.saved import SavedRules
 from rulekit.rules.score.regression import OddsFit
-from rulekit.study.applying import as_learned, require_variables, with_substitutes
+from rulekit.study.applying import as_learned, in_own_words, require_variables, with_substitutes
 from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
@@ -52,9 +52,8 @@ from rulekit.study.steps.validation import (
     replicate,
     task_on,
 )
-from rulekit.task.outcome import EVENT
-from rulekit.task.question import in_years
-from rulekit.task.subsets import SUBSETS, TIME_TO_EVENT
+from rulekit.task.outcome import CENSORED, EVENT
+from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task
 
 EVENTS_FOR_A_SLOPE = 100
@@ -80,7 +79,7 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
         classes = tuple(map(str, (*others, card.positive)))
         codebook = {name: saved.codebook[name] for name in card.variables}
         task = external_task(cohort, codebook, classes, settings)
-    task = _in_the_cards_words(task, saved)
+    task = in_own_words(task, saved)
     card = _for_question(card, saved, task)
     if isinstance(card.risk, Incidence) and not settings.recalibrate:
         card.risk_of([0], task.horizon)  # refuses a horizon that the card does not reach
@@ -101,24 +100,6 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
         rules=replicate(with_terms(steps, card), measures),
         validation=validation,
         notes=tuple(saved.about.get("notes", ())),
-    )
-
-
-def _in_the_cards_words(task: Task, saved: SavedRules) -> Task:
-    """Name the event and the population, which a table of times and codes does not."""
-    event, follow_up = saved.about.get("event"), task.follow_up
-    if not (event and follow_up and task.subset == TIME_TO_EVENT.name):
-        return task
-    competing = follow_up.times.competing and (
-        saved.about.get("competing") or follow_up.times.competing
-    )
-    times = replace(follow_up.times, event=event, competing=competing)
-    return replace(
-        task,
-        title=f"{event[0].upper()}{event[1:]} within {in_years(task.horizon)}",
-        population=saved.population or task.population,
-        outcome=times,
-        follow_up=replace(follow_up, times=times),
     )
 
 
@@ -184,16 +165,23 @@ def _refitted(card: ScoreCard, people: Subjects, slope: float | None) -> ScoreCa
     """Return the card with these people's baseline risk, and their slope unless one is given."""
     totals = card.points(people.X)
     if slope is None:
-        fit = fit_regression(totals[:, None], people)
-        slope = float(fit.coefficients[0])
-    else:
-        fit = fit_regression(np.empty((len(people), 0)), people, offset=slope * totals)
+        slope = float(fit_regression(totals[:, None], _early(people)).coefficients[0])
+    fit = fit_regression(np.empty((len(people), 0)), people, offset=slope * totals)
     if isinstance(fit, OddsFit):
         return replace(card.with_risk(Logistic(fit.intercept, slope)), horizon=None)
     years = np.asarray(people.years)
     onsets, until = np.unique(years[people.status == EVENT]), np.sort(years)[-FEWEST:][0]
     link = Incidence.of(onsets, fit.baseline(onsets), slope, until)
     return replace(card.with_risk(link), horizon=people.horizon)
+
+
+def _early(people: Subjects) -> Subjects:
+    """Leave out late events that can be spared: an effect that wanes would flatten the slope."""
+    if people.years is None:
+        return people
+    onsets = np.sort(people.years[people.status == EVENT])
+    end = onsets[:EVENTS_FOR_A_SLOPE].max(initial=people.last_time)
+    return replace(people, status=np.where(people.years > end, CENSORED, people.status))
 
 
 @dataclass(frozen=True, eq=False)

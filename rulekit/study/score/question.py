@@ -99,7 +99,7 @@ def unusable(
 ) -> dict[str, str]:
     """Return why each variable that is absent or mostly missing in some cohort is left out."""
     reasons: dict[str, str] = {}
-    for cohort, people in cohorts:
+    for cohort, people in reversed(cohorts):  # what the external cohort lacks is named first
         missing = people.X.isna().mean().reindex(names, fill_value=1.0)
         for name, share in missing[missing > max_missing].items():
             reason = f"{percent(share)} missing in" if share < 1 else "not collected in"

@@ -76,8 +76,8 @@ class Modeller:
             classifier = RuleScoreClassifier(max_variables=self.items, keep=self.keep)
             return classifier.fit(people.X, pd.Series(y, people.X.index)).model_
         times = pd.DataFrame({"time": people.years, "event": people.status}, people.X.index)
-        card = RuleScoreSurvival(self.items, keep=self.keep).fit(people.X, times).model_
-        return replace(card, horizon=people.horizon)
+        learner = RuleScoreSurvival(self.items, keep=self.keep, horizon=people.last_time)
+        return replace(learner.fit(people.X, times).model_, horizon=people.horizon)
 
     def without(self, left_out: Flags) -> Fitted:
         """Fit on the other rows, and predict these."""

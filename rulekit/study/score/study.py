@@ -1,12 +1,13 @@
 """Develop a score card on everyone, and gather the evidence for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
 from rulekit._progress import step
+from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.sample import FEWEST
@@ -90,6 +91,7 @@ def study_card(
                 card=printed(card, task.codebook, modeller.times, refits),
                 models=(*model_evidence(trials), *(each.evidence(trials) for each in published)),
                 design=replace(design, candidates=candidates, left_out=left_out),
+                cautions=tuple(_unused(settings.with_, task.codebook, left_out)),
                 development=cohort_evidence(home.name, task, card, trials["internal"], starts),
                 external=external
                 and cohort_evidence(external.name, external.task, card, trials["external"], starts),
@@ -98,6 +100,14 @@ def study_card(
                 model=card,
                 codebook=task.codebook,
             )
+
+
+def _unused(asked: Sequence[str], codebook: Codebook, left_out: dict[str, str]) -> Iterator[str]:
+    """Say so if a variable or group that was asked for could not be offered to the card."""
+    for name in asked:
+        meant = [key for key, each in codebook.items() if name.lower() in {key.lower(), each.group}]
+        if meant and left_out.keys() >= set(meant):
+            yield f"`with` asks for {name}, which the card cannot use: {left_out[meant[0]]}."
 
 
 def _external_people(external: CohortTask | None, task: Task) -> Subjects | None:

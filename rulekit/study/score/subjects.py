@@ -99,6 +99,11 @@ class Subjects:
         last = np.sort(self.years)[-FEWEST:][0]
         return tuple(sorted({self.horizon, *(t for t in _USUAL_YEARS if first <= t <= last)}))
 
+    @property
+    def last_time(self) -> float:
+        """How far a card's slope is fitted. It is the same for every horizon up to five years."""
+        return max(self.horizon, *_USUAL_YEARS)
+
     def reaches(self, time: float) -> bool:
         return self.years is None or is_followed(time, self.years, self.status)
 

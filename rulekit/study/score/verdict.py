@@ -234,6 +234,7 @@ def _cautions(result: CardResult) -> Iterator[str]:
     used = [result.codebook[name] for name in result.model.variables]
     if result.verdict == NOTHING:
         yield "Do not use this card: it was not shown to beat chance."
+    yield from result.cautions
     if not design.over_time and (restating := [v.label for v in used if v.group == "cdr"]):
         yield (
             f"The CDR is scored at the visit of the diagnosis, so {plural(len(restating), 'item')} "

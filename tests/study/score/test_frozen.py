@@ -5,6 +5,7 @@ import pytest
 
 import rulekit
 from rulekit.errors import InputError
+from rulekit.evaluate.incidence import cumulative_incidence
 from rulekit.study.saved import saved_rules
 
 TYPED = """
@@ -37,6 +38,20 @@ def test_a_saved_card_measures_as_it_did_when_developed(developed, saved, illnes
     assert again.models[0].external == before.models[0].external
     assert again.external.risk_groups == before.external.risk_groups
     assert again.verdict == "held"
+
+
+def test_a_saved_cards_steps_and_risk_are_measured_as_any_models_are(saved, illness):
+    table, settings = illness.table(1500, 1), rulekit.Settings(rules=saved, repeats=1, jobs=1)
+    answer = rulekit.validate(settings, external=illness.read(table)).tasks[0]
+    assert [each.rule for each in answer.rules] == list(answer.card.model.rules)
+    step = next(each for each in answer.rules if each.rule.variables == ("frail",))
+    frail = table[table["frail"] == 1]
+    risk = cumulative_incidence(frail["time"], frail["event"], grid=[3]).at(3).value
+    assert step.external_evidence.confidence.value == pytest.approx(risk)
+    (whole,) = answer.validation.rule_scores
+    # The two weigh the lost by different models.
+    auc = answer.card.models[0].external.at(3).auc.value
+    assert whole.performance.auc == pytest.approx(auc, abs=0.01)
 
 
 @pytest.mark.parametrize(("n", "refits_slope"), [(2500, True), (400, False)])
