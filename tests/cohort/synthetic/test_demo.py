@@ -158,11 +158,13 @@ def test_visits_with_a_moca_have_the_rest_of_its_battery_and_no_mmse(demo):
     assert visits["NACCMMSE"].isna().all()
 
 
-def test_a_card_gives_a_risk_to_97_percent_of_entrants_with_mci_since_the_moca(nacc):
+def test_a_card_gives_a_risk_to_97_percent_of_entrants_with_mci_since_the_moca():
+    nacc = synthetic_cohort("nacc")
     task = nacc.task("mci_progression")
     X, outcome = task.follow_up.X, task.outcome
     y = pd.DataFrame({"time": outcome.years, "event": outcome.status})
-    card = rulekit.RuleScoreSurvival(keep=["NACCMMSE", "MEMUNITS"]).fit(X, y).model_
+    card = rulekit.RuleScoreSurvival().fit(X, y).model_
     recent = nacc.people.loc[X.index, "entry_year"] > 2015.2
-    assert recent.sum() > 90
+    assert recent.sum() > 300
+    assert {"NACCMMSE", "MEMUNITS", "LOGIMEM"} & set(card.variables)
     assert card.withheld(X[recent]).mean() <= 0.03
