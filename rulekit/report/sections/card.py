@@ -32,7 +32,8 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     extras = bool(card.tiers) + bool(result.settings.compare)
     if card.card.items:
         tables = [points_table(card.model, card.codebook, title), *_risks(card)]
-        yield Calculator(title, card.model, card.years, tables, card.cautions)
+        notes = [*card.cautions, *_extrapolated(card)]
+        yield Calculator(title, card.model, card.years, tables, notes)
         yield replace(_observed(card), level="main" if extras else "brief")
     yield replace(_models(card), level="main" if extras > 1 else "brief")
     yield from _compared(card)
@@ -66,12 +67,19 @@ def _risks(card: CardResult) -> Iterator[Table]:
     formats = dict.fromkeys([*some, *times], ".0%")
     is_whole = len(some) == len(totals)
     title = f"{what}, by total points" if is_whole else f"{what} at some of the totals"
-    yield Table("card-risks-in-brief", title, across, formats=formats, level="brief")
+    notes = _extrapolated(card)
+    yield Table("card-risks-in-brief", title, across, notes=notes, formats=formats, level="brief")
     down: list[dict[str, Cell]] = [
         {"total": total} | {when: risks.get((total, t)) for when, t in times.items()}
         for total in totals
     ]
     yield Table("card-risks", f"{what} at every total", down, formats=formats, level="detail")
+
+
+def _extrapolated(card: CardResult) -> list[str]:
+    if not (home := card.development) or home.highest_total >= card.model.totals[-1]:
+        return []
+    return [f"Risks over {home.highest_total} points are extrapolated: under ten scored so high."]
 
 
 def _observed(card: CardResult) -> Table:

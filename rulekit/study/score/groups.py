@@ -75,6 +75,7 @@ def cohort_evidence(
         records_death=_records_death(task),
         withheld=len(trial.people) - len(people),
         median_follow_up=None if people.years is None else round(float(np.median(people.years)), 1),
+        highest_total=round(np.sort(card.points(people.X))[-FEWEST:][0]),
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
     )

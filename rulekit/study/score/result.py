@@ -170,7 +170,7 @@ class CohortEvidence:
     """The card's people in one cohort. Those ``withheld`` left too many items blank for a risk.
 
     Counts are of ``unit``: "people", or "rows" where some people have several. ``records_death``
-    is None unless the task is a cohort's progression.
+    is None unless the task is a cohort's progression. Under ten scored over ``highest_total``.
     """
 
     name: str
@@ -181,6 +181,7 @@ class CohortEvidence:
     records_death: bool | None
     withheld: int
     median_follow_up: float | None
+    highest_total: int
     risk_groups: tuple[RiskGroup, ...]
     subgroups: tuple[CardSubgroup, ...]
 

@@ -169,10 +169,10 @@ def _gains(result: CardResult) -> str:
         best, model = max(assessed, key=lambda pair: pair[0].concordance.value or 0)
         if (gain := best.card_gain.concordance).interval is None:
             continue
-        whom = "it" if model is rival else BASELINE_TITLES[model.model]
-        clauses.append(f"{_against(gain)} {whom} in {cohort.name}, at {written(gain, '+.3f')}")
+        whom = "that" if model is rival else BASELINE_TITLES[model.model]
+        clauses.append(f"{_against(gain)} {whom} in {cohort.name}: gain {written(gain, '+.3f')}")
         rival = model
-    return f"The card {', and '.join(clauses)}." if clauses else ""
+    return f"The card {'. It '.join(clauses)}." if clauses else ""
 
 
 def _against(gain: Estimate) -> str:

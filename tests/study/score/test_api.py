@@ -69,6 +69,8 @@ def test_risk_groups_can_be_recounted_from_the_table(developed, illness):
     card, table = card_of(developed), illness.table(3000, 1)
     totals = card.model.points(table)
     assert sum(group.n for group in card.external.risk_groups) == 3000
+    highest = card.external.highest_total
+    assert (totals > highest).sum() < 10 <= (totals >= highest).sum()
     for group in card.external.risk_groups:
         own = table[(group.low <= totals) & (totals <= group.high)]
         observed = cumulative_incidence(own["time"], own["event"], grid=[3]).at(3)
