@@ -71,7 +71,8 @@ def build_task(
     _check(question)
     names = _predictor_names(question, predictors, with_, without)
     flow, outcome = _people(question)
-    outcome = _among_measured(flow, outcome, biomarkers_asked_for(cohort, with_))
+    outcome, measured = _among_measured(flow, outcome, biomarkers_asked_for(cohort, with_))
+    question = replace(question, measured=measured)
 
     used = dict.fromkeys([*names, *cohort.landmarks.values()])
     flow.rows, pooled = pool_rare_text(flow.rows, cohort.codebook, used, known_levels or {})
@@ -234,16 +235,20 @@ def _people(question: Question) -> tuple[Flow, Outcome]:
     return flow, Classes(labels.astype("str"), subset.classes)
 
 
-def _among_measured(flow: Flow, outcome: Outcome, biomarkers: Mapping[str, list[str]]) -> Outcome:
+def _among_measured(
+    flow: Flow, outcome: Outcome, biomarkers: Mapping[str, list[str]]
+) -> tuple[Outcome, list[str]]:
     """Keep those who have a scarce biomarker, which would else be dropped as mostly missing."""
+    scarce = []
     for group, names in biomarkers.items():
         if (unmeasured := flow.rows[names].isna().all(axis=1)).mean() > _MOST_UNMEASURED:
             flow.drop(f"No {group.upper()} measurement for that visit", unmeasured)
+            scarce.append(group.upper())
             if isinstance(outcome, Classes):
                 outcome = Classes(outcome.labels[~unmeasured.to_numpy()], outcome.order)
             else:
                 outcome = outcome.take(flow.rows.index)
-    return outcome
+    return outcome, scarce
 
 
 def _later_outcomes(

@@ -82,4 +82,5 @@ def _staying(years: Floats, lost: Flags) -> tuple[Floats, Floats]:
     could_be_lost = len(years) - np.bincount(place).cumsum() + losses
     hazards = losses / np.maximum(could_be_lost, 1)
     before = hazards.cumsum() - hazards
-    return np.cumprod(np.r_[1.0, 1 - hazards])[place], before[place] + lost * hazards[place]
+    own = np.where(lost, hazards[place], 0.0)
+    return np.cumprod(np.r_[1.0, 1 - hazards])[place], before[place] + own

@@ -20,6 +20,7 @@ class Question:
     where: Sequence[str]
     keep_prevalent: bool
     late_entry: bool
+    measured: Sequence[str] = ()
 
     @property
     def title(self) -> str:
@@ -50,7 +51,8 @@ class Question:
     def population(self) -> str:
         """Whom a probability is about, to follow the word "among"."""
         subset = self.subset
-        people = f"people with {' and '.join(self.where)}" if self.where else "people"
+        marks = [*self.where, *(f"{group} measured" for group in self.measured)]
+        people = f"people with {' and '.join(marks)}" if marks else "people"
         if subset is TIME_TO_EVENT:
             return f"{people} like those in this table"
         if self.cohort.target is not None:

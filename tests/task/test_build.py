@@ -224,4 +224,5 @@ def test_asking_for_a_rare_biomarker_keeps_the_people_who_have_it():
     codebook = {**cohort.codebook, "TEST": replace(cohort.codebook["TEST"], group="csf")}
     task = replace(cohort, codebook=codebook).task(with_=["csf"])
     assert list(task.y.index) == ["a", "d"]
+    assert task.population.startswith("people with CSF measured who")
     assert (task.flow[1].reason, task.flow[1].removed) == ("No CSF measurement for that visit", 3)
