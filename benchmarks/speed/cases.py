@@ -95,6 +95,7 @@ READ = (
         gigabytes=1.5,
         note="pandas loads every column and polars 200. Neither checks, decodes or sorts them.",
     ),
+    Step("NACC's folder, joined to its biomarkers", "ours.read_biomarkers", (SMALL, NACC)),
     Step("ADNI's tables to a Cohort", "ours.read_adni", (NACC,)),
 )
 BORUTA = (
@@ -277,20 +278,21 @@ COMMANDS = (
     command("run", BUILT_IN),
 )
 COLD = tuple(command(line, BUILT_IN, cold=True, seconds=10) for line in ("rules", "score"))
-SCORE = tuple(
-    command(f"score --data {NACC_FILE} --adni adni{more}", inputs, **limits)
-    for more, inputs, limits in (
-        ("", (SMALL, NACC), {"seconds": 30, "gigabytes": 1.5}),
-        (" --tiers", (NACC,), {}),
-    )
+_SCORE = f"score --data {NACC_FILE} --adni adni"
+SCORE = (
+    command(_SCORE, (SMALL, NACC), seconds=30, gigabytes=1.5),
+    command(f"{_SCORE} --tiers", (SMALL, NACC)),
+    Step("`rulekit.score`, on cohorts already read", "ours.score", (SMALL, NACC)),
 )
+SCORE_LARGE = (command(_SCORE, (cohort(460_000, copies=10),)),)
 HEADLINE = (command(f"run --data {NACC_FILE} --adni adni", (NACC,), seconds=120, gigabytes=2),)
 GROWTH = (
     command(f"train --cv 5 --data {NACC_FILE}", TWO_COHORTS),
     Step("Bootstrap intervals", "ours.bootstrap", sizes(24)[1:]),
     Step("Stability of SIRUS", "ours.stability", TWO_SIZES),
     Step("Graph network", "ours.fit", TWO_SIZES, {"learner": "gcn"}),
-    Step("Drawing and saving one task's report", "ours.report", TWO_COHORTS),
+    Step("A card's page, figures and manuscript", "ours.report", TWO_COHORTS),
+    Step("The same, with PNG and PDF", "ours.report", TWO_COHORTS[:1], {"figures": ["png", "pdf"]}),
     Step("A rule model's `predict`", "ours.predict", TO_PREDICT),
     command("predict rules.json --data people.csv", TO_PREDICT),
 )
@@ -311,6 +313,7 @@ GROUPS = {
     "commands": COMMANDS,
     "cold": COLD,
     "score": SCORE,
+    "score-large": SCORE_LARGE,
     "headline": HEADLINE,
     "growth": GROWTH,
 }

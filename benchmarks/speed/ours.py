@@ -5,11 +5,11 @@ from functools import wraps
 
 import numpy as np
 
+import rulekit
 from benchmarks.speed import answers
 from benchmarks.speed.commands import NACC_FILE
 from benchmarks.speed.inputs import N_INFORMATIVE, load, load_follow_up
 from benchmarks.speed.peers import lime_forest
-from rulekit.cohort.read import read_cohort
 from rulekit.evaluate.metrics import measure
 from rulekit.evaluate.stability import rule_stability
 from rulekit.explain.local import lime_values
@@ -44,13 +44,19 @@ def warm(step):
 
 def read(folder, watch):
     with watch:
-        visits = read_cohort(folder / NACC_FILE).visits
+        visits = rulekit.read_cohort(folder / NACC_FILE).visits
     return answers.visits(visits["person"], visits["NACCAGE"])
+
+
+def read_biomarkers(folder, watch):
+    with watch:
+        cohort = rulekit.read_cohort(folder)
+    return {"summary": f"{cohort.visits['CENTILOIDS'].count():,} visits with PET"}
 
 
 def read_adni(folder, watch):
     with watch:
-        cohort = read_cohort(folder / "adni")
+        cohort = rulekit.read_cohort(folder / "adni")
     return {"summary": f"{len(cohort.visits):,} visits"}
 
 
@@ -153,12 +159,16 @@ def predict(folder, watch):
     return {"accuracy": float(np.mean(predicted == table.y))}
 
 
-def report(folder, watch):
-    from rulekit.report.files import save_result
-    from rulekit.study.api import run
-    from rulekit.study.settings import Settings
-
-    result = run(Settings(data=folder / NACC_FILE, subset="nc_ad", horizon=0))
+def score(folder, watch):
+    cohorts = rulekit.read_cohort(folder / NACC_FILE), rulekit.read_cohort(folder / "adni")
     with watch:
-        paths = save_result(result, folder / "report")
+        card = rulekit.score(rulekit.Settings(), *cohorts).tasks[0].card
+    return {"summary": f"concordance {card.models[0].internal.concordance.value:.3f}"}
+
+
+def report(folder, watch, figures=()):
+    settings = rulekit.Settings(data=folder / NACC_FILE, external="none", figures=figures)
+    result = rulekit.score(settings)
+    with watch:
+        paths = rulekit.save_result(result, folder / f"report{len(figures)}")
     return {"summary": f"{len(paths)} files"}
