@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import rulekit
+from rulekit.cohort.crosswalk import mapped_variables
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.csv_tables import parameter_rows
 from rulekit.cohort.synthetic.demo import synthetic_cohort, write_demo_data
@@ -158,10 +159,10 @@ def test_visits_with_a_moca_have_the_rest_of_its_battery_and_no_mmse(demo):
     assert visits["NACCMMSE"].isna().all()
 
 
-def test_a_card_gives_a_risk_to_97_percent_of_entrants_with_mci_since_the_moca():
+def test_a_card_on_variables_that_adni_shares_scores_97_percent_of_entrants_since_the_moca():
     nacc = synthetic_cohort("nacc")
     task = nacc.task("mci_progression")
-    X, outcome = task.follow_up.X, task.outcome
+    X, outcome = task.follow_up.X.filter(sorted(mapped_variables())), task.outcome
     y = pd.DataFrame({"time": outcome.years, "event": outcome.status})
     card = rulekit.RuleScoreSurvival().fit(X, y).model_
     recent = nacc.people.loc[X.index, "entry_year"] > 2015.2
