@@ -183,7 +183,8 @@ def in_own_words(task: Task, saved: SavedRules) -> Task:
         population += f", taken to be {saved.population}"
     title = task.title.replace(TIME_TO_EVENT.title, event[0].upper() + event[1:])
     outcome = replace(times, event=event, competing=competing)
-    return replace(task, title=title, population=population, outcome=outcome)
+    follow_up = task.follow_up and replace(task.follow_up, times=outcome)
+    return replace(task, title=title, population=population, outcome=outcome, follow_up=follow_up)
 
 
 def _could_score_without(model: RuleModel, absent: list[str]) -> bool:

@@ -88,6 +88,9 @@ def test_a_filled_sheet_validates_and_recalibrates_a_card_with_no_edit(card, tmp
     }
     settings = filled(card, tmp_path, columns)
     result = rulekit.validate(settings.model_copy(update={"rules": card, "recalibrate": True}))
+    asked = result.tasks[0].task
+    assert (asked.title, asked.event) == ("Dementia within 3 years", "dementia")
+    assert asked.population.endswith("people with MCI")
     updated = tmp_path / "updated.json"
     updated.write_text(saved_rules(result, result.tasks[0])["card"].to_json())
     assert load_rules(updated).population == "people with MCI"
