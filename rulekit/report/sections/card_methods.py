@@ -98,8 +98,8 @@ def _measures(cards: list[CardResult]) -> Iterator[str]:
 
 
 def _recalibration(card: CardResult) -> Iterator[str]:
-    if card.recalibration and card.recalibration.refitted_slope:
-        yield "The points were kept, and the baseline risk and the slope on the total refitted."
-    else:
-        yield f"With under {EVENTS_FOR_A_SLOPE} events, only the baseline risk was refitted."
+    yield (
+        "The points were kept and the baseline risk refitted. So was the slope on the total, given "
+        f"{EVENTS_FOR_A_SLOPE} events or a difference from the saved slope at p < 0.05."
+    )
     yield f"The updated card was judged by {card.design.n_folds}-fold cross-validation."

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
+from rulekit.evaluate.estimate import Z_95
 from rulekit.evaluate.measures import measures_for
 from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Flags
@@ -57,7 +58,7 @@ from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task
 
 EVENTS_FOR_A_SLOPE = 100
-"""With fewer, a refitted slope is noisier than the fault that it would mend."""
+"""With fewer, a refitted slope is noisy, so the saved one stays unless it is clearly wrong."""
 FLATTERED = "It was fitted on these very people, which flatters it."
 
 
@@ -142,30 +143,31 @@ def _recalibrate(
     card: ScoreCard, people: Subjects, before: Assessment, resampling: Resampling
 ) -> tuple[ScoreCard, Recalibration]:
     link, times, slope = card.risk, people.times, None
-    has_slope = isinstance(link, Logistic if people.years is None else Incidence)
-    if has_slope and people.events < EVENTS_FOR_A_SLOPE:
-        slope = getattr(link, "slope", None)
+    if isinstance(link, Logistic | Incidence) and people.events < EVENTS_FOR_A_SLOPE:
+        slope = link.slope if isinstance(link, Logistic) == (people.years is None) else None
 
     def without(left_out: Flags) -> Fitted:
         refitted = _refitted(card, people.take(~left_out), slope)
         return None, {CARD: refit_risks(refitted, people.X[left_out], times)}
 
     updated = _refitted(card, people, slope)
-    if slope is None and getattr(updated.risk, "slope", 0) <= 0:
+    assert isinstance(updated.risk, Logistic | Incidence)
+    if updated.risk.slope <= 0:
         raise NotEnoughData(
             "More points do not mean more risk in these people, so no recalibration can mend the "
             "card. Check how its variables are coded, or learn a new card."
         )
     predictions, _ = resampling.cross_validate(without, people, "Recalibrating")
     after = Trial(people, times, np.ones(len(people), dtype=bool), predictions).assessor().assess()
-    return updated, Recalibration(slope is None, before, after)
+    return updated, Recalibration(updated.risk.slope != slope, before, after)
 
 
 def _refitted(card: ScoreCard, people: Subjects, slope: float | None) -> ScoreCard:
-    """Return the card with these people's baseline risk, and their slope unless one is given."""
+    """Return the card with these people's baseline risk, and slope unless the given one fits."""
     totals = card.points(people.X)
-    if slope is None:
-        slope = float(fit_regression(totals[:, None], _early(people)).coefficients[0])
+    own = fit_regression(totals[:, None], _early(people))
+    if slope is None or abs(own.coefficients[0] - slope) > Z_95 * own.standard_errors[0]:
+        slope = float(own.coefficients[0])
     fit = fit_regression(np.empty((len(people), 0)), people, offset=slope * totals)
     if isinstance(fit, OddsFit):
         return replace(card.with_risk(Logistic(fit.intercept, slope)), horizon=None)

@@ -65,6 +65,13 @@ def test_recalibration_mends_risks_that_were_too_high(saved, illness, n, refits_
     assert update.after.at(3).brier.value < update.before.at(3).brier.value
 
 
+def test_a_clearly_wrong_slope_is_refitted_even_from_few_events(saved, illness):
+    card = validate(saved, illness.cohort(300, 2, effect=2.2, base=0.008), recalibrate=True)
+    assert card.external.events < 100
+    assert card.model.risk.slope > 1.4 * rulekit.load_rules(saved).model.risk.slope
+    assert card.recalibration.refitted_slope
+
+
 def test_a_typed_card_has_no_risks_until_it_is_recalibrated(illness, tmp_path):
     (path := tmp_path / "typed.toml").write_text(TYPED)
     cohort, people = illness.cohort(4000, 0), illness.table(300, 9)
