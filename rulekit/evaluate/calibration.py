@@ -29,14 +29,9 @@ class RiskBin:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The calibration of one class's risk.
+    """The calibration of one class's risk: its ``bins`` from low to high, and its mean.
 
-    Attributes:
-        bins: From low risk to high. Equal risks share a bin, and each holds at least ten people.
-        predicted: The mean predicted risk, to set beside the ``observed`` share.
-        slope: Of the outcome on the predicted log-odds. Under 1, the risks are too extreme.
-            Undefined if the risks are all equal, or separate the outcomes completely.
-        intercept: With the slope held at 1. Above 0, the risks are too low on the whole.
+    The ``slope`` is undefined if the risks are all equal, or separate the outcomes completely.
     """
 
     label: Hashable

@@ -17,7 +17,7 @@ from rulekit.evaluate.sample import Sample, checked_predictions, class_codes
 
 
 @dataclass(frozen=True)
-class Gain:
+class PairedGain:
     """The model's figures less the baseline's, and McNemar's two-sided test of equal accuracy."""
 
     accuracy: Estimate
@@ -34,7 +34,7 @@ def paired_gain(
     weights: ArrayLike | None = None,
     people: ArrayLike | None = None,
     seed: int = 0,
-) -> Gain:
+) -> PairedGain:
     """Compare two sets of probabilities for the same rows. The arguments are ``measure``'s."""
     codes, ours = checked_predictions(y, proba, classes)
     _, theirs = checked_predictions(y, baseline, classes)
@@ -46,7 +46,7 @@ def paired_gain(
         areas = class_aucs(weighting, codes, ours) - class_aucs(weighting, codes, theirs)
         return {"accuracy": ratio(won - lost, lost + tied + won), "auc": areas.mean(axis=0)}
 
-    return Gain(**bootstrap(gains, sample, seed), p_value=_mcnemar(sample.by_person(lead)))
+    return PairedGain(**bootstrap(gains, sample, seed), p_value=_mcnemar(sample.by_person(lead)))
 
 
 @dataclass(frozen=True)

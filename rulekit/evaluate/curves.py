@@ -49,11 +49,7 @@ def roc_curve(
     false_rate, true_rate, _ = metrics.roc_curve(outcome, risk, sample_weight=weight)
     # Just right of each grid point, so that a vertical step is read at its top despite rounding.
     sensitivity = np.interp(_PERCENTS + 1e-12, false_rate, true_rate).round(8)
-    return RocCurve(
-        label=classes[-1],
-        false_positive_rate=tuple(_PERCENTS.tolist()),
-        sensitivity=tuple(sensitivity.tolist()),
-    )
+    return RocCurve(classes[-1], tuple(_PERCENTS.tolist()), tuple(sensitivity.tolist()))
 
 
 def net_benefit(
@@ -69,14 +65,9 @@ def net_benefit(
     if not weight.any():
         return None
     thresholds = _PERCENTS[1:-1]
-    model, treat_all = [], []
-    for threshold in thresholds:
-        benefit = np.where(outcome, 1, -threshold / (1 - threshold)) * weight / weight.sum()
-        model.append(float(benefit[risk >= threshold].sum()))
-        treat_all.append(float(benefit.sum()))
-    return NetBenefit(
-        label=classes[-1],
-        thresholds=tuple(thresholds.tolist()),
-        model=tuple(model),
-        treat_all=tuple(treat_all),
-    )
+    odds, share = thresholds / (1 - thresholds), weight / weight.sum()
+    cases, others = share * outcome, share * ~outcome
+    treated = risk >= thresholds[:, None]
+    model = treated @ cases - odds * (treated @ others)
+    treat_all = cases.sum() - odds * others.sum()
+    return NetBenefit(classes[-1], *(tuple(row.tolist()) for row in (thresholds, model, treat_all)))

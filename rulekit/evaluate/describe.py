@@ -31,15 +31,9 @@ class LevelCount:
 
 @dataclass(frozen=True)
 class Summary:
-    """One variable in one group, unweighted. It holds no extreme, which would be someone's value.
+    """The ``n`` values of one variable in one group, unweighted. Under ten are only counted.
 
-    For the same reason, under ten values are only counted.
-
-    Attributes:
-        n: The rows with a value.
-        quartiles: The lower quartile, median and upper quartile. Like ``mean`` and ``sd``, None
-            for a nominal variable.
-        levels: Empty for a continuous variable or a long scale.
+    It holds no extreme, which would be someone's value. A long scale has no ``levels``.
     """
 
     n: int

@@ -55,10 +55,7 @@ def cumulative_incidence(
 ) -> Incidence:
     """Return the Aalen-Johansen estimate at each time of ``grid``.
 
-    Args:
-        years: For each person, the time of the event, of the competing one or of the last contact.
-        status: Which of those it was: 0 censored, 1 the event, 2 competing. Someone censored at
-            the time of another's event was at risk of it.
+    ``status`` is 0 censored, 1 the event or 2 competing. At a tie, the censored were still at risk.
     """
     times, endings = _endings(years, status)
     censored, events, deaths = endings.sum(axis=1).astype(int).tolist()
@@ -177,9 +174,8 @@ def plan_trial(
         raise InputError(f"`risk_reduction` is {risk_reduction}; give a fraction such as 0.25.")
     if not 0.5 <= power < 1:
         raise InputError(f"`power` is {power}; give a fraction from 0.5 to under 1, such as 0.8.")
-    per_arm, per_arm_all = (
-        _sizes(rate, risk_reduction, power) for rate in (event_rate, event_rate_all)
-    )
+    per_arm = _sizes(event_rate, risk_reduction, power)
+    for_all = _sizes(event_rate_all, risk_reduction, power)
     to_screen = _to_screen(per_arm, covered, at_risk)
     return TrialPlan(
         risk_reduction=risk_reduction,
@@ -188,12 +184,10 @@ def plan_trial(
         event_rate_all=event_rate_all,
         screened_per_enrolment=at_risk / covered if covered else None,
         per_arm=per_arm,
-        per_arm_all=int(per_arm_all.value) if per_arm_all.value else None,
+        per_arm_all=int(for_all.value) if for_all.value else None,
         people_to_screen=int(to_screen.value) if to_screen.value else None,
-        saved=1 - per_arm.value / per_arm_all.value
-        if per_arm.value and per_arm_all.value
-        else None,
-        per_arm_all_interval=per_arm_all.interval,
+        saved=1 - per_arm.value / for_all.value if per_arm.value and for_all.value else None,
+        per_arm_all_interval=for_all.interval,
         people_to_screen_interval=to_screen.interval,
     )
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from rulekit._validation import Floats
 from rulekit.evaluate.bootstrap import Weighting, bootstrap
 from rulekit.evaluate.estimate import Estimate, defined, rate, ratio
-from rulekit.evaluate.sample import Sample, checked_predictions, class_codes
+from rulekit.evaluate.sample import FEWEST, Sample, checked_predictions, class_codes
 from rulekit.task.task import Task
 
 
@@ -37,15 +37,8 @@ class Performance:
     With two classes the figures are those of the last. With more they are plain means over the
     classes, each against the rest, and undefined if any class's is.
 
-    Attributes:
-        n: The number of rows, whatever their weights.
-        confusion: Unweighted counts, a row for each true class and a column for each predicted one.
-        precision: The same as ``ppv``.
-        recall: The same as ``sensitivity``.
-        balanced_accuracy: The mean of the classes' sensitivities.
-        brier: From 0 to 1 with two classes; with more it is summed over them, from 0 to 2.
-        intervals: The 95% interval of each figure, by its name.
-        per_class: Empty with two classes.
+    ``n`` and ``confusion``, which has a row for each true class, are unweighted. ``intervals`` are
+    by the figure's name. ``per_class`` is empty with two classes.
     """
 
     n: int
@@ -84,11 +77,8 @@ def measure(
 ) -> Performance:
     """Score probabilities against labels. The most probable class, or the milder, is predicted.
 
-    Args:
-        proba: A row for each label, and a column for each of ``classes``.
-        classes: From mild to severe. The last is the positive one.
-        weights: Censoring weights. Rates are weighted, and counts are not.
-        people: Each row's person, where a person has several rows.
+    ``classes`` run from mild to severe, as do the columns of ``proba``. ``people`` names each row's
+    person, where some have several rows.
     """
     codes, chances = checked_predictions(y, proba, classes)
     sample = Sample.of(len(codes), weights, people)
@@ -96,6 +86,8 @@ def measure(
     overall = {name: estimate for name, estimate in estimates.items() if isinstance(name, str)}
     if overall["auc"].value is not None and not np.ptp(chances, axis=0).any():
         overall["auc"] = Estimate(0.5, 0.5, 0.5)  # the same risk for all: a half in any sample
+    if sample.n_people < FEWEST:
+        overall["brier"] = Estimate()  # a mean of so few would give their own risks away
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (codes, chances.argmax(axis=1)), 1)
     per_class = tuple(

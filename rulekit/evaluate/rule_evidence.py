@@ -29,18 +29,10 @@ class RuleEvidence:
     Sensitivity, specificity, the likelihood ratio and the p-value leave out the undecided too.
 
     Attributes:
-        hits: The rule is true, and the row has its label.
-        false_alarms: True, with another label.
-        misses: False, with the rule's label.
-        rejections: False, with another label.
-        confidence: The label's rate where the rule is true; ``otherwise``, where it is false.
-        lift: ``confidence`` over the label's rate in the whole group.
-        likelihood_ratio: P(true | label) / P(true | another label).
+        otherwise: The label's rate where the rule is false.
         ratio_is_corrected: There was no false alarm, so the observed ratio is infinite. Its value
             and upper limit come from a pseudo-count of one, shared by class size, on each side.
-        p_value: Fisher's one-sided test that the label is commoner where the rule is true. It is
-            valid only on people who played no part in finding the rule.
-        p_corrected: The same, with Holm's correction over the rules of one method.
+        p_corrected: Fisher's one-sided ``p_value``, by Holm's method over one learner's rules.
         at_risk: With follow-up, everyone covered, the lost included. ``confidence`` is about
             them, and ``events`` of them were seen to have the event by the horizon.
         hazard_ratio: With follow-up, of the event where the rule is true against where it is false.

@@ -50,10 +50,9 @@ def rule_stability(
     Only the learner is refitted, so ``X`` must hold every column that was considered. Columns that
     were chosen with the outcome in view make noise look stable; ``find_rules`` repeats that choice.
 
-    Each sample holds ``sample_share`` of each class, drawn without replacement. Halves vary as
-    much as bootstrap samples do, at half the cost and with nobody counted twice; 0.9 is comparable
-    with ten-fold figures. Rows that share a value of ``people`` stay together. Every refit has a
-    seed of its own, so the learner's randomness counts against it too.
+    Each sample holds ``sample_share`` of each class, without replacement; 0.9 is comparable with
+    ten-fold figures. Rows that share a value of ``people`` stay together. Every refit has its own
+    seed, so the learner's randomness counts against it too.
     """
     check_is_fitted(fitted, "model_")
     check_consistent_length(X, y, sample_weight, people)

@@ -14,7 +14,7 @@ from rulekit.study import inputs
 from rulekit.study.config import NO_EXTERNAL
 from rulekit.study.overview import CohortOverview
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.run import Plan, Question, study_task, study_tasks, task_settings
+from rulekit.study.run import Job, Plan, study_task, study_tasks, task_settings
 from rulekit.study.saved import measure_saved, measure_written, with_saved_question
 from rulekit.study.settings import Settings
 from rulekit.study.summaries import summarise
@@ -171,7 +171,7 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     if "score" in methods:
         plan = replace(plan, cards="all" if len(each) == 1 else "follow-up")
     if len(each) == 1:
-        only = study_task(Question.of(cohort, each[0]), external, plan)
+        only = study_task(Job.of(cohort, each[0]), external, plan)
         return make_result("run", settings, cohort, external, [only])
 
     outcomes = study_tasks(cohort, external, each, plan)
@@ -212,7 +212,7 @@ def _validate_saved(
 def _single(
     command: str, settings: Settings, cohort: Cohort, external: Cohort | None, plan: Plan
 ) -> Result:
-    measured = study_task(Question.of(cohort, settings), external, plan)
+    measured = study_task(Job.of(cohort, settings), external, plan)
     return make_result(command, settings, cohort, external, [measured])
 
 

@@ -157,11 +157,10 @@ class Analysis:
 
     def learners(self, methods: Sequence[str]) -> dict[str, RuleClassifier | None]:
         """Return each method's learner, or None where these people are too few for it."""
-        fitted: dict[str, RuleClassifier | None] = dict.fromkeys(methods)
         for method in methods:
             with suppress(InputError):
-                fitted[method] = self.learner(method)
-        return fitted
+                self.learner(method)
+        return {method: self._learners.get(method) for method in methods}
 
     def _grid(self, model: str) -> dict[str, Sequence[Any]]:
         grid = find_model(model).grid if self.settings.tune else {}

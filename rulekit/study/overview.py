@@ -43,10 +43,8 @@ class TaskOverview:
     """A task in one cohort.
 
     Attributes:
-        counts: The people in each class.
         shares: Each class's share. With follow-up (``weighted``), from the incidence among all
             ``at_risk``, whereas ``counts`` holds only those whose outcome is known.
-        characteristics: Age, sex and the like, and the models' variables, for all at risk.
         is_risk: False where people are chosen by a future diagnosis, which only compares groups.
         is_plain: The outcome is a column of a table, which has no visits or diagnoses.
         event: With follow-up, the event in words; ``competing`` is what can forestall it.

@@ -16,7 +16,7 @@ from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecti
 from rulekit.study.optional import run_parts
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
-from rulekit.study.score.question import name_of
+from rulekit.study.score.job import name_of
 from rulekit.study.score.study import card_in_run
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import cross_check
@@ -52,7 +52,7 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Job:
     """All that one task needs from its cohort, and so all that travels to another process.
 
     Attributes:
@@ -69,7 +69,7 @@ class Question:
     cohort: Cohort | None
 
     @classmethod
-    def of(cls, cohort: Cohort, settings: Settings) -> "Question":
+    def of(cls, cohort: Cohort, settings: Settings) -> "Job":
         task = make_task(cohort, settings)
         return cls(
             settings,
@@ -82,26 +82,26 @@ class Question:
         )
 
 
-def study_task(question: Question, external: Cohort | None, plan: Plan) -> TaskResult:
-    task, selecting, settings = question.task, question.selecting, question.settings
+def study_task(job: Job, external: Cohort | None, plan: Plan) -> TaskResult:
+    task, selecting, settings = job.task, job.selecting, job.settings
     _check_installed(settings, plan)
     with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
         analysis = held_out_analysis(task, settings, selecting)
         result = TaskResult(
-            task=question.overview,
+            task=job.overview,
             split=SplitOverview.of(settings.split, task, analysis.train, analysis.test),
             selection=analysis.selection.summary,
-            notes=question.notes,
+            notes=job.notes,
         )
         measures = measures_for(analysis.train, analysis.test, settings.seed)
         if plan.classifiers or plan.methods:
             result = _with_models(result, analysis, measures, plan)
         if external is not None:
             result = _with_validation(result, analysis, measures, external, plan)
-        if plan.classifiers and question.cohort is not None:
-            result = _with_parts(result, question.cohort, analysis, measures)
+        if plan.classifiers and job.cohort is not None:
+            result = _with_parts(result, job.cohort, analysis, measures)
         if plan.cards == "all" or (plan.cards == "follow-up" and task.follow_up):
-            result = _with_card(result, question, external)
+            result = _with_card(result, job, external)
         on_card = result.card.model.variables if result.card else ()
         used = dict.fromkeys([*on_card, *rule_variables(result.methods)]) or analysis.selected
         result = replace(result, task=result.task.describing(task, used))
@@ -171,13 +171,13 @@ def _with_parts(
     )
 
 
-def _with_card(result: TaskResult, question: Question, external: Cohort | None) -> TaskResult:
-    task = question.task
+def _with_card(result: TaskResult, job: Job, external: Cohort | None) -> TaskResult:
+    task = job.task
     if not (task.is_risk and task.names_ill_class and len(task.classes) == 2):
         return result
-    settings = question.settings.model_copy(update={"horizon": task.horizon})
+    settings = job.settings.model_copy(update={"horizon": task.horizon})
     try:
-        return replace(result, card=card_in_run(task, question.cohort_name, external, settings))
+        return replace(result, card=card_in_run(task, job.cohort_name, external, settings))
     except NotEnoughData as shortfall:
         return replace(result, notes=(*result.notes, f"No score card. {shortfall}"))
 
@@ -273,18 +273,18 @@ def _effort(settings: Settings, is_large: bool) -> tuple[bool, int]:
     return bool(settings.horizon or subset.is_progression) != is_large, len(subset.classes)
 
 
-def _asked(cohort: Cohort, settings: Settings) -> Question | str:
+def _asked(cohort: Cohort, settings: Settings) -> Job | str:
     try:
-        return Question.of(cohort, settings)
+        return Job.of(cohort, settings)
     except NotEnoughData as shortfall:
         return str(shortfall)
 
 
-def _answered(question: Question | str, external: Cohort | None, plan: Plan) -> TaskResult | str:
-    if isinstance(question, str):
-        return question
+def _answered(job: Job | str, external: Cohort | None, plan: Plan) -> TaskResult | str:
+    if isinstance(job, str):
+        return job
     try:
         with silenced():
-            return study_task(question, external, plan)
+            return study_task(job, external, plan)
     except NotEnoughData as shortfall:
         return str(shortfall)

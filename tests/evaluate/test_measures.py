@@ -112,6 +112,7 @@ def test_under_ten_people_give_no_curve_or_mean_risk():
     task = rulekit.read_cohort(table, target="y").task()
     score = measures_for(task, task, 0).score("m", "all", two_columns(np.linspace(0.1, 0.9, 9)))
     assert (score.roc, score.net_benefit, score.calibration.predicted) == (None, None, None)
+    assert score.performance.brier is None
 
 
 def test_a_rules_hazard_ratio_is_the_true_one_and_needs_events_on_both_sides():

@@ -134,7 +134,7 @@ def test_row_order_plays_no_part_when_people_are_named():
     ],
 )
 def test_undefined_figures_are_none(y, risks, undefined):
-    found = measure(y, two_columns(risks), CLASSES, weights=[1.1, 1.7])
+    found = measure(y * 5, two_columns(risks * 5), CLASSES, weights=[1.1, 1.7] * 5)
     assert {name for name in found.intervals if getattr(found, name) is None} == undefined
     assert {name for name, limits in found.intervals.items() if limits is None} == undefined
     assert "NaN" not in json.dumps(asdict(found))

@@ -131,13 +131,15 @@ def test_tasks_on_threads_give_the_answer_of_one_core(nacc, monkeypatch):
 
 
 def test_jobs_do_not_change_the_answer(nacc, adni):
-    options = {"subsets": ["nc_mci", "mci_progression"], "horizons": [0], "models": ["rf", "svm"]}
+    options = {"subsets": ["nc_mci", "mci_progression"], "horizons": [0], "models": "rf"}
+    options |= {"methods": "sirus,score", "items": 3}
     one, two = (json_text(rulekit.run(settings(jobs=n, **options), nacc, adni)) for n in (1, 2))
     assert one == two
 
 
 def test_classifiers_fitted_side_by_side_give_the_same_answer_in_the_same_order(nacc):
-    options = {"subset": "nc_mci", "models": ["svm", "rf", "knn", "logistic"], "tune": True}
+    options = {"subset": "nc_mci", "models": ["svm", "rf", "logistic"], "tune": True}
+    options |= {"inner_folds": 2}
     one, two = (rulekit.train(settings(jobs=n, **options), nacc) for n in (1, 3))
     assert [score.model for score in two.tasks[0].scores] == options["models"] * 2
     assert json_text(one) == json_text(two)

@@ -70,7 +70,7 @@ class CrossValidation:
 
 
 @dataclass(frozen=True, eq=False)
-class _Fold:
+class _FittedFold:
     """``rows`` are the places of its test people among the task's ``scored_rows``."""
 
     rows: np.ndarray
@@ -145,7 +145,7 @@ def _scores(
 
 def _fit_fold(
     analysis: Analysis, whole: Task, keys: Sequence[Key], methods: Sequence[str], number: int
-) -> _Fold:
+) -> _FittedFold:
     test = analysis.test
     with silenced(), threadpool_limits(1):  # a fold may run on another machine
         columns = analysis.feature_sets() | {WITHOUT_CDR[1]: analysis.without_cdr()}
@@ -160,7 +160,7 @@ def _fit_fold(
         proba = measures.predict(learner) if learner else baselines["majority"]
         predictions[method, "selected"] = proba
     predictions |= {(name, "baseline"): proba for name, proba in baselines.items()}
-    return _Fold(
+    return _FittedFold(
         np.flatnonzero(scored_rows(whole).index.isin(measures.X.index)),
         analysis.selection.summary.selected,
         analysis.selection.summary.fell_back,
@@ -173,7 +173,7 @@ def _fit_fold(
     )
 
 
-def _pooled(folds: Sequence[_Fold]) -> dict[Key, Floats]:
+def _pooled(folds: Sequence[_FittedFold]) -> dict[Key, Floats]:
     order = np.argsort(np.concatenate([fold.rows for fold in folds]))
     return {
         key: np.concatenate([fold.predictions[key] for fold in folds])[order]
@@ -182,7 +182,7 @@ def _pooled(folds: Sequence[_Fold]) -> dict[Key, Floats]:
     }
 
 
-def _rule_frequencies(task: Task, folds: list[_Fold]) -> tuple[RuleFrequency, ...]:
+def _rule_frequencies(task: Task, folds: list[_FittedFold]) -> tuple[RuleFrequency, ...]:
     reference = fit_bins(task.X[sorted({name for fold in folds for name in fold.selected})])
     frequencies = []
     for method in folds[0].rules:

@@ -83,13 +83,9 @@ class MeasuredRule:
 
     Attributes:
         number: Its place among its method's rules, from 1.
-        text: Its conditions in the codebook's words.
         otherwise: The label's training rate among the ``n_otherwise`` for whom the rule is false.
         train: Counts alone, since no interval is valid on the people who gave the rule.
-        held_out: The test people's evidence.
-        replication: The external cohort's evidence, and the verdict.
         stability: The share of half-samples in which it came back, with selection repeated.
-        consistency: Whether SHAP and LIME point the same way, on training people.
     """
 
     method: str

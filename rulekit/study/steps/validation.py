@@ -111,14 +111,8 @@ def _beside_held_out(
 
 def shift_between(development: Task, external: Task) -> tuple[VariableShift, ...]:
     """Compare the cohorts on the external task's variables."""
-    return cohort_shift(
-        development.X[list(external.X)],
-        development.y,
-        external.X,
-        external.y,
-        development.classes,
-        development.codebook,
-    )
+    ours, classes = development.X[list(external.X)], development.classes
+    return cohort_shift(ours, development.y, external.X, external.y, classes, development.codebook)
 
 
 def external_task(
