@@ -25,7 +25,7 @@ from rulekit.rules.registry import make_learner
 from rulekit.study.fitting import Choice, Trainer
 from rulekit.study.overview import circular, counted
 from rulekit.study.settings import Settings, TaskSettings
-from rulekit.study.steps.selection import Selected, select_features
+from rulekit.study.steps.selection import Selected, select_features, without_sparse
 from rulekit.task.build import build_task
 from rulekit.task.task import Task
 
@@ -37,7 +37,8 @@ _RESAMPLED_ROUNDS = 25  # of Boruta: later ones only settle borderline variables
 class Analysis:
     """A training and a test task, with selection, classifiers and rules fitted on first use.
 
-    ``selecting`` is another task's training people, whose selection is to be reused. A
+    ``selecting`` is another task's training people, whose selection is to be reused. The tasks
+    of one study may share their ``selections``, by title, so that it is made only once. A
     ``resample`` of people who passed the checks of size is not held to them again.
     """
 
@@ -48,6 +49,7 @@ class Analysis:
         settings: Settings,
         selecting: Task | None = None,
         *,
+        selections: dict[str, Selected] | None = None,
         resample: bool = False,
     ) -> None:
         if not resample:
@@ -56,21 +58,26 @@ class Analysis:
         self.test, self.settings = test, settings
         self.n_jobs = settings.jobs or cpu_count()
         self._unfiltered, self.selecting = train, selecting
+        self._selections = {} if selections is None else selections
         self._choices: dict[tuple[str, tuple[str, ...]], Choice] = {}
         self._classifiers: dict[tuple[str, tuple[str, ...]], Pipeline] = {}
         self._learners: dict[str, RuleClassifier] = {}
 
     @cached_property
     def selection(self) -> Selected:
-        selected = select_features(self._unfiltered, self.settings, self.n_jobs, self.selecting)
-        if not self._is_resample:
-            _check_size(selected.train, self.test)
-        return selected
+        source = self.selecting or self._unfiltered
+        if source.title not in self._selections:
+            self._selections[source.title] = select_features(source, self.settings, self.n_jobs)
+        return self._selections[source.title]
 
-    @property
+    @cached_property
     def train(self) -> Task:
         """The training people, without those who are mostly missing."""
-        return self.selection.train
+        limit = self.settings.prepare.max_missing
+        train = without_sparse(self._unfiltered, self.selection.usable, limit)
+        if not self._is_resample:
+            _check_size(train, self.test)
+        return train
 
     @property
     def selected(self) -> list[str]:
@@ -186,9 +193,15 @@ def split_task(task: Task, settings: Settings) -> tuple[Task, Task]:
     return task.split(settings.seed, by=settings.split, test_share=settings.test_share)
 
 
-def held_out_analysis(task: Task, settings: Settings, selecting: Task | None) -> Analysis:
+def held_out_analysis(
+    task: Task,
+    settings: Settings,
+    selecting: Task | None,
+    selections: dict[str, Selected] | None = None,
+) -> Analysis:
     train, test = split_task(task, settings)
-    return Analysis(train, test, settings, selecting and split_task(selecting, settings)[0])
+    selecting = selecting and split_task(selecting, settings)[0]
+    return Analysis(train, test, settings, selecting, selections=selections)
 
 
 def probabilities(model: Any, task: Task) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """Run tasks, each from its people to whichever results a command asks for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from joblib import Parallel, cpu_count, delayed
@@ -16,13 +16,14 @@ from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecti
 from rulekit.study.optional import run_parts
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
-from rulekit.study.score.job import name_of
+from rulekit.study.score.question import name_of
 from rulekit.study.score.study import card_in_run
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import cross_check
 from rulekit.study.steps.cross_validation import CrossValidation, cross_validate
 from rulekit.study.steps.rules import learn_rules, rule_variables
 from rulekit.study.steps.scoring import compare, score_classifiers, score_without_cdr
+from rulekit.study.steps.selection import Selected
 from rulekit.study.steps.validation import replicate, validate_analysis
 from rulekit.task.predictors import absent
 from rulekit.task.subsets import find_subset
@@ -42,6 +43,7 @@ class Plan:
         check_rules: Measure the rules' stability, and set them against SHAP and LIME.
         must_validate: An external cohort that cannot answer is an error, rather than a note.
         cards: Develop a score card for each task with follow-up, or for "all" that can have one.
+        selections: Those made so far in this process, for the tasks that reuse one.
     """
 
     classifiers: bool = False
@@ -49,6 +51,7 @@ class Plan:
     check_rules: bool = False
     must_validate: bool = False
     cards: Literal["none", "follow-up", "all"] = "none"
+    selections: dict[str, Selected] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,7 @@ def study_task(job: Job, external: Cohort | None, plan: Plan) -> TaskResult:
     task, selecting, settings = job.task, job.selecting, job.settings
     _check_installed(settings, plan)
     with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
-        analysis = held_out_analysis(task, settings, selecting)
+        analysis = held_out_analysis(task, settings, selecting, plan.selections)
         result = TaskResult(
             task=job.overview,
             split=SplitOverview.of(settings.split, task, analysis.train, analysis.test),

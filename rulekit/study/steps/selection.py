@@ -69,32 +69,31 @@ class Selection:
     elimination: Elimination | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Selected:
+    """``usable`` columns passed the filters, and decide which rows are mostly missing."""
+
     summary: Selection
-    train: Task
+    usable: list[str]
 
 
-def select_features(
-    train: Task, settings: SelectionSettings, n_jobs: int, selecting: Task | None = None
-) -> Selected:
-    """Select on ``train``, or on ``selecting`` if given, and drop its mostly missing rows."""
-    prepare, source = settings.prepare, selecting or train
+def select_features(train: Task, settings: SelectionSettings, n_jobs: int) -> Selected:
+    prepare = settings.prepare
     with step("Selecting features"):
         columns = ColumnFilter(prepare.max_missing, prepare.min_differing, prepare.max_same)
-        kept = columns.fit(source.X).selected_
+        kept = columns.fit(train.X).selected_
         if not kept:
             name, reason = next(iter(columns.dropped_.items()))
             raise NotEnoughData(
                 f"No predictor is left for {train.title}: each is mostly missing or nearly "
                 f"constant ({name}: {reason}). Use more people, or add variables using `with`."
             )
-        train = _without_sparse(train, kept, prepare.max_missing)
-        source = _without_sparse(selecting, kept, prepare.max_missing) if selecting else train
-        return Selected(_choose(source, kept, columns.dropped_, settings, n_jobs), train)
+        train = without_sparse(train, kept, prepare.max_missing)
+        return Selected(_choose(train, kept, columns.dropped_, settings, n_jobs), kept)
 
 
-def _without_sparse(task: Task, columns: list[str], max_missing: float) -> Task:
+def without_sparse(task: Task, columns: list[str], max_missing: float) -> Task:
+    """Return the task without the rows that mostly lack these columns."""
     is_sparse = sparse_rows(task.X[columns], max_missing)
     return task.rows(~is_sparse) if is_sparse.any() else task
 
