@@ -70,7 +70,7 @@ OPTIONS = {
     "seed": _option(int, "--seed", "N", _METHOD, "Default: 0."),
     "jobs": _option(int, "--jobs", "N", _OUTPUT, "Cores to use. Default: all."),
     "out": _option(Path, "--out", "DIR", _OUTPUT, "Where to save. Default: reports."),
-    "figures": _option(list[str], "--figures", "png,pdf", _OUTPUT, "Formats to save beside SVG."),
+    "figures": _option(list[str], "--figures", "svg,png,pdf", _OUTPUT, "Save every figure so."),
     "full": _option(bool, "--full", None, _OUTPUT, "Print every table."),
     "json": _option(bool, "--json", None, _OUTPUT, "Print the saved JSON instead of tables."),
 }

@@ -256,7 +256,7 @@ class Settings(FitSettings, TaskSettings):
         SummarySettings(title="Models on the test people"),
         SummarySettings(title="Models on the external cohort", external=True),
     )
-    figures: Annotated[tuple[Literal["png", "pdf"], ...], BeforeValidator(_listed)] = ()
+    figures: Annotated[tuple[Literal["svg", "png", "pdf"], ...], BeforeValidator(_listed)] = ()
     jobs: Count | None = None
     out: Path = Path("reports")
 
