@@ -1,7 +1,7 @@
 """A decision tree and a FURIA model for each modality, as readable second opinions."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -112,7 +112,7 @@ def _rule_variables(model: FuriaModel, person: pd.DataFrame, label: str) -> list
 def _in_words(model: Any, label: str, person: pd.DataFrame, train: Task) -> str:
     """Word the deciding answers, and place measurements in thirds of the training people."""
     if isinstance(model, FuriaClassifier):
-        variables = _rule_variables(model.model_, person, label)
+        variables = _rule_variables(cast(FuriaModel, model.model_), person, label)
     else:
         variables = _path_variables(model, person)
     if person[variables].isna().all(axis=None):
