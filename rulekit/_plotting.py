@@ -31,6 +31,7 @@ _LABEL_WIDTH, _LEGEND_WIDTH = 34, 25
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a column may be called "cost in $ or $k"
     "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],  # an SVG repeats this list for every label
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # spares matplotlib a slow search for the title's place

@@ -1,11 +1,12 @@
 """What each kind of result shows, in order, whichever writer lays it out."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rulekit.cohort.inspection import Inspection
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
 from rulekit.forecasting.api import Forecast
-from rulekit.report.blocks import Block, Calculator, Chapter, Heading, Part, Text, kept
+from rulekit.report.blocks import Block, Calculator, Chapter, Figure, Heading, Part, Text, kept
 from rulekit.report.format import heading, other_name
 from rulekit.report.sections import SECTIONS
 from rulekit.report.sections.inspection import inspection_blocks
@@ -47,6 +48,8 @@ def chapters(result: Result) -> list[Chapter]:
 def task_chapter(result: Result, answer: TaskResult) -> Chapter:
     parts = [Part(s.name, s.title, kept(s.blocks(result, answer))) for s in SECTIONS]
     parts.sort(key=lambda part: part.name not in {"card", _OPENS_WITH.get(result.command)})
+    if answer is not lead_task(result) and not result.settings.figures:
+        parts = [replace(part, blocks=[*filter(_is_worth_its_time, part.blocks)]) for part in parts]
     sentences = task_finding(result, answer)
     notes = list(answer.notes)
     if len(result.tasks) == 1:  # there is no summary to list them
@@ -67,6 +70,11 @@ def task_chapter(result: Result, answer: TaskResult) -> Chapter:
         _terms(result, [answer.task], sentences),
         answer,
     )
+
+
+def _is_worth_its_time(block: Block) -> bool:
+    """Drawing is slow, so a side question keeps only the figures that the page shows open."""
+    return not isinstance(block, Figure) or block.level != "detail"
 
 
 def task_name(task: TaskOverview) -> str:
@@ -91,7 +99,8 @@ def _study(result: Result, full: bool) -> Iterator[Block | Heading]:
     for chapter in shown if full else shown[:1]:
         yield Heading(chapter.title, "brief")
         yield from chapter.opening
-        for part in chapter.parts:
+        # Further analyses were asked for by name, so they are the last to make way.
+        for part in sorted(chapter.parts, key=lambda part: part.name != "further"):
             if (chapter.name, part.name) != ("all", "card"):
                 yield Heading(part.title, "main")
                 yield from part.blocks

@@ -85,8 +85,12 @@ def _slug(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text)[:60]
 
 
+def _formats(result: Result | Explanation) -> list[str]:
+    return list(dict.fromkeys(("svg", *result.settings.figures)))
+
+
 def _study_files(result: Result, name: str) -> Contents:
-    pages, kept = chapters(result), ("svg", *result.settings.figures)
+    pages, kept = chapters(result), _formats(result)
     paper = _for_paper(result, pages) if result.command in _WITH_MANUSCRIPT else []
     drawn = _drawn(result, pages, paper)
     for table, frame in result.frames().items():
@@ -114,7 +118,7 @@ def _drawn(
     """Render each figure once, by chapter and name. The manuscript's are needed as PNG too."""
     figures = {(page.name, figure.name): figure for page in pages for figure in page.figures}
     printed = {(page.name, figure.name) for page in paper for figure in page.figures}
-    kept = {"svg", *result.settings.figures}
+    kept = set(_formats(result))
     # One task's few figures are done sooner than other processes could load matplotlib.
     n_jobs = (result.settings.jobs or -1) if len(result.tasks) > 1 else 1
     images = Parallel(n_jobs)(
@@ -158,7 +162,7 @@ def _models(result: Result, name: str) -> Contents:
 
 
 def _private(result: Result, name: str) -> Contents:
-    formats = ("svg", *result.settings.figures)
+    formats = _formats(result)
     for answer in result.tasks:
         for table in answer.private:
             stem = f"{PRIVATE}/{name}/{task_name(answer.task)}"
@@ -174,7 +178,7 @@ def _private(result: Result, name: str) -> Contents:
 
 def _waterfall(result: Explanation, name: str) -> Contents:
     if result.contributions:
-        formats = ("svg", *result.settings.figures)
+        formats = _formats(result)
         title = f"{result.person}: the {result.scale} of {result.prediction}"
         images = shap_images(result.to_shap(), title, formats, synthetic=result.synthetic)
         yield from ((f"{name}.{each}", image) for each, image in images.items())

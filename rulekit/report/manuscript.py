@@ -7,6 +7,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from docx import Document
 from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
 from rulekit._text import printable
@@ -18,6 +20,7 @@ from rulekit.study.results import Result
 from rulekit.study.table import Table
 from rulekit.study.tables.names import cohort_name
 
+_UNBROKEN_ROWS = 15
 _FOR_THE_AUTHORS = (
     "To add: the background, setting and dates, ethical approval, funding, each cohort's required "
     "acknowledgment, and the discussion. The report's TRIPOD+AI table lists these by item."
@@ -78,21 +81,36 @@ class _Writer:
         caption = self.paragraph(f"Table {self.tables}. {table.title}", "Caption")
         caption.paragraph_format.keep_with_next = True
         rows = [[heading(column) for column in table.columns], *table.texts()]
-        grid = self.document.add_table(len(rows), len(table.columns), "Light Shading")
+        grid = self._grid(len(rows), [*zip(*rows, strict=True)])
         is_words = [table.is_words(column) for column in table.columns]
-        widths = [min(max(map(len, column)), 40) + 4 for column in zip(*rows, strict=True)]
         for row, texts in zip(grid.rows, rows, strict=True):
-            for cell, text, words, width in zip(row.cells, texts, is_words, widths, strict=True):
-                cell.width = Inches(6.5 * width / sum(widths))
+            for cell, text, words in zip(row.cells, texts, is_words, strict=True):
                 paragraph = cell.paragraphs[0]
                 paragraph.add_run(printable(text)).font.size = Pt(9)
+                paragraph.paragraph_format.keep_with_next = len(rows) <= _UNBROKEN_ROWS
                 if not words:
                     paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
         self.paragraph("").add_run(printable(" ".join(table.notes))).font.size = Pt(9)
 
+    def _grid(self, n_rows: int, columns: Sequence[Sequence[str]]) -> Any:
+        """Add a table as journals set one: no shading, and its headings on every page."""
+        grid = self.document.add_table(n_rows, len(columns), "Light Shading")
+        grid.autofit = False
+        look = grid._tbl.tblPr.find(qn("w:tblLook"))
+        for name, value in {"val": "0620", "firstColumn": "0", "noHBand": "1"}.items():
+            look.set(qn(f"w:{name}"), value)
+        grid.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+        widths = [min(max(map(len, column)), 40) + 6 for column in columns]
+        for column, width in zip(grid.columns, widths, strict=True):
+            # LibreOffice reads the column's width, and Word each cell's.
+            for part in (column, *column.cells):
+                part.width = Inches(6.5 * width / sum(widths))
+        return grid
+
     def figure(self, figure: Figure, png: bytes) -> None:
         self.figures += 1
         self.document.add_picture(BytesIO(png), width=Inches(figure.size[0]))
+        self.document.paragraphs[-1].paragraph_format.keep_with_next = True
         self.paragraph(f"Figure {self.figures}. {figure.title}. {figure.caption}", "Caption")
 
 

@@ -14,10 +14,11 @@ from rulekit._text import in_series, plural
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
 from rulekit.rules.registry import WRITTEN
+from rulekit.study.score.verdict import RATIO_TOLERATED, SLOPE_TOLERATED
 from rulekit.study.score.verdict import sentences as card_sentences
 from rulekit.study.table import written
 from rulekit.study.tables.leading import headline, lead_task, leading_external, leading_scores
-from rulekit.study.tables.names import cohort_name, home_name, model_phrase
+from rulekit.study.tables.names import cohort_name, home_name, measured_people, model_phrase
 
 if TYPE_CHECKING:
     from rulekit.evaluate.measures import Score
@@ -47,7 +48,8 @@ def task_finding(result: Result, answer: TaskResult) -> tuple[str, ...]:
     """Return the sentences about one task: about its score card, if it has one."""
     if answer.card:
         sentences = [*card_sentences(answer.card)]
-        sentences += _without_cdr(answer)
+        is_said = any(sentence.startswith("The CDR is scored") for sentence in sentences)
+        sentences += _without_cdr(answer) if is_said else _circularity(answer)
         if answer.split and answer.rules:
             sentences += _selection_failed(result, answer)
             sentences += (*_rules_held(result, answer), *_verdicts(result, answer.rules))
@@ -93,9 +95,9 @@ def _performance(result: Result, answer: TaskResult) -> Iterator[str]:
     if not (scores := leading_scores(answer)):
         return
     lead, *others = scores
-    people = f"{lead.performance.n:,} test people"
+    people = measured_people(lead, answer.task, "test people")
     if answer.headline == "cross-validation":
-        people = f"repeated cross-validation of {lead.performance.n:,} people"
+        people = f"repeated cross-validation of {measured_people(lead, answer.task)}"
     rest = in_series(f"{model_phrase(s.model)} {written(s.performance.auc)}" for s in others)
     if len(aucs := [s.performance.auc for s in others if s.performance.auc is not None]) > 2:
         rest = f"the others {' to '.join(dict.fromkeys(map(written, (min(aucs), max(aucs)))))}"
@@ -108,7 +110,8 @@ def _performance(result: Result, answer: TaskResult) -> Iterator[str]:
     elif not any(_is_above(_auc(score), _CHANCE) for score in scores):
         yield f"Nothing was found that clearly beats chance: {figures}."
     else:
-        yield f"{figures[0].upper()}{figures[1:]}."
+        chance = "" if _is_above(_auc(lead), _CHANCE) else ", which does not clearly beat chance"
+        yield f"{figures[0].upper()}{figures[1:]}{chance}."
         if gain := _gain(lead, answer.baselines):
             yield f"That is {gain}."
         else:
@@ -153,9 +156,11 @@ def _elsewhere(result: Result, answer: TaskResult) -> Iterator[str]:
     other = cohort_name(result.external_data)
     if (score := leading_external(answer)) and score.performance.auc is not None:
         gain = _gain(score, validation.baselines)
+        if not _is_above(_auc(score), _CHANCE):
+            gain = "which does not clearly beat chance"
         yield (
-            f"In {score.performance.n:,} people from {other}, {model_phrase(score.model)} had an "
-            f"AUC of {written(_auc(score))}{f', {gain}' if gain else ''}."
+            f"In {measured_people(score, answer.task)} from {other}, {model_phrase(score.model)} "
+            f"had an AUC of {written(_auc(score))}{f', {gain}' if gain else ''}."
         )
     elif not any(rule.method == WRITTEN for rule in answer.rules):
         yield f"No model could be measured as a whole in {other}."
@@ -188,12 +193,16 @@ def _cautions(result: Result, answer: TaskResult) -> Iterator[str]:
             "are nobody's risk."
         )
     elif (score := leading_external(answer)) and result.external_data:
-        fit = score.calibration
-        if fit.predicted is not None and _is_clearly_off(fit.predicted, fit.observed):
+        fit, fault = score.calibration, ""
+        if fit.predicted and _is_off(fit.observed, fit.predicted, RATIO_TOLERATED):
+            predicted, seen = written(fit.predicted, ".0%"), written(fit.observed, ".0%")
+            fault = f"{predicted} {fit.label} was predicted and {seen} seen"
+        elif _is_off(fit.slope, 1, SLOPE_TOLERATED):
+            fault = f"the calibration slope is {written(fit.slope)}, where 1 is right"
+        if fault:
             yield (
-                f"In {cohort_name(result.external_data)} it predicted "
-                f"{written(fit.predicted, '.0%')} {fit.label} where {written(fit.observed, '.0%')} "
-                "was seen, so its probabilities do not carry over."
+                f"The probabilities from {model_phrase(score.model)} do not carry over to "
+                f"{cohort_name(result.external_data)}: {fault}."
             )
 
 
@@ -224,15 +233,12 @@ def _across_tasks(result: Result) -> Iterator[str]:
         yield f"{sentence}, and {there}."
         yield from _verdicts(result, [rule for answer in result.tasks for rule in answer.rules])
         yield from dict.fromkeys(note for t in result.tasks for note in _not_independent(t))
-    if circular := [answer for answer in result.tasks if answer.without_cdr]:
-        aucs = in_series(
-            f"{written(answer.without_cdr.performance.auc)} for {answer.task.title}"
-            for answer in circular
-            if answer.without_cdr
-        )
+    if without := [(t.without_cdr, t.task.title) for t in result.tasks if t.without_cdr]:
+        aucs = in_series(f"{written(s.performance.auc)} for {title}" for s, title in without)
+        models = in_series(model_phrase(score.model) for score, _ in without)
         yield (
             "Rules for the diagnosis at the same visit restate the CDR that was scored there. "
-            f"Without it the AUC was {aucs}."
+            f"Without it, {models} had an AUC of {aucs}."
         )
 
 
@@ -251,7 +257,9 @@ def _is_above(estimate: Estimate, value: float) -> bool:
     return estimate.low is not None and estimate.low > value
 
 
-def _is_clearly_off(predicted: float, observed: Estimate) -> bool:
-    return observed.interval is not None and not (
-        observed.interval[0] <= predicted <= observed.interval[1]
-    )
+def _is_off(seen: Estimate, right: float, tolerated: float) -> bool:
+    """Whether a figure is wrong beyond chance, and by a ratio that matters."""
+    if seen.value is None or seen.interval is None:
+        return False
+    low, high = seen.interval
+    return not (low <= right <= high or tolerated <= seen.value / right <= 1 / tolerated)

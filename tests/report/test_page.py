@@ -62,6 +62,16 @@ def test_figures_are_saved_as_svg_and_marked_only_if_synthetic(run_files, odd_fi
     assert not any(b"SYNTHETIC" in path.read_bytes() for path in odd_files.values())
 
 
+def test_a_side_question_draws_its_folded_figures_only_on_request():
+    def names(result):
+        return {figure.name for figure in chapters(result)[1].figures}
+
+    result = cohort_study()
+    assert not {"roc", "boruta", "shap-summary"} & names(result)
+    assert "flow" in names(result)
+    assert names(replace(result, settings=settings(figures=["pdf"]))) >= FIGURES - {"incidence"}
+
+
 def test_no_participant_is_named(run_files):
     people = set(synthetic_cohort("nacc", people=2500).people.index)
     texts = [path.read_text() for path in run_files.values() if path.suffix != ".docx"]

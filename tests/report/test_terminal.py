@@ -38,11 +38,22 @@ STUDIES = {
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_opens_with_its_finding_and_fits_seventy_lines(printed, name):
     result = STUDIES[name]()
-    lines = printed(result)
-    assert len(lines) <= 66  # the saved files are listed after these
+    lines = printed(result, spare=8)
+    assert len(lines) <= 62
     assert max(map(len, lines)) <= 80
     assert " ".join(finding(result)) in " ".join(" ".join(lines[:22]).split())
     assert len(printed(result, full=True)) > len(lines)
+
+
+def test_long_analyses_are_cut_before_the_finding_is_and_the_cut_is_said(printed):
+    rows = [{"n": k} for k in range(200)]
+    tables = tuple(Table(name, f"Analysis {name}", rows) for name in "ab")
+    result = replace(odd_study(), tasks=(replace(odd_study().tasks[0], exhibits=tables),))
+    lines = printed(result)
+    text = " ".join(lines)
+    assert len(lines) <= 64
+    assert " ".join(finding(result)) in text
+    assert re.search(r"Analysis a \(first \d+ of 200\).*Add --full", text)
 
 
 def test_full_prints_every_rule(printed):
@@ -63,7 +74,7 @@ def test_unstable_and_contradicted_rules_are_set_apart(printed):
     answer = replace(result.tasks[0], rules=(sound, shaky, denied), card=None)
     lines = printed(replace(result, command="rules", tasks=(answer,)), 300)
     assert [line[0] for line in lines if re.match(r"\d\. ", line)] == ["1"]
-    assert "Set apart as unstable or contradicted: Association rules 2, 3." in lines
+    assert "Set apart as unstable or contradicted: Association rules 2, 3." in " ".join(lines)
 
 
 @pytest.mark.parametrize("columns", [50, 64, 80])
@@ -81,4 +92,4 @@ def test_notes_pass_through_the_callers_rewording(printed):
     lines = printed(
         replace(odd_study(), tasks=(answer,)), reword=lambda text: text.replace("`", "'")
     )
-    assert "Use 'horizon'." in lines
+    assert "Use 'horizon'." in " ".join(lines)

@@ -40,6 +40,32 @@ def test_only_an_interval_clear_of_zero_beats_the_baseline(gain, words):
     assert words in said(diagnosis(methods=(lead,)))
 
 
+def test_a_leading_model_at_chance_is_said_to_be_though_another_is_not():
+    first, second = cohort_study().tasks[0].methods[:2]
+    poor = replace(first.score.performance, auc=0.52, intervals={"auc": (0.45, 0.59)})
+    opening = finding(diagnosis(methods=(with_lead(performance=poor), second)))[0]
+    assert opening.endswith("which does not clearly beat chance.")
+    assert "chance" not in finding(diagnosis())[0]
+
+
+@pytest.mark.parametrize(
+    ("observed", "slope", "fault"),
+    [
+        (Estimate(0.31, 0.305, 0.315), Estimate(0.95, 0.92, 0.98), None),
+        (Estimate(0.5, 0.2, 0.8), Estimate(0.5, 0.1, 1.1), None),
+        (Estimate(0.5, 0.4, 0.6), Estimate(1, 0.9, 1.1), "was predicted and 50% (40"),
+        (Estimate(0.3, 0.2, 0.4), Estimate(0.5, 0.3, 0.7), "the calibration slope is 0.50"),
+    ],
+)
+def test_probabilities_fail_to_carry_over_only_if_clearly_and_much_off(observed, slope, fault):
+    validation = cohort_study().tasks[0].validation
+    score = validation.rule_scores[0]
+    fit = replace(score.calibration, predicted=0.3, observed=observed, slope=slope)
+    scores = (replace(score, calibration=fit),)
+    text = said(diagnosis(validation=replace(validation, rule_scores=scores, scores=())))
+    assert fault in text if fault else "carry over" not in text
+
+
 def test_the_first_method_leads_whichever_scored_best():
     first, second = cohort_study().tasks[0].methods[:2]
     assert finding(diagnosis(methods=(first, second)))[0].startswith("The association rules")

@@ -1,1 +1,1 @@
-"""Figures, drawn once as SVG and rasterised from that."""
+"""Figures, each drawn by a function that takes matplotlib axes."""

@@ -25,9 +25,11 @@ def rendered(figure: Figure, formats: Iterable[str], *, synthetic: bool) -> dict
 
         canvas = Canvas(figsize=figure.size)
         figure.draw(canvas.add_subplot())
-        foot = _MARK_INCHES / canvas.get_figheight() if synthetic else 0
-        # Run by hand, the layout spares savefig a first pass over the whole figure.
-        TightLayoutEngine(pad=0.5, rect=(0, foot, 1, 1)).execute(canvas)
+        # Run by hand and with no `rect`, the layout measures the figure once and not three times.
+        TightLayoutEngine(pad=0.5).execute(canvas)
+        if synthetic:
+            foot = _MARK_INCHES / canvas.get_figheight()
+            canvas.subplots_adjust(bottom=canvas.subplotpars.bottom + foot)
         return images(canvas, figure.title, formats, synthetic=synthetic)
 
 

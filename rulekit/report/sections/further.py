@@ -7,7 +7,6 @@ from rulekit.study.results import Result, TaskResult
 
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
-    """Each was asked for by name, so none is held back."""
     return (replace(table, level="brief") for table in answer.exhibits)
 
 

@@ -77,4 +77,4 @@ def _variables(cohort: Inspection) -> Table:
         notes.append("The v columns give the missing share within each form version.")
     formats = dict.fromkeys(("missing", *versions), ".0%")
     level: Prominence = "brief" if len(rows) <= _MOST_LISTED else "main"
-    return Table("", "Variables", rows, notes=notes, formats=formats, level=level)
+    return Table("", "Variables", rows, notes=notes, formats=formats, level=level, ranked=True)

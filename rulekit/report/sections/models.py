@@ -14,8 +14,12 @@ from rulekit.study.settings import Settings
 from rulekit.study.steps.cross_validation import CrossValidation
 from rulekit.study.table import Cell, Prominence, Table, Tally, written
 from rulekit.study.tables.leading import is_card_alone
-from rulekit.study.tables.names import home_name, model_name, model_phrase
+from rulekit.study.tables.names import home_name, measured_people, model_name, model_phrase
 
+_NOT_THE_CARD = (
+    "The point score here is not the score card. Like the other rules, it is learned from the "
+    "selected variables in the training people."
+)
 _IMPUTERS = {
     "mean": "the mean or the commonest level",
     "median": "the median or the commonest level",
@@ -39,15 +43,14 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     rule_models = [method.score for method in answer.methods]
     scores = [score for score in (*rule_models, *answer.scores, answer.without_cdr) if score]
     if scores:
-        n = scores[0].performance.n
-        people = (
-            f"{n:,} people in {home}, cross-validated"
-            if is_crossed
-            else f"{n:,} test people in {home}"
-        )
+        people = f"{measured_people(scores[0], answer.task, 'test people')} in {home}"
+        if is_crossed:
+            people = f"{measured_people(scores[0], answer.task)} in {home}, cross-validated"
         level: Prominence = "main" if result.command == "validate" or answer.card else "brief"
         board = Scoreboard(scores, answer.baselines, answer.task, people)
         yield from board.blocks(level, "detail" if answer.card else "main")
+        if answer.card and any(score.model == "score" for score in scores):
+            yield Text(_NOT_THE_CARD)
     if common:
         board = Scoreboard([common], (), answer.task, f"test people in {home}", "-agreed")
         yield board.overview("detail", "On the variables that every method picks")

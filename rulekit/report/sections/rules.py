@@ -71,6 +71,8 @@ def _card_blocks(result: Result, answer: TaskResult) -> Blocks:
 
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
+    if answer.card and not any(rule.train or rule.held_out for rule in answer.rules):
+        return  # a saved card's steps, which only the validation measures
     home, fitted = home_name(result, answer), {each.method: each for each in answer.methods}
     level: Prominence = "main" if answer.card else "brief"
     if result.command == "validate":  # its own section lists the rules
@@ -159,7 +161,7 @@ def _key(answer: TaskResult) -> Iterator[str]:
     if task.weighted:
         yield (
             f"Shares are the chance of the rule's class at year {task.horizon:g}, allowing for "
-            "dropout."
+            "dropout. People covered include those who dropped out."
         )
     if any(rule.stability is not None for rule in answer.rules):
         yield "Stability is how often a rule came back in refits on random halves."
@@ -231,7 +233,7 @@ def _hazard_ratios(result: Result, answer: TaskResult, home: str) -> Table:
     notes = [
         "Fine and Gray's, up to the horizon: where the rule is true against where it is false."
     ]
-    formats = dict.fromkeys(("test people", other_name(result)), ".1f")
+    formats = dict.fromkeys(("test people", other_name(result)), ".2f")
     return Table("rule-hazard-ratios", title, rows, notes=notes, formats=formats, level="detail")
 
 
@@ -381,6 +383,8 @@ def _measuring(result: Result) -> Iterator[str]:
         )
     if any(rule.prognosis for rule in rules):
         yield "For progression, confidence is the covered people's own Aalen-Johansen risk."
+    if any(rule.held_out and rule.held_out.hazard_ratio for rule in rules):
+        yield "A rule's hazard ratio is from Fine and Gray's regression, up to the horizon."
 
 
 def _methods(result: Result) -> list[str]:

@@ -37,10 +37,13 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     title = f"Rules set apart as unstable or contradicted, in {other}"
     yield _verdicts("replication-set-apart", title, doubtful, "detail", with_method=True)
     if answer.rules:
-        yield Text(_KEY, level)
+        at_risk = validation.task.at_risk
+        among = f" People covered are among all {at_risk:,} at risk." if at_risk else ""
+        yield Text(_KEY + among, level)
     scores = (*validation.rule_scores, *validation.scores)
     if scores and not is_card_alone(answer):
-        people = f"{sum(validation.task.counts.values()):,} people in {other}"
+        known = " of known outcome" if answer.task.weighted else ""
+        people = f"{sum(validation.task.counts.values()):,} people{known} in {other}"
         board = Scoreboard(scores, validation.baselines, validation.task, people, "-external")
         yield from board.blocks(*(("main", "detail") if answer.card else ("brief", "main")))
     yield from _lost(answer, validation, other, level)

@@ -16,6 +16,8 @@ from rulekit.study.steps.selection import RANKERS, Selection
 from rulekit.study.table import Cell, Prominence, Table, Tally, written
 from rulekit.study.tables.names import home_name
 
+_KINDS = {r"^[\d.]+% missing": "too often missing", "^repeats .*": "repeats another", ":.*": ""}
+
 
 def _blocks(result: Result, answer: TaskResult) -> Blocks:
     if (selection := answer.selection) is None:
@@ -54,10 +56,9 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
 
 def _dropped_by_kind(selection: Selection, home: str) -> Table:
     """Gather the reasons that differ only in their figures."""
-    kinds = {
-        name: re.sub(r"^[\d.]+% missing", "too often missing", reason).partition(":")[0]
-        for name, reason in selection.dropped.items()
-    }
+    kinds = dict(selection.dropped)
+    for pattern, kind in _KINDS.items():
+        kinds = {name: re.sub(pattern, kind, reason) for name, reason in kinds.items()}
     groups = sorted(names_by_value(kinds).items(), key=lambda group: -len(group[1]))
     rows = [{"why": kind, "variables": first_few(names)} for kind, names in groups]
     title = f"Dropped in {home}: {plural(len(kinds), 'variable')}"

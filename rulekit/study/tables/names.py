@@ -9,7 +9,8 @@ from rulekit.models.registry import MODELS
 from rulekit.rules.registry import METHODS, WRITTEN
 
 if TYPE_CHECKING:
-    from rulekit.study.overview import CohortOverview
+    from rulekit.evaluate.measures import Score
+    from rulekit.study.overview import CohortOverview, TaskOverview
     from rulekit.study.results import Result, TaskResult
 
 _NAMES = {
@@ -35,6 +36,11 @@ def home_name(result: Result, answer: TaskResult) -> str:
     """Name the cohort that the rules came from. That of a saved model was not read."""
     is_read = answer.split is not None or result.command == "score"
     return cohort_name(result.data) if is_read else "the development cohort"
+
+
+def measured_people(score: Score, task: TaskOverview, noun: str = "people") -> str:
+    """Count those behind a model's figures, who with follow-up are fewer than those at risk."""
+    return f"{score.performance.n:,} {noun}{' of known outcome' if task.weighted else ''}"
 
 
 def model_name(model: str) -> str:
