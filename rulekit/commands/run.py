@@ -37,12 +37,12 @@ def answer(options: dict[str, Any], work: Callable[["Settings"], Any]) -> None:
             result = work(settings)
             with step("Saving"):
                 paths = rulekit.save_result(result, settings.out)
+        saved = ["Saved:", *_worth_naming(paths, settings.out)]
         if options["json"]:
             typer.echo(paths[0].read_text(encoding="utf-8"), nl=False)
         else:
-            show(result, options)
-        saved = "\n".join(["Saved:", *_worth_naming(paths, settings.out)])
-        typer.echo(saved, err=bool(options["json"]))
+            show(result, options, spare=len(saved))
+        typer.echo("\n".join(saved), err=bool(options["json"]))
 
 
 def settings_of(options: dict[str, Any]) -> "Settings":
@@ -53,10 +53,11 @@ def settings_of(options: dict[str, Any]) -> "Settings":
     return load_settings(config, **given)
 
 
-def show(result: Any, options: dict[str, Any]) -> None:
+def show(result: Any, options: dict[str, Any], spare: int = 0) -> None:
+    """Print a result, leaving ``spare`` lines of the screen for what follows."""
     from rulekit.report import terminal
 
-    terminal.show(result, full=bool(options["full"]), reword=as_flags)
+    terminal.show(result, full=bool(options["full"]), reword=as_flags, spare=spare)
 
 
 @contextmanager
