@@ -127,8 +127,13 @@ def _every_measure(card: CardResult, place: Place) -> Iterator[Table]:
 def _gains(card: CardResult, place: Place) -> Table:
     name = measure_name(card)
     rows: list[Row] = [
-        {"compared with": model.title, place.cohort.unit: assessed.n}
-        | {name: gain.concordance, "AUC": gain.auc, "Brier": gain.brier}
+        {
+            "compared with": model.title,
+            place.cohort.unit: assessed.n,
+            name: gain.concordance,
+            "AUC": gain.auc,
+            "Brier": gain.brier,
+        }
         for model in card.models
         if (assessed := place.of(model)) and (gain := assessed.card_gain)
     ]

@@ -90,7 +90,9 @@ def test_a_horizon_beyond_the_cards_follow_up_is_refused(saved, illness):
 
 def test_a_table_of_codes_takes_the_cards_words_for_the_event(saved, illness, tmp_path):
     (path := tmp_path / "card.json").write_text(saved.read_text().replace("the event", "dementia"))
-    assert validate(path, illness.cohort(400, 2)).design.event == "dementia"
+    settings = rulekit.Settings(rules=path, repeats=1, jobs=1)
+    answer = rulekit.validate(settings, external=illness.cohort(400, 2)).tasks[0]
+    assert answer.card.design.event == answer.task.event == "dementia"
 
 
 def test_a_card_that_points_the_wrong_way_is_not_recalibrated(saved, illness):
