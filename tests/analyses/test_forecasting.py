@@ -32,12 +32,13 @@ def planted(n=300):
     return Cohort("Clinic", "by hand", visits, pd.DataFrame(index=people), codebook, target="state")
 
 
-def exhibits(part, **forecast):
+def exhibits(part, test_share=0.2, **forecast):
     settings = load_settings(
         parts=[part],
         models=["rf"],
         rf={"n_trees": 30},
         selection={"method": "none"},
+        test_share=test_share,
         resamples=3,
         small_sample=0,
         jobs=1,
@@ -79,6 +80,13 @@ def test_both_importances_find_the_planted_features_in_every_refit():
     assert (table.loc[["scan", "Latest diagnosis"], ["SHAP top 3", "gain top 3"]] == 1).all(
         axis=None
     )
+
+
+def test_halves_that_are_too_small_leave_only_their_own_columns_undefined(monkeypatch):
+    monkeypatch.setattr("rulekit.forecasting.models.FEWEST_IN_CLASS", 80)  # about 108 are ill later
+    table = exhibits("forecast_importance", test_share=0.4, top=3)[0].to_frame()
+    assert table["SHAP top 3"].isna().all()
+    assert "scan" in set(table["feature"])
 
 
 def test_sizes_learn_from_a_half_and_a_quarter_of_the_people():
