@@ -95,7 +95,7 @@ def _performance(result: Result, answer: TaskResult) -> Iterator[str]:
     if not (scores := leading_scores(answer)):
         return
     lead, *others = scores
-    people = measured_people(lead, answer.task, "test people")
+    people = measured_people(lead, answer.task, "test")
     if answer.headline == "cross-validation":
         people = f"repeated cross-validation of {measured_people(lead, answer.task)}"
     rest = in_series(f"{model_phrase(s.model)} {written(s.performance.auc)}" for s in others)
@@ -158,8 +158,9 @@ def _elsewhere(result: Result, answer: TaskResult) -> Iterator[str]:
         gain = _gain(score, validation.baselines)
         if not _is_above(_auc(score), _CHANCE):
             gain = "which does not clearly beat chance"
+        people = measured_people(score, validation.task)
         yield (
-            f"In {measured_people(score, answer.task)} from {other}, {model_phrase(score.model)} "
+            f"In {people} from {other}, {model_phrase(score.model)} "
             f"had an AUC of {written(_auc(score))}{f', {gain}' if gain else ''}."
         )
     elif not any(rule.method == WRITTEN for rule in answer.rules):

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 from rulekit.evaluate.estimate import Estimate
+from rulekit.study import api
 from rulekit.study.finding import finding
-from tests.report.page_studies import cohort_study, noise_study
+from tests.report.page_studies import cohort_study, noise_study, odd_cohort, odd_table, settings
 
 
 def diagnosis(**changes):
@@ -77,6 +79,13 @@ def test_the_cdr_is_said_to_restate_a_diagnosis_but_not_a_prognosis():
     assert "restates the diagnosis" in said(diagnosis())
     assert f"Without the CDR, the random forest had an AUC of {auc:.2f}" in said(diagnosis())
     assert "restate" not in said(replace(cohort_study(), tasks=cohort_study().tasks[1:]))
+
+
+def test_repeated_rows_are_not_called_people():
+    table = odd_table(n=150)
+    twice = api.train(settings(), odd_cohort(pd.concat([table, table.assign(flag="no")])))
+    assert f"{twice.tasks[0].scores[0].performance.n} test rows" in said(twice)
+    assert "test people from" in said(api.train(settings(), odd_cohort(table)))
 
 
 def test_every_verdict_is_counted():

@@ -43,7 +43,7 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     rule_models = [method.score for method in answer.methods]
     scores = [score for score in (*rule_models, *answer.scores, answer.without_cdr) if score]
     if scores:
-        people = f"{measured_people(scores[0], answer.task, 'test people')} in {home}"
+        people = f"{measured_people(scores[0], answer.task, 'test')} in {home}"
         if is_crossed:
             people = f"{measured_people(scores[0], answer.task)} in {home}, cross-validated"
         level: Prominence = "main" if result.command == "validate" or answer.card else "brief"

@@ -20,7 +20,7 @@ from rulekit.study.finding import LEAST_STABILITY, is_doubtful
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.steps.rules import MeasuredRule, MethodResult
 from rulekit.study.table import Cell, Prominence, Table, Tally, written
-from rulekit.study.tables.names import home_name, model_name
+from rulekit.study.tables.names import home_name, model_name, unit
 
 _MOST_DRAWN = 10
 _IF_TRUE, _IF_FALSE = "in class if true", "in class if false"
@@ -116,7 +116,7 @@ def _evidence(
             continue
         row: dict[str, Cell] = {
             "rule": rule_text(rule, with_method=with_method) + _separated(rule, answer),
-            "people covered": covered(evidence),
+            f"{unit(answer.task)} covered": covered(evidence),
             _IF_TRUE: evidence.confidence,
             _IF_FALSE: evidence.otherwise,
         }

@@ -12,7 +12,7 @@ from rulekit.rules.registry import METHODS
 from rulekit.rules.wording import outcome_name
 from rulekit.study.overview import TaskOverview
 from rulekit.study.table import Cell, Prominence, Table, Tally
-from rulekit.study.tables.names import model_name, model_phrase
+from rulekit.study.tables.names import model_name, model_phrase, unit
 
 _FEATURES = {"all": "all variables", "common": "agreed variables", "without_cdr": "without the CDR"}
 _RATES = {"sensitivity": "sensitivity", "specificity": "specificity", "PPV": "ppv", "NPV": "npv"}
@@ -94,8 +94,10 @@ class Scoreboard:
         notes = []
         if approximate := [model_name(score.model) for score in self.models if score.approximate]:
             notes.append(f"{in_series(approximate)} used an approximate kernel.")
+        whom = f"of the {self.task.at_risk:,} at risk" if self.task.at_risk else unit(self.task)
         return notes + [
-            f"{score_name(score)} leaves out {score.withheld:,} people with too many blanks."
+            f"{score_name(score)} is measured on {score.performance.n:,}: it leaves out "
+            f"{score.withheld:,} {whom} with too many blanks."
             for score in self.models
             if score.withheld
         ]

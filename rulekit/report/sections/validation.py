@@ -17,7 +17,7 @@ from rulekit.study.steps.rules import MeasuredRule
 from rulekit.study.steps.validation import Validation
 from rulekit.study.table import Cell, Prominence, Table, written
 from rulekit.study.tables.leading import is_card_alone
-from rulekit.study.tables.names import home_name, model_name
+from rulekit.study.tables.names import home_name, measured_people, model_name, unit
 
 _KEY = (
     "A ratio says how many times more often a rule is true in its class than outside it; at 1 it "
@@ -32,18 +32,20 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
     level: Prominence = "detail" if answer.card else "brief"
     for method, rules in by_method(answer).items():
         title, sound = f"{model_name(method)} in {other}", [r for r in rules if not is_doubtful(r)]
-        yield _verdicts(f"replication-{method}", title, sound, level)
+        yield _verdicts(f"replication-{method}", title, sound, validation, level)
     doubtful = [rule for rule in answer.rules if is_doubtful(rule)]
     title = f"Rules set apart as unstable or contradicted, in {other}"
-    yield _verdicts("replication-set-apart", title, doubtful, "detail", with_method=True)
+    yield _verdicts(
+        "replication-set-apart", title, doubtful, validation, "detail", with_method=True
+    )
     if answer.rules:
         at_risk = validation.task.at_risk
         among = f" People covered are among all {at_risk:,} at risk." if at_risk else ""
         yield Text(_KEY + among, level)
     scores = (*validation.rule_scores, *validation.scores)
     if scores and not is_card_alone(answer):
-        known = " of known outcome" if answer.task.weighted else ""
-        people = f"{sum(validation.task.counts.values()):,} people{known} in {other}"
+        most = max((*scores, *validation.baselines), key=lambda score: score.performance.n)
+        people = f"{measured_people(most, validation.task)} in {other}"
         board = Scoreboard(scores, validation.baselines, validation.task, people, "-external")
         yield from board.blocks(*(("main", "detail") if answer.card else ("brief", "main")))
     yield from _lost(answer, validation, other, level)
@@ -57,14 +59,16 @@ def _verdicts(
     name: str,
     title: str,
     rules: Sequence[MeasuredRule],
+    validation: Validation,
     level: Prominence,
     *,
     with_method: bool = False,
 ) -> Table:
+    count = f"{unit(validation.task)} covered"
     rows: list[dict[str, Cell]] = [
         {
             "rule": rule_text(rule, with_method=with_method),
-            "people covered": covered(rule.external_evidence) if rule.external_evidence else "",
+            count: covered(rule.external_evidence) if rule.external_evidence else "",
             "held-out ratio": _ratio(rule.held_out),
             "external ratio": _ratio(rule.external_evidence),
             "verdict": rule.verdict or "",

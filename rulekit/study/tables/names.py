@@ -38,9 +38,16 @@ def home_name(result: Result, answer: TaskResult) -> str:
     return cohort_name(result.data) if is_read else "the development cohort"
 
 
-def measured_people(score: Score, task: TaskOverview, noun: str = "people") -> str:
+def unit(task: TaskOverview) -> str:
+    """Return what a task's figures count: "rows" where some people have several."""
+    rows = sum(task.characteristics.n_by_class)
+    return "rows" if not task.weighted and rows > task.flow[-1].remaining else "people"
+
+
+def measured_people(score: Score, task: TaskOverview, kind: str = "") -> str:
     """Count those behind a model's figures, who with follow-up are fewer than those at risk."""
-    return f"{score.performance.n:,} {noun}{' of known outcome' if task.weighted else ''}"
+    known = "of known outcome" if task.weighted else ""
+    return " ".join(filter(None, (f"{score.performance.n:,}", kind, unit(task), known)))
 
 
 def model_name(model: str) -> str:
