@@ -6,6 +6,6 @@ imported on first use, so that ``rulekit --help`` does not wait for scikit-learn
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
