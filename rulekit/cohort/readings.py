@@ -2,11 +2,13 @@
 
 import calendar
 import re
+from datetime import date
 from functools import cache, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import polars as pl
 
 from rulekit._validation import Floats
@@ -53,24 +55,22 @@ def read_cells(cells: pl.Series, reading: str, walk: Crosswalk, notes: list[Note
     if not reading or ".." in reading:
         return decode(cells, walk.ranged(_NUMBER, *_ends(reading or "0..inf")), notes)
     cells = cells.cast(pl.String)
-    distinct = cells.unique().drop_nulls()
-    meanings = {
-        cell: _meaning(cell, code, reading, walk)
-        for cell, code in zip(distinct, parse_numbers(distinct), strict=True)
-    }
-    if strange := [cell for cell, value in meanings.items() if value is None]:
+    places, distinct = pd.factorize(cells.to_numpy())  # -1 where blank
+    codes = parse_numbers(pl.Series(cells.name, list(distinct), pl.String))
+    meanings = [_meaning(*each, reading, walk) for each in zip(distinct, codes, strict=True)]
+    if strange := [cell for cell, value in zip(distinct, meanings, strict=True) if value is None]:
         _report(cells, cells.is_in(strange), _codes(walk, reading), notes)
-    if not meanings:
-        return np.full(len(cells), np.nan)
-    return cells.replace_strict(meanings, return_dtype=pl.Float64).to_numpy()
+    return np.array([*meanings, None], dtype=float)[places]
 
 
 def read_days(cells: pl.Series, notes: list[Note]) -> pl.Series:
     """Return dates as days since 1970."""
     dates = to_dates(cells.set(cells.is_in(_MISSING_TEXT), None), notes)
-    absurd = (~dates.dt.year().is_between(1990, 2100)).fill_null(False)
-    count_rows(notes, cells.name, absurd.to_numpy(), "impossible dates were made missing")
-    return dates.cast(pl.Int32).set(absurd, None)
+    absurd = (dates < date(1990, 1, 1)) | (dates > date(2100, 12, 31))
+    if not absurd.any():
+        return dates.cast(pl.Int32)
+    notes.append(Note(cells.name, int(absurd.sum()), "impossible dates were made missing"))
+    return dates.cast(pl.Int32).set(absurd.fill_null(False), None)
 
 
 def _ends(reading: str) -> list[float]:
@@ -115,9 +115,9 @@ def _one_race(cell: str, reading: str, walk: Crosswalk) -> float | None:
 
 def _birth_part(cell: str, part: str) -> float | None:
     """Read 04/1931, or what Excel and R make of it: Apr-31, 4/1/1931, 1931-04-01."""
-    date = re.split(r"[ T]\d\d?:", cell.removesuffix(".0"))[0].lower()
-    numbers = [int(number) for number in re.findall(r"\d+", date)]
-    named = [number for name, number in _MONTHS.items() if name in date]
+    text = re.split(r"[ T]\d\d?:", cell.removesuffix(".0"))[0].lower()
+    numbers = [int(number) for number in re.findall(r"\d+", text)]
+    named = [number for name, number in _MONTHS.items() if name in text]
     years = [number for number in numbers if number >= 1900]
     if not years and numbers and (named or len(numbers) == 3):
         years = [1900 + numbers.pop()]  # ADNI enrols from the age of 55
@@ -128,7 +128,7 @@ def _birth_part(cell: str, part: str) -> float | None:
     others = [number for number in numbers if number < 1900]
     if not named and not others:
         return np.nan
-    if date.startswith(str(years[0])):
+    if text.startswith(str(years[0])):
         others = others[:1]
     months = {number for number in named or others if 1 <= number <= 12}
     months = months - {1} or months  # ADNI gives no day, so one that was added is the 1st

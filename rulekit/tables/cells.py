@@ -128,13 +128,13 @@ def to_dates(cells: pl.Series, notes: list[Note], format: str | None = None) -> 
     A year of two digits is the latest that is not after next year.
     """
     if cells.dtype == pl.String and not format and cells.str.contains(_ISO_DATE).all():
-        text = cells  # usual, and far quicker
+        dates = cells.str.to_date("%Y-%m-%d", strict=False)  # usual, and far quicker
     else:
         text = _hyphenated(cells)
-    dates = _in_format(cells, format) if format else _in_evident_order(cells, text)
-    is_short = text.str.contains(_SHORT_YEAR) | ("%y" in (format or ""))
-    if (is_short := is_short & ~text.str.contains(_ISO_DATE)).any():
-        dates = _in_last_century(dates, is_short)
+        dates = _in_format(cells, format) if format else _in_evident_order(cells, text)
+        is_short = text.str.contains(_SHORT_YEAR) | ("%y" in (format or ""))
+        if (is_short := is_short & ~text.str.contains(_ISO_DATE)).any():
+            dates = _in_last_century(dates, is_short)
     report_failures(cells, dates.is_null(), _DATES, UNREADABLE, notes)
     return dates
 
