@@ -28,7 +28,7 @@ from rulekit.study.inputs import checked_development, development_cohort
 from rulekit.study.overview import CohortOverview, TaskOverview
 from rulekit.study.predict import predict
 from rulekit.study.settings import Settings
-from rulekit.study.subject import Subject, find_person, progression_setting, subject_of
+from rulekit.study.subject import Subject, find_person, subject_of
 from rulekit.study.table import Cell, Table
 from rulekit.task.question import in_years
 
@@ -36,7 +36,7 @@ _MOST_VARIABLES = 8
 _SIDES = {
     "test": "The models have not seen this person.",
     "train": "The models were fitted on this person too, so they may look too sure.",
-    "outside": "This person's outcome is not recorded, so they are only taken to be among those.",
+    "outside": "This person is not in the study, and is only taken to be among those.",
 }
 
 
@@ -64,8 +64,8 @@ class Explanation:
     side : {"train", "test", "outside"} or None
         Whether the models saw this person. None for a saved model, which holds no identifiers.
     risks : dict or None
-        The probability of each class. None in a comparison of groups at a horizon, and for a
-        card whose risks are by year: those are in ``rule_models``.
+        The probability of each class. None in a comparison of groups at a horizon, for someone
+        outside the classes, and for a card whose risks are by year (see ``rule_models``).
     base : float or None
         The classifier's average output for ``prediction``, on ``scale``. SHAP's values add to it.
     lime_fit : float or None
@@ -157,7 +157,7 @@ def explain_person(
     Raises
     ------
     InputError
-        If the person is known to be outside the model's population.
+        If the model is of the future, and the person is known to be outside its population.
 
     Examples
     --------
@@ -183,7 +183,8 @@ def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -
     explained = subject.pipeline, subject.row, subject.background
     by_shap = package_shap if settings.explainer == "packages" else shap_values
     shap = by_shap(*explained, seed=seed)
-    if not task.is_risk and shap.scale == "probability":
+    is_risk = task.is_risk and not subject.misfit
+    if not is_risk and shap.scale == "probability":
         shap = replace(shap, scale="score")
     risks = {label: float(shap.probabilities[0, shap.place_of(label)]) for label in task.classes}
     label = max(risks, key=risks.__getitem__)
@@ -202,7 +203,7 @@ def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -
         outcome=subject.outcome,
         model=subject.model,
         prediction=label,
-        risks=risks if task.is_risk else None,
+        risks=risks if is_risk else None,
         base=float(shap.base[0, shap.place_of(label)]),
         scale=shap.scale,
         lime_fit=float(lime.fit.r2[0, 0]) if lime.fit else None,
@@ -231,11 +232,19 @@ def _contributions(
 
 def _summary(subject: Subject, label: str, risks: dict[str, float]) -> Iterator[str]:
     task, classifier = subject.task, f"The classifier ({find_model(subject.model).title})"
+    likeness = f"{classifier} finds this person more like the {label} group."
+    if subject.misfit:
+        yield (
+            f"This person {subject.misfit}, which this model cannot answer for, so its figures "
+            "only say which of its groups they resemble, and are no risk."
+        )
+        yield from (likeness, f"It is for {task.population}.")
+        return
     if task.is_risk:
         yield f"{classifier} gives {_probabilities(risks)}."
     else:
-        yield f"{classifier} finds this person more like the {label} group."
-        yield f"To ask what may become of them, use {progression_setting(task.subset)}."
+        better = "mci_progression" if task.subset == "mci_ad" else "nc_progression"
+        yield from (likeness, f"To ask what may become of them, use `subset={better!r}`.")
     if task.competing:
         yield f"Stable includes those for whom {task.competing} comes first."
     if subject.outcome:

@@ -19,7 +19,7 @@ from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecti
 from rulekit.study.optional import part_hooks
 from rulekit.study.overview import TaskOverview
 from rulekit.study.settings import Settings
-from rulekit.task.build import predictor_table
+from rulekit.task.build import predictor_table, visit_diagnoses
 from rulekit.task.eligibility import meets
 from rulekit.task.subsets import find_subset
 from rulekit.task.task import Task
@@ -35,6 +35,7 @@ class Subject:
     Attributes:
         peers: People to compare with, and their name.
         sentences: Whatever else is to be said of this person.
+        misfit: Why a model of today's diagnosis is not about this person, if it is not.
     """
 
     task: TaskOverview
@@ -47,6 +48,7 @@ class Subject:
     peers: tuple[pd.DataFrame, str] | None = None
     traces: tuple[RuleTrace, ...] = ()
     sentences: tuple[str, ...] = ()
+    misfit: str = ""
 
 
 def find_person(cohort: Cohort, person: str) -> str:
@@ -67,11 +69,14 @@ def subject_of(cohort: Cohort, settings: Settings, key: str) -> Subject:
         if subject := own_subject(cohort, settings, key):
             return subject
     methods = method_names(settings.methods or DEFAULT_METHODS)
-    settings, task, row = _own_task(cohort, settings, key)
+    settings, task, row, misfit = _own_task(cohort, settings, key)
     analysis = held_out_analysis(task, settings, selecting_task(cohort, task, settings))
     columns = analysis.selected
     sides = {"test": scored_rows(analysis.test).index, "train": scored_rows(task).index}
     said = [speak(cohort, analysis, row) for speak in part_hooks(settings, "sentences")]
+    traces = [with_change(analysis.learner(name).model_, row, analysis) for name in methods]
+    if misfit or not task.is_risk:
+        traces = [replace(traced, risks=None, card_risks=()) for traced in traces]
     return Subject(
         TaskOverview.of(task, cohort),
         settings.explained_model,
@@ -81,8 +86,9 @@ def subject_of(cohort: Cohort, settings: Settings, key: str) -> Subject:
         next((side for side, people in sides.items() if key in people), "outside"),
         task.y.loc[[key]].iloc[0] if key in task.y.index else None,
         analysis.mildest_peers(row[columns]),
-        tuple(with_change(analysis.learner(name).model_, row, analysis) for name in methods),
+        tuple(traces),
         (*analysis.resampling_notes(), *(sentence for each in said for sentence in each)),
+        misfit,
     )
 
 
@@ -96,54 +102,51 @@ def with_change(model: RuleModel, row: pd.DataFrame, analysis: Analysis) -> Rule
         model, row, train.codebook, fixed=fixed, background=background, y=train.y
     )
     traced = trace(model, row, train.codebook, train.classes)
-    if not train.is_risk:
-        traced = replace(traced, risks=None, card_risks=())
     sentence = counterfactual_sentence(change, train.codebook)
     return replace(traced, smallest_change=change, sentence=sentence)
 
 
-def row_in(cohort: Cohort, task: Task, settings: Settings, key: str) -> pd.DataFrame | None:
-    """Return the person's predictors, or None if they are known to be outside the population."""
+def _row_in(cohort: Cohort, task: Task, settings: Settings, key: str) -> tuple[pd.DataFrame, str]:
+    """Return the person's predictors, and what puts them outside the population, if anything."""
     if key in scored_rows(task).index:
-        return scored_rows(task).loc[[key]].head(1)
-    if not task.is_risk:  # a comparison of groups is about their members alone
-        return None
+        return scored_rows(task).loc[[key]].head(1), ""
     cohort = completed(cohort, harmonise=settings.harmonise, conversions=settings.conversions)
-    is_diagnosis = task.follow_up is None and not task.horizon
-    visits = visits_of(cohort.with_nearest_measurements() if is_diagnosis else cohort)
+    visits = visits_of(cohort if task.horizon else cohort.with_nearest_measurements())
+    visits["diagnosis"] = visit_diagnoses(cohort, settings.dementia)
     visit = visits[visits["person"] == key].head(1).set_index("person")
-    if task.follow_up is not None:
-        is_outside = cohort.event is None
-    elif task.horizon:
-        is_outside = visit["had_dementia"].item() and not settings.keep_prevalent
-    else:
-        is_outside = visit["diagnosis"].notna().item()
-    if is_outside or not all(meets(cohort, visit, criteria).item() for criteria in settings.where):
-        return None
+    recorded, misfit = visit["diagnosis"].item(), ""
+    if not all(meets(cohort, visit, criteria).item() for criteria in settings.where):
+        misfit = "is not known to meet `where`"
+    elif task.follow_up is not None and cohort.event is None:
+        misfit = "is not known to be at risk"
+    elif task.horizon and visit["had_dementia"].item() and not settings.keep_prevalent:
+        misfit = "already has dementia"
+    elif not task.horizon and pd.notna(recorded) and recorded not in task.classes:
+        misfit = f"is recorded as {recorded}"
     for name, variable in task.codebook.items():
         if RARE in variable.levels and visit[name].dropna().isin(variable.levels).eq(False).any():
             visit[name] = RARE
-    return predictor_table(cohort, visit, list(task.X))
+    return predictor_table(cohort, visit, list(task.X)), misfit
 
 
-def progression_setting(subset: str) -> str:
-    """Name the task that says what may become of the people in a comparison of groups."""
-    return "`subset='mci_progression'`" if subset == "mci_ad" else "`subset='nc_progression'`"
-
-
-def _own_task(cohort: Cohort, settings: Settings, key: str) -> tuple[Settings, Task, pd.DataFrame]:
-    """Return the first task whose population holds this person, and their row in it."""
-    tasks = []
+def _own_task(
+    cohort: Cohort, settings: Settings, key: str
+) -> tuple[Settings, Task, pd.DataFrame, str]:
+    """Return the first task that holds this person or, failing that, one of today's diagnosis."""
+    tried = []
     for asked in _candidates(cohort, settings):
-        tasks.append(task := make_task(cohort, asked))
-        if (row := row_in(cohort, task, asked, key)) is not None:
-            return asked, task, row
+        task = make_task(cohort, asked)
+        row, misfit = _row_in(cohort, task, asked, key)
+        tried.append((asked, task, row, misfit))
+        if not misfit:
+            return tried[-1]
+    _, task, _, misfit = tried[0]
+    if not task.horizon:
+        return tried[0]
     remedy = "another `subset`, or a wider `where`" if settings.where else "another `subset`"
-    if not tasks[0].is_risk:
-        remedy = progression_setting(tasks[0].subset)
     raise InputError(
-        f"This person is not among {tasks[0].population}. No prediction of that model holds for "
-        f"them. Explain someone else, or use {remedy}."
+        f"This person {misfit}, and so is not among {task.population}. Explain someone else, or "
+        f"use {remedy}."
     )
 
 

@@ -55,11 +55,10 @@ def test_every_account_adds_up_and_lime_is_the_packages(cohort):
 @pytest.mark.parametrize(
     ("diagnosis", "options", "message"),
     [
-        ("MCI", {"subset": "nc_ad"}, "not among people who"),
         ("AD", {"subset": "mci_progression"}, "not among people"),
         ("AD", {"subset": "nc_mci_ad", "horizon": 2}, "not among people"),
-        ("AD", {"where": "MEMORY == 0"}, "wider `where`"),
-        ("AD", {"subset": "nc_ad", "horizon": 4}, "not among people.*nc_progression"),
+        ("AD", {"where": "MEMORY == 0", "horizon": 2}, "wider `where`"),
+        ("AD", {"subset": "nc_ad", "horizon": 4}, "already has dementia"),
     ],
 )
 def test_no_prediction_is_given_that_does_not_hold_for_the_person(
@@ -78,6 +77,19 @@ def test_two_groups_at_a_horizon_are_compared_and_give_no_risk(cohort):
     notes = [note for table in explained.tables() for note in table.notes]
     said = " ".join([*explained.summary, *explained.sentences, *notes])
     assert re.findall(r"(?:no patient's )?risk|probabilit|\d% for", said) == ["no patient's risk"]
+
+
+@pytest.mark.parametrize(
+    ("options", "opening"),
+    [({"subset": "mci_ad"}, "is recorded as NC"), ({"where": "NACCAGE > 60"}, "is not known to")],
+)
+def test_someone_whom_a_diagnosis_is_not_about_is_told_so_first(cohort, options, opening):
+    youngest = cohort.visits.drop_duplicates("person").sort_values("NACCAGE")
+    person = youngest["person"][youngest["diagnosis"] == "NC"].iloc[0]
+    explained = explain_person(person, load_settings(**QUICK, **options), cohort)
+    assert explained.summary[0].startswith(f"This person {opening}")
+    assert [model.risks for model in (explained, *explained.rule_models)] == [None] * 3
+    assert "%" not in " ".join((*explained.summary, *explained.sentences))
 
 
 def test_rules_come_strongest_first_and_the_terminal_fits_a_screen(cohort, capsys, monkeypatch):
