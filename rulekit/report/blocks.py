@@ -134,3 +134,8 @@ class Chapter:
 def kept(blocks: Iterable[Shown | None]) -> list[Shown]:
     """Leave out None and every table with no rows."""
     return [block for block in blocks if block and (not isinstance(block, Table) or block.rows)]
+
+
+def without_forms(blocks: Iterable[Shown]) -> list[Shown | Table]:
+    """Put each calculator's tables in its place, for a writer that has no forms."""
+    return kept(each for b in blocks for each in (b.tables if isinstance(b, Calculator) else [b]))

@@ -8,7 +8,7 @@ from pathlib import Path
 from joblib import Parallel, delayed
 
 from rulekit.forecasting.api import Forecast
-from rulekit.report.blocks import Calculator, Chapter
+from rulekit.report.blocks import Chapter, without_forms
 from rulekit.report.contents import chapters, task_name
 from rulekit.report.figures.render import rendered
 from rulekit.report.figures.waterfalls import shap_images
@@ -146,11 +146,10 @@ def _for_paper(result: Result, pages: Sequence[Chapter]) -> list[Chapter]:
 
 def _tables(result: Result, chapter: Chapter, folder: str) -> Contents:
     """Write each table as the page has it, unrounded. ``Result.frames()`` has the flat ones."""
-    for block in chapter.blocks:
-        for table in block.tables if isinstance(block, Calculator) else [block]:
-            if isinstance(table, Table) and table.name:
-                frame = table.to_frame().assign(synthetic=result.synthetic)
-                yield f"{folder}/tables/{table.name}.csv", csv_text(frame)
+    for table in without_forms(chapter.blocks):
+        if isinstance(table, Table) and table.name:
+            frame = table.to_frame().assign(synthetic=result.synthetic)
+            yield f"{folder}/tables/{table.name}.csv", csv_text(frame)
 
 
 def _models(result: Result, name: str) -> Contents:

@@ -1,6 +1,6 @@
 """A study as a Word document, for its authors to edit into a paper."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from io import BytesIO
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
@@ -12,7 +12,7 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
 from rulekit._text import printable
-from rulekit.report.blocks import Block, Calculator, Chapter, Figure, Text
+from rulekit.report.blocks import Chapter, Figure, Text, without_forms
 from rulekit.report.format import RESEARCH_ONLY, SYNTHETIC, heading
 from rulekit.report.sections.methods import methods_paragraphs
 from rulekit.study.finding import finding
@@ -46,7 +46,7 @@ def manuscript(
         )
         unsaid = [text.text for text in chapter.opening if text.text not in summary]
         writer.paragraph(" ".join([*unsaid, *chapter.notes]))
-        for block in _written_out(chapter):
+        for block in without_forms(chapter.blocks):
             if isinstance(block, Table):
                 writer.table(block)
             elif isinstance(block, Figure):
@@ -55,11 +55,6 @@ def manuscript(
                 writer.paragraph(block.text)
     writer.paragraph(_FOR_THE_AUTHORS, "Quote")
     return _undated(document)
-
-
-def _written_out(chapter: Chapter) -> Iterator[Block]:
-    for block in chapter.blocks:
-        yield from block.tables if isinstance(block, Calculator) else [block]
 
 
 class _Writer:
@@ -100,7 +95,7 @@ class _Writer:
         for name, value in {"val": "0620", "firstColumn": "0", "noHBand": "1"}.items():
             look.set(qn(f"w:{name}"), value)
         grid.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
-        widths = [min(max(map(len, column)), 40) + 6 for column in columns]
+        widths = [min(max(map(len, column)), 30) + 22 for column in columns]
         for column, width in zip(grid.columns, widths, strict=True):
             # LibreOffice reads the column's width, and Word each cell's.
             for part in (column, *column.cells):

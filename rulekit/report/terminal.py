@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text as Styled
 
 from rulekit._text import plural, printable
-from rulekit.report.blocks import Block, Calculator, Heading, Text, kept
+from rulekit.report.blocks import Heading, Text, without_forms
 from rulekit.report.contents import Printable, outline
 from rulekit.report.format import SYNTHETIC, heading
 from rulekit.study.table import Table
@@ -34,7 +34,8 @@ def show(
     lines are left for what the caller prints next.
     """
     console = Console()
-    blocks = [_reworded(block, reword) for block in _written_out(outline(result, full))]
+    content = without_forms(outline(result, full))
+    blocks = [_reworded(block, reword) for block in content if isinstance(block, Shown)]
     if result.synthetic:
         blocks.insert(0, Text(SYNTHETIC, "brief", caution=True))
     for shown, is_tight in [(blocks, False)] if full else _ever_shorter(blocks):
@@ -42,14 +43,6 @@ def show(
         if len(lines) + spare <= _MOST_LINES:
             break
     console.print(Styled("\n").join(Styled(*line) for line in lines), soft_wrap=True)
-
-
-def _written_out(blocks: Iterable[Block | Heading]) -> Iterator[Shown]:
-    for block in blocks:
-        if isinstance(block, Calculator):
-            yield from kept(block.tables)
-        elif isinstance(block, Heading | Text | Table):
-            yield block
 
 
 def _reworded(block: Shown, reword: Callable[[str], str]) -> Shown:
