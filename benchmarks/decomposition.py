@@ -12,7 +12,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from rulekit.analyses.decomposition import correlation, decompose
+from rulekit.explain.decomposition import correlation, decompose
 from rulekit.explain.shapley import shap_values
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import held_out_analysis, make_task

@@ -10,11 +10,12 @@ from scipy.spatial import KDTree
 from rulekit._text import percent
 from rulekit._validation import Floats
 from rulekit.analyses._shared import labels_of, model_and_people
-from rulekit.analyses.decomposition import ON_LEADING, decompose, leading_classes, on_leading
+from rulekit.analyses.decomposition import ON_LEADING
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.estimate import defined, ratio
 from rulekit.evaluate.measures import Measures
 from rulekit.evaluate.sample import FEWEST
+from rulekit.explain.decomposition import decompose, leading_classes, on_leading
 from rulekit.study.fitted import Analysis
 from rulekit.study.table import Cell, Table
 

@@ -31,7 +31,10 @@ def answers(pipeline: Any, person: pd.DataFrame, codebook: Codebook) -> dict[str
 
 
 def reason_sentences(
-    attributions: Attributions, label: Hashable, codebook: Codebook, worded: Mapping[str, str]
+    attributions: Attributions,
+    label: Hashable,
+    codebook: Codebook,
+    worded: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Say which of the one explained person's ``answers`` raise ``label`` most, or lower it."""
     pushes = one_person(attributions.to_frame(label)).iloc[0]
@@ -39,7 +42,9 @@ def reason_sentences(
     for name in _main_reasons(attributions, label):
         push = pushes[name]
         size = f"{push:+.1%}" if attributions.scale == "probability" else f"{push:+.2f}"
-        phrase = f"{variable_named(name, codebook).label} ({worded[name]}; {size})"
+        variable = variable_named(name, codebook)
+        given = worded[name] if worded else answer_text(variable, attributions.rows[name].iloc[0])
+        phrase = f"{variable.label} ({given}; {size})"
         reasons.setdefault("raised" if push > 0 else "lowered", []).append(phrase)
     method, quantity = _method_name(attributions), f"{attributions.scale} of {outcome_name(label)}"
     if not reasons:

@@ -1,16 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
 from rulekit.analyses import decomposition, neighbours
 from rulekit.analyses._shared import model_and_people
-from rulekit.analyses.decomposition import correlation, decompose
 from rulekit.explain.shapley import shap_values
 from rulekit.study.config import load_settings
 from rulekit.study.fitted import held_out_analysis, make_task
-from tests.explain.planted import attributions_of, fitted
 
 
 @pytest.fixture(scope="module")
@@ -94,35 +89,3 @@ def test_a_prediction_that_a_handful_of_people_get_shows_none_of_their_values(ta
     assert (table["people"] < 10).any()
     for column in ("share of links", "on the prediction", "on the runner-up"):
         assert table[column].isna().tolist() == (table["people"] < 10).tolist()
-
-
-def test_each_value_is_the_fall_when_that_part_is_missing(cohort, forest):
-    X = cohort[0][:60]
-    found = decompose(forest, X, {"clinic": ["memory", "apathy"]}, n_jobs=2)
-
-    def fall(*names):
-        blanked = X.assign(**{name: X[name].where(np.zeros(60, bool)) for name in names})
-        return forest.predict_proba(X) - forest.predict_proba(blanked)
-
-    for place, name in enumerate(X):
-        np.testing.assert_allclose(found.by_variable.values[:, place], fall(name), atol=1e-12)
-    assert found.by_group.variables == ("clinic", "other")
-    np.testing.assert_allclose(found.by_group.values[:, 0], fall("memory", "apathy"), atol=1e-12)
-
-
-def test_a_person_with_no_values_has_nothing_to_decompose(cohort, forest):
-    assert not decompose(forest, cohort[0][:0].reindex([0])).by_group.values.any()
-
-
-def test_it_follows_shap_for_a_smooth_model(cohort):
-    X, y = cohort[0].drop(columns=["site", "apathy", "older", "memory"]), cohort[1]
-    pipeline = fitted(LogisticRegression(), X, y, StandardScaler())
-    found = correlation(decompose(pipeline, X[:80]).by_variable, shap_values(pipeline, X[:80], X))
-    assert min(found.values()) > 0.95
-
-
-def test_correlation_by_hand():
-    rows = pd.DataFrame({"a": [0.0] * 3})
-    first, second, flat = (attributions_of(rows, {"a": a}) for a in ([1, 2, 3], [1, 3, 2], [0] * 3))
-    assert correlation(first, second) == pytest.approx({"AD": 0.5, "NC": 0.5})
-    assert correlation(first, flat) == {"AD": None, "NC": None}

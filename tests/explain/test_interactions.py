@@ -4,8 +4,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from rulekit.analyses.interactions import strongest_pairs
 from rulekit.errors import InputError
+from rulekit.explain.interactions import strongest_pairs
 from rulekit.explain.shapley import shap_values
 from rulekit.models.forest import ForestClassifier
 from tests.explain.planted import fitted
@@ -21,18 +21,18 @@ def test_strengths_equal_the_shap_library(cohort, n_variables):
     sources = np.array(pipeline["encoder"].sources_)
     explained = shap_values(pipeline, X[:140], X)
     found = strongest_pairs(pipeline, explained, "AD", n_variables=n_variables)
-    assert len(found) == (3 if n_variables == 3 else 10)
-    for (first, second), strength in found.items():
-        cells = halves[:, sources == first][:, :, sources == second]
-        assert strength == pytest.approx(2 * np.abs(cells.sum(axis=(1, 2))).mean())
+    assert len(found.pairs) == (3 if n_variables == 3 else 10)
+    for pair in found.pairs:
+        cells = halves[:, sources == pair.first][:, :, sources == pair.second]
+        assert pair.strength == pytest.approx(2 * np.abs(cells.sum(axis=(1, 2))).mean())
 
 
 def test_a_planted_pair_comes_first():
     X = pd.DataFrame(np.random.default_rng(0).integers(2, size=(600, 4)), columns=list("abcd"))
     pipeline = fitted(ForestClassifier(20, random_state=0), X, X.b != X.d)
-    pairs = strongest_pairs(pipeline, shap_values(pipeline, X, X), True)
-    assert set(pairs.index[0]) == {"b", "d"}
-    assert pairs.iloc[0] > 10 * pairs.iloc[1]
+    best, second, *_ = strongest_pairs(pipeline, shap_values(pipeline, X, X), True).pairs
+    assert {best.first, best.second} == {"b", "d"}
+    assert best.strength > 10 * second.strength
 
 
 def test_a_model_without_trees_is_refused(cohort):
