@@ -48,6 +48,8 @@ def suspect_scale(values: pd.Series, before: Variable, span: Span, cuts: Sequenc
     """Describe a shift that other patients and other units would explain alike, or return ""."""
     if len(values) < _FEWEST or is_nominal(values) or not _has_units(before):
         return ""
+    if span.low is None and before.high is not None:  # a published cut may be meant to be rare
+        return ""
     if span.low is None:
         is_beyond = cuts and max((values < cuts[0]).mean(), (values > cuts[-1]).mean()) > 0.95
         return "nearly all lie to one side of every cut" if is_beyond else ""
