@@ -73,8 +73,8 @@ def task_chapter(result: Result, answer: TaskResult) -> Chapter:
 
 
 def _is_worth_its_time(block: Block) -> bool:
-    """Drawing is slow, so a side question keeps only the figures that the page shows open."""
-    return not isinstance(block, Figure) or block.level != "detail"
+    """Drawing is slow, so a side question keeps only its open figures. Its flow is in a table."""
+    return not isinstance(block, Figure) or (block.level != "detail" and block.name != "flow")
 
 
 def task_name(task: TaskOverview) -> str:

@@ -1,5 +1,6 @@
 """A result as one HTML file that needs no network, and reads without scripts."""
 
+import re
 from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -15,6 +16,7 @@ from rulekit.study.results import Result
 from rulekit.study.table import Table
 
 _PHONE_CHARACTERS = 44
+_INDENT = re.compile(rb"(?<=>)\n *(?=<)")
 
 
 def page_html(
@@ -32,7 +34,7 @@ def page_html(
             result=result,
             chapters=chapters,
             anchors={chapter.title: chapter.name for chapter in chapters},
-            svg=svg,
+            svg=lambda chapter, figure: _INDENT.sub(b"", svg(chapter, figure)),
             style=style,
             script=script,
             policy=policy,

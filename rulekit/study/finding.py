@@ -226,7 +226,8 @@ def _across_tasks(result: Result) -> Iterator[str]:
         yield from (f"{lead.task.title}: {first[0].lower()}{first[1:]}", *rest)
     headlines = [each for each in map(headline, result.tasks) if each]
     here = _beaten([each.gain for each in headlines], result.data)
-    sentence = f"The leading model clearly beat the strongest baseline {here}"
+    models = " or ".join(dict.fromkeys(model_phrase(each.model) for each in headlines))
+    sentence = f"The leading model ({models}) clearly beat the strongest baseline {here}"
     if result.external_data is None:
         yield from (f"{sentence}.", "Nothing was tested in another cohort.")
     else:
@@ -247,7 +248,9 @@ def _beaten(gains: Sequence[Estimate | None], cohort: CohortOverview) -> str:
     measured = [gain for gain in gains if gain and gain.interval]
     beaten = sum(_is_above(gain, 0) for gain in measured)
     questions = plural(len(measured), "question")
-    return f"in {beaten or 'none'} of {questions} measured in {cohort_name(cohort)}"
+    worse = sum(gain.high is not None and gain.high < 0 for gain in measured)
+    text = f"in {beaten or 'none'} of {questions} measured in {cohort_name(cohort)}"
+    return f"{text} (clearly worse in {worse})" if worse else text
 
 
 def _auc(score: Score) -> Estimate:

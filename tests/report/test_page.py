@@ -67,8 +67,8 @@ def test_a_side_question_draws_its_folded_figures_only_on_request():
         return {figure.name for figure in chapters(result)[1].figures}
 
     result = cohort_study()
-    assert not {"roc", "boruta", "shap-summary"} & names(result)
-    assert "flow" in names(result)
+    assert not {"roc", "boruta", "shap-summary", "flow"} & names(result)
+    assert any("calibration" in name for name in names(result))
     assert names(replace(result, settings=settings(figures=["pdf"]))) >= FIGURES - {"incidence"}
 
 

@@ -88,6 +88,15 @@ def test_repeated_rows_are_not_called_people():
     assert "test people from" in said(api.train(settings(), odd_cohort(table)))
 
 
+def test_a_summary_counts_the_questions_where_the_model_was_clearly_worse():
+    before = cohort_study().tasks[0].methods[0].score.gain
+    gains = (Estimate(-0.05, -0.09, -0.01), Estimate(0.05, 0.01, 0.09), Estimate(0, -0.1, 0.1))
+    leads = [with_lead(gain=replace(before, auc=gain)) for gain in gains]
+    tasks = tuple(diagnosis(methods=(lead,)).tasks[0] for lead in leads)
+    text = said(replace(cohort_study(), tasks=tasks))
+    assert "in 1 of 3 questions measured in synthetic NACC (clearly worse in 1)" in text
+
+
 def test_every_verdict_is_counted():
     names = ["replicated", "replicated", "failed", "too few", "not measurable"]
     rules = tuple(

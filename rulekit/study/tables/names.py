@@ -23,6 +23,7 @@ _NAMES = {
 _NOUNS = ("forest", "machine", "tree", "network")
 _PHRASES = {
     "majority": "the commonest class",
+    "card": "the score card",
     "car": "the association rules",
     "score": "the point score",
 }
