@@ -65,7 +65,9 @@ def test_examples_run(page, granted, tmp_path, monkeypatch):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     namespace = {"rulekit": rulekit, **names}
-    for language, text in blocks(page):
+    # The guide is followed in order. A reference page may show a file after its use.
+    files_first = sorted(blocks(page), key=lambda block: block[0] != "toml")
+    for language, text in blocks(page) if page.parent == GUIDE else files_first:
         if named := re.match(r"# (\w+\.toml)\n", text):
             Path(named[1]).write_text(text, encoding="utf-8")
         elif language == "python":

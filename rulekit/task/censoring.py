@@ -83,4 +83,5 @@ def _staying(years: Floats, lost: Flags) -> tuple[Floats, Floats]:
     hazards = losses / np.maximum(could_be_lost, 1)
     before = hazards.cumsum() - hazards
     own = np.where(lost, hazards[place], 0.0)
-    return np.r_[1.0, np.cumprod(1 - hazards)][place], before[place] + own
+    staying: Floats = np.r_[1.0, np.cumprod(1 - hazards)]
+    return staying[place], before[place] + own
