@@ -206,12 +206,12 @@ def _measure_rules(
         note = f"The whole model cannot be measured. {applying.lack_text(saved, lost, cohort.name)}"
     elif score := measures.score_unless_withheld(model):
         note = "The baselines are fitted on these people, which helps them."
-        given = measures.among(~model.withheld(task.X)) if score.withheld else measures
+        given = measures.among(~model.withheld(measures.X)) if score.withheld else measures
         validation = replace(validation, rule_scores=(score,), baselines=given.baselines)
     else:
         note = (
-            f"The whole model cannot be measured: {model.withheld(task.X).sum():,} of "
-            f"{len(task.X):,} people lack too much to be given a risk, and too few are left."
+            f"The whole model cannot be measured: {model.withheld(measures.X).sum():,} of "
+            f"{len(measures.X):,} people lack too much to be given a risk, and too few are left."
         )
     validation = replace(validation, notes=(*validation.notes, note))
     rules = with_terms(listed(model.method, model.rules, saved.codebook), model)

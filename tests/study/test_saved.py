@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -95,3 +96,15 @@ def test_a_rule_written_by_hand_keeps_a_level_that_few_hold(tmp_path):
     cohort = rulekit.read_cohort(pd.DataFrame(people), target="Class")
     (rule,) = rulekit.find_rules(Settings(rules=file), cohort).tasks[0].rules
     assert rule.train.covered + rule.test.covered == 5
+
+
+def test_a_model_of_progression_counts_the_withheld_among_everyone_at_risk(nacc):
+    file = RELEASED / "progression.json"
+    names = list(load_rules(file).model.variables)
+    visits = nacc.visits.copy()
+    visits.loc[visits["person"].str[-1].isin(["0", "1", "2"]), names] = np.nan
+    cohort = replace(nacc, visits=visits)
+    settings = Settings(rules=file, harmonise=False)
+    (score,) = rulekit.validate(settings, external=cohort).tasks[0].validation.rule_scores
+    at_risk = cohort.task("mci_progression", predictors=names, harmonise=False).follow_up.X
+    assert score.withheld == load_rules(file).model.withheld(at_risk).sum() > 0
