@@ -257,11 +257,9 @@ def study_tasks(
     workers = min(cores, len(each))
     is_large = len(cohort.people) >= _LARGE
     order = sorted(range(len(each)), key=lambda place: _effort(each[place], is_large), reverse=True)
+    queue = [each[place].model_copy(update={"jobs": cores // workers}) for place in order]
     # Large tasks run mostly in compiled code, so a few can share one process and its memory.
     prefer = "threads" if is_large and workers <= _MOST_THREADS else None
-    # Threads may each use every core, so that none is idle while the last task ends.
-    jobs = cores if prefer else cores // workers
-    queue = [each[place].model_copy(update={"jobs": jobs}) for place in order]
     # Without max_nbytes=None, joblib would write participants' rows to a temporary folder.
     parallel = Parallel(workers, prefer=prefer, return_as="generator", max_nbytes=None)
     with threadpool_limits(1):  # or the first thread to finish would lift the others' limit
