@@ -1,104 +1,152 @@
-"""How much each column gains in a forest, measured in the bag or out of it."""
+"""How much each variable gains in a forest of small trees, measured in the bag or out of it."""
+
+from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulekit._compile import inner, kernel
-from rulekit.forest.grower import (
-    LEAF,
-    GrownTree,
-    divide_node,
-    grow,
-    new_tree,
-    side_weights,
-)
-from rulekit.forest.splits import LEFT, RIGHT, BinnedRows, Scratch, new_scratch, shuffle_range
+from rulekit._validation import Floats
+from rulekit.forest.bit_table import LEAF, BitTable, Integers, Words, best_split, count, new_counts
 
-WORD = 8
-"""``summed_gains`` copies rows a word at a time, so their bytes must be a multiple of this."""
+MOST_WORDS = 128
+"""A tree sees half of so many words of 64 rows. Fewer began to lose weak and rare items."""
+_MOST_NODES = 31  # 16 leaves: 32 found no more, on weak items or on interactions
+_BAG, _HELD_OUT = 0, 1
+
+
+class WeightedRows(NamedTuple):
+    """A table with whole-number ``weights``, as (bit planes, words).
+
+    A variable is the table's columns from ``first_column[variable]`` up to the next variable's:
+    one, or for a nominal variable one for each level.
+    """
+
+    table: BitTable
+    weights: Words
+    first_column: Integers
+
+    def sampled(self, rng: np.random.Generator) -> "WeightedRows":
+        """Return at most ``MOST_WORDS`` random words."""
+        table, n_words = self.table, self.weights.shape[1]
+        if n_words <= MOST_WORDS:
+            return self
+        words = np.sort(rng.permutation(n_words)[:MOST_WORDS])
+        starts = np.searchsorted(words, table.class_starts).astype(np.uint64)
+        table = table._replace(sets=table.sets.take(words, axis=1), class_starts=starts)
+        return self._replace(table=table, weights=self.weights.take(words, axis=1))
+
+
+class _Tree(NamedTuple):
+    """Each node's best split, whose gain is negative once used, and room to search for it.
+
+    ``rows`` is (nodes, in the bag or held out, bit planes, words).
+    """
+
+    rows: Words
+    split: Integers
+    column: Integers
+    gain: Floats
+    drawn: Integers
+    counts: Integers
 
 
 def summed_gains(
-    table: BinnedRows,
-    n_bag: int,
-    n_held_out: int,
-    max_leaves: int,
-    n_candidates: int,
-    seeds: NDArray[np.int64],
-) -> NDArray[np.float64]:
-    """Grow a tree for each seed on ``n_bag`` random rows, and sum each column's gain per row.
+    rows: WeightedRows, variables: Integers, bags: Words, out_of_bag: bool, seed: int
+) -> Floats:
+    """Grow a tree on each of ``bags``, and sum each variable's gain per unit of weight.
 
-    The gain is measured on ``n_held_out`` other rows or, if that is zero, in the bag.
+    A node tries the square root of the number of ``variables``, and more if none divides it.
+    A missing value follows the heavier side, and earns nothing.
     """
-    codes, sizes, nominal, labels, weights, n_classes = table
-    bag = BinnedRows(
-        codes[:n_bag].copy(),
-        sizes,
-        nominal,
-        labels[:n_bag].copy(),
-        weights[:n_bag].copy(),
-        n_classes,
+    table, weights, first_column = rows
+    tree = _Tree(
+        np.empty((_MOST_NODES, 2, *weights.shape), np.uint64),
+        np.empty(_MOST_NODES, np.int64),
+        np.empty(_MOST_NODES, np.int64),
+        np.empty(_MOST_NODES),
+        np.empty(first_column[-1], np.int64),
+        new_counts(table),
     )
-    rows, places = np.arange(len(labels), dtype=np.uint32), np.empty(n_bag, np.uint32)
-    tree, gains = new_tree(table, min(max_leaves, n_bag)), np.zeros(len(sizes))
-    scratch = new_scratch(max(n_bag, n_held_out), n_candidates, n_classes)
-    words = codes.view(np.uint64), bag.codes.view(np.uint64)
-    _add_gains(table, bag, words, rows, places, n_held_out, tree, scratch, seeds, gains)
-    return gains
+    gains, held_out = np.zeros(first_column[-1]), ~bags if out_of_bag else bags
+    roots = np.stack([bags, held_out], axis=1)[:, :, None] & weights
+    _add_gains(rows, variables.copy(), isqrt(len(variables)), roots, seed, tree, gains)
+    return np.add.reduceat(gains, first_column[:-1])
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, error_model="numpy")
 def _add_gains(
-    table: BinnedRows,
-    bag: BinnedRows,
-    words: tuple[NDArray[np.uint64], NDArray[np.uint64]],
-    rows: NDArray[np.uint32],
-    places: NDArray[np.uint32],
-    n_held_out: int,
-    tree: GrownTree,
-    scratch: Scratch,
-    seeds: NDArray[np.int64],
-    gains: NDArray[np.float64],
+    rows: WeightedRows,
+    variables: Integers,
+    n_candidates: int,
+    roots: Words,
+    seed: int,
+    tree: _Tree,
+    gains: Floats,
 ) -> None:
-    n_bag, (table_words, bag_words) = len(places), words
-    for seed in seeds:
-        np.random.seed(seed)
-        shuffle_range(rows, np.int64(0), n_bag + n_held_out)
-        for place in range(n_bag):  # a copy of the bag stays in cache for the tree's many passes
-            row, places[place] = rows[place], place
-            bag.labels[place], bag.weights[place] = table.labels[row], table.weights[row]
-            for word in range(table_words.shape[1]):
-                bag_words[place, word] = table_words[row, word]
-        size = grow(bag, places, tree, scratch, seed + 1)
-        for place in range(n_bag):
-            places[place] = rows[places[place]]
-        for place in range(n_bag):
-            rows[place] = places[place]
-        if n_held_out:
-            measure_again(table, rows[n_bag : n_bag + n_held_out], tree, size, scratch)
-        for node in range(size):
-            if tree.left[node] != LEAF:
-                gains[tree.column[node]] += tree.gain[node] / (n_held_out or n_bag)
+    table, counts = rows.table, tree.counts
+    np.random.seed(seed)
+    for root in range(len(roots)):
+        for side in range(2):
+            for plane in range(roots.shape[2]):
+                for word in range(roots.shape[3]):
+                    tree.rows[0, side, plane, word] = roots[root, side, plane, word]
+        count(tree.rows[0, _HELD_OUT], table.sets, np.int64(-1), table.class_starts, counts, 0)
+        measured = max(counts[0, -1], 1)
+        for size in range(1, _MOST_NODES, 2):
+            for node in range(max(size - 2, 0), size):
+                _search(rows, variables, n_candidates, tree, node)
+            best = 0
+            for node in range(size):
+                if tree.gain[node] > tree.gain[best]:
+                    best = node
+            if tree.gain[best] < 0:
+                break
+            gains[tree.column[best]] += _divide(table, tree, best, size) / measured
 
 
 @inner
-def measure_again(
-    table: BinnedRows, rows: NDArray[np.uint32], tree: GrownTree, size: int, scratch: Scratch
+def _search(
+    rows: WeightedRows, variables: Integers, n_candidates: int, tree: _Tree, node: int
 ) -> None:
-    """Replace each split's gain by its gain on ``rows``, which are reordered.
+    for first in range(0, len(variables), n_candidates):
+        n_drawn = 0
+        for place in range(first, min(first + n_candidates, len(variables))):
+            other = place + int(np.random.random() * (len(variables) - place))
+            variable, variables[other] = variables[other], variables[place]
+            variables[place] = variable
+            for column in range(rows.first_column[variable], rows.first_column[variable + 1]):
+                tree.drawn[n_drawn], n_drawn = column, n_drawn + 1
+        best = best_split(rows.table, tree.rows[node, _BAG], tree.drawn[:n_drawn], tree.counts)
+        tree.split[node], tree.column[node], tree.gain[node] = best
+        if best[0] != LEAF:
+            return
+
+
+@inner(error_model="numpy")
+def _divide(table: BitTable, tree: _Tree, node: int, child: int) -> float:
+    """Give a node's rows to its children, and return its split's gain on those held out.
 
     Gini gain is proportional to the squared contrast between the sides' class shares. Here one
-    factor comes from the tree and the other from ``rows``. On the tree's own rows that is the
-    Gini gain; on other rows it averages zero for noise, however many cuts the column offers.
+    factor comes from the bag and the other from the held-out rows. If they are the same rows that
+    is the Gini gain; on others it averages zero for noise, however many cuts the column offers.
     """
-    tree.starts[0], tree.stops[0], sums = 0, len(rows), scratch.sums
-    for node in range(size):
-        tree.gain[node] = 0.0
-        if tree.left[node] == LEAF:
-            continue
-        divide_node(table, rows, tree, node, scratch)
-        left, right = side_weights(sums)
-        if left > 0 and right > 0:
-            for label in range(table.n_classes):
-                excess = sums[LEFT, label] * right - sums[RIGHT, label] * left
-                tree.gain[node] += tree.contrast[node, label] * excess / (left + right)
+    split, observed, counts = tree.split[node], table.first_set[tree.column[node]], tree.counts
+    for row in range(4):  # the bag where observed, and on the right; then the held-out likewise
+        which = split if row % 2 else observed
+        count(tree.rows[node, row // 2], table.sets, which, table.class_starts, counts, row)
+    n, n_right, held, held_right = counts[0, -1], counts[1, -1], counts[2, -1], counts[3, -1]
+    gain = 0.0
+    for k in range(counts.shape[1] - 1):
+        contrast = counts[1, k] / n_right - (counts[0, k] - counts[1, k]) / (n - n_right)
+        gain += contrast * (counts[3, k] - counts[2, k] * (held_right / max(held, 1)))
+    missing_right = np.uint64(-np.int64(2 * n_right > n))
+    for side in range(2):
+        for plane in range(tree.rows.shape[2]):
+            parent = tree.rows[node, side, plane]
+            left, right = tree.rows[child, side, plane], tree.rows[child + 1, side, plane]
+            for word in range(len(parent)):
+                goes_right = table.sets[split, word] | (missing_right & ~table.sets[observed, word])
+                left[word], right[word] = parent[word] & ~goes_right, parent[word] & goes_right
+    tree.gain[node] = -1.0
+    return gain

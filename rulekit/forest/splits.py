@@ -9,25 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit._compile import inner
-from rulekit.forest.binning import MISSING
 from rulekit.forest.bitsets import popcount
 
 HISTOGRAM_BINS = 260  # over 256, so that the candidates' histograms fall in different cache sets
-LEFT, RIGHT, NEITHER = 0, 1, 2
 
 
 class BinnedRows(NamedTuple):
     """Binned training rows.
 
     Attributes:
-        codes: Shape (rows, columns), C order. ``MISSING`` marks a missing value.
+        codes: Shape (rows, columns), C order.
         sizes: The number of bins in each column.
-        nominal: Whether a column's bins are unordered.
     """
 
     codes: NDArray[np.uint8]
     sizes: NDArray[np.int64]
-    nominal: NDArray[np.bool_]
     labels: NDArray[np.uint32]
     weights: NDArray[np.float64]
     n_classes: int
@@ -46,9 +42,9 @@ class Scratch(NamedTuple):
 def new_scratch(n_rows: int, n_candidates: int, n_classes: int) -> Scratch:
     return Scratch(
         np.zeros((n_classes, n_candidates, HISTOGRAM_BINS)),
-        np.empty(MISSING, np.uint8),
+        np.empty(HISTOGRAM_BINS, np.uint8),
         np.empty(4, np.uint64),
-        np.empty((3, n_classes)),
+        np.empty((2, n_classes)),
         np.empty(n_rows, np.uint32),
     )
 
@@ -59,20 +55,20 @@ def best_split(
     rows: NDArray[np.uint32],
     columns: NDArray[np.uint32],
     scratch: Scratch,
-) -> tuple[float, int, int, bool]:
-    """Return the gain, column and cut of the best split, and whether its left is the heavier side.
+) -> tuple[float, int, int]:
+    """Return the gain, column and cut of the best split. Bins up to the cut go left.
 
-    It is the best among the first few random ``columns`` that divide the rows.
-    Bins up to the cut go left or, in a nominal column, the cut's level alone. The gain is the fall
-    in Gini impurity times weight, among the rows where the column is observed, and is negative if
-    no column divides the rows.
+    It is the best among the first few random ``columns`` that divide the rows. The gain is the
+    fall in Gini impurity times weight, and is negative if no column divides them.
     """
-    codes, sizes, nominal, labels, weights, n_classes = table
+    codes, sizes, labels, weights, n_classes = table
     histograms, filled, seen, sums, _ = scratch
-    best: tuple[float, Any, int, bool] = (-1.0, -1, 0, False)
+    best: tuple[float, Any, int] = (-1.0, -1, 0)
     for first in range(0, len(columns), histograms.shape[1]):
         last = min(first + histograms.shape[1], len(columns))
-        shuffle_range(columns, first, last)
+        for place in range(first, last):
+            other = place + int(np.random.random() * (len(columns) - place))
+            columns[place], columns[other] = columns[other], columns[place]
         _fill(codes, labels, weights, rows, columns[first:last], histograms)
         for slot in range(last - first):
             column = columns[first + slot]
@@ -80,24 +76,15 @@ def best_split(
                 n_filled = _weighted_bins(histograms, slot, sizes[column], filled)
             else:
                 n_filled = _bins_of_rows(codes, rows, column, seen, filled)
-            gain, cut, heavy_left = _scan(histograms, slot, filled, n_filled, nominal[column], sums)
+            gain, cut = _scan(histograms, slot, filled, n_filled, sums)
             if gain > best[0]:
-                best = (gain, np.int64(column), cut, heavy_left)
+                best = (gain, np.int64(column), cut)
             for label in range(n_classes):
-                histograms[label, slot, MISSING] = 0.0
                 for place in range(n_filled):
                     histograms[label, slot, filled[place]] = 0.0
         if best[0] >= 0:
             break
     return best
-
-
-@inner
-def shuffle_range(items: NDArray[np.uint32], first: int, last: int) -> None:
-    """Fill ``items[first:last]`` with a random draw from ``items[first:]``, by swapping."""
-    for place in range(first, last):
-        other = place + int(np.random.random() * (len(items) - place))
-        items[place], items[other] = items[other], items[place]
 
 
 @inner
@@ -154,7 +141,7 @@ def _bins_of_rows(
         seen[word] = 0
     for row in rows:
         code = codes[row, column]
-        seen[code >> 6] |= np.uint64(code != MISSING) << np.uint64(code & 63)
+        seen[code >> 6] |= one << np.uint64(code & 63)
     for word in range(4):
         bits = seen[word]
         while bits:
@@ -170,9 +157,8 @@ def _scan(
     slot: int,
     filled: NDArray[np.uint8],
     n_filled: int,
-    nominal: bool,
     sums: NDArray[np.float64],
-) -> tuple[float, int, bool]:
+) -> tuple[float, int]:
     """Try every cut of one column. ``sums`` holds each class's weight: on the left, and all."""
     total = 0.0
     for label in range(sums.shape[1]):
@@ -181,22 +167,20 @@ def _scan(
             class_total += histograms[label, slot, filled[place]]
         sums[0, label], sums[1, label] = 0.0, class_total
         total += class_total
-    best: tuple[float, Any, bool] = (-1.0, 0, False)
-    for place in range(n_filled - 1 + nominal):
-        code = np.int64(filled[place])
+    best: tuple[float, Any] = (-1.0, 0)
+    for place in range(n_filled - 1):
         left = 0.0
         for label in range(sums.shape[1]):
-            before = 0.0 if nominal else sums[0, label]
-            sums[0, label] = before + histograms[label, slot, filled[place]]
+            sums[0, label] += histograms[label, slot, filled[place]]
             left += sums[0, label]
         excess = 0.0
         for label in range(sums.shape[1]):
             excess += (sums[0, label] * total - sums[1, label] * left) ** 2
         right = total - left
         if right > total * 1e-12 and excess > best[0] * left * right * total:
-            # An ordered cut sits midway along the empty bins between its two sides.
-            cut = code if nominal else (code + np.int64(filled[place + 1]) - 1) // 2
-            best = (excess / (left * right * total), cut, left >= right)
+            # A cut sits midway along the empty bins between its two sides.
+            cut = (np.int64(filled[place]) + np.int64(filled[place + 1]) - 1) // 2
+            best = (excess / (left * right * total), cut)
     return best
 
 
@@ -206,26 +190,18 @@ def divide(
     rows: NDArray[np.uint32],
     column: int,
     cut: int,
-    missing_left: bool,
     sums: NDArray[np.float64],
     spare: NDArray[np.uint32],
 ) -> np.int64:
     """Move the rows that go left to the front, keeping their order, and return their number.
 
-    ``sums`` receives each class's weight on the ``LEFT``, on the ``RIGHT`` and, for missing
-    values, on ``NEITHER``.
+    Each class's weight on the left, and on the right, is added to ``sums``.
     """
-    codes, _, nominal, labels, weights, n_classes = table
-    for side in range(3):
-        for label in range(n_classes):
-            sums[side, label] = 0.0
-    lowest = cut if nominal[column] else 0
+    codes, _, labels, weights, _ = table
     n_left = n_right = np.uint64(0)
     for row in rows:
-        code = codes[row, np.uint64(column)]
-        outside, missing = (code < lowest) | (code > cut), code == MISSING
-        sums[np.uint64(outside) + np.uint64(missing), labels[row]] += weights[row]
-        goes_right = np.uint64(outside ^ (missing & missing_left))
+        goes_right = np.uint64(codes[row, np.uint64(column)] > cut)
+        sums[goes_right, labels[row]] += weights[row]
         rows[n_left] = spare[n_right] = row  # both, so that there is no branch to mispredict
         n_left += np.uint64(1) - goes_right
         n_right += goes_right

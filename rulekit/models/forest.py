@@ -187,8 +187,7 @@ def _binned(
         edges = _edges(column)
         codes[index] = np.searchsorted(edges, column)
         thresholds[index, : len(edges)], sizes[index] = edges, len(edges) + 1
-    nominal = np.zeros(len(codes), dtype=bool)
-    return BinnedRows(codes.T.copy(), sizes, nominal, labels, weights, n_classes), thresholds
+    return BinnedRows(codes.T.copy(), sizes, labels, weights, n_classes), thresholds
 
 
 def _edges(column: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -2,8 +2,7 @@
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from math import ceil, isqrt
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
@@ -17,16 +16,11 @@ from sklearn.utils.validation import check_random_state
 from rulekit._validation import check_choice, check_count, checked_frame, checked_labels
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
-from rulekit.forest.gains import WORD, summed_gains
 from rulekit.forest.sample import distinct_rows
-from rulekit.forest.splits import BinnedRows
 from rulekit.prepare.base import ColumnSelector
 from rulekit.prepare.columns import decile_table
+from rulekit.prepare.shadows import ShadowForest
 
-_MIN_SHADOWS = 5
-_BAG_ROWS = 4096  # bounds the cost of a round; fewer began to lose weak and rare items
-_MAX_LEAVES = 16  # 32 found no more, on weak items or on interactions
-_TREES_PER_JOB = 25
 _FALLBACK_SIZE = 5
 
 
@@ -41,21 +35,18 @@ class ShadowTest(BorutaPy):
 
     def __init__(
         self,
-        table: BinnedRows,
+        forest: ShadowForest,
         n_trees: int,
         max_rounds: int,
         alpha: float,
         out_of_bag: bool,
-        random_state: np.random.RandomState,
         n_jobs: int | None,
     ) -> None:
-        super().__init__(
-            _NoEstimator(), n_trees, alpha=alpha, max_iter=max_rounds + 1, random_state=random_state
-        )
-        self.table = table
+        super().__init__(_NoEstimator(), n_trees, alpha=alpha, max_iter=max_rounds + 1)
+        self.forest = forest
         self.out_of_bag = out_of_bag
         self.n_jobs = n_jobs
-        self.decisions = np.zeros(len(table.sizes), dtype=int)
+        self.decisions = np.zeros(forest.n_variables, dtype=int)
         self.importances: list[NDArray[np.float64]] = []
         self.thresholds: list[float] = []
 
@@ -64,7 +55,7 @@ class ShadowTest(BorutaPy):
         # joblib polls for results every 10 ms, which is about as long as a round takes.
         with ThreadPoolExecutor(n_threads) as threads:
             self._map: Any = threads.map if n_threads > 1 else map
-            self.fit(self.table.codes, self.table.labels)
+            self.fit(np.zeros((2, len(self.decisions))), np.arange(2))  # it reads only the shape
             while len(self.thresholds) < min_rounds and (self.decisions >= 0).any():
                 self._add_shadows_get_imps(None, None, self.decisions)
 
@@ -79,37 +70,11 @@ class ShadowTest(BorutaPy):
         self, X: Any, y: Any, dec_reg: NDArray[np.int_]
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         active = np.flatnonzero(dec_reg >= 0)
-        gains = self._mean_gains(self._with_shadows(active))
-        real, shadows = np.full(len(dec_reg), np.nan), gains[len(active) :]
-        real[active] = gains[: len(active)]
+        real, how = np.full(len(dec_reg), np.nan), (self.n_estimators, self.out_of_bag, self._map)
+        real[active], shadows = self.forest.gains(active, *how)
         self.importances.append(real.copy())
         self.thresholds.append(max(float(shadows.max()), 0.0))
         return real, shadows
-
-    def _with_shadows(self, active: NDArray[np.intp]) -> BinnedRows:
-        """Append a shadow of every column, rejected or not, so that the bar never drops.
-
-        The shadows share one shuffle of the rows, which keeps their correlations and is quick.
-        """
-        codes, sizes, nominal = self.table[:3]
-        copies = -(-_MIN_SHADOWS // len(sizes))
-        shuffles = [self.random_state.permutation(len(codes)) for _ in range(copies)]
-        blocks = [codes.take(active, axis=1), *(codes.take(rows, axis=0) for rows in shuffles)]
-        sources = np.concatenate([active, np.tile(np.arange(len(sizes)), copies)])
-        blocks.append(np.zeros((len(codes), -len(sources) % WORD), np.uint8))
-        return self.table._replace(
-            codes=np.hstack(blocks), sizes=sizes[sources], nominal=nominal[sources]
-        )
-
-    def _mean_gains(self, table: BinnedRows) -> NDArray[np.float64]:
-        n_rows, n_columns = len(table.codes), len(table.sizes)
-        n_bag = min(-(-n_rows // 2), _BAG_ROWS)
-        n_held_out = min(n_rows - n_bag, _BAG_ROWS) if self.out_of_bag else 0
-        settings = n_bag, n_held_out, _MAX_LEAVES, isqrt(n_columns)
-        seeds = self.random_state.randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
-        batches = np.split(seeds, range(_TREES_PER_JOB, len(seeds), _TREES_PER_JOB))
-        gains = list(self._map(partial(summed_gains, table, *settings), batches))
-        return np.sum(gains, axis=0) / len(seeds)
 
 
 class _NoEstimator:
@@ -196,12 +161,11 @@ class BorutaSelector(ColumnSelector):
         frame = checked_frame(self, X, reset=True)
         names = sorted(frame.columns)
         test = ShadowTest(
-            self._table(frame[names], y, sample_weight),
+            self._forest(frame[names], y, sample_weight),
             self.n_trees,
             self.max_rounds,
             self.alpha,
             self.importance == "oob",
-            check_random_state(self.random_state),
             self.n_jobs,
         )
         with warnings.catch_warnings():
@@ -222,15 +186,13 @@ class BorutaSelector(ColumnSelector):
                 f"`alpha` is {self.alpha}. Give a level between 0 and 1, such as 0.05."
             )
 
-    def _table(self, frame: pd.DataFrame, y: Any, sample_weight: Any) -> BinnedRows:
-        classes, labels, weights = checked_labels(self, frame, y, sample_weight)
+    def _forest(self, frame: pd.DataFrame, y: Any, sample_weight: Any) -> ShadowForest:
+        _, labels, weights = checked_labels(self, frame, y, sample_weight)
         frame, places, weights = distinct_rows(frame, labels, weights)
         if places.min() == places.max():
             raise InputError("The outcome has only one class. Selection needs two or more.")
-        codes, bins = decile_table(frame, self.codebook)
-        sizes = np.array([column.size for column in bins], dtype=np.int64)
-        nominal = np.array([column.levels is not None for column in bins])
-        return BinnedRows(codes.T.copy(), sizes, nominal, places, weights, len(classes))
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        return ShadowForest(*decile_table(frame, self.codebook), places, weights, rng)
 
     def _decided(self, summary: pd.DataFrame, test: ShadowTest) -> pd.DataFrame:
         median = summary["median"].to_numpy()

@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 
 from rulekit.forest.binning import MISSING
-from rulekit.forest.shallow import LEAF, bit_table, grow_trees
+from rulekit.forest.shallow import LEAF, bootstraps, grow_trees
 
 
 def bits(words):
     return np.unpackbits(np.ascontiguousarray(words).view(np.uint8), axis=-1, bitorder="little")
 
 
-def drawn_counts(table):
+def drawn_counts(drawn):
     """Return (replicates, laid-out rows)."""
-    planes = bits(table.pool.transpose(2, 1, 0)).astype(int)
+    planes = bits(drawn.pool.transpose(2, 1, 0)).astype(int)
     return (planes << np.arange(planes.shape[1])[:, None]).sum(axis=1)
 
 
@@ -48,11 +48,12 @@ def test_splits_equal_those_of_a_plain_search(seed):
     order = np.lexsort((weights, *binned, codes))
     binned, codes, weights = binned[:, order], codes[order], weights[order]
 
-    table = bit_table(binned, sizes, codes, weights, rng)
-    table = table._replace(pool=table.pool[:, :, :1].copy())  # so the one sample is known
+    drawn = bootstraps(binned, sizes, codes, weights, rng)
+    drawn = drawn._replace(pool=drawn.pool[:, :, :1].copy())  # so the one sample is known
+    table = drawn.table
     starts = 64 * table.class_starts.astype(int)
     places = starts[codes] + np.arange(n_rows) - np.searchsorted(codes, codes)
-    counts = drawn_counts(table)[0, places]
+    counts = drawn_counts(drawn)[0, places]
     names = {
         table.first_set[column] + cut: (column, cut)
         for column, size in enumerate(sizes)
@@ -63,7 +64,7 @@ def test_splits_equal_those_of_a_plain_search(seed):
         best = plain_best_splits(binned, codes, counts * rows)
         assert names[split] in best if best else split == LEAF
 
-    for root, left, right in grow_trees(table, 3, mtry=4, rng=rng):
+    for root, left, right in grow_trees(drawn, 3, mtry=4, rng=rng):
         check(root, True)
         if root != LEAF:
             column, cut = names[root]
@@ -74,8 +75,8 @@ def test_splits_equal_those_of_a_plain_search(seed):
 @pytest.mark.parametrize("weight", [0.3, 1, 12.5])
 def test_a_row_is_drawn_as_often_as_its_weight_with_poisson_spread(weight):
     binned, codes = np.zeros((1, 100), np.uint8), np.zeros(100, np.intp)
-    table = bit_table(binned, [1], codes, np.full(100, weight), np.random.default_rng(0))
-    counts = drawn_counts(table)
+    drawn = bootstraps(binned, [1], codes, np.full(100, weight), np.random.default_rng(0))
+    counts = drawn_counts(drawn)
     assert counts[:, :100].mean(axis=0) == pytest.approx(weight, abs=0.002)
     assert counts[:, :100].var() == pytest.approx(weight, rel=0.02)
     assert not counts[:, 100:].any()
@@ -84,6 +85,6 @@ def test_a_row_is_drawn_as_often_as_its_weight_with_poisson_spread(weight):
 def test_a_perfect_column_is_the_root_as_often_as_it_is_tried():
     rng = np.random.default_rng(0)
     binned = rng.integers(2, size=(6, 200), dtype=np.uint8)
-    table = bit_table(binned, [2] * 6, binned[4].astype(np.intp), np.ones(200), rng)
-    roots = grow_trees(table, 6000, mtry=2, rng=rng)[:, 0]
-    assert (roots == table.first_set[4] + 1).mean() == pytest.approx(1 / 3, abs=0.02)
+    drawn = bootstraps(binned, [2] * 6, binned[4].astype(np.intp), np.ones(200), rng)
+    roots = grow_trees(drawn, 6000, mtry=2, rng=rng)[:, 0]
+    assert (roots == drawn.table.first_set[4] + 1).mean() == pytest.approx(1 / 3, abs=0.02)

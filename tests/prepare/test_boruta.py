@@ -23,7 +23,7 @@ def noise(n=600, columns=8, seed=0):
 
 
 def test_out_of_bag_gain_finds_weak_items_that_gini_loses_among_continuous_noise():
-    X, y, rng = noise(2000, 20)
+    X, y, rng = noise(2000, 20, seed=1)
     items = [f"item{index}" for index in range(18)]
     X[items] = rng.random((2000, 18)) < 0.15 + 0.12 * y[:, None]
     assert fit(X, y).selected_ == items

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import chdtri
 
 from rulekit.forest.binning import MISSING, ColumnBins, bin_table
-from rulekit.forest.shallow import bit_table
+from rulekit.forest.shallow import bootstraps
 from rulekit.rules.base import as_repeats
 from rulekit.rules.combine import ClassWeights
 from rulekit.rules.rule import Condition, Rule
@@ -35,15 +35,15 @@ class RuleForest:
         self._X, self._outcome = X, outcome
         self._bins = [_by_outcome(column, X, outcome) for column in bins]
         rows, weights = as_repeats(outcome.mass.sum(axis=1))
-        table = bit_table(
+        drawn = bootstraps(
             bin_table(X, self._bins)[:, rows],
             [column.size for column in self._bins],
             outcome.mass.argmax(axis=1)[rows],
             weights,
             np.random.default_rng(seed),
         )
-        self._first_set = table.first_set
-        self.trees = grow_forest(table, n_trees, mtry or default_mtry(len(bins)), seed, n_jobs)
+        self._first_set = drawn.table.first_set
+        self.trees = grow_forest(drawn, n_trees, mtry or default_mtry(len(bins)), seed, n_jobs)
         self._counts = PathCounts.of(self.trees, settle_ties=True)
 
     def rules(self, *, tested: bool) -> Iterator[tuple[Rule, float]]:

@@ -11,7 +11,8 @@ from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from rulekit.forest.shallow import LEAF, BitTable, Integers, grow_trees
+from rulekit.forest.bit_table import LEAF, Integers
+from rulekit.forest.shallow import Bootstraps, grow_trees
 
 BATCH = 1000
 MOST_TREES = 100_000
@@ -95,7 +96,7 @@ class PathCounts:
 
 
 def grow_forest(
-    table: BitTable, n_trees: int | None, mtry: int, seed: int, n_jobs: int | None
+    drawn: Bootstraps, n_trees: int | None, mtry: int, seed: int, n_jobs: int | None
 ) -> Integers:
     """Grow ``n_trees``, or if None as many as reach ``TARGET_OVERLAP``, up to ``MOST_TREES``."""
     limit = n_trees or MOST_TREES
@@ -103,7 +104,7 @@ def grow_forest(
 
     def grow(start: int) -> Integers:
         rng = np.random.default_rng((seed, start + 1))
-        return grow_trees(table, min(BATCH, limit - start), mtry, rng)
+        return grow_trees(drawn, min(BATCH, limit - start), mtry, rng)
 
     with Parallel(n_jobs, require="sharedmem") as parallel:
         if n_trees:
