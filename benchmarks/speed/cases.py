@@ -108,8 +108,9 @@ BORUTA = (
             peer("bankai-boruta", "bankai", "bankai", target=3),
         ),
         checks=(answers.mostly_shared,),
-        note="rulekit grows trees of 16 leaves on at most about 4,096 binned rows, and measures gain "
-        "out of bag. Each stops once every column is decided, so read the time beside the rounds.",
+        note="rulekit grows trees of 16 leaves on at most about 4,096 binned rows, and measures "
+        "gain out of bag. Each stops once every column is decided, so read the time beside the "
+        "rounds.",
     ),
 )
 BORUTA_ITEMS = (

@@ -6,12 +6,13 @@ outcome (Jeffreys' prior), so an outcome that was never seen is not taken to be 
 """
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rulekit._compile import kernel
+from rulekit._compile import inner, kernel
 from rulekit._validation import Floats
 from rulekit.evaluate.estimate import Estimate, ratio
 from rulekit.evaluate.sample import Sample
@@ -36,7 +37,9 @@ class Weighting:
     def totals(self, cell: ArrayLike, n_cells: int, amount: ArrayLike = 1.0) -> Floats:
         """Return the weighted sum of ``amount`` over the rows in each cell."""
         cells, amounts = np.array(cell, dtype=np.intp), self.sample.weight * np.asarray(amount)
-        return _totals(cells, n_cells, amounts, self._starts, self._draws, self.n_replicates)
+        totals = np.zeros((n_cells, self.n_replicates))
+        _add_totals(cells, amounts, self._starts, self._draws, totals)
+        return totals
 
     def table(self, row: ArrayLike, column: ArrayLike, prior: Floats) -> Floats:
         """Return a weighted cross-table, with the pseudo-counts ``prior`` in its cells."""
@@ -48,7 +51,8 @@ class Weighting:
         order = np.argsort(score, kind="stable")
         blocks = _blocks(score[order], is_case[order])
         rows = blocks, is_case[order], self.sample.weight[order], self._starts[order]
-        won, cases, others = _ranked_pairs(*rows, self._draws, self.n_replicates)
+        won, cases, others, *tied = np.zeros((5, self.n_replicates))
+        _add_pairs(*rows, self._draws, won, cases, others, *tied)
         # A pseudo-count of a half: a case or not, ranked rightly or wrongly against all the rest.
         right, wrong = self.pseudo_counts(np.full((2, 2), 0.125))
         won = won + right[0] * others + right[1] * cases
@@ -66,18 +70,32 @@ class Replicates(Weighting):
     n_replicates = N_REPLICATES
 
     def __init__(self, sample: Sample, seed: int) -> None:
-        self.sample = sample
-        self._rng = np.random.default_rng(seed)
-        # Each person reads one shared run of draws from a start of their own. Within a replicate
-        # all draws are distinct, and the run fits in cache where people x replicates would not.
-        n_people = int(sample.person.max(initial=-1)) + 1
-        n_starts = n_people + _SPARE_DRAWS
-        self._draws = self._rng.standard_exponential(n_starts + N_REPLICATES)
-        self._starts = self._rng.choice(n_starts, n_people, replace=False)[sample.person]
+        self.sample, self._seed, self._n_asked = sample, seed, 0
+        self._draws, starts = _exponentials(seed, int(sample.person.max(initial=-1)) + 1)
+        self._starts = starts[sample.person]
 
     def pseudo_counts(self, counts: Floats) -> Floats:
-        draws = self._rng.standard_gamma(counts[..., None], (*counts.shape, N_REPLICATES))
-        return draws * self.sample.typical_weight
+        self._n_asked += 1
+        draws = _gammas(self._seed, self._n_asked, tuple(counts.ravel()))
+        return draws.reshape(*counts.shape, -1) * self.sample.typical_weight
+
+
+@lru_cache(maxsize=32)  # every model is measured on the same few groups
+def _exponentials(seed: int, n_people: int) -> tuple[Floats, NDArray[np.intp]]:
+    """Return one run of draws, and where each person starts to read it.
+
+    Within a replicate all draws are distinct, and the run fits in cache where people x replicates
+    would not.
+    """
+    rng, n_starts = np.random.default_rng(seed), n_people + _SPARE_DRAWS
+    draws = rng.standard_exponential(n_starts + N_REPLICATES)
+    return draws, rng.choice(n_starts, n_people, replace=False)
+
+
+@lru_cache(maxsize=64)
+def _gammas(seed: int, turn: int, shapes: tuple[float, ...]) -> Floats:
+    rng = np.random.default_rng((seed, turn))
+    return rng.standard_gamma(np.array(shapes)[:, None], (len(shapes), N_REPLICATES))
 
 
 def bootstrap(
@@ -85,7 +103,7 @@ def bootstrap(
 ) -> dict[Name, Estimate]:
     """Return each figure as observed, with the middle 95% of its replicates."""
     observed, replicated = figures(Weighting(sample)), figures(Replicates(sample, seed))
-    limits = np.quantile([replicated[name] for name in observed], _TAILS, axis=1).T.tolist()
+    limits = _tails(np.array([replicated[name] for name in observed])).tolist()
     return {
         name: _reaching(values.item(), *ends)
         for (name, values), ends in zip(observed.items(), limits, strict=True)
@@ -93,7 +111,15 @@ def bootstrap(
 
 
 def middle_95(value: float, replicates: Floats) -> Estimate:
-    return _reaching(float(value), *np.quantile(replicates, _TAILS).tolist())
+    return _reaching(float(value), *_tails(replicates).tolist())
+
+
+def _tails(replicates: Floats) -> Floats:
+    """Return ``np.quantile``'s two limits along the last axis, by a sort, which is quicker."""
+    ordered = np.sort(replicates)
+    shares, below = np.modf(np.multiply(_TAILS, ordered.shape[-1] - 1))
+    low, high = (ordered.take(below.astype(int) + step, -1, mode="clip") for step in (0, 1))
+    return np.where(np.isnan(ordered[..., -1:]), np.nan, low + shares * (high - low))
 
 
 def _reaching(value: float, low: float, high: float) -> Estimate:
@@ -111,49 +137,47 @@ def _blocks(ascending: Floats, is_case: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.where(is_mixed[tie], tie + 2, is_case)
 
 
-@kernel
+@inner
 def _add_scaled(total: Floats, amount: float, draws: Floats) -> None:
     for replicate in range(len(total)):
         total[replicate] += amount * draws[replicate]
 
 
 @kernel
-def _totals(
+def _add_totals(
     cells: NDArray[np.intp],
-    n_cells: int,
     amounts: Floats,
     starts: NDArray[np.intp],
     draws: Floats,
-    n_replicates: int,
-) -> Floats:
-    totals = np.zeros((n_cells, n_replicates))
+    totals: Floats,
+) -> None:
     for row in range(len(cells)):
         _add_scaled(totals[cells[row]], amounts[row], draws[starts[row] :])
-    return totals
 
 
 @kernel
-def _ranked_pairs(
+def _add_pairs(
     blocks: NDArray[np.intp],
     is_case: NDArray[np.bool_],
     weights: Floats,
     starts: NDArray[np.intp],
     draws: Floats,
-    n_replicates: int,
-) -> tuple[Floats, Floats, Floats]:
-    """Return the weight of pairs that the case wins, of cases and of others. Scores ascend."""
-    won, cases, others = np.zeros(n_replicates), np.zeros(n_replicates), np.zeros(n_replicates)
-    tied_cases, tied_others = np.zeros(n_replicates), np.zeros(n_replicates)
+    won: Floats,
+    cases: Floats,
+    others: Floats,
+    tied_cases: Floats,
+    tied_others: Floats,
+) -> None:
+    """Sum the weight of pairs that the case wins, of cases and of others. Scores ascend."""
     last = len(blocks) - 1
     for row in range(len(blocks)):
         _add_scaled(tied_cases if is_case[row] else tied_others, weights[row], draws[starts[row] :])
         if row < last and blocks[row + 1] == blocks[row]:
             continue
-        for replicate in range(n_replicates):
+        for replicate in range(len(won)):
             won[replicate] += tied_cases[replicate] * (
                 others[replicate] + tied_others[replicate] / 2
             )
             cases[replicate] += tied_cases[replicate]
             others[replicate] += tied_others[replicate]
             tied_cases[replicate] = tied_others[replicate] = 0.0
-    return won, cases, others

@@ -36,7 +36,7 @@ class BitTable(NamedTuple):
 
 
 def bit_table(
-    binned: NDArray[np.uint8], sizes: Sequence[int], labels: NDArray[np.intp]
+    binned: NDArray[np.uint8], sizes: Sequence[int], labels: NDArray[np.integer]
 ) -> tuple[BitTable, Integers]:
     """Lay out (columns, rows) bins, and return each row's bit too. Its ``labels`` ascend."""
     class_sizes = np.bincount(labels)
@@ -72,7 +72,7 @@ def new_counts(table: BitTable) -> Integers:
 @inner
 def best_split(
     table: BitTable, node: Words, columns: Integers, counts: Integers
-) -> tuple[int, int, float]:
+) -> tuple[np.int64, np.int64, float]:
     """Return the best split or ``LEAF``, its column, and its gain where that is observed.
 
     Ties go to the first column, then to the lowest cut.

@@ -27,7 +27,7 @@ class ShadowForest:
         self,
         binned: NDArray[np.uint8],
         bins: Sequence[ColumnBins],
-        labels: NDArray[np.intp],
+        labels: NDArray[np.integer],
         weights: Floats,
         rng: np.random.Generator,
     ) -> None:
@@ -67,7 +67,7 @@ class ShadowForest:
             for start in range(0, n_trees, size)
             for seed in [rng.integers(2**31)]
         )
-        gains = sum(mapper(lambda job: summed_gains(*job), jobs)) / n_trees
+        gains = np.sum(list(mapper(lambda job: summed_gains(*job), jobs)), axis=0) / n_trees
         return gains[active], gains[self.n_variables :]
 
     def _shadows(self) -> Words:

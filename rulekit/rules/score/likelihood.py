@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csc_array
 
 from rulekit._validation import Floats
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT
@@ -109,16 +110,17 @@ class Subdistribution:
 
     def _risk_set_means(self, X: Floats, scores: Floats) -> Floats:
         ratios = self.weights * np.exp(scores.clip(-_FARTHEST, _FARTHEST))
-        sums = np.array([self._over_risk_sets(ratios * column) for column in X.T])
-        return (sums.reshape(-1, len(self.times)) / self._over_risk_sets(ratios)).T
+        return self._over_risk_sets(ratios, X) / self._over_risk_sets(ratios)[:, None]
 
-    def _over_risk_sets(self, values: Floats) -> Floats:
-        """Sum a value of each person over those at risk at each of ``times``."""
-        sums = np.bincount(self._onsets_seen, values)[:0:-1].cumsum()[::-1]
+    def _over_risk_sets(self, values: Floats, X: Floats | None = None) -> Floats:
+        """Sum each person's value, or that times their ``X``, over those at risk at ``times``."""
+        n_cells = len(self.times) + 1
+        sums = _by_cell(self._onsets_seen, n_cells, values, X)[:0:-1].cumsum(axis=0)[::-1]
         if self.has_competing:
-            n_strata, n_times = self._followed.shape
-            gone = np.bincount(self._cells, values * self._lingering, n_strata * (n_times + 1))
-            sums += (self._followed * gone.reshape(n_strata, -1)[:, :-1].cumsum(axis=1)).sum(axis=0)
+            n_strata = len(self._followed)
+            gone = _by_cell(self._cells, n_strata * n_cells, values * self._lingering, X)
+            gone = gone.reshape(n_strata, n_cells, *gone.shape[1:])[:, :-1].cumsum(axis=1)
+            sums += np.einsum("st,st...->t...", self._followed, gone)
         return sums
 
     def _while_at_risk(self, values: Floats) -> Floats:
@@ -129,6 +131,12 @@ class Subdistribution:
             later[:, -2::-1] = (values * self._followed)[:, ::-1].cumsum(axis=1)
             sums += self._lingering * later.take(self._cells)
         return sums
+
+
+def _by_cell(cells: NDArray[np.intp], n_cells: int, values: Floats, X: Floats | None) -> Floats:
+    if X is None:
+        return np.bincount(cells, values, n_cells).astype(np.float64, copy=False)
+    return csc_array((values, cells, np.arange(len(cells) + 1)), (n_cells, len(cells))) @ X
 
 
 def _still_followed(

@@ -195,7 +195,7 @@ def _centred(X: ArrayLike, spare: int) -> tuple[Floats, Floats]:
     columns = np.asarray(X, dtype=float)
     if columns.ndim != 2 or not np.isfinite(columns).all():
         raise InputError("A regression needs a table of numbers with nothing missing.")
-    design = np.ones((len(columns), columns.shape[1] + spare), order="F")
+    design = np.ones((len(columns), columns.shape[1] + spare))
     centred = design[:, : columns.shape[1]]
     np.subtract(columns, columns[0], out=centred)  # so that a constant becomes exactly zero
     shifts = centred.mean(axis=0)
