@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from rulekit._caching import cached_property
 from rulekit._validation import Floats
 from rulekit.evaluate.baselines import baseline_predictions
 from rulekit.evaluate.calibration import Calibration, RiskBin, calibration, risk_bins

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from joblib import cpu_count
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
+from rulekit._caching import cached_property
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
+from rulekit._caching import cached_property
 from rulekit._validation import Floats
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.metrics import accuracy_and_auc

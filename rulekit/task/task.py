@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from rulekit._caching import cached_property
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.errors import NotEnoughData
 from rulekit.task.flow import FlowStep

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulekit._caching import cached_property
 from rulekit._validation import Floats
 from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.influence import Statistic

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from rulekit._caching import cached_property
 from rulekit._validation import Floats
 from rulekit.evaluate.calibration import RiskBin, risk_bins
 from rulekit.evaluate.estimate import Estimate

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 
+from rulekit._caching import cached_property
 from rulekit._progress import track
 from rulekit._validation import Floats
 from rulekit.evaluate.survival.censoring import Codes, Flags

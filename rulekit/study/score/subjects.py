@@ -1,12 +1,12 @@
 """The rows that a card is fitted on or measured in, whichever the kind of outcome."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from rulekit._caching import cached_property
 from rulekit._validation import Floats
 from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, is_followed
