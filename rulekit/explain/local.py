@@ -19,9 +19,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
-from threadpoolctl import threadpool_limits
 
 from rulekit._compile import kernel
+from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats, is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
@@ -105,7 +105,7 @@ def lime_values(
     def fit_chunk(chunk: slice) -> list[tuple[Floats, ...]]:
         return [_local_fit(drawn_bins, own, outputs) for own in own_bins[chunk]]
 
-    with threadpool_limits(1, "blas"):  # its threads would fight ours, and change the sums
+    with one_blas_thread():
         fits = [fit for part in in_chunks(fit_chunk, len(people), _CHUNK, n_jobs) for fit in part]
     values, base, *local_fit = map(np.array, zip(*fits, strict=True))
     return Attributions(

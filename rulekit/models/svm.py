@@ -1,14 +1,13 @@
 """A support vector machine with calibrated probabilities, quick on tens of thousands of rows."""
 
-from functools import cache
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_random_state
-from threadpoolctl import ThreadpoolController
 
+from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats, check_choice
 from rulekit.errors import InputError
 from rulekit.models.base import NumericClassifier
@@ -83,13 +82,13 @@ class SvmClassifier(NumericClassifier):
         self.solver_ = "exact" if len(patterns) <= MOST_EXACT_ROWS else approximation
         self.approximate_ = self.solver_ == "nystroem"
         solve = fit_exact if self.solver_ == "exact" else fit_primal
-        with _one_thread():
+        with one_blas_thread():
             solution = solve(patterns, weights, self._kernel(patterns, sizes), self.C)
             self.calibration_ = _calibration(solution.margins, solution.weights)
         self.machines_ = solution.machines
 
     def _probabilities(self, values: Floats) -> Floats:
-        with _one_thread():
+        with one_blas_thread():
             return self.calibration_.predict_proba(self.machines_.margins(values - self.centre_))
 
     @property
@@ -134,13 +133,3 @@ def _calibration(margins: Floats, weights: Floats) -> LogisticRegression:
 
 def _is_in_range(value: Any) -> bool:
     return isinstance(value, Real) and 1e-6 <= float(value) <= 1e6
-
-
-def _one_thread() -> Any:
-    """The sums of a threaded BLAS depend on the number of threads."""
-    return _thread_pools().limit(limits=1, user_api="blas")
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_solve, cholesky, solve_triangular
-from scipy.linalg.blas import strmm
+from scipy.linalg import cho_solve, cholesky
 from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
@@ -25,7 +24,7 @@ _LANDMARK_REACH = 0.7  # drawn in towards the mean, a landmark is similar to mor
 _STRONG_CURVATURE = 0.03
 _CURVATURE_ROWS, _FEWEST_FOR_AUC = 3000, 30
 _COMMON_WEIGHT = 10  # a pattern this common would still be there if one person were left out
-_ROWS_PER_BLOCK = 1024
+_ROWS_PER_BLOCK, _BAND = 1024, 128
 _JITTER = 1e-4  # keeps the whitening of near-equal landmarks within single precision
 _DAMPING = 1e-5  # outweighs single precision's error in the Hessian, and leaves the optimum alone
 _ROUNDING = 1e-10
@@ -128,8 +127,8 @@ def _fit_span(
         solution, hessian_root = _newton(features, C * pair[present])
         coefficients[used, index], intercepts[index] = solution[:-1] @ whitening, solution[-1]
         own = calibrates & present & (weights.sum(axis=1) < _COMMON_WEIGHT)
-        own_features = features[own[present]]
-        optimism[own, index] = _own_pull(own_features, C * pair[own], solution, hessian_root)
+        features = features[own[present]]  # which frees the rest before the next pair's are made
+        optimism[own, index] = _own_pull(features, C * pair[own], solution, hessian_root)
     machines = Machines(kernel, basis, coefficients, intercepts)
     margins = machines.margins(rows[calibrates]) - optimism[calibrates]
     return Solution(machines, margins, weights[calibrates])
@@ -244,13 +243,24 @@ def _features(rows: Floats, kernel: Kernel, landmarks: Floats) -> tuple[Singles,
     """
     gram = kernel(landmarks, landmarks) + _JITTER * np.eye(len(landmarks))
     whitening, _ = dtrtri(cholesky(gram, lower=True), lower=1)
-    features = np.ones((len(rows), len(landmarks) + 1), dtype=np.float32)
-    basis, triangle = landmarks.astype(np.float32), whitening.astype(np.float32, order="F")
+    features = np.empty((len(rows), len(landmarks) + 1), dtype=np.float32)
+    features[:, -1] = 1
+    basis, triangle = landmarks.astype(np.float32), whitening.astype(np.float32)
     for start in range(0, len(rows), _ROWS_PER_BLOCK):
         block = slice(start, start + _ROWS_PER_BLOCK)
         similarities = kernel(rows[block].astype(np.float32), basis)
-        features[block, :-1] = strmm(1.0, triangle, similarities.T, lower=1, overwrite_b=1).T
+        _whiten(similarities, triangle, features[block, :-1])
     return features, whitening
+
+
+def _whiten(rows: Singles, lower: Singles, out: Singles) -> None:
+    """Multiply each row by a lower triangle, in bands that skip most of its zeros.
+
+    scipy's triangular product would hold the GIL.
+    """
+    for start in range(0, len(lower), _BAND):
+        stop = start + _BAND
+        np.matmul(rows[:, :stop], lower[start:stop, :stop].T, out=out[:, start:stop])
 
 
 def _shortfalls(margins: NDArray[np.floating]) -> Floats:
@@ -306,8 +316,8 @@ def _scatter(features: Singles, amounts: Floats) -> Floats:
 def _own_pull(features: Singles, costs: Floats, solution: Floats, hessian_root: Floats) -> Floats:
     """Return how far each row moved its own margin, by ridge regression's leave-one-out formula."""
     pulls = costs * _shortfalls(features @ solution.astype(np.float32))
-    root = hessian_root.astype(np.float32)
-    whitened = solve_triangular(root, features.T, lower=True, check_finite=False)
-    influence = np.einsum("ij,ij->j", whitened, whitened)
+    whitened = np.empty_like(features)
+    _whiten(features, dtrtri(hessian_root, lower=1)[0].astype(np.float32), whitened)
+    influence = np.einsum("ij,ij->i", whitened, whitened)
     leverage = influence * (costs * (pulls > 0)).sum(axis=1)
     return influence * (pulls[:, 1] - pulls[:, 0]) / np.maximum(1 - leverage, 0.01)

@@ -26,6 +26,7 @@ Saved = Result | Predictions | Forecast | Explanation
 Contents = Iterator[tuple[str, str | bytes]]
 
 _WITH_MANUSCRIPT = {"run", "score"}
+_FEW_FIGURES = 100  # so many are drawn about as soon as other processes could load matplotlib
 _DRAWN_BY_SHAP = {"waterfalls": "waterfall", "beeswarm": "beeswarm"}
 
 
@@ -119,8 +120,7 @@ def _drawn(
     figures = {(page.name, figure.name): figure for page in pages for figure in page.figures}
     printed = {(page.name, figure.name) for page in paper for figure in page.figures}
     kept = set(_formats(result))
-    # One task's few figures are done sooner than other processes could load matplotlib.
-    n_jobs = (result.settings.jobs or -1) if len(result.tasks) > 1 else 1
+    n_jobs = (result.settings.jobs or -1) if len(figures) > _FEW_FIGURES else 1
     images = Parallel(n_jobs)(
         delayed(rendered)(
             figure, sorted(kept | {"png"} if key in printed else kept), synthetic=result.synthetic

@@ -63,13 +63,16 @@ def _span(name: str, values: pd.Series) -> Span:
         return Span(name)
     codes, counts = np.unique(numbers, return_counts=True)
     is_scale = len(codes) <= DISCRETE_LIMIT and np.isin(codes[counts < _FEWEST], _USUAL_CODES).all()
-    step = next((step for step in (1.0, 0.5) if not (codes % step).any()), None)
+    step = next(
+        (step for step in (1.0, 0.5) if (np.rint(codes / step) * step == codes).all()), None
+    )
     return Span(name, *_coarse_range(numbers), tuple(codes.tolist()) if is_scale else (), step)
 
 
 def _coarse_range(ordered: Floats) -> tuple[float, float, float]:
-    rank = min(max(len(ordered) // 20, 3), _FEWEST)
-    low, middle, high = ordered[rank - 1], np.median(ordered), ordered[-rank]
+    n = len(ordered)
+    rank = min(max(n // 20, 3), _FEWEST)
+    low, middle, high = ordered[rank - 1], ordered[[(n - 1) // 2, n // 2]].mean(), ordered[-rank]
     place = Decimal(float(high - low) / 2).adjusted()
     if ordered[0] < 0 <= low:  # so that a negative value is not taken for a code
         low = -(10.0**place)

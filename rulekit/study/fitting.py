@@ -1,8 +1,8 @@
 """Classifiers fitted on one group of people, and compared on folds within that group."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +44,8 @@ class Fitter:
 
     def __init__(self, train: Task, settings: FitSettings, n_jobs: int) -> None:
         self.train, self._settings, self._n_jobs = train, settings, n_jobs
-        self.prepared = lru_cache(_TABLES_KEPT)(self._prepared)
+        # A cache around a method would make a cycle, and keep its tables until a collection.
+        self.prepared = lru_cache(_TABLES_KEPT)(partial(_prepared, train, settings))
 
     def fit(self, choice: Choice) -> Pipeline:
         """Return a fitted pipeline that takes raw columns. Predicting never resamples."""
@@ -66,12 +67,6 @@ class Fitter:
             choice.resampler, encoded, train.y, train.weights, sources=sources, seed=seed
         )
 
-    def _prepared(self, columns: tuple[str, ...], imputer: str) -> tuple[Pipeline, pd.DataFrame]:
-        train, settings = self.train, self._settings
-        cleaning = settings.outliers, settings.prepare.rare_share, imputer
-        preparation = Pipeline(preparation_steps(train.codebook, settings.seed, *cleaning))
-        return preparation, preparation.fit_transform(train.X[list(columns)], train.y)
-
 
 class Fold(Fitter):
     """Some of the training people, and the others of them that a choice is judged on."""
@@ -79,7 +74,7 @@ class Fold(Fitter):
     def __init__(self, train: Task, held_out: Task, settings: FitSettings, n_jobs: int) -> None:
         super().__init__(train, settings, n_jobs)
         self.held_out = held_out
-        self.encoded = lru_cache(_TABLES_KEPT)(self._encode)
+        self.encoded = lru_cache(_TABLES_KEPT)(partial(_encoded, self.prepared, held_out))
 
     def predict(self, choice: Choice) -> Floats:
         """Return (held-out people, classes), in the task's order of classes."""
@@ -91,9 +86,6 @@ class Fold(Fitter):
         """Return the held-out people's weighted AUC, as ``measure`` does but with no interval."""
         auc = accuracy_and_auc(self.held_out, proba)[1]
         return np.nan if auc is None else auc
-
-    def _encode(self, columns: tuple[str, ...], imputer: str) -> pd.DataFrame:
-        return self.prepared(columns, imputer)[0].transform(self.held_out.X[list(columns)])
 
 
 class Trainer(Fitter):
@@ -129,3 +121,17 @@ def inner_folds(train: Task, settings: SelectionSettings) -> list[tuple[Task, Ta
             f"{counts} in training are too few for {len(pairs)} folds. Lower `inner_folds`."
         )
     return pairs
+
+
+def _prepared(
+    train: Task, settings: FitSettings, columns: tuple[str, ...], imputer: str
+) -> tuple[Pipeline, pd.DataFrame]:
+    cleaning = settings.outliers, settings.prepare.rare_share, imputer
+    preparation = Pipeline(preparation_steps(train.codebook, settings.seed, *cleaning))
+    return preparation, preparation.fit_transform(train.X[list(columns)], train.y)
+
+
+def _encoded(
+    prepared: Callable[..., Any], task: Task, columns: tuple[str, ...], imputer: str
+) -> pd.DataFrame:
+    return prepared(columns, imputer)[0].transform(task.X[list(columns)])

@@ -261,7 +261,9 @@ def study_tasks(
     # Large tasks run mostly in compiled code, so a few can share one process and its memory.
     prefer = "threads" if is_large and workers <= _MOST_THREADS else None
     # Without max_nbytes=None, joblib would write participants' rows to a temporary folder.
-    parallel = Parallel(workers, prefer=prefer, return_as="generator", max_nbytes=None)
+    parallel = Parallel(
+        workers, prefer=prefer, return_as="generator", pre_dispatch=workers, max_nbytes=None
+    )
     with threadpool_limits(1):  # or the first thread to finish would lift the others' limit
         working = parallel(
             delayed(_answered)(_asked(cohort, settings), external, plan) for settings in queue

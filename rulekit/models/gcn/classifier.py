@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_random_state
-from threadpoolctl import threadpool_limits
 
+from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats, check_count, checked_frame
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError, unknown_name
@@ -105,7 +105,7 @@ class GcnClassifier(ClassifierMixin, BaseEstimator):
         self.centre_ = np.average(nodes, axis=0, weights=sizes)
         spread = np.sqrt(np.average((nodes - self.centre_) ** 2, axis=0, weights=sizes))
         self.spread_ = np.where(np.ptp(nodes, axis=0) > 0, spread, np.inf)  # a constant is ignored
-        with threadpool_limits(1, "blas"):  # threaded sums depend on the number of threads
+        with one_blas_thread():
             self._train((nodes - self.centre_) / self.spread_, weights)
         return self
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.forest.binning import fit_bins
@@ -80,6 +81,7 @@ class RuleScoreClassifier(RuleClassifier):
         check_is_fitted(self, "model_")
         return self.model_.card()
 
+    @one_blas_thread()
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the card. Whole-number weights count as repeated rows; any others are relative."""
         frame, labels, given = self._training(X, y, sample_weight)

@@ -30,7 +30,9 @@ _LEAST_EVIDENCE = np.log(5)
 _CLOSE, _CONVERGED = 20.0, 0.05
 """The log likelihood that a last Newton step promises: between two variables, and at the end."""
 _MOST_STEPS = 20
-_COLUMNS_AT_ONCE = 16
+_COLUMNS_AT_ONCE = 7
+_MARGINS = np.vstack([np.eye(N_BINS).repeat(N_BINS, axis=1), np.tile(np.eye(N_BINS), N_BINS)])
+"""Sums a joint histogram of two columns into the first's own, and then the second's."""
 _CLEAR_Z = 2.0
 _STANDING = 2.0
 """The weight, beside what a variable adds, of the log of its evidence on its own."""
@@ -202,6 +204,9 @@ class _AdditiveModel:
     def __init__(self, grid: Grid, likelihood: Likelihood) -> None:
         self.columns: list[int] = []
         self._all_codes, self._all_bases = grid.codes, _prior_basis(grid)
+        # Two columns' bins fit in one byte, which halves the work of a pass over all of them.
+        self._coupled = grid.codes[::2] * np.uint8(N_BINS)
+        self._coupled[: len(grid.codes) // 2] += grid.codes[1::2]
         self._likelihood = likelihood
         self._intercept, self._parameters = likelihood.start, np.zeros((0, N_BINS))
         self._scores = np.full(grid.codes.shape[1], likelihood.start)
@@ -227,8 +232,9 @@ class _AdditiveModel:
         total = curvatures.sum()
         centred = self._scores - curvatures @ self._scores / total
         spread = np.sqrt(curvatures @ centred**2) + 1e-6
-        sums = np.zeros((len(self._all_codes), N_BINS, 3))
-        _histograms(self._all_codes, residuals, curvatures, curvatures * centred, sums)
+        joint = np.zeros((len(self._coupled), N_BINS**2, 3))
+        _histograms(self._coupled, residuals, curvatures, curvatures * centred, joint)
+        sums = (_MARGINS @ joint).reshape(-1, N_BINS, 3)[: len(self._all_codes)]
         across = self._all_bases.transpose(0, 2, 1)
         projected = across @ sums
         shared = projected[:, :, 1:] / [np.sqrt(total), spread]

@@ -13,7 +13,8 @@ from rulekit.rules.score.likelihood import Binomial, Likelihood, Subdistribution
 from rulekit.task.outcome import EVENT
 
 _MOST_STEPS, _MOST_HALVINGS = 30, 30
-_CONVERGED = 1e-6
+_CLOSE, _RAPID = 10.0, 50.0
+_CONVERGED = 1e-8
 """A Newton step that promises less log likelihood than this is the last."""
 _NO_INFORMATION = 1e-11
 
@@ -162,12 +163,16 @@ def _newton(
 ) -> tuple[Floats, Floats]:
     """Return the coefficients that minimise the penalised loss, and their linear predictor."""
     solution, scores = start, design @ start + offset
-    state = likelihood.at(scores)
+    state, promised, is_close = likelihood.at(scores), np.inf, False
     for _ in range(_MOST_STEPS if len(start) else 0):
         gradient = state.residuals @ design - penalty * solution
-        information = likelihood.information(design, scores, state.curvatures)
-        step = _inverse(information + np.diag(penalty)) @ gradient
-        if gradient @ step < _CONVERGED:
+        if not is_close:  # near the optimum the information, which costs most, hardly changes
+            information = likelihood.information(design, scores, state.curvatures)
+            inverse = _inverse(information + np.diag(penalty))
+        step = inverse @ gradient
+        before, promised = promised, gradient @ step
+        is_close = promised < min(_CLOSE, before / _RAPID)
+        if promised < _CONVERGED:
             return solution + step, scores + design @ step
         loss = state.loss + penalty @ solution**2 / 2
         for _ in range(_MOST_HALVINGS):

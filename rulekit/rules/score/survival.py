@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import _check_sample_weight, check_consistent_length, check_is_fitted
 
+from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats, checked_frame
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.rules.base import RuleEstimator, as_repeats
@@ -68,6 +69,7 @@ class RuleScoreSurvival(RuleEstimator):
         self.keep = keep
         self.horizon = horizon
 
+    @one_blas_thread()
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the card.
 
