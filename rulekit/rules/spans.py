@@ -63,10 +63,9 @@ def _span(name: str, values: pd.Series) -> Span:
         return Span(name)
     codes, counts = np.unique(numbers, return_counts=True)
     is_scale = len(codes) <= DISCRETE_LIMIT and np.isin(codes[counts < _FEWEST], _USUAL_CODES).all()
-    step = next(
-        (step for step in (1.0, 0.5) if (np.rint(codes / step) * step == codes).all()), None
-    )
-    return Span(name, *_coarse_range(numbers), tuple(codes.tolist()) if is_scale else (), step)
+    steps = (step for step in (1.0, 0.5) if (np.rint(codes / step) * step == codes).all())
+    levels = codes.tolist() if is_scale else []
+    return Span(name, *_coarse_range(numbers), tuple(levels), next(steps, None))
 
 
 def _coarse_range(ordered: Floats) -> tuple[float, float, float]:

@@ -170,7 +170,7 @@ def _newton(
             information = likelihood.information(design, scores, state.curvatures)
             inverse = _inverse(information + np.diag(penalty))
         step = inverse @ gradient
-        before, promised = promised, gradient @ step
+        before, promised = promised, float(gradient @ step)
         is_close = promised < min(_CLOSE, before / _RAPID)
         if promised < _CONVERGED:
             return solution + step, scores + design @ step
