@@ -1,6 +1,7 @@
 """Print rulekit's time and memory beside its peers', as Markdown tables."""
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -13,7 +14,7 @@ import psutil
 
 from benchmarks.speed import rows
 from benchmarks.speed.cases import GROUPS
-from benchmarks.speed.harness import Call, measure
+from benchmarks.speed.harness import BENCHMARKS, Call, measure
 
 PEER_SECONDS = 1800
 FEWEST = 1000
@@ -86,6 +87,7 @@ def main():
         f"{os.cpu_count()} cores ({platform.machine()}), {psutil.virtual_memory().total / 1e9:.0f} "
         f"GB, Python {platform.python_version()}, inputs at scale {arguments.scale:g}."
     )
+    compileall.compile_dir(BENCHMARKS.parent / "rulekit", quiet=1)  # as an installed copy is
     with TemporaryDirectory() as work:
         if not SELF_WARMING.issuperset(arguments.only):
             for call in COMPILE:

@@ -57,15 +57,20 @@ def labelled_patterns(
     present, labels = np.unique(labels[kept], return_inverse=True)
     if len(present) < 2:
         raise InputError("The outcome has only one class. A classifier needs two or more.")
-    return classes[present], *_patterns(values[kept], labels, weights[kept])
+    return classes[present], *_patterns(values.compress(kept, axis=0), labels, weights[kept])
 
 
 def _patterns(values: Floats, labels: NDArray[np.intp], weights: Floats) -> tuple[Floats, Floats]:
-    values = np.ascontiguousarray(values + 0.0)  # adding zero turns -0.0 into 0.0
+    """Merge equal rows of ``values``, which must be a copy in C order."""
+    values += 0.0  # which turns -0.0 into 0.0
     as_bytes = values.view(np.dtype((np.void, values[0].nbytes))).ravel()
-    _, first, pattern = np.unique(as_bytes, return_index=True, return_inverse=True)
+    ranked = as_bytes.argsort(kind="stable")  # np.unique is slower, and makes more copies
+    ordered = values[ranked]
+    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    del ordered
+    first = ranked[is_new]
     totals = np.zeros((len(first), labels.max() + 1))
-    np.add.at(totals, (pattern, labels), weights)
+    np.add.at(totals, (is_new.cumsum() - 1, labels[ranked]), weights[ranked])
     order = np.random.default_rng(0).permutation(len(first))
     return values[first[order]], totals[order] / min(1, totals.sum() / len(totals))
 

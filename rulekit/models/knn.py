@@ -34,12 +34,13 @@ class KnnClassifier(NumericClassifier):
 
     def _fit(self, patterns: Floats, weights: Floats) -> None:
         check_count("n_neighbors", self.n_neighbors, 1)
-        self.patterns_, self.weights_ = patterns, weights
+        self.weights_ = weights
         self.centre_ = patterns.mean(axis=0)  # the search loses digits far from the origin
-        self.search_ = NearestNeighbors(algorithm="brute").fit(patterns - self.centre_)
+        self.patterns_ = patterns - self.centre_
+        self.search_ = NearestNeighbors(algorithm="brute").fit(self.patterns_)
 
     def _probabilities(self, values: Floats) -> Floats:
-        votes = self._votes(values, self.n_neighbors + _SPARE_NEIGHBOURS)
+        votes = self._votes(values - self.centre_, self.n_neighbors + _SPARE_NEIGHBOURS)
         return votes / votes.sum(axis=1, keepdims=True)
 
     def _votes(self, values: Floats, n_candidates: int) -> Floats:
@@ -49,7 +50,7 @@ class KnnClassifier(NumericClassifier):
             return np.vstack(
                 [self._votes(half, n_candidates) for half in np.array_split(values, 2)]
             )
-        nearest = self.search_.kneighbors(values - self.centre_, n_candidates, False)
+        nearest = self.search_.kneighbors(values, n_candidates, False)
         gaps = self.patterns_[nearest] - values[:, None]
         distances = np.einsum("ijk,ijk->ij", gaps, gaps)
         order = np.lexsort((nearest, distances))

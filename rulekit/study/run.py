@@ -272,10 +272,15 @@ def study_tasks(
     return [done[order.index(place)] for place in range(len(order))]
 
 
-def _effort(settings: Settings, is_large: bool) -> tuple[bool, int]:
-    """In a large cohort baseline tasks take longest; in a small one, those that need folds."""
+def _effort(settings: Settings, is_large: bool) -> tuple[bool, float]:
+    """In a large cohort baseline tasks take longest; in a small one, those that need folds.
+
+    A card's task is long in both, and needs little memory, so it runs beside the largest.
+    """
     subset = find_subset(str(settings.subset))
-    return bool(settings.horizon or subset.is_progression) != is_large, len(subset.classes)
+    if subset.is_progression:
+        return True, 2.5
+    return bool(settings.horizon) != is_large, len(subset.classes)
 
 
 def _asked(cohort: Cohort, settings: Settings) -> Job | str:
