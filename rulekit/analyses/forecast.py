@@ -8,7 +8,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.evaluate.measures import Measures
 from rulekit.forecasting.benchmarks import benchmarks
-from rulekit.forecasting.models import Learner, Question
+from rulekit.forecasting.models import ForecastTask, Learner
 from rulekit.forecasting.scores import model_rows, score_exhibit, score_forecast
 from rulekit.study.fitted import Analysis
 from rulekit.study.overview import TaskOverview
@@ -45,7 +45,7 @@ def subject(cohort: Cohort, settings: Settings, key: str) -> Subject | None:
     """Offer the model of ``rulekit forecast``, at the horizon from the person's last visit."""
     if settings.subset in SUBSETS and SUBSETS[settings.subset].is_progression:
         return None
-    question, years = Question(cohort, settings), settings.horizon or 1.0
+    question, years = ForecastTask(cohort, settings), settings.horizon or 1.0
     if key not in question.people:
         raise InputError("This person is not known to meet `where`, so they get no forecast.")
     with step("Learning from earlier visits"):

@@ -6,7 +6,7 @@ from rulekit._progress import track
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.forecasting.history import DIAGNOSIS
-from rulekit.forecasting.models import Learner, Question
+from rulekit.forecasting.models import ForecastTask, Learner
 from rulekit.forecasting.scores import model_title, score_exhibit, score_forecast
 from rulekit.study.fitted import Analysis
 from rulekit.study.table import Cell, Table
@@ -33,7 +33,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     return [score_exhibit("forecast_ablation", title, rows, notes)]
 
 
-def _ablations(question: Question) -> tuple[dict[frozenset[str], str], list[str]]:
+def _ablations(question: ForecastTask) -> tuple[dict[frozenset[str], str], list[str]]:
     """Return each distinct set of variables with its title, and the names that meant none."""
     variables = [DIAGNOSIS, *(question.cohort.codebook[name] for name in question.names)]
     groups = dict.fromkeys(variable.group for variable in variables)

@@ -32,7 +32,7 @@ class IncidencePoint:
 
 
 @dataclass(frozen=True)
-class Incidence:
+class IncidenceCurve:
     """One group's curve, and how the follow-up of its ``n`` people ended.
 
     A group of under ten people has no ``points``, as each step would be someone's onset.
@@ -52,7 +52,7 @@ class Incidence:
 
 def cumulative_incidence(
     years: ArrayLike, status: ArrayLike, *, grid: Sequence[float] = HALF_YEARS
-) -> Incidence:
+) -> IncidenceCurve:
     """Return the Aalen-Johansen estimate at each time of ``grid``.
 
     ``status`` is 0 censored, 1 the event or 2 competing. At a tie, the censored were still at risk.
@@ -65,7 +65,7 @@ def cumulative_incidence(
         at_risk, seen = endings[:, times >= time].sum(), endings[EVENT, times <= time].sum()
         estimate = risk.estimate if risk else Estimate()
         points.append(IncidencePoint(float(time), estimate, int(at_risk), int(seen)))
-    return Incidence(n, events, deaths, censored, tuple(points))
+    return IncidenceCurve(n, events, deaths, censored, tuple(points))
 
 
 def risk_by(years: ArrayLike, status: ArrayLike, horizon: float) -> Proportion | None:

@@ -37,7 +37,7 @@ class ValueBin:
 
 
 @dataclass(frozen=True)
-class VariableSummary:
+class BinnedAttributions:
     """A row of a summary plot, or a whole dependence plot. ``suppressed`` people are in no bin."""
 
     variable: str
@@ -48,7 +48,7 @@ class VariableSummary:
 
 def binned_summary(
     attributions: Attributions, label: Hashable, n_bins: int = 10
-) -> list[VariableSummary]:
+) -> list[BinnedAttributions]:
     """Summarise the push toward ``label`` by variable, most important first, and by value.
 
     A variable is cut at its values, or at ``n_bins`` quantiles if it has more. A bin under ten
@@ -62,7 +62,7 @@ def binned_summary(
     for name, importance in attributions.importance(label).items():
         bins = _value_bins(columns[name], attributions.rows[name], pushes[name].to_numpy())
         suppressed = len(pushes) - sum(part.n for part in bins)
-        summaries.append(VariableSummary(name, importance, bins, suppressed))
+        summaries.append(BinnedAttributions(name, importance, bins, suppressed))
     return summaries
 
 

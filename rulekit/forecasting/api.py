@@ -18,7 +18,7 @@ from rulekit.cohort.synthetic.demo import synthetic_outcomes
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.forecasting.benchmarks import LAST_VISIT, last_visit
 from rulekit.forecasting.history import History
-from rulekit.forecasting.models import Learner, Question
+from rulekit.forecasting.models import ForecastTask, Learner
 from rulekit.forecasting.scores import (
     ForecastScore,
     model_rows,
@@ -127,7 +127,7 @@ def forecast(
     find_model(model).build()
     cohort, later = _cohorts(settings, cohort, outcomes)
     with threadpool_limits(1):
-        question, notes = Question(cohort, settings), list[str]()
+        question, notes = ForecastTask(cohort, settings), list[str]()
         origins = _origins(question, notes)
         months = _months(question)
         with step("Learning from earlier visits"):
@@ -182,7 +182,7 @@ def _cohorts(
     return cohort, later
 
 
-def _origins(question: Question, notes: list[str]) -> pd.DataFrame:
+def _origins(question: ForecastTask, notes: list[str]) -> pd.DataFrame:
     """Return the last visit of each person to forecast, with its date as ``when``."""
     history = question.history
     last = history.visits.drop_duplicates("person", keep="last").index.to_numpy()
@@ -215,7 +215,7 @@ def _dates(history: History) -> Floats:
     return cohort.people["entry_year"].loc[visits["person"]].to_numpy() + visits["years"].to_numpy()
 
 
-def _months(question: Question) -> Months:
+def _months(question: ForecastTask) -> Months:
     """Refuse to begin before a visit that the model learns from."""
     chosen, history = question.settings.forecast, question.history
     dates = _dates(history)[history.visits["person"].isin(question.people)]
@@ -240,7 +240,7 @@ def _month_of(dates: Floats) -> Months:
 
 
 def _scores(
-    question: Question,
+    question: ForecastTask,
     origins: pd.DataFrame,
     months: Months,
     probabilities: Floats,

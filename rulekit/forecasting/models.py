@@ -54,7 +54,7 @@ class Pairs:
         return text
 
 
-class Question:
+class ForecastTask:
     """Who may be forecast, from which variables, and into which classes."""
 
     def __init__(self, cohort: Cohort, settings: Settings) -> None:
@@ -96,7 +96,7 @@ class Question:
 class Forecaster:
     """A fitted model, and the training table that it saw before any resampling."""
 
-    question: Question
+    question: ForecastTask
     names: list[str]
     summarised: list[str]
     X: pd.DataFrame
@@ -147,7 +147,7 @@ class Forecaster:
 class Learner:
     """Screens variables and fits models on the visits of some people, and of nobody else."""
 
-    def __init__(self, question: Question, people: pd.Index) -> None:
+    def __init__(self, question: ForecastTask, people: pd.Index) -> None:
         self.question, self.people, self.pairs = question, people, question.pairs(people)
         rows = self.pairs.rows
         counts = {k: rows.index[rows["outcome"] == k].nunique() for k in question.classes}
@@ -160,7 +160,7 @@ class Learner:
     @classmethod
     def held_out(cls, cohort: Cohort, settings: Settings) -> tuple[Self, Pairs]:
         """Return a learner on the study's training people, and its test people's pairs."""
-        question = Question(cohort, settings)
+        question = ForecastTask(cohort, settings)
         roster = question.template.roster
         tested = held_out_people(roster, settings.split, settings.test_share, settings.seed)
         is_tested = question.people.isin(tested)

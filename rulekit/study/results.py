@@ -20,7 +20,7 @@ from rulekit.study.steps.cross_validation import CrossValidation
 from rulekit.study.steps.rules import MeasuredRule, MethodResult
 from rulekit.study.steps.selection import Selection
 from rulekit.study.steps.validation import Validation
-from rulekit.study.summaries import Summary
+from rulekit.study.summaries import SummaryTable
 from rulekit.study.table import Table
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class Result:
     settings: Settings = field(repr=False)
     data: CohortOverview
     external_data: CohortOverview | None = None
-    summaries: tuple[Summary, ...] = ()
+    summaries: tuple[SummaryTable, ...] = ()
     skipped: tuple[str, ...] = ()
     tasks: tuple[TaskResult, ...] = field(metadata=OMITTED, repr=False)
 

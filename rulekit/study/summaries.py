@@ -32,7 +32,7 @@ class SummaryRow:
 
 
 @dataclass(frozen=True)
-class Summary:
+class SummaryTable:
     title: str
     features: str
     rows: tuple[SummaryRow, ...]
@@ -43,14 +43,14 @@ def summarise(
     results: Sequence[TaskResult],
     data: CohortOverview,
     external: CohortOverview | None,
-) -> tuple[Summary, ...]:
+) -> tuple[SummaryTable, ...]:
     """Return each table that has rows."""
     summaries = []
     for table in wanted:
         scored = external if table.external else data
         comparable = scored is not None and not scored.synthetic and scored.name == table.cohort
         rows = tuple(row for result in results for row in _rows(table, result, comparable))
-        summaries.append(Summary(table.title, table.features, rows))
+        summaries.append(SummaryTable(table.title, table.features, rows))
     return tuple(summary for summary in summaries if summary.rows)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from rulekit.report.blocks import Blocks, Text
 from rulekit.report.format import other_name
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.summaries import Summary, SummaryRow
+from rulekit.study.summaries import SummaryRow, SummaryTable
 from rulekit.study.table import Cell, Table, written
 from rulekit.study.tables.leading import headline
 from rulekit.study.tables.names import cohort_name, model_name
@@ -53,7 +53,7 @@ def _question(answer: TaskResult, is_validated: bool) -> dict[str, Cell]:
     return row
 
 
-def _summary_table(name: str, summary: Summary, cohort: str) -> Table:
+def _summary_table(name: str, summary: SummaryTable, cohort: str) -> Table:
     is_quoted = any(row.published for row in summary.rows)
     rows: list[dict[str, Cell]] = []
     for previous, row in zip([None, *summary.rows], summary.rows, strict=False):

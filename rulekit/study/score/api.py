@@ -10,7 +10,7 @@ from rulekit.study.config import NO_EXTERNAL
 from rulekit.study.fitted import make_task
 from rulekit.study.overview import TaskOverview, repeat_notes
 from rulekit.study.results import Result, TaskResult
-from rulekit.study.score.frozen import Published
+from rulekit.study.score.frozen import ComparedCard
 from rulekit.study.score.question import name_of
 from rulekit.study.score.study import CohortTask, study_card
 from rulekit.study.score.tiers import tiers
@@ -54,7 +54,9 @@ def score(
     asked = settings.model_copy(update={"horizon": task.horizon})
     home = CohortTask(name_of(cohort), task)
     away = home.asked_of(external, asked) if external else None
-    published = [Published(name, saved, cohort, external, asked) for name, saved in scores.items()]
+    published = [
+        ComparedCard(name, saved, cohort, external, asked) for name, saved in scores.items()
+    ]
     card = study_card(home, away, asked, published)
     if settings.tiers:
         card = replace(card, tiers=tiers(cohort, task, asked))

@@ -16,7 +16,7 @@ from rulekit.evaluate.survival import risks
 from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, dropout_strata
 from rulekit.evaluate.survival.discrimination import auc, concordance
 from rulekit.evaluate.survival.influence import Statistic
-from rulekit.study.score.refitting import Predictions
+from rulekit.study.score.refitting import ModelRisks
 from rulekit.study.score.result import MEASURES, Assessment, AtTime, Benefit, CardSubgroup, Gain
 from rulekit.study.score.subjects import Subjects
 
@@ -34,14 +34,14 @@ class Assessor:
     people were followed to. Dropout is allowed to depend on the card's risk.
     """
 
-    def __init__(self, people: Subjects, times: tuple[float, ...], card: Predictions) -> None:
+    def __init__(self, people: Subjects, times: tuple[float, ...], card: ModelRisks) -> None:
         self.people, self.times, self.card = people, times, card
         self.fates = {t: people.fates(t, self._strata(t)) for t in times if people.reaches(t)}
 
     def take(self, rows: Flags) -> "Assessor":
         return Assessor(self.people.take(rows), self.times, self.card.take(rows))
 
-    def assess(self, model: Predictions | None = None, *, curves: bool = True) -> Assessment:
+    def assess(self, model: ModelRisks | None = None, *, curves: bool = True) -> Assessment:
         """Return the measures of the card, or those of another ``model`` with the card's gain.
 
         Another model's ``curves`` are drawn at the horizon only.
@@ -68,7 +68,7 @@ class Assessor:
         )
         return Assessment(len(self.people), self.people.events, estimates[CONCORDANCE], by_time)
 
-    def statistics(self, model: Predictions | None) -> dict[Key, Statistic]:
+    def statistics(self, model: ModelRisks | None) -> dict[Key, Statistic]:
         """Return each measure, averaged over the repeats."""
         return self._of_card if model is None else self._averaged(model)
 
@@ -103,7 +103,7 @@ class Assessor:
         score = self.card.scores[0] if np.isnan(risk).any() else risk
         return dropout_strata(score, time, self.people.years, self.people.status)
 
-    def _averaged(self, model: Predictions) -> dict[Key, Statistic]:
+    def _averaged(self, model: ModelRisks) -> dict[Key, Statistic]:
         folds = [None] * len(model.scores) if model.folds is None else model.folds
         each = [
             self._once(*repeat) for repeat in zip(model.scores, model.risks, folds, strict=True)
@@ -131,7 +131,7 @@ class Assessor:
         )
         return statistics
 
-    def _with_curves(self, measured: AtTime, model: Predictions) -> AtTime:
+    def _with_curves(self, measured: AtTime, model: ModelRisks) -> AtTime:
         """Add the curves of the first repeat: averaged risks would be those of a better model."""
         time, people = measured.years, self.people
         risk, fates = model.risks[0, :, self.times.index(time)], self.fates[time]

@@ -33,7 +33,7 @@ from rulekit.study.score.refitting import (
     CARD,
     Fitted,
     Modeller,
-    Predictions,
+    ModelRisks,
     Resampling,
     card_risks,
     refit_risks,
@@ -113,7 +113,7 @@ def _measured(
     measured = people.take(scored)
     check_scored(measured)
     times = tuple(sorted({people.horizon, *(() if people.years is None else card.times)}))
-    predictions = {CARD: Predictions.once(*card_risks(card, people.X, times))}
+    predictions = {CARD: ModelRisks.once(*card_risks(card, people.X, times))}
     with threadpool_limits(1):
         if measured.has_enough and not people.known.empty:
             known = Modeller(people, times, 0, comparators=tuple(people.known))
@@ -187,7 +187,7 @@ def _early(people: Subjects) -> Subjects:
 
 
 @dataclass(frozen=True, eq=False)
-class Published:
+class ComparedCard:
     """A frozen score, and the cohorts in which the card is studied."""
 
     name: str
@@ -222,7 +222,7 @@ class Published:
             Path(self.name).stem, str(about["name"]), **places, is_compared=True, notes=tuple(notes)
         )
 
-    def _predictions(self, cohort: Cohort, trial: Trial) -> Predictions:
+    def _predictions(self, cohort: Cohort, trial: Trial) -> ModelRisks:
         """Score the trial's rows, with NaN outside the score's population or if withheld."""
         settings, saved = self.settings, with_substitutes(self.saved, self.settings)
         if not isinstance(saved.model, ScoreCard) or not saved.model.items:
@@ -237,7 +237,7 @@ class Published:
             within = settings.model_copy(update={"where": (*settings.where, *criteria)})
             covered &= X.index.isin(task_on(cohort, card.variables, within).outcome.people)
         totals, risks = card_risks(card, X, trial.times)
-        return Predictions.once(np.where(covered, totals, np.nan), risks)
+        return ModelRisks.once(np.where(covered, totals, np.nan), risks)
 
 
 def _for_question(card: ScoreCard, saved: SavedRules, task: Task) -> ScoreCard:

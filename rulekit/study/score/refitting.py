@@ -15,7 +15,13 @@ from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence
 from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.score.survival import RuleScoreSurvival
-from rulekit.study.score.regression import Column, columns_of, encoded, regression_risks, slope_on
+from rulekit.study.score.regression import (
+    Regressor,
+    columns_of,
+    encoded,
+    regression_risks,
+    slope_on,
+)
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.settings import Settings
 
@@ -28,7 +34,7 @@ TITLES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
+class ModelRisks:
     """One model's predictions, once for each repeat of a cross-validation.
 
     Attributes:
@@ -42,12 +48,12 @@ class Predictions:
     folds: Codes | None = None
 
     @classmethod
-    def once(cls, scores: Floats, risks: Floats) -> "Predictions":
+    def once(cls, scores: Floats, risks: Floats) -> "ModelRisks":
         return cls(scores[None], risks[None])
 
-    def take(self, rows: Flags) -> "Predictions":
+    def take(self, rows: Flags) -> "ModelRisks":
         folds = None if self.folds is None else self.folds[:, rows]
-        return Predictions(self.scores[:, rows], self.risks[:, rows], folds)
+        return ModelRisks(self.scores[:, rows], self.risks[:, rows], folds)
 
 
 Fitted = tuple[ScoreCard | None, dict[str, tuple[Floats, Floats]]]
@@ -86,11 +92,11 @@ class Modeller:
         designs = self._design[~left_out], self._design[left_out]
         return card, self._predict(card, train, test, *designs)
 
-    def applied(self, card: ScoreCard, others: Subjects) -> dict[str, Predictions]:
+    def applied(self, card: ScoreCard, others: Subjects) -> dict[str, ModelRisks]:
         """Return the predictions for another cohort of the final card, and of its comparators."""
         new = encoded(others.X, self._columns)
         each = self._predict(card, self.people, others, self._design, new)
-        return {name: Predictions.once(*pair) for name, pair in each.items()}
+        return {name: ModelRisks.once(*pair) for name, pair in each.items()}
 
     def _predict(
         self, card: ScoreCard | None, train: Subjects, test: Subjects, design: Floats, new: Floats
@@ -126,7 +132,7 @@ class Modeller:
         }
 
     @cached_property
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[Regressor]:
         return columns_of(self.people.X) if REGRESSION in self.comparators else []
 
     @cached_property
@@ -159,7 +165,7 @@ def risks_of(card: ScoreCard, totals: Floats, times: Sequence[float]) -> Floats:
 
 def left_out_in_turn(
     without: Callable[[Flags], Fitted], folds: Codes, n_jobs: int, description: str
-) -> tuple[dict[str, Predictions], list[ScoreCard]]:
+) -> tuple[dict[str, ModelRisks], list[ScoreCard]]:
     """Return each model's predictions for rows that it never saw, and the cards that were fitted.
 
     ``folds`` is (repeats, rows).
@@ -167,7 +173,7 @@ def left_out_in_turn(
     parts = [(repeat, row == fold) for repeat, row in enumerate(folds) for fold in np.unique(row)]
     parallel = Parallel(n_jobs, require="sharedmem", return_as="generator")
     fits = track(parallel(delayed(without)(rows) for _, rows in parts), description, len(parts))
-    predictions: dict[str, Predictions] = {}
+    predictions: dict[str, ModelRisks] = {}
     cards = []
     for (card, predicted), (repeat, rows) in zip(fits, parts, strict=True):
         if card is not None:
@@ -175,7 +181,7 @@ def left_out_in_turn(
         for name, (scores, risks) in predicted.items():
             if name not in predictions:
                 blank = np.empty(folds.shape), np.empty((*folds.shape, risks.shape[1]))
-                predictions[name] = Predictions(*blank, folds)
+                predictions[name] = ModelRisks(*blank, folds)
             predictions[name].scores[repeat, rows] = scores
             predictions[name].risks[repeat, rows] = risks
     return predictions, cards
@@ -199,7 +205,7 @@ class Resampling:
 
     def cross_validate(
         self, without: Callable[[Flags], Fitted], people: Subjects, description: str
-    ) -> tuple[dict[str, Predictions], list[ScoreCard]]:
+    ) -> tuple[dict[str, ModelRisks], list[ScoreCard]]:
         seeds = (self.seed + (repeat << 32) for repeat in range(self.n_repeats(people)))
         folds = np.array([people.folds(self.n_folds, seed) for seed in seeds])
         return left_out_in_turn(without, folds, self.n_jobs, description)

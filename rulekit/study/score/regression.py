@@ -18,7 +18,7 @@ _COLUMNS_PER_UNIT_OF_RIDGE = 4  # so that the prior on the linear predictor stay
 
 
 @dataclass(frozen=True)
-class Column:
+class Regressor:
     """A number, or one ``level`` of a category against its commonest, the ``reference``."""
 
     variable: str
@@ -26,21 +26,21 @@ class Column:
     reference: Level | None = None
 
 
-def columns_of(X: pd.DataFrame) -> list[Column]:
+def columns_of(X: pd.DataFrame) -> list[Regressor]:
     columns = []
     for name, values in X.items():
         if not isinstance(values.dtype, pd.CategoricalDtype):
-            columns.append(Column(str(name)))
+            columns.append(Regressor(str(name)))
             continue
         counts = values.value_counts(sort=False)
         reference = counts.idxmax() if counts.any() else None
         columns += [
-            Column(str(name), x, reference) for x in counts.index[counts > 0] if x != reference
+            Regressor(str(name), x, reference) for x in counts.index[counts > 0] if x != reference
         ]
     return columns
 
 
-def encoded(X: pd.DataFrame, columns: Sequence[Column]) -> Floats:
+def encoded(X: pd.DataFrame, columns: Sequence[Regressor]) -> Floats:
     """Return (rows, columns), with NaN for missing."""
     matrix = np.empty((len(X), len(columns)))
     for place, column in enumerate(columns):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from rulekit.cohort.codebook import Codebook
 from rulekit.evaluate.calibration import RiskBin
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.incidence import Incidence
+from rulekit.evaluate.incidence import IncidenceCurve
 from rulekit.evaluate.survival.pooling import Pooled
 from rulekit.evaluate.survival.sample_size import SampleSize
 from rulekit.rules.card import ScoreCard
@@ -152,7 +152,7 @@ class RiskGroup:
     specificity: Estimate | None = None
     with_onsets_before_death: float | None = None
     with_iller_dropouts: float | None = None
-    incidence: Incidence | None = None
+    incidence: IncidenceCurve | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.sample_size import SampleSize, riley
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.spans import spans_of
-from rulekit.study.score.frozen import Published
+from rulekit.study.score.frozen import ComparedCard
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
 from rulekit.study.score.question import (
     check_enough,
@@ -70,7 +70,7 @@ def study_card(
     home: CohortTask,
     external: CohortTask | None,
     settings: Settings,
-    published: Sequence[Published] = (),
+    published: Sequence[ComparedCard] = (),
 ) -> CardResult:
     """Return the card of one task. With an ``external`` one, it uses variables that both hold."""
     task, resampling = home.task, Resampling.of(settings)

@@ -11,7 +11,7 @@ from rulekit.evaluate.survival.censoring import Codes, Flags
 from rulekit.evaluate.survival.influence import Statistic
 from rulekit.evaluate.survival.pooling import FEWEST_CENTRES, Pooled, pool, stacked
 from rulekit.study.score.assessing import CONCORDANCE, Assessor
-from rulekit.study.score.refitting import CARD, TITLES, Predictions
+from rulekit.study.score.refitting import CARD, TITLES, ModelRisks
 from rulekit.study.score.result import Assessment, BetweenCentres, Centre, Gain, ModelEvidence
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.tables.names import model_name
@@ -29,7 +29,7 @@ class Trial:
     people: Subjects
     times: tuple[float, ...]
     scored: Flags
-    predictions: Mapping[str, Predictions]
+    predictions: Mapping[str, ModelRisks]
     centre: Codes | None = None
 
     def assessor(self, rows: Flags | None = None) -> Assessor:
@@ -44,7 +44,7 @@ class Trial:
             for name, predictions in self.predictions.items()
         }
 
-    def assess_other(self, model: Predictions) -> Assessment | None:
+    def assess_other(self, model: ModelRisks) -> Assessment | None:
         """Measure a model beside the card, on the people whom both score, if they are enough."""
         rows = self.scored & np.isfinite(model.scores[0])
         if not self.people.on([]).take(rows).has_enough:
@@ -102,7 +102,7 @@ class Centres:
         self.members = [numbers == number for number in np.unique(numbers)]
         self.assessors = [whole.take(rows) for rows in self.members]
 
-    def assess(self, model: Predictions | None = None) -> BetweenCentres:
+    def assess(self, model: ModelRisks | None = None) -> BetweenCentres:
         """Pool the measures of another model or, by default, of the card."""
         each = [
             assessor.statistics(model and model.take(rows))

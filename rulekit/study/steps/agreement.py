@@ -16,7 +16,7 @@ from rulekit.explain.agreement import (
     sample_people,
 )
 from rulekit.explain.attributions import Attributions
-from rulekit.explain.binned import VariableSummary, binned_summary
+from rulekit.explain.binned import BinnedAttributions, binned_summary
 from rulekit.explain.local import lime_values
 from rulekit.explain.packages import package_lime, package_shap
 from rulekit.explain.shapley import shap_values
@@ -44,7 +44,7 @@ class Agreement:
     explainer: str
     n_people: int
     common_score: Score | None
-    shap_summary: tuple[VariableSummary, ...]
+    shap_summary: tuple[BinnedAttributions, ...]
     shap_scale: str
     lime_importance: dict[str, float]
     lime_fit: float | None

@@ -13,7 +13,7 @@ from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
 from rulekit.evaluate.incidence import (
     HALF_YEARS,
-    Incidence,
+    IncidenceCurve,
     TrialPlan,
     cumulative_incidence,
     plan_trial,
@@ -48,8 +48,8 @@ class Prognosis:
     ``competing`` names what forestalls the event, and is None if the cohort records nothing.
     """
 
-    covered: Incidence
-    not_covered: Incidence
+    covered: IncidenceCurve
+    not_covered: IncidenceCurve
     trial: TrialPlan
     event: str
     competing: str | None
@@ -61,7 +61,7 @@ def prognosis(rule: Rule, task: Task, trial: TrialSettings) -> Prognosis | None:
         return None
     times, truth, horizon = task.follow_up.times, rule.truth(task.follow_up.X), task.horizon
 
-    def curve(rows: NDArray[np.bool_]) -> Incidence:
+    def curve(rows: NDArray[np.bool_]) -> IncidenceCurve:
         grid = sorted({*HALF_YEARS, horizon})
         return cumulative_incidence(times.years[rows], times.status[rows], grid=grid)
 
