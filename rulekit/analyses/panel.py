@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from rulekit._text import percent
 from rulekit.analyses import _shared as shared
 from rulekit.cohort.cohort import Cohort
+from rulekit.evaluate.estimate import CHANCE
 from rulekit.evaluate.measures import Measures, measures_for
 from rulekit.explain.peers import deviations
 from rulekit.explain.sentences import answers
@@ -74,8 +75,8 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     sound = []
     for title, model, _ in panel:
         score = measures.performance(probabilities(model, measures.task))
-        accuracy, least_auc = score.accuracy or 0, score.estimate("auc").low or 0
-        if accuracy > (guessing.accuracy or 0) and least_auc > 0.5:
+        accuracy = score.accuracy or 0
+        if accuracy > (guessing.accuracy or 0) and score.estimate("auc").is_above(CHANCE):
             sound.append((accuracy, title, model))
     agreeing = [
         each for each in sound if shared.predicted(each[-1], person, train.classes) == label

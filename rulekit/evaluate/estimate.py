@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from rulekit.evaluate.sample import Sample
 
 Z_95 = 1.959963984540054
+CHANCE = 0.5
+"""The AUC or concordance of a model that knows nothing."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,20 @@ class Estimate:
     @property
     def interval(self) -> tuple[float, float] | None:
         return None if self.low is None or self.high is None else (self.low, self.high)
+
+    def is_above(self, bar: float) -> bool:
+        """Whether the whole interval lies above ``bar``."""
+        return self.low is not None and self.low > bar
+
+    def is_below(self, bar: float) -> bool:
+        return self.high is not None and self.high < bar
+
+    def is_off(self, right: float, tolerated: float) -> bool:
+        """Whether it misses ``right`` beyond chance, by a ratio past ``tolerated`` either way."""
+        if self.value is None or self.interval is None:
+            return False
+        low, high = self.interval
+        return not (low <= right <= high or tolerated <= self.value / right <= 1 / tolerated)
 
 
 @dataclass(frozen=True)

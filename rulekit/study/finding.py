@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rulekit._text import in_series, plural
-from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.estimate import CHANCE, Estimate
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT
 from rulekit.rules.registry import WRITTEN
 from rulekit.study.score.verdict import RATIO_TOLERATED, SLOPE_TOLERATED
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rulekit.study.steps.rules import MeasuredRule
 
 LEAST_STABILITY = 0.2
-_SIGNIFICANCE, _CHANCE = 0.05, 0.5
+_SIGNIFICANCE = 0.05
 _VERDICTS = {
     "replicated": "replicated",
     "weaker": "held more weakly",
@@ -107,10 +107,10 @@ def _performance(result: Result, answer: TaskResult) -> Iterator[str]:
     )
     if all(_auc(score).value is None for score in scores):
         yield f"The AUC could not be measured in {people}, who lack one of the classes."
-    elif not any(_is_above(_auc(score), _CHANCE) for score in scores):
+    elif not any(_auc(score).is_above(CHANCE) for score in scores):
         yield f"Nothing was found that clearly beats chance: {figures}."
     else:
-        chance = "" if _is_above(_auc(lead), _CHANCE) else ", which does not clearly beat chance"
+        chance = "" if _auc(lead).is_above(CHANCE) else ", which does not clearly beat chance"
         yield f"{figures[0].upper()}{figures[1:]}{chance}."
         if gain := _gain(lead, answer.baselines):
             yield f"That is {gain}."
@@ -125,8 +125,8 @@ def _gain(score: Score, baselines: Sequence[Score]) -> str:
     if all(baseline.model == "majority" for baseline in baselines):
         return ""
     gain, over = score.gain.auc, score.gain.auc_over
-    verdict = "better than" if _is_above(gain, 0) else "not clearly different from"
-    if gain.high is not None and gain.high < 0:
+    verdict = "better than" if gain.is_above(0) else "not clearly different from"
+    if gain.is_below(0):
         verdict = "worse than"
     theirs = next(baseline.performance.auc for baseline in baselines if baseline.model == over)
     return (
@@ -156,7 +156,7 @@ def _elsewhere(result: Result, answer: TaskResult) -> Iterator[str]:
     other = cohort_name(result.external_data)
     if (score := leading_external(answer)) and score.performance.auc is not None:
         gain = _gain(score, validation.baselines)
-        if not _is_above(_auc(score), _CHANCE):
+        if not _auc(score).is_above(CHANCE):
             gain = "which does not clearly beat chance"
         people = measured_people(score, validation.task)
         yield (
@@ -195,10 +195,10 @@ def _cautions(result: Result, answer: TaskResult) -> Iterator[str]:
         )
     elif (score := leading_external(answer)) and result.external_data:
         fit, fault = score.calibration, ""
-        if fit.predicted and _is_off(fit.observed, fit.predicted, RATIO_TOLERATED):
+        if fit.predicted and fit.observed.is_off(fit.predicted, RATIO_TOLERATED):
             predicted, seen = written(fit.predicted, ".0%"), written(fit.observed, ".0%")
             fault = f"{predicted} {fit.label} was predicted and {seen} seen"
-        elif _is_off(fit.slope, 1, SLOPE_TOLERATED):
+        elif fit.slope.is_off(1, SLOPE_TOLERATED):
             fault = f"the calibration slope is {written(fit.slope)}, where 1 is right"
         if fault:
             yield (
@@ -246,24 +246,12 @@ def _across_tasks(result: Result) -> Iterator[str]:
 
 def _beaten(gains: Sequence[Estimate | None], cohort: CohortOverview) -> str:
     measured = [gain for gain in gains if gain and gain.interval]
-    beaten = sum(_is_above(gain, 0) for gain in measured)
+    beaten = sum(gain.is_above(0) for gain in measured)
     questions = plural(len(measured), "question")
-    worse = sum(gain.high is not None and gain.high < 0 for gain in measured)
+    worse = sum(gain.is_below(0) for gain in measured)
     text = f"in {beaten or 'none'} of {questions} measured in {cohort_name(cohort)}"
     return f"{text} (clearly worse in {worse})" if worse else text
 
 
 def _auc(score: Score) -> Estimate:
     return score.performance.estimate("auc")
-
-
-def _is_above(estimate: Estimate, value: float) -> bool:
-    return estimate.low is not None and estimate.low > value
-
-
-def _is_off(seen: Estimate, right: float, tolerated: float) -> bool:
-    """Whether a figure is wrong beyond chance, and by a ratio that matters."""
-    if seen.value is None or seen.interval is None:
-        return False
-    low, high = seen.interval
-    return not (low <= right <= high or tolerated <= seen.value / right <= 1 / tolerated)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from rulekit._text import in_series
+from rulekit.evaluate.estimate import CHANCE
 from rulekit.evaluate.measures import Score
 from rulekit.report.blocks import Blocks, Figure
 from rulekit.report.figures import curves
@@ -16,7 +17,7 @@ from rulekit.study.tables.names import model_name, model_phrase, unit
 
 _FEATURES = {"all": "all variables", "common": "agreed variables", "without_cdr": "without the CDR"}
 _RATES = {"sensitivity": "sensitivity", "specificity": "specificity", "PPV": "ppv", "NPV": "npv"}
-_MOST_CURVES, _CHANCE = 4, 0.5
+_MOST_CURVES = 4
 
 
 def score_name(score: Score) -> str:
@@ -49,7 +50,7 @@ class Scoreboard:
     @property
     def varying(self) -> list[Score]:
         """The baselines that tell people apart at all."""
-        return [score for score in self.baselines if score.performance.auc != _CHANCE]
+        return [score for score in self.baselines if score.performance.auc != CHANCE]
 
     def blocks(self, level: Prominence, curves_level: Prominence = "main") -> Blocks:
         if not self.models:

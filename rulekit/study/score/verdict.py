@@ -6,7 +6,7 @@ from typing import Any
 
 from rulekit._text import percent, plural
 from rulekit.evaluate.baselines import BASELINE_TITLES
-from rulekit.evaluate.estimate import Estimate
+from rulekit.evaluate.estimate import CHANCE, Estimate
 from rulekit.evaluate.sample import FEWEST
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence
 from rulekit.study.table import written
@@ -15,7 +15,6 @@ from rulekit.task.question import in_years
 NOTHING, INTERNAL_ONLY = "nothing found", "internal only"
 TOO_FEW, FAILED, INCONCLUSIVE = "too few", "failed", "inconclusive"
 WEAKER, MISCALIBRATED, HELD = "weaker", "needs recalibration", "held"
-CHANCE = 0.5
 LARGEST_FALL = 0.05
 """In concordance, between the cohorts."""
 SMALLEST_GAIN = 0.01
@@ -34,7 +33,7 @@ def judged(**fields: Any) -> CardResult:
 
 def verdict(result: CardResult) -> str:
     card, design = result.models[0], result.design
-    if not result.card.items or (card.internal and not _above(card.internal.concordance, CHANCE)):
+    if not result.card.items or (card.internal and not card.internal.concordance.is_above(CHANCE)):
         return NOTHING
     if (external := card.external) is None:
         return INTERNAL_ONLY
@@ -79,31 +78,20 @@ def _figure(result: CardResult, assessment: Assessment | None) -> str:
     return written(assessment.concordance if assessment else None, concordance_format(result))
 
 
-def _above(estimate: Estimate, bar: float) -> bool:
-    return estimate.low is not None and estimate.low > bar
-
-
 def _developed(result: CardResult) -> float | None:
     internal = result.models[0].internal
     return internal.concordance.value if internal else result.design.developed
-
-
-def _is_off(ratio: Estimate, tolerated: float) -> bool:
-    if ratio.value is None or ratio.interval is None:
-        return False
-    low, high = ratio.interval
-    return not (tolerated <= ratio.value <= 1 / tolerated or low <= 1 <= high)
 
 
 def _miscalibration(assessment: Assessment | None, horizon: float) -> str:
     """Return how the risks were wrong, or "" if they were not shown to be."""
     if not (assessment and (at := assessment.at(horizon))):
         return ""
-    if _is_off(ratio := at.observed_expected, RATIO_TOLERATED):
-        direction = "low" if _above(ratio, 1) else "high"
+    if (ratio := at.observed_expected).is_off(1, RATIO_TOLERATED):
+        direction = "low" if ratio.is_above(1) else "high"
         return f"its risks were too {direction}, at observed/expected {written(ratio)}"
-    if _is_off(at.slope, SLOPE_TOLERATED):
-        fault = "too close together" if _above(at.slope, 1) else "too extreme"
+    if at.slope.is_off(1, SLOPE_TOLERATED):
+        fault = "too close together" if at.slope.is_above(1) else "too extreme"
         return f"its risks were {fault}, at calibration slope {written(at.slope)}"
     return ""
 
@@ -176,11 +164,11 @@ def _gains(result: CardResult) -> str:
 
 
 def _against(gain: Estimate) -> str:
-    if gain.interval is None or gain.interval[0] <= 0 <= gain.interval[1]:
+    if not (gain.is_above(0) or gain.is_below(0)):
         return "is not shown to beat"
     if abs(gain.value or 0) < SMALLEST_GAIN:
         return "is about level with"
-    return "beats" if _above(gain, 0) else "trails"
+    return "beats" if gain.is_above(0) else "trails"
 
 
 def _elsewhere(result: CardResult) -> str:
@@ -197,7 +185,7 @@ def _elsewhere(result: CardResult) -> str:
     if fault:
         risks = fault if result.recalibration else f"{fault}: it needs recalibrating"
     elif at and (ratio := at.observed_expected).interval:
-        lean = "low" if ratio.interval[0] > 1 else "high" if ratio.interval[1] < 1 else ""
+        lean = "low" if ratio.is_above(1) else "high" if ratio.is_below(1) else ""
         risks = f"its risks ran a little {lean}, at" if lean else "it had"
         risks += f" observed/expected {written(ratio)}"
     else:
@@ -205,7 +193,7 @@ def _elsewhere(result: CardResult) -> str:
     held = "held" if _developed(result) else "beat chance"
     fell = f"{where}, down from {written(_developed(result))}"
     unclear = f"It cannot be told from chance {where}."
-    if _above(card.external.concordance, CHANCE):
+    if card.external.concordance.is_above(CHANCE):
         unclear = f"It may be weaker {fell}, but that could be chance; {risks}."
     return {
         TOO_FEW: f"There are too few events in {cohort.name} to judge it.",
