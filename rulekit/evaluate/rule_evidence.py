@@ -65,11 +65,6 @@ class RuleEvidence:
         """The rows for which the rule is decided."""
         return self.covered + self.misses + self.rejections
 
-    @property
-    def effect(self) -> Estimate:
-        """The ratio that a verdict reads: above 1 where the rule points to its label."""
-        return self.likelihood_ratio
-
     def json_view(self) -> dict[str, Any]:
         """Return the fields but ``counts``, which has a key of its own beside them."""
         return {name: value for name, value in vars(self).items() if name != "counts"}
@@ -270,11 +265,12 @@ def replication(
     if covered < FEWEST:
         return Replication(external, "too few", f"The rule covers under {FEWEST} external people.")
     # An infinite held-out ratio enters by its corrected value, or one false alarm would beat it.
-    expected = held_out.effect.value if held_out else None
-    return Replication(external, *_ruling(expected, external.effect, external.ratio_is_corrected))
+    expected = held_out.likelihood_ratio.value if held_out else None
+    return Replication(external, *_ruling(expected, external))
 
 
-def _ruling(expected: float | None, effect: Estimate, is_infinite: bool) -> tuple[Verdict, str]:
+def _ruling(expected: float | None, external: RuleEvidence) -> tuple[Verdict, str]:
+    effect, is_infinite = external.likelihood_ratio, external.ratio_is_corrected
     if effect.value is None or effect.low is None or effect.high is None:
         return "too few", "Too few external people were followed to the horizon."
     value, high = (math.inf, math.inf) if is_infinite else (effect.value, effect.high)

@@ -64,7 +64,7 @@ def _rules(task: TaskResult, ax: Axes | None) -> Axes:
     if task.validation:
         groups["external"] = [rule.external_evidence for rule in task.rules]
     rows = {
-        name: [astuple(evidence.effect if evidence else Estimate()) for evidence in group]
+        name: [astuple(evidence.likelihood_ratio if evidence else Estimate()) for evidence in group]
         for name, group in groups.items()
     }
     labels = [f"{rule.rule.label} if {rule.text}" for rule in task.rules]

@@ -75,7 +75,7 @@ def test_a_rule_for_staying_stable_has_the_complementary_rate(large):
     rules = RULE, Rule(RULE.conditions, "stable")
     ill, well = (measures_with(large).rule(rule) for rule in rules)
     assert ill.confidence.value + well.confidence.value == pytest.approx(1)
-    assert ill.effect.value * well.effect.value == pytest.approx(1)
+    assert ill.likelihood_ratio.value * well.likelihood_ratio.value == pytest.approx(1)
 
 
 def test_with_nobody_lost_the_figures_are_those_of_the_plain_table():
@@ -103,7 +103,9 @@ def test_intervals_cover_the_truth_in_groups_of_five_hundred():
 
 def test_a_rule_that_covers_nobody_has_no_rate(large):
     evidence = measures_with(large).rule(Rule((Condition("marker", ">", 5),), "progressed"))
-    assert (evidence.confidence.value, evidence.effect.value, evidence.p_value) == (None,) * 3
+    assert (evidence.confidence.value, evidence.likelihood_ratio.value, evidence.p_value) == (
+        None,
+    ) * 3
     assert (evidence.counts.support, evidence.sensitivity.value) == (0, 0)
 
 
@@ -132,5 +134,10 @@ def test_a_rules_hazard_ratio_is_the_true_one_and_needs_events_on_both_sides():
 
 def test_a_rule_that_covers_everyone_has_a_ratio_of_one_that_is_not_certain(large):
     evidence = measures_with(large).rule(Rule((Condition("marker", ">=", 0),), "progressed"))
-    assert evidence.effect.low < evidence.effect.value == 1 < evidence.effect.high
+    assert (
+        evidence.likelihood_ratio.low
+        < evidence.likelihood_ratio.value
+        == 1
+        < evidence.likelihood_ratio.high
+    )
     assert evidence.hazard_ratio.value is None
