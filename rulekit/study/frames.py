@@ -13,7 +13,7 @@ from rulekit.evaluate.measures import Score
 from rulekit.evaluate.metrics import Performance
 from rulekit.evaluate.rule_evidence import RuleEvidence
 from rulekit.rules.rule import Counts
-from rulekit.study.score import rows as card_rows
+from rulekit.study.score.result import MEASURES
 from rulekit.study.steps.rules import MeasuredRule
 from rulekit.study.table import flattened
 
@@ -81,7 +81,7 @@ def _selection(answer: TaskResult) -> Iterator[Row]:
         }
 
 
-def _scored(answer: TaskResult) -> Iterator[tuple[str, Score]]:
+def _scored(answer: TaskResult) -> Iterator[Score]:
     rule_models = [result.score for result in answer.methods if result.score]
     common = answer.agreement and answer.agreement.common_score
     scores = [*answer.scores, *rule_models, common, answer.without_cdr, *answer.baselines]
@@ -89,12 +89,12 @@ def _scored(answer: TaskResult) -> Iterator[tuple[str, Score]]:
         scores += (*external.scores, *external.rule_scores, *external.baselines)
     if (folds := answer.cross_validation) and answer.headline == "test":
         scores += (*folds.scores, *folds.baselines)
-    return ((score.people, score) for score in scores if score)
+    return filter(None, scores)
 
 
 def _scores(answer: TaskResult) -> Iterator[Row]:
-    for people, score in _scored(answer):
-        row = {"people": people, "model": score.model, "features": score.features}
+    for score in _scored(answer):
+        row = {"people": score.people, "model": score.model, "features": score.features}
         gain, fit = score.gain, score.calibration
         details = flattened({"calibration_slope": fit.slope})
         details |= flattened({"calibration_intercept": fit.intercept})
@@ -104,13 +104,14 @@ def _scores(answer: TaskResult) -> Iterator[Row]:
             details |= {"auc_gain_over": gain.auc_over, **flattened({"auc_gain": gain.auc})}
         yield row | _performance(score.performance) | details
         if score.changed:
-            yield row | {"people": f"{people}, diagnosis changed"} | _performance(score.changed)
+            changed = f"{score.people}, diagnosis changed"
+            yield row | {"people": changed} | _performance(score.changed)
 
 
 def _subgroups(answer: TaskResult) -> Iterator[Row]:
-    for people, score in _scored(answer):
+    for score in _scored(answer):
         for group in score.subgroups:
-            row = {"people": people, "model": score.model, "grouping": group.grouping}
+            row = {"people": score.people, "model": score.model, "grouping": group.grouping}
             figures = _performance(group.performance) if group.performance else {}
             yield row | {"level": group.level, "n": group.n} | figures
 
@@ -174,24 +175,40 @@ def _shift(answer: TaskResult) -> Iterator[Row]:
         }
 
 
+def _card(answer: TaskResult) -> Iterator[Row]:
+    for item in answer.card.card.items if answer.card else ():
+        named = {"variable": item.variable, "label": item.label}
+        yield from (named | {"band": band.text, "points": band.points} for band in item.bands)
+
+
+def _card_models(answer: TaskResult) -> Iterator[Row]:
+    for model in answer.card.models if answer.card else ():
+        for people in ("internal", "centres", "external"):
+            assessed = getattr(model, people)
+            for at in assessed.by_time if assessed else ():
+                yield flattened(
+                    {"model": model.model, "people": people, "n": assessed.n}
+                    | {"events": assessed.events, "concordance": assessed.concordance}
+                    | {"years": at.years, **{name: getattr(at, name) for name in MEASURES}}
+                )
+
+
 def _named(rule: MeasuredRule) -> Row:
     return {"method": rule.method, "number": rule.number, "rule": rule.text}
 
 
 def _rule_figures(people: str, counts: Counts | None, evidence: RuleEvidence | None) -> Row:
     row = asdict(counts) if counts else {}
-    for name in _RULE_ESTIMATES if evidence else ():
-        row |= flattened({name: getattr(evidence, name)})
+    if evidence:
+        row |= flattened({name: getattr(evidence, name) for name in _RULE_ESTIMATES})
     if evidence and evidence.hazard_ratio:
         row |= flattened({"hazard_ratio": evidence.hazard_ratio})
     return {f"{people}_{name}": value for name, value in row.items()}
 
 
 def _performance(performance: Performance) -> Row:
-    row: Row = {"n": performance.n}
-    for name in performance.intervals:
-        row |= flattened({name: performance.estimate(name)})
-    return row
+    figures = {name: performance.estimate(name) for name in performance.intervals}
+    return flattened({"n": performance.n, **figures})
 
 
 _TABLES: dict[str, Callable[[TaskResult], Iterable[Row]]] = {
@@ -204,7 +221,7 @@ _TABLES: dict[str, Callable[[TaskResult], Iterable[Row]]] = {
     "trials": _trials,
     "agreement": _agreement,
     "shift": _shift,
-    "card": lambda answer: card_rows.band_rows(answer.card) if answer.card else (),
-    "card_risks": lambda answer: card_rows.risk_rows(answer.card) if answer.card else (),
-    "card_models": lambda answer: card_rows.model_rows(answer.card) if answer.card else (),
+    "card": _card,
+    "card_risks": lambda answer: map(vars, answer.card.card.risks) if answer.card else (),
+    "card_models": _card_models,
 }
