@@ -16,7 +16,6 @@ from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecti
 from rulekit.study.optional import run_parts
 from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
 from rulekit.study.results import TaskResult
-from rulekit.study.score.question import name_of
 from rulekit.study.score.study import card_in_run
 from rulekit.study.settings import Settings
 from rulekit.study.steps.agreement import cross_check
@@ -25,6 +24,7 @@ from rulekit.study.steps.rules import learn_rules, rule_variables
 from rulekit.study.steps.scoring import compare, score_classifiers, score_without_cdr
 from rulekit.study.steps.selection import Selected
 from rulekit.study.steps.validation import replicate, validate_analysis
+from rulekit.study.tables.names import cohort_name
 from rulekit.task.predictors import absent
 from rulekit.task.subsets import find_subset
 from rulekit.task.task import Task
@@ -76,7 +76,7 @@ class Job:
         task = make_task(cohort, settings)
         return cls(
             settings,
-            name_of(cohort),
+            cohort_name(cohort),
             task,
             selecting_task(cohort, task, settings),
             TaskOverview.of(task, cohort),

@@ -11,11 +11,11 @@ from rulekit.study.fitted import make_task
 from rulekit.study.overview import TaskOverview, repeat_notes
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.frozen import ComparedCard
-from rulekit.study.score.question import name_of
 from rulekit.study.score.study import CohortTask, study_card
 from rulekit.study.score.tiers import tiers
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import Validation, external_notes, shift_between
+from rulekit.study.tables.names import cohort_name
 
 
 def score(
@@ -52,7 +52,7 @@ def score(
         raise inputs.no_external(cohort)
     task = make_task(cohort, settings)
     asked = settings.model_copy(update={"horizon": task.horizon})
-    home = CohortTask(name_of(cohort), task)
+    home = CohortTask(cohort_name(cohort), task)
     away = home.asked_of(external, asked) if external else None
     published = [
         ComparedCard(name, saved, cohort, external, asked) for name, saved in scores.items()

@@ -22,13 +22,7 @@ from rulekit.study.applying import as_learned, in_own_words, require_variables, 
 from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
-from rulekit.study.score.question import (
-    check_enough,
-    check_question,
-    check_scored,
-    design_of,
-    name_of,
-)
+from rulekit.study.score.question import check_enough, check_question, check_scored, design_of
 from rulekit.study.score.refitting import (
     CARD,
     Fitted,
@@ -53,6 +47,7 @@ from rulekit.study.steps.validation import (
     replicate,
     task_on,
 )
+from rulekit.study.tables.names import cohort_name
 from rulekit.task.outcome import CENSORED, EVENT
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task
@@ -84,7 +79,7 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
     card = _for_question(card, saved, task)
     if isinstance(card.risk, Incidence) and not settings.recalibrate:
         card.risk_of([0], task.horizon)  # refuses a horizon that the card does not reach
-    measured = _measured(saved, card, task, name_of(cohort), settings)
+    measured = _measured(saved, card, task, cohort_name(cohort), settings)
     overview = TaskOverview.of(task, cohort).describing(task, card.variables)
     validation = Validation(overview, {"selected": ()}, external_notes(cohort, task, (), ()))
 
@@ -203,16 +198,15 @@ class ComparedCard:
         for cohort, names in ((self.home, ("internal", "centres")), (self.external, ("external",))):
             if cohort is None:
                 continue
+            where = cohort_name(cohort)
             try:
                 predictions = self._predictions(cohort, trials[names[0]])
             except InputError as reason:
-                notes.append(f"Not measured in {name_of(cohort)}. {reason}")
+                notes.append(f"Not measured in {where}. {reason}")
                 continue
             places |= {n: trials[n].assess_other(predictions) for n in names if n in trials}
             if places[names[0]] is None:
-                notes.append(
-                    f"Too few people in {name_of(cohort)} are in its population, with all items."
-                )
+                notes.append(f"Too few people in {where} are in its population, with all items.")
         if about.get("digest") == self.home.digest:
             notes.append(FLATTERED)
         if population := self.saved.population:

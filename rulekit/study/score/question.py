@@ -3,20 +3,13 @@
 from collections.abc import Sequence
 
 from rulekit._text import percent
-from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData, unknown_name
 from rulekit.evaluate.sample import FEWEST
-from rulekit.study.overview import CohortOverview
 from rulekit.study.score.refitting import Resampling
 from rulekit.study.score.result import CardDesign
 from rulekit.study.score.subjects import Subjects
-from rulekit.study.tables.names import cohort_name
 from rulekit.task.outcome import EVENT, TimeToEvent
 from rulekit.task.task import Task
-
-
-def name_of(cohort: Cohort) -> str:
-    return cohort_name(CohortOverview.of(cohort))
 
 
 def check_question(task: Task) -> None:

@@ -22,7 +22,6 @@ from rulekit.study.score.question import (
     check_scored,
     design_of,
     kept_variables,
-    name_of,
     unusable,
 )
 from rulekit.study.score.refitting import (
@@ -39,6 +38,7 @@ from rulekit.study.score.trials import Trial, centre_numbers, model_evidence
 from rulekit.study.score.verdict import judged
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import external_task
+from rulekit.study.tables.names import cohort_name
 from rulekit.task.task import Task
 
 
@@ -54,7 +54,7 @@ class CohortTask:
         task, settings = self.task, settings.model_copy(update={"horizon": self.task.horizon})
         spans = spans_of((task.follow_up or task).X, task.codebook)
         other = external_task(external, task.codebook, task.classes, settings, spans)
-        return CohortTask(name_of(external), other)
+        return CohortTask(cohort_name(external), other)
 
 
 def card_in_run(task: Task, cohort: str, external: Cohort | None, settings: Settings) -> CardResult:

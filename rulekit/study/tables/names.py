@@ -9,6 +9,7 @@ from rulekit.models.registry import MODELS
 from rulekit.rules.registry import METHODS, WRITTEN
 
 if TYPE_CHECKING:
+    from rulekit.cohort.cohort import Cohort
     from rulekit.evaluate.measures import Score
     from rulekit.study.overview import CohortOverview, TaskOverview
     from rulekit.study.results import Result, TaskResult
@@ -29,7 +30,7 @@ _PHRASES = {
 }
 
 
-def cohort_name(cohort: CohortOverview) -> str:
+def cohort_name(cohort: Cohort | CohortOverview) -> str:
     return f"synthetic {cohort.name}" if cohort.synthetic else cohort.name
 
 
