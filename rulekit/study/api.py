@@ -11,7 +11,6 @@ from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import DEFAULT_METHODS, method_names
 from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study import inputs
-from rulekit.study.config import NO_EXTERNAL
 from rulekit.study.overview import CohortOverview
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.run import Job, Plan, study_task, study_tasks, task_settings
@@ -163,9 +162,7 @@ def run(settings: Settings, cohort: Cohort | None = None, external: Cohort | Non
     """
     methods = method_names(settings.methods or (*DEFAULT_METHODS, "score"))
     cohort = inputs.checked_development(settings, cohort)
-    external = inputs.external_cohort(settings, cohort, external)
-    if external is None and settings.external not in {None, NO_EXTERNAL}:
-        raise inputs.no_external(cohort)
+    external = inputs.optional_external(settings, cohort, external)
     each = task_settings(settings, cohort)
     plan = Plan(classifiers=True, methods=methods, check_rules=True)
     if "score" in methods:

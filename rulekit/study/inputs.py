@@ -87,6 +87,16 @@ def external_cohort(settings: Settings, development: Cohort, given: Cohort | Non
     return external
 
 
+def optional_external(
+    settings: Settings, development: Cohort, given: Cohort | None
+) -> Cohort | None:
+    """As ``external_cohort``, for a study that can do without one unless one was asked for."""
+    external = external_cohort(settings, development, given)
+    if external is None and settings.external not in {None, NO_EXTERNAL}:
+        raise no_external(development)
+    return external
+
+
 def check_pairing(what: str, synthetic: bool, cohort: Cohort) -> None:
     """Refuse to measure something synthetic on real people, or the reverse."""
     if synthetic != cohort.synthetic:

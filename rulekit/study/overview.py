@@ -158,12 +158,13 @@ def counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{n:,} {label}" for label, n in counts.items()) or "nobody"
 
 
-def repeat_notes(task: Task) -> tuple[str, ...]:
-    """Say what is counted, in a task where people have several rows."""
+def task_notes(task: Task) -> tuple[str, ...]:
+    """Return the task's notes and, where people have several rows, one on what is counted."""
     if task.repeated_people is None:
-        return ()
+        return task.notes
     mixed = int((task.y.groupby(level=0).nunique() > 1).sum())
     return (
+        *task.notes,
         f"{task.y.index.nunique():,} people have {len(task.y):,} rows, and {mixed:,} of them are "
         "in more than one class. The flow counts people. Every other count is of rows, and the "
         "split and the intervals keep each person's rows together.",

@@ -14,7 +14,7 @@ from rulekit.models.registry import find_model
 from rulekit.models.resampling import imbalanced_learn
 from rulekit.study.fitted import Analysis, held_out_analysis, make_task, selecting_task
 from rulekit.study.optional import run_parts
-from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
+from rulekit.study.overview import SplitOverview, TaskOverview, task_notes
 from rulekit.study.results import TaskResult
 from rulekit.study.score.study import card_in_run
 from rulekit.study.settings import Settings
@@ -80,7 +80,7 @@ class Job:
             task,
             selecting_task(cohort, task, settings),
             TaskOverview.of(task, cohort),
-            (*_absent_notes(cohort, settings), *task.notes, *repeat_notes(task)),
+            (*_absent_notes(cohort, settings), *task_notes(task)),
             cohort if settings.parts else None,
         )
 

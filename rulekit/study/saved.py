@@ -15,7 +15,7 @@ from rulekit.rules.registry import WRITTEN
 from rulekit.rules.saved import SavedRules, check_coding
 from rulekit.study import applying
 from rulekit.study.fitted import split_task
-from rulekit.study.overview import SplitOverview, TaskOverview, repeat_notes
+from rulekit.study.overview import SplitOverview, TaskOverview, task_notes
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.frozen import validate_card
 from rulekit.study.settings import Settings
@@ -247,7 +247,7 @@ def measure_written(
         task=TaskOverview.of(task, cohort).describing(task, variables),
         split=SplitOverview.of(settings.split, task, train, test),
         rules=measured,
-        notes=(*task.notes, *repeat_notes(task)),
+        notes=task_notes(task),
     )
     if external is None:
         return result

@@ -6,9 +6,8 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.rules.saved import load_score
 from rulekit.study import inputs
 from rulekit.study.api import make_result
-from rulekit.study.config import NO_EXTERNAL
 from rulekit.study.fitted import make_task
-from rulekit.study.overview import TaskOverview, repeat_notes
+from rulekit.study.overview import TaskOverview, task_notes
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.frozen import ComparedCard
 from rulekit.study.score.study import CohortTask, study_card
@@ -47,9 +46,7 @@ def score(
     cohort = inputs.checked_development(settings, cohort)
     if not (settings.subset or cohort.target or cohort.event):
         settings = settings.model_copy(update={"subset": "mci_progression"})
-    external = inputs.external_cohort(settings, cohort, external)
-    if external is None and settings.external not in {None, NO_EXTERNAL}:
-        raise inputs.no_external(cohort)
+    external = inputs.optional_external(settings, cohort, external)
     task = make_task(cohort, settings)
     asked = settings.model_copy(update={"horizon": task.horizon})
     home = CohortTask(cohort_name(cohort), task)
@@ -73,6 +70,6 @@ def score(
         task=TaskOverview.of(task, cohort).describing(task, variables),
         card=card,
         validation=validation,
-        notes=(*task.notes, *repeat_notes(task)),
+        notes=task_notes(task),
     )
     return make_result("score", settings, cohort, external, [answer])

@@ -19,7 +19,7 @@ from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import METHODS
 from rulekit.rules.spans import Span, spans_of
 from rulekit.study.fitted import Analysis, make_task
-from rulekit.study.overview import TaskOverview, class_mix, repeat_notes
+from rulekit.study.overview import TaskOverview, class_mix, task_notes
 from rulekit.study.settings import TaskSettings
 from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
 from rulekit.study.steps.scoring import score_classifiers
@@ -194,7 +194,7 @@ def _replication(entry: MeasuredRule, measures: Measures) -> Replication:
 def external_notes(
     external: Cohort, task: Task, lost: Collection[str], used: Sequence[str]
 ) -> tuple[str, ...]:
-    notes = [OVERLAP_CAVEAT, _download_advice(external, lost), *task.notes, *repeat_notes(task)]
+    notes = [OVERLAP_CAVEAT, _download_advice(external, lost), *task_notes(task)]
     if used and (sparse := int(sparse_rows(task.X[list(used)]).sum())):
         notes.append(
             f"{sparse:,} people lack over half of the variables used; classifiers impute them."
