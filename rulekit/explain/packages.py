@@ -110,14 +110,14 @@ def _kernel_explainer(
     )
     values = []
     for person in donors[len(references) :]:
-        with _global_seed(seed):
+        with global_seed(seed):
             values.append(explainer.shap_values(person, l1_reg=False, silent=True))
     return np.array(values), explainer.expected_value
 
 
 @contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """KernelExplainer takes no seed, and draws from NumPy's global state."""
+def global_seed(seed: int) -> Iterator[None]:
+    """Parts of shap take no seed, and draw from NumPy's global state. It is put back afterwards."""
     state = np.random.get_state()
     np.random.seed(seed)
     try:

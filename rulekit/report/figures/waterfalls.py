@@ -1,13 +1,13 @@
 """shap's own plots, which mark single people and so belong under ``private/``."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
 import numpy as np
 
 from rulekit._plotting import style
+from rulekit.explain.packages import global_seed
 from rulekit.report.figures.render import images, quietly
 
 _MOST_ROWS = 12
@@ -22,8 +22,8 @@ def shap_images(
         from matplotlib import pyplot, rc_context
 
         plot = shap.plots.waterfall if explanation.values.ndim == 1 else shap.plots.beeswarm
-        # shap writes its own labels in mathtext, and draws on pyplot's current figure.
-        with style(), rc_context({"text.parse_math": True}), pyplot.ioff(), _seeded():
+        # shap writes its own labels in mathtext, draws on pyplot's current figure, and jitters.
+        with style(), rc_context({"text.parse_math": True}), pyplot.ioff(), global_seed(0):
             canvas = pyplot.figure()
             try:
                 plot(_without_mathtext(explanation), max_display=_MOST_ROWS, show=False)
@@ -42,14 +42,3 @@ def _without_mathtext(explanation: Any) -> Any:
     if explanation.values.ndim == 1 and explanation.display_data is not None:
         plain.display_data = np.array(escaped(explanation.display_data), dtype=object)
     return plain
-
-
-@contextmanager
-def _seeded() -> Iterator[None]:
-    """A beeswarm jitters its dots with NumPy's global generator, which is put back afterwards."""
-    state = np.random.get_state()
-    np.random.seed(0)
-    try:
-        yield
-    finally:
-        np.random.set_state(state)
