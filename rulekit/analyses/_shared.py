@@ -20,10 +20,9 @@ from rulekit.models.registry import find_model
 from rulekit.rules.wording import variable_named
 from rulekit.study.fitted import Analysis
 from rulekit.study.fitting import Choice
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Row, Table
 from rulekit.task.task import Task
 
-Row = dict[str, Cell]
 _SHARES = ("accuracy", "balanced accuracy", "agreement")
 _FIGURES = {"AUC": "auc", "accuracy": "accuracy", "balanced accuracy": "balanced_accuracy"}
 

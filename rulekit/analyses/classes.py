@@ -5,11 +5,11 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
-    test, rows = measures.task, list[shared.Row]()
+    test, rows = measures.task, list[Row]()
     for name in analysis.settings.models:
         predictions = shared.predicted(shared.selected_model(analysis, name), test.X, test.classes)
         for label in test.classes:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rulekit._text import in_series
 from rulekit._validation import Floats
-from rulekit.analyses._shared import Row, by_modality, explained_title, model_and_people
+from rulekit.analyses._shared import by_modality, explained_title, model_and_people
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
@@ -27,7 +27,7 @@ from rulekit.explain.peers import deviations, matched_peers
 from rulekit.explain.sentences import answers, conflict_sentences, reason_sentences
 from rulekit.explain.shapley import shap_values
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 LEADING = ("prediction", "runner-up")
 ON_LEADING = tuple(f"on the {role}" for role in LEADING)

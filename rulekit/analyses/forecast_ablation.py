@@ -9,14 +9,14 @@ from rulekit.forecasting.history import DIAGNOSIS
 from rulekit.forecasting.models import ForecastTask, Learner
 from rulekit.forecasting.scores import model_title, score_exhibit, score_forecast
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Row, Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     settings, model = analysis.settings, analysis.settings.forecast.model
     learner, test = Learner.held_out(cohort, settings)
     ablations, unused = _ablations(learner.question)
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     for left_out, title in track(ablations.items(), "Leaving out modalities", len(ablations)):
         fitted = learner.fit(model, left_out)
         probabilities, classes = fitted.predict(test.rows), learner.question.classes

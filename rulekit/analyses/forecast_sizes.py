@@ -9,7 +9,7 @@ from rulekit.evaluate.measures import Measures
 from rulekit.forecasting.models import Learner
 from rulekit.forecasting.scores import model_title, score_exhibit, score_forecast
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Row, Table
 
 _PERCENTAGES = (100, 50, 25)
 
@@ -19,7 +19,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     whole, test = Learner.held_out(cohort, settings)
     question = whole.question
     order = np.random.default_rng(settings.seed).permutation(len(whole.people))
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     notes = ["Each smaller set of people lies within the larger.", test.note("Scored on")]
     for percentage in track(_PERCENTAGES, "Learning from fewer people", len(_PERCENTAGES)):
         people = whole.people[np.sort(order[: len(order) * percentage // 100])]

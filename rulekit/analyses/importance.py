@@ -11,7 +11,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.attributions import Attributions
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 GAIN, SHAP = "gain", "SHAP"
 _MOST_VARIABLES = 20
@@ -44,7 +44,7 @@ def importances(pipeline: Pipeline, shap: Attributions) -> pd.DataFrame:
 
 def class_importance(
     shap: Attributions, classes: Sequence[str], codebook: Codebook, top: int
-) -> list[shared.Row]:
+) -> list[Row]:
     """Return the mean absolute SHAP value for each class, of the variables that lead overall."""
     sizes = {label: shap.importance(label) for label in classes}
     return [
@@ -58,7 +58,7 @@ def in_top(shares: pd.DataFrame, top: int) -> pd.DataFrame:
     return (shares.rank(ascending=False, method="min") <= top) & (shares > 0)
 
 
-def leading_rows(shares: pd.DataFrame, top: int) -> dict[str, shared.Row]:
+def leading_rows(shares: pd.DataFrame, top: int) -> dict[str, Row]:
     """Return both shares and both ranks of each variable that is in the ``top`` by either."""
     ranks = shares.rank(ascending=False, method="min").astype(int).add_suffix(" rank")
     leading = shares.join(ranks)[in_top(shares, top).any(axis=1)]
@@ -79,7 +79,7 @@ def _against_gain(shares: pd.DataFrame, codebook: Codebook, whose: str) -> Table
 def _beeswarm(shap: Attributions, classes: Sequence[str], codebook: Codebook, whose: str) -> Table:
     """Return a row for each dot. Of two classes, one mirrors the other."""
     values = shap.rows.select_dtypes("number").reindex(columns=shap.variables).astype(float)
-    rows: list[shared.Row] = [
+    rows: list[Row] = [
         {
             "figure": f"SHAP toward {label} ({shap.scale}), in {whose}",
             "person": str(person),

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from rulekit.analyses._shared import Row, selected_model, shap_of_sample
+from rulekit.analyses._shared import selected_model, shap_of_sample
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
@@ -12,7 +12,7 @@ from rulekit.models.registry import find_model
 from rulekit.rules.rule import Condition, Rule
 from rulekit.rules.wording import describe
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 _RELATIVE = "A push in log-odds is relative: what speaks against one class counts for the others."
 

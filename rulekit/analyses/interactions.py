@@ -1,13 +1,13 @@
 """The pairs of variables that the explained model uses together."""
 
-from rulekit.analyses._shared import Row, selected_model, shap_of_sample
+from rulekit.analyses._shared import selected_model, shap_of_sample
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.interactions import strongest_pairs
 from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:

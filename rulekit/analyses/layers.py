@@ -12,7 +12,7 @@ from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures, class_probabilities, scored_rows
 from rulekit.study.fitted import Analysis, held_out_analysis, make_task
 from rulekit.study.settings import Settings
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 from rulekit.task.question import in_years
 
 _FIRST, _SECOND = "nc_mci_ad", "mci_progression"
@@ -28,7 +28,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     flagged = _predicted(analysis, test.X) == test.classes[-1]
     in_series = flagged & passed.reindex(test.y.index, fill_value=False).to_numpy()
     progressed = (test.y == test.classes[-1]).to_numpy()
-    rows: list[shared.Row] = [
+    rows: list[Row] = [
         {
             "layers": name,
             "sensitivity": shared.share(test, flags, progressed),
@@ -73,7 +73,7 @@ def _predicted(layer: Analysis, X: pd.DataFrame) -> NDArray[Any]:
 
 def _passed_on(first: Analysis, passed: pd.Series) -> Table:
     groups = {label: passed[first.test.y == label] for label in first.test.classes}
-    rows: list[shared.Row] = [
+    rows: list[Row] = [
         {"diagnosis": label, "people": len(members), "passed on": int(members.sum())}
         for label, members in groups.items()
     ]

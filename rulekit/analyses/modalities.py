@@ -9,7 +9,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.study.fitted import Analysis, probabilities
 from rulekit.study.fitting import Choice
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 Combination = tuple[str, ...]
 _WORTH_ADDING = 0.001
@@ -28,11 +28,11 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     on_folds = cache(lambda combination: shared.on_folds(analysis, choice(combination)))
     tried, chosen = _forward_search(list(groups), lambda combination: on_folds(combination)["AUC"])
 
-    def row(combination: Combination, scores: shared.Row) -> shared.Row:
+    def row(combination: Combination, scores: Row) -> Row:
         name = " + ".join(combination) + (" (chosen)" if combination == chosen else "")
         return {"modalities": name, "variables": len(choice(combination).columns), **scores}
 
-    def on_test(combination: Combination) -> shared.Row:
+    def on_test(combination: Combination) -> Row:
         proba = probabilities(analysis.trainer.fit(choice(combination)), measures.task)
         return shared.on_test(measures.performance(proba))
 

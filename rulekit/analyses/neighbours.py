@@ -17,7 +17,7 @@ from rulekit.evaluate.measures import Measures
 from rulekit.evaluate.sample import FEWEST
 from rulekit.explain.decomposition import decompose, leading_classes, on_leading
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Row, Table
 
 _NEIGHBOURS = 5
 _LINKS = "share of links"
@@ -76,7 +76,7 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
     shares, effects, leading = _effects(model, people)
     places = {label: list(model.classes_).index(label) for label in analysis.train.classes}
     groups = {label: leading[:, 0] == place for label, place in places.items()}
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "prediction": prediction,
             "people": int(members.sum()),
@@ -116,7 +116,7 @@ def _stability(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
         for placed in (alike, anywhere)
     )
     means = (ranges.mean() * (1 if len(ranges) >= FEWEST else np.nan) for ranges in (near, far))
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "variable": analysis.train.codebook[name].label,
             "range among neighbours": defined(close),

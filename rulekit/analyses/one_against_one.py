@@ -11,14 +11,14 @@ from rulekit.evaluate.measures import Measures, class_probabilities
 from rulekit.models.registry import find_model
 from rulekit.study.fitted import Analysis, probabilities
 from rulekit.study.fitting import Fitter
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     """With two classes the vote is the model itself, so there is nothing to show."""
     if len(analysis.train.classes) == 2:
         return []
-    rows: list[shared.Row] = []
+    rows: list[Row] = []
     for name in analysis.settings.models:
         ways = {
             "one against one": votes(analysis, name),

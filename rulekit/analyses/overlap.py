@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from rulekit.analyses._shared import Row, explained_title, shap_of_sample
+from rulekit.analyses._shared import explained_title, shap_of_sample
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.attributions import Attributions
 from rulekit.study.fitted import Analysis
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:

@@ -19,7 +19,7 @@ from rulekit.rules.furia.classifier import FuriaClassifier
 from rulekit.rules.furia.model import FuriaModel
 from rulekit.study.fitted import Analysis, probabilities
 from rulekit.study.fitting import Choice
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 from rulekit.task.task import Task
 
 
@@ -51,7 +51,7 @@ def explainers(analysis: Analysis) -> list[Explainer]:
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     test, title = measures.task, shared.explained_title(analysis)
     explained = probabilities(shared.selected_model(analysis), test)
-    rows: list[shared.Row] = []
+    rows: list[Row] = []
     for name, model, n_rules in explainers(analysis):
         proba = probabilities(model, test)
         scores = shared.on_test(measures.performance(proba))

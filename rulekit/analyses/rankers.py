@@ -5,7 +5,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.measures import Measures
 from rulekit.study.fitted import Analysis
 from rulekit.study.steps.selection import RANKERS, eliminate
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
@@ -14,7 +14,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     any_size = settings.model_copy(
         update={"selection": chosen.model_copy(update={"n_features": None})}
     )
-    rows: list[shared.Row] = []
+    rows: list[Row] = []
     for ranker in RANKERS:
         selector, path = eliminate(analysis.train, candidates, ranker, any_size, analysis.n_jobs)
         is_asked = (chosen.method, chosen.ranker) == ("rfe", ranker)

@@ -14,7 +14,7 @@ from rulekit.evaluate.measures import Measures
 from rulekit.explain.sentences import answers
 from rulekit.explain.shapley import shap_values
 from rulekit.study.fitted import Analysis, probabilities
-from rulekit.study.table import Table
+from rulekit.study.table import Row, Table
 from rulekit.task.task import Task
 
 _MOST_PEOPLE = 4
@@ -58,9 +58,7 @@ def shap_explanations(table: Table) -> dict[str, Any]:
     return figures
 
 
-def _steps(
-    analysis: Analysis, person: pd.DataFrame, outcome: str, predicted: str
-) -> Iterator[shared.Row]:
+def _steps(analysis: Analysis, person: pd.DataFrame, outcome: str, predicted: str) -> Iterator[Row]:
     train, model, columns = analysis.train, shared.selected_model(analysis), analysis.selected
     shap = shap_values(model, person[columns], train.X[columns], seed=analysis.settings.seed)
     worded, who = answers(model, person[columns], train.codebook), str(person.index[0])

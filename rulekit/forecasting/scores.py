@@ -14,7 +14,7 @@ from rulekit.evaluate.metrics import challenge_figures
 from rulekit.evaluate.sample import Sample, checked_predictions
 from rulekit.forecasting.benchmarks import BENCHMARK_TITLES, last_visit
 from rulekit.models.registry import MODELS
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Cell, Row, Table
 
 _CHANGES = "changes foreseen"
 _KEY = (
@@ -41,7 +41,7 @@ class ForecastScore:
     mauc_gain: Estimate
     changes_foreseen: Estimate
 
-    def cells(self) -> dict[str, Cell]:
+    def cells(self) -> Row:
         return {
             "mAUC": self.mauc,
             "BCA": self.bca,
@@ -97,7 +97,7 @@ def score_exhibit(
     return Table(name, title, tuple(rows), (_CHANGES,), (_KEY, *notes))
 
 
-def model_rows(scores: Sequence[ForecastScore]) -> list[dict[str, Cell]]:
+def model_rows(scores: Sequence[ForecastScore]) -> list[Row]:
     return [{"model": model_title(score.model), **score.cells()} for score in scores]
 
 

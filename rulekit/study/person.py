@@ -29,7 +29,7 @@ from rulekit.study.overview import CohortOverview, TaskOverview
 from rulekit.study.predict import predict
 from rulekit.study.settings import Settings
 from rulekit.study.subject import Subject, find_person, subject_of
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Row, Table
 from rulekit.task.question import in_years
 
 _MOST_VARIABLES = 8
@@ -289,7 +289,7 @@ def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
 def _contribution_table(explanation: Explanation) -> Table:
     pushes = explanation.contributions
     shown = pushes[:_MOST_VARIABLES]
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {"Variable": row.label, "Answer": row.answer, "SHAP": row.shap, "LIME": row.lime}
         for row in shown
     ]
@@ -310,7 +310,7 @@ def _contribution_table(explanation: Explanation) -> Table:
 def _rule_table(traced: RuleTrace) -> Table:
     """List the rules by how far each moves the predicted class."""
     label, is_vote = traced.call or "", traced.method == "furia"
-    heading, rows = f"Adds to {label}", list[dict[str, Cell]]()
+    heading, rows = f"Adds to {label}", list[Row]()
     for rule in sorted(traced.rules, key=lambda rule: -abs(rule.adds[label]) if rule.adds else 0):
         if not (is_vote and rule.adds) or any((rule.adds or {}).values()):
             row = {"Rule": f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}", "Is": rule.state}
@@ -327,7 +327,7 @@ def _rule_table(traced: RuleTrace) -> Table:
 
 
 def _card_table(traced: RuleTrace) -> Table:
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "Item": item.label,
             "Answer": item.answer,
@@ -342,7 +342,7 @@ def _card_table(traced: RuleTrace) -> Table:
     return _trace_table(traced, rows)
 
 
-def _trace_table(traced: RuleTrace, rows: list[dict[str, Cell]]) -> Table:
+def _trace_table(traced: RuleTrace, rows: list[Row]) -> Table:
     # A saved model has no search for a change, and its outcome is already the summary.
     notes = [_outcome_sentence(traced), traced.sentence] if traced.smallest_change else []
     notes = notes[:1] if traced.withheld else notes

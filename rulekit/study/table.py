@@ -24,6 +24,7 @@ class Tally:
 
 
 Cell = str | int | float | Estimate | Tally | None
+Row = dict[str, Cell]
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,9 @@ class Table:
         return pd.DataFrame([flattened(row) for row in self.rows])
 
 
-def flattened(row: Mapping[str, Cell]) -> dict[str, Cell]:
+def flattened(row: Mapping[str, Cell]) -> Row:
     """Give an estimate the further columns ``_low`` and ``_high``, and a tally ``_of``."""
-    flat: dict[str, Cell] = {}
+    flat: Row = {}
     for name, cell in row.items():
         if isinstance(cell, Estimate):
             flat |= {name: cell.value, f"{name}_low": cell.low, f"{name}_high": cell.high}

@@ -17,7 +17,7 @@ from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.frozen import FLATTERED
 from rulekit.study.score.result import CardResult, CohortEvidence, Tier
 from rulekit.study.score.verdict import concordance_format, measure_name, outcome_words, sentences
-from rulekit.study.table import Cell, Table, Tally, written
+from rulekit.study.table import Cell, Row, Table, Tally, written
 from rulekit.task.question import in_years
 
 _TOTALS_ACROSS = 10
@@ -59,7 +59,7 @@ def _risks(card: CardResult) -> Iterator[Table]:
         return
     evenly = np.linspace(0, len(totals) - 1, min(len(totals), _TOTALS_ACROSS)).round().astype(int)
     some = {str(totals[place]): totals[place] for place in evenly}
-    across: list[dict[str, Cell]] = [
+    across: list[Row] = [
         {"total": when} | {text: risks.get((total, years)) for text, total in some.items()}
         for when, years in times.items()
     ]
@@ -69,7 +69,7 @@ def _risks(card: CardResult) -> Iterator[Table]:
     title = f"{what}, by total points" if is_whole else f"{what} at some of the totals"
     notes = _extrapolated(card)
     yield Table("card-risks-in-brief", title, across, notes=notes, formats=formats, level="brief")
-    down: list[dict[str, Cell]] = [
+    down: list[Row] = [
         {"total": total} | {when: risks.get((total, t)) for when, t in times.items()}
         for total in totals
     ]
@@ -83,7 +83,7 @@ def _extrapolated(card: CardResult) -> list[str]:
 
 
 def _observed(card: CardResult) -> Table:
-    rows: list[dict[str, Cell]] = [{"total": totals_text(g)} for g in card.cohorts[0].risk_groups]
+    rows: list[Row] = [{"total": totals_text(g)} for g in card.cohorts[0].risk_groups]
     for cohort, prefix in zip(card.cohorts, ("", "external "), strict=False):
         for row, group in zip(rows, cohort.risk_groups, strict=True):
             row[f"{prefix}{cohort.unit}"] = group.n
@@ -105,7 +105,7 @@ def _observed(card: CardResult) -> Table:
 
 def _models(card: CardResult) -> Table:
     models = [model for model in card.models if not model.is_compared]
-    rows: list[dict[str, Cell]] = [{"model": model.title} for model in models]
+    rows: list[Row] = [{"model": model.title} for model in models]
     shown = _main_places(card)
     for place in shown:
         for row, model in zip(rows, models, strict=True):
@@ -121,9 +121,9 @@ def _models(card: CardResult) -> Table:
 
 def _compared(card: CardResult) -> Iterator[Table | Text]:
     name, models = measure_name(card), [model for model in card.models if model.is_compared]
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     for model, place in product(models, _main_places(card)):
-        row: dict[str, Cell] = {"n": "", name: "not measured", _GAIN: ""}
+        row: Row = {"n": "", name: "not measured", _GAIN: ""}
         if (assessed := place.of(model)) and (gain := assessed.card_gain):
             row = {"n": assessed.n, name: assessed.concordance, _GAIN: gain.concordance}
         rows.append({"score": f"{model.model} in {place.cohort.name}"} | row)
@@ -143,7 +143,7 @@ def _tiers(card: CardResult) -> Iterator[Table]:
     if not (card.tiers and card.development):
         return
     name = measure_name(card)
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "tests": f"+ {tier.name}" if step else tier.name,
             "events": Tally(tier.events, tier.n),
@@ -169,7 +169,7 @@ def _tier_gain(tier: Tier) -> Cell:
 def _recalibration(card: CardResult) -> Iterator[Table]:
     if (update := card.recalibration) is None:
         return
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "card": name,
             "observed/expected": at.observed_expected,

@@ -17,10 +17,9 @@ from rulekit.report.format import heading
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence, ModelEvidence
 from rulekit.study.score.verdict import measure_name, outcome_words
-from rulekit.study.table import Cell, Table, Tally
+from rulekit.study.table import Row, Table, Tally
 from rulekit.task.question import in_years
 
-Row = dict[str, Cell]
 _OE = "observed/expected"
 _FORMATS = dict.fromkeys(("AUC", "concordance", _OE, "slope"), ".2f") | {"intercept": "+.2f"}
 _KEY_EVIDENCE = ("card-calibration", "card-net-benefit-internal", "card-net-benefit-external")

@@ -10,7 +10,7 @@ from rulekit.report.sections.rules import rule_text
 from rulekit.rules.wording import describe, outcome_name
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.steps.agreement import Agreement
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Row, Table
 from rulekit.study.tables.names import home_name, model_name, model_phrase
 
 
@@ -25,7 +25,7 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
 
 
 def _consistency(answer: TaskResult, about: str) -> Table:
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "rule": rule_text(rule, with_method=True),
             "SHAP": check.shap,
@@ -40,7 +40,7 @@ def _consistency(answer: TaskResult, about: str) -> Table:
 
 
 def _conditions(answer: TaskResult, about: str) -> Table:
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "condition": f"{model_name(rule.method)} {rule.number}: "
             + describe(shap.condition, answer.task.codebook),

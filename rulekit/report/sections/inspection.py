@@ -10,7 +10,7 @@ from rulekit.report.blocks import Block, Heading, Text
 from rulekit.report.format import first_few, names_by_value
 from rulekit.report.sections.people import notes_table
 from rulekit.study.overview import counted
-from rulekit.study.table import Cell, Prominence, Table, written
+from rulekit.study.table import Prominence, Row, Table, written
 
 _MOST_LISTED = 40
 
@@ -36,7 +36,7 @@ def inspection_blocks(cohort: Inspection) -> Iterator[Block | Heading]:
 
 
 def _diagnoses(cohort: Inspection) -> Table:
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     for label, n in cohort.diagnoses.items():
         first = cohort.first_diagnoses.get(label, 0)
         if cohort.follow_up_years is None:
@@ -58,9 +58,9 @@ def _unused(cohort: Inspection) -> Table:
 
 def _variables(cohort: Inspection) -> Table:
     versions = {f"v{version}": version for version in cohort.form_versions}
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     for variable in cohort.variables:
-        row: dict[str, Cell] = {"variable": variable.name, "kind": variable.kind}
+        row: Row = {"variable": variable.name, "kind": variable.kind}
         if cohort.target is None:
             row |= {"group": variable.group}
         row |= {"role": variable.role, "missing": variable.missing}

@@ -12,7 +12,7 @@ from rulekit.report.sections.scores import Scoreboard
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.settings import Settings
 from rulekit.study.steps.cross_validation import CrossValidation
-from rulekit.study.table import Cell, Prominence, Table, Tally, written
+from rulekit.study.table import Prominence, Row, Table, Tally, written
 from rulekit.study.tables.leading import is_card_alone
 from rulekit.study.tables.names import home_name, measured_people, model_name, model_phrase
 
@@ -65,7 +65,7 @@ def _blocks(result: Result, answer: TaskResult) -> Blocks:
 
 def _comparison(answer: TaskResult, home: str) -> Blocks:
     if comparison := answer.comparison:
-        rows: list[dict[str, Cell]] = [
+        rows: list[Row] = [
             {
                 "classifiers": f"{model_name(pair.first)} and {model_name(pair.second)}",
                 "McNemar's p": pair.p_corrected,
@@ -84,7 +84,7 @@ def _chosen(folds: CrossValidation, home: str, level: Prominence) -> Blocks:
     fits = folds.n_folds * folds.n_repeats
     if folds.fell_back:
         yield Text(f"In {folds.fell_back} of {fits} folds no variable beat chance.", "brief", True)
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {"variable": name, "folds": Tally(count, fits)} for name, count in folds.features.items()
     ]
     title = f"How often each variable was selected in {home}"

@@ -10,7 +10,7 @@ from rulekit.report.format import other_name
 from rulekit.study.overview import CohortOverview, SplitOverview, TaskOverview, counted
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.result import CohortEvidence
-from rulekit.study.table import Cell, Prominence, Table
+from rulekit.study.table import Prominence, Row, Table
 from rulekit.study.tables.leading import is_card_alone
 from rulekit.study.tables.names import cohort_name
 from rulekit.tables.notes import Note
@@ -48,7 +48,7 @@ def population(task: TaskOverview) -> str:
 
 
 def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {"where": note.subject, "count": note.count, "what happened": note.text} for note in notes
     ]
     title = f"Left out or changed in reading {name}"
@@ -141,7 +141,7 @@ def _characteristics(suffix: str, task: TaskOverview, name: str, level: Prominen
     groups = [
         f"{c} (n = {n:,})" for c, n in zip(described.classes, described.n_by_class, strict=True)
     ]
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "variable": row.label,
             everyone: row.overall.text,

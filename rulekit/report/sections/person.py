@@ -10,7 +10,7 @@ from rulekit.report.sections.people import reading_blocks
 from rulekit.study.overview import counted
 from rulekit.study.person import Explanation
 from rulekit.study.predict import Predictions
-from rulekit.study.table import Cell, Table
+from rulekit.study.table import Row, Table
 from rulekit.study.tables.names import cohort_name, model_name
 
 Printed = Iterator[Block | Heading | None]
@@ -30,7 +30,7 @@ def prediction_blocks(result: Predictions) -> Printed:
         Text(f"Withheld from {n:,}: {why}.", "brief", True) for why, n in result.reasons.items()
     )
     yield from (Text(note, "brief", caution=True) for note in result.notes)
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "rule": f"{number}. {rule_line(rule.text, rule.label)}",
             "true for": rule.covered,

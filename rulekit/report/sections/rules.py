@@ -19,7 +19,7 @@ from rulekit.rules.wording import outcome_name
 from rulekit.study.finding import LEAST_STABILITY, is_doubtful
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.steps.rules import MeasuredRule, MethodResult
-from rulekit.study.table import Cell, Prominence, Table, Tally, written
+from rulekit.study.table import Prominence, Row, Table, Tally, written
 from rulekit.study.tables.names import home_name, model_name, unit
 
 _MOST_DRAWN = 10
@@ -48,7 +48,7 @@ def covered(evidence: RuleEvidence) -> int:
 
 def _totals(card: ScoreCard) -> Table:
     risks = card.risk_of(card.totals, card.horizon)[:, 0].tolist()
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {"total": total, "probability": risk}
         for total, risk in zip(card.totals, risks, strict=True)
     ]
@@ -110,11 +110,11 @@ def _evidence(
     *,
     with_method: bool = False,
 ) -> Table:
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     for rule in rules:
         if (evidence := rule.held_out) is None:
             continue
-        row: dict[str, Cell] = {
+        row: Row = {
             "rule": rule_text(rule, with_method=with_method) + _separated(rule, answer),
             f"{unit(answer.task)} covered": covered(evidence),
             _IF_TRUE: evidence.confidence,
@@ -199,7 +199,7 @@ def _details(result: Result, answer: TaskResult, home: str) -> Blocks:
 
 
 def _counts(rules: Sequence[MeasuredRule], home: str) -> Table:
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "rule": rule_text(rule, with_method=True),
             "right in training": Tally(rule.train.hits, rule.train.covered) if rule.train else "",
@@ -221,7 +221,7 @@ def _counts(rules: Sequence[MeasuredRule], home: str) -> Table:
 
 
 def _hazard_ratios(result: Result, answer: TaskResult, home: str) -> Table:
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     for rule in answer.rules:
         if rule.held_out and rule.held_out.hazard_ratio:
             rows.append({"rule": rule_text(rule, with_method=True)})
@@ -238,7 +238,7 @@ def _hazard_ratios(result: Result, answer: TaskResult, home: str) -> Table:
 
 
 def _sizes(methods: Sequence[MethodResult], home: str) -> Table:
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "method": model_name(method.method),
             "rules": method.n_rules,
@@ -303,7 +303,7 @@ def _trials(answer: TaskResult, home: str) -> Table:
         for r in answer.rules
         if r.prognosis and r.rule.label == task.positive
     ]
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "rule": rule_text(rule, with_method=True),
             "risk": plan.event_rate,

@@ -12,7 +12,7 @@ from rulekit.report.figures import curves
 from rulekit.rules.registry import METHODS
 from rulekit.rules.wording import outcome_name
 from rulekit.study.overview import TaskOverview
-from rulekit.study.table import Cell, Prominence, Table, Tally
+from rulekit.study.table import Prominence, Row, Table, Tally
 from rulekit.study.tables.names import model_name, model_phrase, unit
 
 _FEATURES = {"all": "all variables", "common": "agreed variables", "without_cdr": "without the CDR"}
@@ -69,7 +69,7 @@ class Scoreboard:
         yield from (self._changed(), self._subgroups())
 
     def overview(self, level: Prominence, title: str = "Models") -> Table:
-        rows: list[dict[str, Cell]] = [
+        rows: list[Row] = [
             {
                 "model": score_name(score),
                 "AUC": score.performance.estimate("auc"),
@@ -127,7 +127,7 @@ class Scoreboard:
         yield self._figure("roc", "ROC curves", caption, partial(curves.plot_roc, drawn), "detail")
 
     def _accuracy(self) -> Table:
-        rows: list[dict[str, Cell]] = [
+        rows: list[Row] = [
             {
                 "model": score_name(score),
                 "accuracy": score.performance.estimate("accuracy"),
@@ -151,7 +151,7 @@ class Scoreboard:
         return self._table("accuracy", "Accuracy", rows, notes, formats)
 
     def _rates(self) -> Table:
-        rows: list[dict[str, Cell]] = [
+        rows: list[Row] = [
             {"model": score_name(score)}
             | {column: score.performance.estimate(name) for column, name in _RATES.items()}
             for score in self.everything
@@ -165,7 +165,7 @@ class Scoreboard:
 
     def _calibration(self) -> Table:
         corrected = any(score.recalibrated for score in self.selected)
-        rows: list[dict[str, Cell]] = []
+        rows: list[Row] = []
         for score in self.selected:
             fit = score.calibration
             rows.append({"model": score_name(score), "predicted": fit.predicted})
@@ -182,7 +182,7 @@ class Scoreboard:
         return self._table("calibration", title, rows, notes, formats)
 
     def _confusion(self) -> Table:
-        rows: list[dict[str, Cell]] = [
+        rows: list[Row] = [
             {"model": score_name(score), "true class": truth}
             | {f"predicted {label}": n for label, n in zip(self.task.classes, counts, strict=True)}
             for score in self.models
@@ -192,7 +192,7 @@ class Scoreboard:
         return self._table("confusion", "Confusion matrices", rows, notes, {})
 
     def _changed(self) -> Table:
-        rows: list[dict[str, Cell]] = [
+        rows: list[Row] = [
             {
                 "model": score_name(score),
                 "people": Tally(score.changed.n, score.performance.n),
@@ -206,10 +206,10 @@ class Scoreboard:
 
     def _subgroups(self) -> Table:
         scores = [score for score in self.selected if score.subgroups]
-        rows: dict[tuple[str, str], dict[str, Cell]] = {}
+        rows: dict[tuple[str, str], Row] = {}
         for score in scores:
             for group in score.subgroups:
-                empty: dict[str, Cell] = {"group": f"{group.grouping}: {group.level}"}
+                empty: Row = {"group": f"{group.grouping}: {group.level}"}
                 empty |= {"people": group.n} | {score_name(each): "" for each in scores}
                 row = rows.setdefault((group.grouping, group.level), empty)
                 figures = group.performance
@@ -231,7 +231,7 @@ class Scoreboard:
         self,
         name: str,
         title: str,
-        rows: Sequence[dict[str, Cell]],
+        rows: Sequence[Row],
         notes: Sequence[str],
         formats: dict[str, str],
         level: Prominence = "detail",

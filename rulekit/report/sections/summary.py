@@ -6,7 +6,7 @@ from rulekit.report.blocks import Blocks, Text
 from rulekit.report.format import other_name
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.summaries import SummaryRow, SummaryTable
-from rulekit.study.table import Cell, Table, written
+from rulekit.study.table import Row, Table, written
 from rulekit.study.tables.leading import headline
 from rulekit.study.tables.names import cohort_name, model_name
 
@@ -40,9 +40,9 @@ def _questions(result: Result) -> Table:
     return Table("questions", title, rows, notes=notes, formats=formats, level="brief")
 
 
-def _question(answer: TaskResult, is_validated: bool) -> dict[str, Cell]:
+def _question(answer: TaskResult, is_validated: bool) -> Row:
     lead = headline(answer)
-    row: dict[str, Cell] = {
+    row: Row = {
         "question (model)": f"{answer.task.title} ({model_name(lead.model) if lead else 'none'})",
         "AUC": lead.auc if lead else "",
         "baseline": (lead and lead.baseline) or "",
@@ -55,7 +55,7 @@ def _question(answer: TaskResult, is_validated: bool) -> dict[str, Cell]:
 
 def _summary_table(name: str, summary: SummaryTable, cohort: str) -> Table:
     is_quoted = any(row.published for row in summary.rows)
-    rows: list[dict[str, Cell]] = []
+    rows: list[Row] = []
     for previous, row in zip([None, *summary.rows], summary.rows, strict=False):
         if previous is None or previous.task != row.task:
             rows.append(_baseline_row(row))
@@ -75,7 +75,7 @@ def _summary_table(name: str, summary: SummaryTable, cohort: str) -> Table:
     return Table(name, f"{summary.title}: {cohort}", rows, _RATES, notes, level="detail")
 
 
-def _baseline_row(row: SummaryRow) -> dict[str, Cell]:
-    cells: dict[str, Cell] = {"model": f"{row.task} (n = {row.n:,}): baseline"}
+def _baseline_row(row: SummaryRow) -> Row:
+    cells: Row = {"model": f"{row.task} (n = {row.n:,}): baseline"}
     cells |= {"AUC": row.baseline_auc, **dict.fromkeys((*_RATES, "the paper"), "")}
     return cells | {"accuracy": row.baseline_accuracy}

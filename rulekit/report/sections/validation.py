@@ -15,7 +15,7 @@ from rulekit.study.finding import is_doubtful
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.steps.rules import MeasuredRule
 from rulekit.study.steps.validation import Validation
-from rulekit.study.table import Cell, Prominence, Table, written
+from rulekit.study.table import Cell, Prominence, Row, Table, written
 from rulekit.study.tables.leading import is_card_alone
 from rulekit.study.tables.names import home_name, measured_people, model_name, unit
 
@@ -65,7 +65,7 @@ def _verdicts(
     with_method: bool = False,
 ) -> Table:
     count = f"{unit(validation.task)} covered"
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "rule": rule_text(rule, with_method=with_method),
             count: covered(rule.external_evidence) if rule.external_evidence else "",
@@ -89,7 +89,7 @@ def _ratio(evidence: RuleEvidence | None) -> Cell:
 
 
 def _rates(rules: Sequence[MeasuredRule], other: str) -> Table:
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "rule": rule_text(rule, with_method=True),
             "in class if true": evidence.confidence,
@@ -121,7 +121,7 @@ def _lost(answer: TaskResult, validation: Validation, other: str, level: Promine
 def _shift(validation: Validation, home: str, other: str, names: Sequence[str]) -> Table:
     """Show the variables in ``names``, and any other that is flagged."""
     shown = [shift for shift in validation.shift if shift.variable in names or shift.flags]
-    rows: list[dict[str, Cell]] = [
+    rows: list[Row] = [
         {
             "variable": shift.label,
             "development": _described(shift.development),

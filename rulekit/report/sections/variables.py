@@ -13,7 +13,7 @@ from rulekit.report.figures import cohort
 from rulekit.report.format import first_few, names_by_value
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.steps.selection import RANKERS, Selection
-from rulekit.study.table import Cell, Prominence, Table, Tally, written
+from rulekit.study.table import Prominence, Row, Table, Tally, written
 from rulekit.study.tables.names import home_name
 
 _KINDS = {r"^[\d.]+% missing": "too often missing", "^repeats .*": "repeats another", ":.*": ""}
@@ -69,7 +69,7 @@ def _selected(selection: Selection, codebook: Codebook, home: str, level: Promin
     title = f"Kept in {home}: {len(selection.selected):,} of {len(codebook):,} variables"
     importances = {row.variable: row for row in selection.importances}
     names = [name for name in importances if name in selection.selected] or selection.selected
-    rows: list[dict[str, Cell]] = [{"variable": name} for name in names]
+    rows: list[Row] = [{"variable": name} for name in names]
     for name, row in zip(names, rows, strict=True):
         if any(codebook[name].label != name for name in names):
             row["meaning"] = codebook[name].label
