@@ -16,6 +16,7 @@ from rulekit.rules.units import valid_range
 from rulekit.rules.wording import describe, has_words, outcome_name
 from rulekit.study.finding import task_finding
 from rulekit.study.results import Result, TaskResult
+from rulekit.task.question import in_years
 
 _RISK_COLUMNS = 3
 
@@ -112,7 +113,7 @@ def form_of(block: Calculator, result: Result, answer: TaskResult) -> Form:
 def _card_form(
     card: ScoreCard, years: Sequence[float], event: str, form: Form, codebook: dict[str, Variable]
 ) -> Form:
-    columns = [f"{time:g} year{'' if time == 1 else 's'}" for time in years]
+    columns = [in_years(time) for time in years]
     outcomes = [f"Risk of {event} within {column}" for column in columns]
     if not years:
         columns, outcomes = ["Probability"], [f"Probability of {event}"]

@@ -9,7 +9,7 @@ import numpy as np
 
 from rulekit._plotting import BLUE, GREY, ORANGE, axes, label_rows, rows_size
 from rulekit.cohort.codebook import Codebook, Variable
-from rulekit.explain.binned import ValueBin
+from rulekit.explain.binned import BinnedAttributions, ValueBin
 from rulekit.rules.rule import Rule
 from rulekit.rules.wording import describe
 from rulekit.study.steps.agreement import Agreement
@@ -18,12 +18,11 @@ from rulekit.study.tables.names import model_name
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_SUMMARISED, MOST_DETAILED = 12, 2
+_MOST_SUMMARISED, _MOST_DETAILED = 12, 2
 
 
 def summary_labels(agreement: Agreement, codebook: Codebook) -> list[str]:
-    rows = [row for row in agreement.shap_summary if row.bins][:MOST_SUMMARISED]
-    return [codebook[row.variable].label for row in rows]
+    return [codebook[row.variable].label for row in _leading(agreement, _MOST_SUMMARISED)]
 
 
 def plot_shap_summary(agreement: Agreement, codebook: Codebook, ax: Axes | None = None) -> Axes:
@@ -31,10 +30,9 @@ def plot_shap_summary(agreement: Agreement, codebook: Codebook, ax: Axes | None 
     from matplotlib import colormaps
 
     labels, shade = summary_labels(agreement, codebook), colormaps["Blues"]
-    rows = [row for row in agreement.shap_summary if row.bins][:MOST_SUMMARISED]
     means, places, sizes = [], [], []
     fills: list[Any] = []
-    for place, row in enumerate(rows):
+    for place, row in enumerate(_leading(agreement, _MOST_SUMMARISED)):
         centres = sorted(group.center for group in row.bins if group.center is not None)
         for group in sorted(row.bins, key=lambda group: -group.n):
             means.append(group.mean)
@@ -53,7 +51,7 @@ def plot_shap_summary(agreement: Agreement, codebook: Codebook, ax: Axes | None 
 def dependence_rows(agreement: Agreement, codebook: Codebook) -> list[tuple[str, ValueBin]]:
     return [
         (_group_text(group, codebook[row.variable]), group)
-        for row in [row for row in agreement.shap_summary if row.bins][:MOST_DETAILED]
+        for row in _leading(agreement, _MOST_DETAILED)
         for group in row.bins
     ]
 
@@ -90,6 +88,10 @@ def plot_agreement(agreement: Agreement, codebook: Codebook, ax: Axes | None = N
         ax.set_xlim(-0.5, len(methods) - 0.5)
         ax.grid(axis="y")
     return ax
+
+
+def _leading(agreement: Agreement, most: int) -> list[BinnedAttributions]:
+    return [row for row in agreement.shap_summary if row.bins][:most]
 
 
 def _frame(ax: Axes, labels: list[str], agreement: Agreement) -> None:
