@@ -89,7 +89,7 @@ def _scored(answer: TaskResult) -> Iterator[Score]:
         scores += (*external.scores, *external.rule_scores, *external.baselines)
     if (folds := answer.cross_validation) and answer.headline == "test":
         scores += (*folds.scores, *folds.baselines)
-    return filter(None, scores)
+    return (score for score in scores if score)
 
 
 def _scores(answer: TaskResult) -> Iterator[Row]:
