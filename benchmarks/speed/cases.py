@@ -203,6 +203,15 @@ SIRUS = (
         note="rulekit also weighs its rules by a logistic fit, where sirus takes their mean.",
     ),
 )
+FOREST = (
+    Step(
+        "Random forest, 100 trees of 256 leaves",
+        "ours.forest",
+        shapes(),
+        peers=(peer("scikit-learn", "forest", target=2),),
+        checks=(answers.as_accurate,),
+    ),
+)
 SVM = (
     Step(
         "SVM fit",
@@ -307,6 +316,7 @@ GROUPS = {
     "rules": RULES,
     "furia": FURIA,
     "sirus": SIRUS,
+    "forest": FOREST,
     "svm": SVM,
     "shap": SHAP,
     "lime": LIME,

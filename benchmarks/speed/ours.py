@@ -9,7 +9,7 @@ import rulekit
 from benchmarks.speed import answers
 from benchmarks.speed.commands import NACC_FILE
 from benchmarks.speed.inputs import N_INFORMATIVE, load, load_follow_up
-from benchmarks.speed.peers import lime_forest
+from benchmarks.speed.peers import stock_forest
 from rulekit.evaluate.metrics import measure
 from rulekit.evaluate.stability import rule_stability
 from rulekit.explain.local import lime_values
@@ -105,6 +105,13 @@ def hazards(folder, watch):
 
 
 @warm
+def forest(table, watch):
+    with watch:
+        model = ForestClassifier(random_state=0, n_jobs=-1).fit(table.X, table.y)
+    return {"accuracy": table.accuracy(model)}
+
+
+@warm
 def svm(table, watch):
     table = table.standardised()
     with watch:
@@ -122,7 +129,7 @@ def shap(table, watch, people):
 
 @warm
 def lime(table, watch, people):
-    forest = lime_forest(table)
+    forest = stock_forest(table)
     with watch:
         explained = lime_values(forest, table.X_test[:people], table.X, n_jobs=-1)
     return answers.attributions(explained.fit.coefficients[:, :, 1], table.accuracy(forest))

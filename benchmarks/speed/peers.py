@@ -146,6 +146,15 @@ def cox(folder, watch):
     return answers.coefficients(fitted.coef_)
 
 
+def forest(folder, watch):
+    import sklearn.ensemble  # noqa: F401  (so that loading it is not timed)
+
+    table = load(folder)
+    with watch:
+        model = stock_forest(table)
+    return {"accuracy": table.accuracy(model)}
+
+
 def svc(folder, watch, package):
     table, model = load(folder).standardised(), import_module(f"{package}.svm").SVC()
     with watch:
@@ -167,8 +176,8 @@ def tree_shap(folder, watch, people, package, leaves=None):
     return answers.attributions(positive, table.accuracy(forest))
 
 
-def lime_forest(table):
-    """Return the model that both sides explain, so that its speed favours neither."""
+def stock_forest(table):
+    """Return a forest with as many leaves as ours. Both sides' LIME explains this one."""
     from sklearn.ensemble import RandomForestClassifier
 
     forest = RandomForestClassifier(max_leaf_nodes=256, n_jobs=-1, random_state=0)
@@ -179,7 +188,7 @@ def lime(folder, watch, people):
     from lime.lime_tabular import LimeTabularExplainer
 
     table = load(folder)
-    forest, width = lime_forest(table), table.X.shape[1]
+    forest, width = stock_forest(table), table.X.shape[1]
     levelled = np.flatnonzero(table.X.nunique() <= 10).tolist()
     with watch:
         explainer = LimeTabularExplainer(

@@ -13,7 +13,7 @@ from rulekit.rules.base import RuleClassifier, draw_seed
 from rulekit.rules.combine import ClassWeights, per_class
 from rulekit.rules.furia.covering import RuleList
 from rulekit.rules.furia.growing import AT_MOST, EQUAL, Test
-from rulekit.rules.furia.model import FuriaModel, Step, prefix_memberships
+from rulekit.rules.furia.model import FuriaModel, Prefix, prefix_memberships
 from rulekit.rules.model import Term
 from rulekit.rules.ranks import RankedTable, Scale
 from rulekit.rules.rule import Condition, Rule
@@ -161,13 +161,13 @@ def _with_edge(test: Test, scale: Scale, edge: float | None) -> Condition:
 
 def _with_certainties(
     conditions: list[Condition], X: pd.DataFrame, positive: NDArray[np.bool_], weights: Floats
-) -> tuple[Step, ...]:
+) -> tuple[Prefix, ...]:
     weighted = np.nan_to_num(prefix_memberships(conditions, X)) * weights
     prior = weights @ positive / weights.sum()
     certainties = (2 * prior + weighted @ positive) / (2 + weighted.sum(axis=1))
-    return tuple(map(Step, conditions, certainties.tolist()))
+    return tuple(map(Prefix, conditions, certainties.tolist()))
 
 
-def _term(rule: Rule, steps: tuple[Step, ...], X: pd.DataFrame, outcome: ClassWeights) -> Term:
+def _term(rule: Rule, steps: tuple[Prefix, ...], X: pd.DataFrame, outcome: ClassWeights) -> Term:
     then = steps[-1].certainty * np.array([label == rule.label for label in outcome.classes])
     return outcome.term(rule, rule.truth(X), then, np.zeros_like(then))

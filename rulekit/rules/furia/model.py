@@ -16,7 +16,7 @@ _TIE_BREAK = 1e-12
 
 
 @dataclass(frozen=True)
-class Step:
+class Prefix:
     """A condition, and the certainty factor of the rule as far as this condition."""
 
     condition: Condition
@@ -37,7 +37,7 @@ class FuriaModel(RuleModel):
     """
 
     link: Literal["vote"]  # type: ignore[assignment]
-    steps: tuple[tuple[Step, ...], ...] = ()
+    steps: tuple[tuple[Prefix, ...], ...] = ()
 
     def memberships(self, X: Any) -> NDArray[np.float64]:
         """Return (people, rules), from 0 to 1, and NaN where missing values leave it open."""

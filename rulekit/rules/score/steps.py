@@ -23,7 +23,7 @@ _BLANK, _UNNAMED = 0, N_BINS
 
 
 @dataclass(frozen=True)
-class Score:
+class LearnedPoints:
     """Steps with their points, and what the training people make of them.
 
     Attributes
@@ -51,7 +51,7 @@ def learn_score(
     max_variables: int,
     keep: str | Sequence[str],
     n_rules: int | None = None,
-) -> Score:
+) -> LearnedPoints:
     """Return the steps that raise the risk of ``label``, with the widest variable first.
 
     ``tallies`` are each person's weight in each class, or in all, to be counted with the heads.
@@ -80,7 +80,9 @@ def learn_score(
         ridge = curves.optimism * float(shapes.ravel() @ curves.information @ shapes.ravel())
         if kept and likelihood.at(np.full(len(X), likelihood.start)).residuals @ totals <= 0:
             ridge = 1e30  # points that were only kept must not come to lower the risk
-    return Score(steps, np.reshape(counts, (len(steps), 2, 1 + len(tallies))), totals, ridge)
+    return LearnedPoints(
+        steps, np.reshape(counts, (len(steps), 2, 1 + len(tallies))), totals, ridge
+    )
 
 
 def _kept_columns(grid: Grid, keep: str | Sequence[str], most: int) -> list[int]:

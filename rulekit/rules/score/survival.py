@@ -18,7 +18,7 @@ from rulekit.rules.links import Incidence
 from rulekit.rules.score.grid import fewest_people
 from rulekit.rules.score.likelihood import Subdistribution
 from rulekit.rules.score.regression import fit_hazards
-from rulekit.rules.score.steps import Score, learn_score
+from rulekit.rules.score.steps import LearnedPoints, learn_score
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT, PROGRESSED
 
 _FEWEST_EVENTS, _EVENTS_FOR_A_SLOPE = 10, 50
@@ -142,7 +142,11 @@ class RuleScoreSurvival(RuleEstimator):
 
 
 def _incidence(
-    score: Score, time: Floats, status: NDArray[np.int64], weights: Floats, horizon: float | None
+    score: LearnedPoints,
+    time: Floats,
+    status: NDArray[np.int64],
+    weights: Floats,
+    horizon: float | None,
 ) -> Incidence:
     """Fit the slope and baseline. Dropout is modelled by risk group, as the ill often leave."""
     n_groups = np.clip(len(time) // _PEOPLE_IN_A_GROUP, 1, _MOST_GROUPS)

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from rulekit._validation import as_frame
 from rulekit.rules.furia import growing as furia_growing
 from rulekit.rules.furia.classifier import FuriaClassifier, _purest_edge
-from rulekit.rules.furia.model import FuriaModel, Step
+from rulekit.rules.furia.model import FuriaModel, Prefix
 from rulekit.rules.model import Term
 from rulekit.rules.ranks import RankedTable
 from rulekit.rules.rule import Condition, Rule
@@ -47,7 +47,7 @@ def test_within_three_points_of_keel_on_open_tables(open_data, name, keel):
 def test_setosa_has_keels_edge_and_certainty():
     model = FuriaClassifier().fit(*load_iris(return_X_y=True)).model_
     # KEEL cuts at 1.9. No flower lies between 1.9 and 3, and 2 is shorter.
-    assert model.steps[0] == (Step(Condition("x2", "<=", 2, edge=3), pytest.approx(152 / 156)),)
+    assert model.steps[0] == (Prefix(Condition("x2", "<=", 2, edge=3), pytest.approx(152 / 156)),)
 
 
 def planted(n=600):
@@ -136,8 +136,8 @@ def test_the_edge_is_the_purest_by_brute_force(op):
     ],
 )
 def test_votes_worked_by_hand(a, b, vote_for_x, vote_for_y):
-    first = Step(Condition("a", ">=", 4, 2), 0.6), Step(Condition("b", "<=", 1, 3), 0.9)
-    second = (Step(Condition("b", ">=", 8, 6), 0.8),)
+    first = Prefix(Condition("a", ">=", 4, 2), 0.6), Prefix(Condition("b", "<=", 1, 3), 0.9)
+    second = (Prefix(Condition("b", ">=", 8, 6), 0.8),)
     terms = (
         Term(Rule(tuple(step.condition for step in first), "x"), (0.9, 0), (0, 0), (0.2, 0)),
         Term(Rule((second[0].condition,), "y"), (0, 0.8), (0, 0), (0, 0.1)),
