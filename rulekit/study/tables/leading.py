@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Estimate
 
 if TYPE_CHECKING:
     from rulekit.evaluate.measures import Score
     from rulekit.study.results import Result, TaskResult
     from rulekit.study.score.result import CardResult
-
-_CLINICAL = {"age", "severity"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def _external(answer: TaskResult) -> list[Score]:
 
 def _of_card(card: CardResult) -> Headline:
     def strongest(place: str) -> tuple[float | None, Estimate | None]:
-        assessed = [getattr(model, place) for model in card.models if model.model in _CLINICAL]
+        assessed = [getattr(each, place) for each in card.models if each.model in BASELINE_TITLES]
         rivals = [
             (a.concordance.value, a.card_gain.concordance) for a in assessed if a and a.card_gain
         ]
