@@ -11,6 +11,7 @@ from rulekit._validation import Floats
 from rulekit.errors import InputError
 
 _FEWEST_GRID_STEPS = 100
+_FEWEST_AT_A_TIME = 10
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,18 @@ class Incidence:
 
     @classmethod
     def of(
-        cls, times: ArrayLike, baseline: ArrayLike, slope: float, until: float | None = None
+        cls,
+        times: ArrayLike,
+        baseline: ArrayLike,
+        slope: float,
+        until: float | None = None,
+        events: ArrayLike = 1,
     ) -> Self:
         """Read a step function on a round grid, so that nobody's own time is kept.
 
         ``baseline`` holds from each of the sorted ``times`` to the next. The grid reaches
-        ``until``, by default the last of them.
+        ``until``, by default the last of them. A time with ten ``events`` or more, such as day
+        365, joins the grid, which would otherwise smear its step.
         """
         times = np.asarray(times, dtype=float)
         until = float(times[-1] if until is None else until)
@@ -54,6 +61,8 @@ class Incidence:
         unit = 10.0**-digits
         step = max(size for size in (1, 2, 5) if size == 1 or until / (size * unit) >= 100) * unit
         grid = np.round(np.arange(np.ceil(until / step - 1e-9) + 1) * step, digits)
+        is_shared = (np.asarray(events) >= _FEWEST_AT_A_TIME) & (times < grid[-1])
+        grid = np.union1d(grid, times[is_shared])
         values = np.r_[0.0, baseline][np.searchsorted(times, grid, side="right")]
         return cls(tuple(grid.tolist()), tuple(values.tolist()), float(slope))
 

@@ -45,7 +45,9 @@ def _derivation(cards: list[CardResult], settings: Settings) -> Iterator[str]:
         yield (
             "Over time the model was Fine and Gray's, which is Cox's where nothing competes. The "
             "slope used follow-up to the latest of five years, the horizon and the fiftieth event, "
-            "with censoring weights by risk group."
+            "with censoring weights by risk group. Ties were Breslow's, unless an outcome tied on "
+            "average with over 2% of those at risk, when Prentice and Gloeckler's model for "
+            "grouped times gave the risks and hazard ratios."
         )
     if not all(card.design.over_time for card in cards):
         yield "For two classes the model was logistic."

@@ -1,4 +1,4 @@
-"""The two likelihoods of a score, as functions of each person's linear predictor."""
+"""The likelihoods of a score, as functions of each person's linear predictor."""
 
 from typing import NamedTuple, Protocol
 
@@ -11,6 +11,9 @@ from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
 _FARTHEST = 200.0
 """Scores are held within this of zero, so that a Newton step that overshoots stays finite."""
+_HEAVY_TIES = 0.02
+"""The mean share of those at risk that an outcome ties with. Breslow errs by about half of it."""
+_MOST_STEPS, _CONVERGED = 50, 1e-11
 
 
 class Derivatives(NamedTuple):
@@ -62,6 +65,7 @@ class Subdistribution:
     """
 
     start = 0.0
+    _are_losses_last = False
 
     def __init__(
         self,
@@ -79,7 +83,8 @@ class Subdistribution:
         self._onsets_seen = is_onset.cumsum()[place]
         self.has_competing = bool((status == COMPETING).any())
         if self.has_competing:
-            followed = _still_followed(strata, place, weights, status == CENSORED)
+            is_lost = status == CENSORED
+            followed = _still_followed(strata, place, weights, is_lost, self._are_losses_last)
             self._followed = followed[:, is_onset]
             self._lingering = (status == COMPETING) / followed[strata, place]
             self._cells = strata * (len(self.times) + 1) + self._onsets_seen
@@ -133,6 +138,107 @@ class Subdistribution:
         return sums
 
 
+class GroupedTimes(Subdistribution):
+    """The same model where times are those of visits (Prentice and Gloeckler, 1978).
+
+    Someone at risk has the event at a time with chance ``1 - exp(-jump * exp(score))``. The jumps
+    are profiled out, as Kalbfleisch and Prentice's. Whoever is lost at a time was seen to be well
+    then, so with equal scores the risk is Aalen and Johansen's.
+    """
+
+    _are_losses_last = True
+
+    def __init__(
+        self,
+        time: Floats,
+        status: NDArray[np.integer],
+        weights: Floats,
+        strata: NDArray[np.intp] | None = None,
+    ) -> None:
+        super().__init__(time, status, weights, strata)
+        # From here on, a risk set holds only those who come through its time without the event.
+        self._onsets_seen = self._onsets_seen - (status == EVENT)
+        self._spares_some = self._over_risk_sets(weights) > 0
+        cases = np.flatnonzero(self.cases)
+        self._rows = cases[self._spares_some[self._onsets_seen[cases]]]
+        self._onset = self._onsets_seen[self._rows]
+
+    def at(self, scores: Floats) -> Derivatives:
+        ratios, jumps = self._profile(scores)
+        chances, pulls, bends = self._of_cases(ratios, jumps)
+        expected = self.weights * ratios * self._while_at_risk(jumps)
+        residuals, curvatures = -expected, expected.copy()
+        residuals[self._rows] += pulls
+        curvatures[self._rows] += bends
+        loss = expected.sum() - self.weights[self._rows] @ np.log(chances)
+        return Derivatives(loss, residuals, curvatures)
+
+    def information(self, X: Floats, scores: Floats, curvatures: Floats) -> Floats:
+        means, masses = self._centres(X, *self._profile(scores))
+        scaled, means = X * np.sqrt(curvatures)[:, None], means * np.sqrt(masses)[:, None]
+        return scaled.T @ scaled - means.T @ means
+
+    def hazards(self, scores: Floats) -> Floats:
+        """Return the jumps for a score of zero. One that spares nobody is infinite."""
+        return np.where(self._spares_some, self._profile(scores)[1], np.inf)
+
+    def score_residuals(self, X: Floats, scores: Floats) -> Floats:
+        ratios, jumps = self._profile(scores)
+        means = self._centres(X, ratios, jumps)[0]
+        exposed = np.array([self._while_at_risk(jumps * mean) for mean in means.T])
+        residuals = exposed.T.reshape(X.shape) - X * self._while_at_risk(jumps)[:, None]
+        residuals *= (self.weights * ratios)[:, None]
+        pulls = self._of_cases(ratios, jumps)[1]
+        residuals[self._rows] += pulls[:, None] * (X[self._rows] - means[self._onset])
+        return residuals
+
+    def _profile(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return the hazard ratios and the best jumps, to which Newton's steps climb from below."""
+        ratios = np.exp(scores.clip(-_FARTHEST, _FARTHEST))
+        spared = np.where(self._spares_some, self._over_risk_sets(self.weights * ratios), 1)
+        struck = self._by_onset((self.weights * ratios)[self._rows])
+        jumps = self.events * self._spares_some / (spared + struck / 2)
+        for _ in range(_MOST_STEPS):
+            pulls, bends = map(self._by_onset, self._of_cases(ratios, jumps)[1:])
+            steps = (pulls - jumps * spared) / (bends + jumps * spared + ~self._spares_some)
+            jumps = jumps * (1 + steps)
+            if steps.max() < _CONVERGED:
+                break
+        return ratios, jumps
+
+    def _of_cases(self, ratios: Floats, jumps: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the chance of each case's event, and the weighted slope and bend of its log."""
+        hazards, weights = ratios[self._rows] * jumps[self._onset], self.weights[self._rows]
+        chances = -np.expm1(-hazards)
+        pulls = hazards * np.exp(-hazards) / chances
+        return chances, weights * pulls, weights * pulls * np.maximum(hazards + pulls - 1, 0)
+
+    def _centres(self, X: Floats, ratios: Floats, jumps: Floats) -> tuple[Floats, Floats]:
+        """Return each time's mean of ``X``, weighted by curvature, and the sum of those weights."""
+        bends, weighted = self._of_cases(ratios, jumps)[2], self.weights * ratios
+        masses = jumps * self._over_risk_sets(weighted) + self._by_onset(bends)
+        sums = jumps[:, None] * self._over_risk_sets(weighted, X)
+        sums += self._by_onset(bends, X[self._rows])
+        return sums / np.where(masses > 0, masses, 1)[:, None], masses
+
+    def _by_onset(self, values: Floats, X: Floats | None = None) -> Floats:
+        return _by_cell(self._onset, len(self.times), values, X)
+
+
+def hazard_likelihood(
+    time: Floats,
+    status: NDArray[np.integer],
+    weights: Floats,
+    strata: NDArray[np.intp] | None = None,
+) -> Subdistribution:
+    """Return Breslow's likelihood, as other programs use, unless ties are too heavy for it."""
+    place = np.unique(time, return_inverse=True)[1]
+    outcomes = np.bincount(place, weights * (status != CENSORED))
+    at_risk = np.bincount(place, weights)[::-1].cumsum()[::-1]
+    is_heavy = outcomes @ ((outcomes - 1) / at_risk) > _HEAVY_TIES * outcomes.sum()
+    return (GroupedTimes if is_heavy else Subdistribution)(time, status, weights, strata)
+
+
 def _by_cell(cells: NDArray[np.intp], n_cells: int, values: Floats, X: Floats | None) -> Floats:
     if X is None:
         return np.bincount(cells, values, n_cells).astype(np.float64, copy=False)
@@ -140,7 +246,11 @@ def _by_cell(cells: NDArray[np.intp], n_cells: int, values: Floats, X: Floats | 
 
 
 def _still_followed(
-    strata: NDArray[np.intp], place: NDArray[np.intp], weights: Floats, is_lost: NDArray[np.bool_]
+    strata: NDArray[np.intp],
+    place: NDArray[np.intp],
+    weights: Floats,
+    is_lost: NDArray[np.bool_],
+    are_losses_last: bool,
 ) -> Floats:
     """Return (strata, times): the chance of not being lost before each distinct time."""
     shape = strata.max() + 1, place.max() + 1
@@ -149,6 +259,8 @@ def _still_followed(
         for each in (weights, weights * is_lost)
     )
     at_risk = leaving[:, ::-1].cumsum(axis=1)[:, ::-1]
+    if are_losses_last:  # whoever has an outcome at a time cannot also be lost then
+        at_risk = at_risk - leaving + lost
     followed = np.ones(shape)
     followed[:, 1:] = np.cumprod(1 - lost / np.where(at_risk > 0, at_risk, 1), axis=1)[:, :-1]
     return followed

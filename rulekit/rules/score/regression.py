@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.rules.score.likelihood import Binomial, Likelihood, Subdistribution
+from rulekit.rules.score.likelihood import Binomial, Likelihood, Subdistribution, hazard_likelihood
 from rulekit.task.outcome import EVENT
 
 _MOST_STEPS, _MOST_HALVINGS = 30, 30
@@ -116,11 +116,12 @@ def fit_fine_gray(
 
     ``X`` is (people, columns) with nothing missing, and ``weights`` are positive. With no columns
     only the baseline is fitted. The penalty is ``ridge / 2`` times the coefficients' squared norm.
+    Ties are Breslow's. Where they are heavy, as with yearly visits, the times are taken as grouped.
     """
     status = np.asarray(status)
     if not (status == EVENT).any():
         raise InputError("Nobody has the event, so its risk cannot be modelled.")
-    likelihood = Subdistribution(np.asarray(time, dtype=float), status, _weights(weights, status))
+    likelihood = hazard_likelihood(np.asarray(time, dtype=float), status, _weights(weights, status))
     return fit_hazards(likelihood, X, ridge, offset)
 
 

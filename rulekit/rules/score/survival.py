@@ -16,7 +16,7 @@ from rulekit.rules.base import RuleEstimator, as_repeats
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence
 from rulekit.rules.score.grid import fewest_people
-from rulekit.rules.score.likelihood import Subdistribution
+from rulekit.rules.score.likelihood import hazard_likelihood
 from rulekit.rules.score.regression import fit_hazards
 from rulekit.rules.score.steps import LearnedPoints, learn_score
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT, PROGRESSED
@@ -99,7 +99,7 @@ class RuleScoreSurvival(RuleEstimator):
             )
         score = learn_score(
             frame,
-            Subdistribution(time, status, weights),
+            hazard_likelihood(time, status, weights),
             PROGRESSED,
             [weights],
             max_variables=self.max_variables,
@@ -152,10 +152,10 @@ def _incidence(
     n_groups = np.clip(len(time) // _PEOPLE_IN_A_GROUP, 1, _MOST_GROUPS)
     totals = score.totals.round(9)
     groups = np.searchsorted(np.quantile(totals, np.arange(1, n_groups) / n_groups), totals)
-    likelihood = Subdistribution(time, status, weights, groups)
+    likelihood = hazard_likelihood(time, status, weights, groups)
     onsets = np.sort(time[status == EVENT])
     end = np.inf if horizon is None else max(horizon, onsets[:_EVENTS_FOR_A_SLOPE][-1])
-    early = Subdistribution(time, np.where(time > end, CENSORED, status), weights, groups)
+    early = hazard_likelihood(time, np.where(time > end, CENSORED, status), weights, groups)
     ridge = score.ridge * early.events.sum() / likelihood.events.sum()
     slope = fit_hazards(early, totals[:, None], ridge).coefficients[0]
     baseline = -np.expm1(-likelihood.hazards(slope * totals).cumsum())
@@ -165,7 +165,8 @@ def _incidence(
             "Almost nobody is followed past time zero, so there is no risk to give."
         )
     # Rounded, so that the order of the rows leaves no trace.
-    return Incidence.of(likelihood.times, baseline.round(12), slope.round(8), until)
+    baseline, slope = baseline.round(12), slope.round(8)
+    return Incidence.of(likelihood.times, baseline, slope, until, likelihood.events)
 
 
 def _checked_outcome(y: Any) -> tuple[Floats, NDArray[np.int64]]:

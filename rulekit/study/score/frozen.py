@@ -166,9 +166,8 @@ def _refitted(card: ScoreCard, people: Subjects, slope: float | None) -> ScoreCa
     fit = fit_regression(np.empty((len(people), 0)), people, offset=slope * totals)
     if isinstance(fit, OddsFit):
         return replace(card.with_risk(Logistic(fit.intercept, slope)), horizon=None)
-    years = np.asarray(people.years)
-    onsets, until = np.unique(years[people.status == EVENT]), np.sort(years)[-FEWEST:][0]
-    link = Incidence.of(onsets, fit.baseline(onsets), slope, until)
+    onsets, until = fit.likelihood.times, np.sort(np.asarray(people.years))[-FEWEST:][0]
+    link = Incidence.of(onsets, fit.baseline(onsets), slope, until, fit.likelihood.events)
     return replace(card.with_risk(link), horizon=people.horizon)
 
 

@@ -6,19 +6,21 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from rulekit.errors import InputError
-from rulekit.rules.score.regression import fit_fine_gray, fit_logistic
+from rulekit.evaluate.incidence import cumulative_incidence
+from rulekit.rules.score.likelihood import Subdistribution
+from rulekit.rules.score.regression import fit_fine_gray, fit_hazards, fit_logistic
 
 TRUE = np.array([0.7, -0.4])
 
 
-def fine_and_gray(n, rng):
+def fine_and_gray(n, rng, lost=None):
     """Their own simulation: the incidence is 1 - (1 - 0.4 (1 - exp(-t))) ** exp(x b)."""
     X = rng.normal(size=(n, 2))
     ratio, draw = np.exp(X @ TRUE), rng.random(n)
     has_event = draw < 1 - 0.6**ratio
     onset = -np.log(np.where(has_event, 1 - (1 - (1 - draw) ** (1 / ratio)) / 0.4, 1))
     time = np.where(has_event, onset, rng.exponential(np.exp(-X[:, 0] / 2)))
-    lost = rng.uniform(0, 4, n)
+    lost = rng.uniform(0, 4, n) if lost is None else lost
     return X, np.minimum(time, lost), np.where(lost < time, 0, np.where(has_event, 1, 2))
 
 
@@ -39,8 +41,49 @@ def test_tied_times_give_the_optimum_of_the_likelihood_as_defined(ridge):
     X, time, status = fine_and_gray(60, np.random.default_rng(0))
     time = time.round(1)
     best = minimize(lambda b: loss_by_definition(b, X, time, status) + ridge * b @ b / 2, [0, 0])
-    fit = fit_fine_gray(X, time, status, ridge=ridge)
+    fit = fit_hazards(Subdistribution(time, status, np.ones(60)), X, ridge)
     np.testing.assert_allclose(fit.coefficients, best.x, atol=1e-5)
+
+
+def at_visits(n, rng):
+    """The same people, seen once in each unit of time until they are lost."""
+    X, time, status = fine_and_gray(n, rng, lost=rng.integers(1, 5, n))
+    return X, np.ceil(time), status
+
+
+def test_grouped_times_give_the_complementary_log_log_regression():
+    X, time, status = at_visits(150, np.random.default_rng(0))
+    status = status % 2
+    visits = np.unique(time[status == 1])
+    at_risk, is_case = time[:, None] >= visits, (time[:, None] == visits) & (status == 1)[:, None]
+
+    def loss(b):
+        hazards = np.exp((X @ b[:2])[:, None] + b[2:])
+        return hazards[at_risk & ~is_case].sum() - np.log(-np.expm1(-hazards[is_case])).sum()
+
+    best = minimize(loss, np.zeros(2 + len(visits))).x
+    fit = fit_fine_gray(X, time, status)
+    np.testing.assert_allclose(fit.coefficients, best[:2], atol=1e-4)
+    np.testing.assert_allclose(fit.baseline(visits), -np.expm1(-np.exp(best[2:]).cumsum()), 1e-3)
+
+
+def test_grouped_times_with_no_columns_give_aalen_and_johansens_risk():
+    X, time, status = at_visits(500, np.random.default_rng(0))
+    curve = cumulative_incidence(time, status, grid=[1, 2, 3])
+    risks = fit_fine_gray(X[:, :0], time, status).baseline([1, 2, 3])
+    np.testing.assert_allclose(risks, [curve.at(visit).value for visit in (1, 2, 3)])
+
+
+def test_grouped_times_give_intervals_that_cover_the_true_coefficients():
+    rng = np.random.default_rng(0)
+    fits = [fit_fine_gray(*at_visits(400, rng)) for _ in range(200)]
+    errors = np.array([(fit.coefficients - TRUE) / fit.standard_errors for fit in fits])
+    assert (np.abs(errors) < 1.96).mean() == pytest.approx(0.95, abs=0.025)
+
+
+def test_a_last_visit_that_spares_nobody_has_a_risk_of_one():
+    fit = fit_fine_gray(np.c_[[0, 1, 0, 1] * 5], [1, 1, 2, 2] * 5, [1] * 20)
+    np.testing.assert_allclose(fit.predict_risk([[0], [1]], [1, 2]), [[0.5, 1], [0.5, 1]])
 
 
 def test_mgus2_gives_the_coefficients_of_other_programs():

@@ -57,6 +57,21 @@ def test_each_risk_group_gets_its_true_risk_despite_death_and_dropout(leaving):
     assert errors.groupby(pd.qcut(card.predict(X), 5)).mean().abs().max(axis=None) < 0.015
 
 
+@pytest.mark.parametrize("year", [1, 365])
+def test_times_rounded_up_to_a_yearly_visit_give_the_true_risks(year):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"stage": rng.integers(3, size=30_000)})
+    ratio, draw, lost = 2.5 ** X["stage"].to_numpy(), rng.random(len(X)), rng.integers(1, 9, len(X))
+    truth = 1 - (1 - 0.4 * (1 - 0.6 ** np.arange(1, 9))) ** ratio[:, None]
+    has_event = draw < truth[:, -1]
+    time = np.where(has_event, 1 + (draw[:, None] > truth).sum(axis=1), rng.geometric(0.3, len(X)))
+    y = np.c_[year * np.minimum(time, lost), np.where(lost < time, 0, 2 - has_event)]
+    card = RuleScoreSurvival().fit(X, y)
+    risks = card.predict_risk(X, year * YEARS)
+    np.testing.assert_allclose(risks, truth[:, YEARS - 1], atol=0.015)
+    assert RuleScoreSurvival().fit(X[::-1], y[::-1]).model_ == card.model_
+
+
 def test_an_effect_that_wanes_gets_its_true_risks_at_the_horizon():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"impaired": rng.integers(2, size=20_000)})

@@ -65,6 +65,14 @@ def test_recalibration_mends_risks_that_were_too_high(saved, illness, n, refits_
     assert update.after.at(3).brier.value < update.before.at(3).brier.value
 
 
+def test_recalibration_on_yearly_visits_gives_the_observed_risk(saved, illness):
+    table = illness.table(2500, 2, base=0.2)
+    card = validate(
+        saved, illness.read(table.assign(time=np.ceil(table["time"]))), recalibrate=True
+    )
+    assert card.recalibration.after.at(1).observed_expected.value == pytest.approx(1, abs=0.03)
+
+
 def test_a_clearly_wrong_slope_is_refitted_even_from_few_events(saved, illness):
     card = validate(saved, illness.cohort(300, 2, effect=2.2, base=0.008), recalibrate=True)
     assert card.external.events < 100
