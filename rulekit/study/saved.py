@@ -13,6 +13,7 @@ from rulekit.rules.coding import renamed
 from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import WRITTEN
 from rulekit.rules.saved import SavedRules, check_coding
+from rulekit.rules.spans import spans_of
 from rulekit.study import applying
 from rulekit.study.fitted import split_task
 from rulekit.study.overview import SplitOverview, TaskOverview, task_notes
@@ -251,7 +252,8 @@ def measure_written(
     )
     if external is None:
         return result
-    other = external_task(external, task.codebook, task.classes, settings)
+    spans = spans_of(train.X, variables)
+    other = external_task(external, task.codebook, task.classes, settings, spans)
     shift = shift_between(task, other)
     validation = replace(_validation(external, other, tuple(variables)), shift=shift)
     measures = measures_for(train, other, settings.seed, "external")

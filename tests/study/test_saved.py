@@ -108,3 +108,16 @@ def test_a_model_of_progression_counts_the_withheld_among_everyone_at_risk(nacc)
     (score,) = rulekit.validate(settings, external=cohort).tasks[0].validation.rule_scores
     at_risk = cohort.task("mci_progression", predictors=names, harmonise=False).follow_up.X
     assert score.withheld == load_rules(file).model.withheld(at_risk).sum() > 0
+
+
+def test_a_rule_written_by_hand_is_not_measured_in_other_units(tmp_path):
+    (file := tmp_path / "mine.toml").write_text(
+        '[[rule]]\nlabel = "AD"\nconditions = ["tau > 300"]'
+    )
+    tau = np.random.default_rng(0).normal(300, 50, 200).round(1)
+    home, away = (
+        rulekit.read_cohort(pd.DataFrame({"tau": x, "Class": ["AD", "NC"] * 100}), target="Class")
+        for x in (tau, tau[::-1] / 1000)
+    )
+    with pytest.raises(InputError, match="tau"):
+        rulekit.validate(Settings(rules=file), home, away)
