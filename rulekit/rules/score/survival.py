@@ -79,7 +79,9 @@ class RuleScoreSurvival(RuleEstimator):
             It may hold missing values and categories.
         y : DataFrame, structured array or array of two columns
             ``time`` and ``event``: 0 for censored, 1 for the event, 2 for a competing one.
-            scikit-survival's array, with its yes-or-no field first, may use any names.
+            scikit-survival's array, with its yes-or-no field first, may use any names. Only 1s and
+            2s are refused, as R reads them as censored and event. If nobody is censored, give
+            ``event`` as ``pd.Categorical(event, [0, 1, 2])``.
         sample_weight : array, optional
             Whole numbers count as repeated rows. Any others are relative.
         """
@@ -189,5 +191,11 @@ def _checked_outcome(y: Any) -> tuple[Floats, NDArray[np.int64]]:
         raise InputError(
             f"The event code {table.iloc[is_unknown.argmax(), 1]} is unknown. "
             "Use 0 for censored, 1 for the event and 2 for a competing event."
+        )
+    declared = getattr(table.dtypes.iloc[1], "categories", ())
+    if set(np.unique(status)) == {EVENT, COMPETING} and CENSORED not in declared:
+        raise InputError(
+            "y has only the event codes 1 and 2, which R reads as censored and event. Use 0 for "
+            "censored or, if nobody is, give the codes as pd.Categorical(event, [0, 1, 2])."
         )
     return time, status.astype(np.int64)

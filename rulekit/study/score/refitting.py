@@ -24,6 +24,7 @@ from rulekit.study.score.regression import (
 )
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.settings import Settings
+from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
 CARD, REGRESSION, REGRESSION_ALL = "card", "regression", "regression_all"
 TITLES = {
@@ -81,7 +82,8 @@ class Modeller:
             y = pd.Categorical.from_codes(people.status, pd.Index(people.classes), ordered=True)
             classifier = RuleScoreClassifier(max_variables=self.items, keep=self.keep)
             return classifier.fit(people.X, pd.Series(y, people.X.index)).model_
-        times = pd.DataFrame({"time": people.years, "event": people.status}, people.X.index)
+        status = pd.Categorical(people.status, [CENSORED, EVENT, COMPETING])  # none may be censored
+        times = pd.DataFrame({"time": people.years, "event": status}, people.X.index)
         learner = RuleScoreSurvival(self.items, keep=self.keep, horizon=people.last_time)
         return replace(learner.fit(people.X, times).model_, horizon=people.horizon)
 

@@ -161,3 +161,12 @@ def test_the_card_ranks_as_well_as_a_regression_on_the_open_tables(open_data):
     figures = survival_figures(open_data / "survival")
     assert figures["Card"].mean() >= 0.680
     assert (figures["Card"] >= figures["Regression"] - 0.015).all()
+
+
+def test_only_ones_and_twos_are_refused_unless_the_codes_are_declared(data):
+    X, y = (part[data[1]["event"] > 0] for part in data)
+    with pytest.raises(InputError, match="only the event codes 1 and 2"):
+        RuleScoreSurvival().fit(X, y)
+    card = RuleScoreSurvival().fit(X, y.assign(event=pd.Categorical(y["event"], [0, 1, 2])))
+    observed = ((y["event"] == 1) & (y["time"] <= 3)).mean()
+    assert card.predict_risk(X, [3]).mean() == pytest.approx(observed, abs=0.01)

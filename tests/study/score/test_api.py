@@ -291,3 +291,9 @@ def test_regression_from_rotterdam_reaches_its_published_concordance_in_gbsg(sco
     cohorts = (rulekit.read_cohort(t[columns], time="time", event="event") for t in (home, away))
     external = model(card_of(score(*cohorts)), "regression_all").external
     assert external.concordance.value == pytest.approx(0.668, abs=0.002)
+
+
+def test_folds_in_which_nobody_is_censored_still_get_a_card(illness, score):
+    table = illness.table(1500, 0).query("event > 0")
+    table.iloc[0, table.columns.get_loc("event")] = 0
+    assert card_of(score(illness.read(table))).verdict == "internal only"
