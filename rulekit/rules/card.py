@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rulekit._plotting import bars
 from rulekit._text import percent, plural
-from rulekit._validation import Floats
+from rulekit._validation import Floats, named_frame
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError
 from rulekit.rules.bands import Item
@@ -150,6 +150,26 @@ class ScoreCard(RuleModel):
             usual = [years for years in _USUAL_YEARS if years <= self.risk.until]
             return tuple(sorted({*usual, *filter(None, [self.horizon])})) or (self.risk.until,)
         return self.risk.times if isinstance(self.risk, RiskTable) else ()
+
+    def truths(self, X: Any) -> Floats:
+        """As for any rule model, but a level known to be new is undecided, like a blank."""
+        frame = named_frame(X)
+        truths = super().truths(frame)
+        for span in self.spans:
+            steps = [span.variable in rule.variables for rule in self.rules]
+            if span.is_complete and any(steps):
+                truths[np.ix_(~frame[span.variable].isin(span.levels), steps)] = np.nan
+        return truths
+
+    def knowing(self, codebook: Codebook) -> Self:
+        """Return the card on which documented levels score as printed, though nobody held them."""
+        spans = tuple(
+            replace(span, is_complete=False)
+            if codebook[span.variable].levels.keys() - set(span.levels)
+            else span
+            for span in self.spans
+        )
+        return replace(self, spans=spans)
 
     def points(self, X: Any) -> Floats:
         """Return each person's total. A blank item adds its training mean; if typed in, NaN."""

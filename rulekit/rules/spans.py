@@ -25,7 +25,8 @@ class Span:
     ``low``, ``middle`` and ``high`` are the tenth lowest value (of under 200, the third to ninth),
     the median and the tenth highest, rounded. Categories and under thirty values have none.
     ``levels`` are the categories that ten people hold, or the codes of a short scale. ``step`` is
-    1 if every value was whole, and 0.5 if halves occurred too.
+    1 if every value was whole, and 0.5 if halves occurred too. ``is_complete`` says that the
+    ``levels`` are text and that training had no other.
     """
 
     variable: str
@@ -34,6 +35,7 @@ class Span:
     high: float | None = None
     levels: tuple[Level, ...] = ()
     step: float | None = None
+    is_complete: bool = False
 
     def as_variable(self) -> Variable:
         """Return what can be said of the variable where there is no codebook."""
@@ -56,7 +58,8 @@ def _span(name: str, values: pd.Series) -> Span:
         levels = [
             x if isinstance(x, str) else float(x) for x in common if isinstance(x, str | Real)
         ]
-        return Span(name, levels=tuple(sorted_levels(levels)))
+        is_complete = sum(isinstance(x, str) for x in common) == np.count_nonzero(counts) > 0
+        return Span(name, levels=tuple(sorted_levels(levels)), is_complete=bool(is_complete))
     numbers = as_numbers(values)
     numbers = np.sort(numbers[~np.isnan(numbers)])
     if len(numbers) < _FEWEST_FOR_RANGE:

@@ -1,5 +1,6 @@
 """A score card for the time to an event, which another may forestall."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -133,9 +134,20 @@ class RuleScoreSurvival(RuleEstimator):
 
     def _checked(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self, "model_")
-        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
-            return X  # the card finds its own columns by name, and needs no others
-        return checked_frame(self, X, reset=False)
+        # The card finds its own columns by name, and needs no others.
+        if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
+            X = checked_frame(self, X, reset=False)
+        for span in self.model_.spans:
+            if span.levels and span.low is None and not span.is_complete and span.variable in X:
+                values = X[span.variable].dropna()
+                if n_unknown := np.count_nonzero(~values.isin(span.levels)):
+                    warnings.warn(
+                        f"In {n_unknown} rows, {span.variable!r} has a level that under ten people "
+                        "held in training, or none. Unless the card names it, it earns no points. "
+                        "Check its spelling, or make it missing.",
+                        stacklevel=3,
+                    )
+        return X
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

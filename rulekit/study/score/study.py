@@ -82,7 +82,7 @@ def study_card(
     modeller, left_out = _modeller(task, cohorts, settings)
     candidates = tuple(modeller.people.X.columns)
     with threadpool_limits(1):  # the sums of a threaded BLAS depend on the number of threads
-        card = modeller.card(modeller.people)
+        card = modeller.card(modeller.people).knowing(task.codebook)
         trials, refits = _trials(modeller, card, others, resampling)
         with step("Measuring the card"):
             scored = modeller.people.take(trials["internal"].scored)

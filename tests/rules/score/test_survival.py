@@ -170,3 +170,17 @@ def test_only_ones_and_twos_are_refused_unless_the_codes_are_declared(data):
     card = RuleScoreSurvival().fit(X, y.assign(event=pd.Categorical(y["event"], [0, 1, 2])))
     observed = ((y["event"] == 1) & (y["time"] <= 3)).mean()
     assert card.predict_risk(X, [3]).mean() == pytest.approx(observed, abs=0.01)
+
+
+def test_a_level_never_seen_scores_as_a_blank(data, fitted, tmp_path):
+    people = data[0].iloc[[0] * 4].assign(apoe=["e3", "e4", "E4", None])
+    saved = load_rules(fitted.save(tmp_path / "card.json")).model
+    for low, high, unseen, blank in (fitted.predict(people), saved.points(people)):
+        assert low < unseen == blank < high
+
+
+def test_a_level_that_may_be_a_rare_one_is_warned_of(data):
+    X, y = data
+    card = RuleScoreSurvival().fit(X.assign(apoe=X["apoe"].mask(X.index < 3, "e2")), y)
+    with pytest.warns(UserWarning, match="In 1 rows, 'apoe'"):
+        card.predict(X[:1].assign(apoe="E4"))
