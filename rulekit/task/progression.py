@@ -14,6 +14,8 @@ from rulekit.task.question import Question, in_years
 from rulekit.task.subsets import TIME_TO_EVENT, Subset
 
 _FEWEST_FOLLOWED = 20
+_WEEK, _MOST_SHORTFALL = 7 / 365.25, 0.01
+"""Follow-up reaches a time that it misses by under a week and under this share."""
 
 
 def entry_visits(visits: pd.DataFrame, subset: Subset) -> pd.DataFrame:
@@ -37,13 +39,15 @@ def follow(question: Question, flow: Flow) -> TimeToEvent:
             "No follow-up recorded", people[["event_years", "event_status"]].isna().any(axis=1)
         )
         people = people.loc[flow.rows.index]
-        times = TimeToEvent(people["event_years"], people["event_status"].astype(int))
+        years = _reaching(cohort, question.horizon).loc[people.index]
+        times = TimeToEvent(years, people["event_status"].astype(int))
     else:
         times = _from_visits(question, flow)
     if len(times.years) >= _FEWEST_FOLLOWED and question.horizon > times.years.max():
+        end = np.floor(round(times.years.max() * 100, 6)) / 100
         raise NotEnoughData(
             f"The horizon of {in_years(question.horizon)} is past the end of follow-up in "
-            f"{cohort.name}, which is {times.years.max():.1f} years. Use a shorter `horizon`."
+            f"{cohort.name}, which is {in_years(end)}. Use a shorter `horizon`."
         )
     return replace(times, event=question.event, competing=question.competing)
 
@@ -61,10 +65,26 @@ def drop_unseen(times: TimeToEvent, horizon: float, flow: Flow) -> None:
 
 def table_horizon(cohort: Cohort, usual: float) -> float:
     """Return the usual horizon or, where few in a table were followed so long, a shorter one."""
-    years = cohort.people["event_years"].dropna()
+    years = _reaching(cohort, usual).dropna()
     if years.empty or (years >= usual).sum() >= min(_FEWEST_FOLLOWED, len(years) / 4):
         return usual
     return 1.0 if (years >= 1).sum() >= _FEWEST_FOLLOWED else float(f"{years.median():.1g}")
+
+
+def _reaching(cohort: Cohort, horizon: float) -> pd.Series:
+    """Return a table's years, with follow-up that closes on day 1,095 taken to reach year 3.
+
+    The same goes for any whole year and the horizon, where more stop just short than reach it.
+    """
+    years, is_censored = cohort.people["event_years"], cohort.people["event_status"] == CENSORED
+    marks = np.ceil(years)
+    for mark in sorted({horizon, *marks[is_censored & (marks - years < _WEEK)]}):
+        is_short = (
+            is_censored & (years < mark) & (mark - years < min(_WEEK, _MOST_SHORTFALL * mark))
+        )
+        if is_short.sum() > max((years >= mark).sum(), 1):
+            years = years.mask(is_short, mark)
+    return years
 
 
 def _from_visits(question: Question, flow: Flow) -> TimeToEvent:

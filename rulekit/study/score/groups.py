@@ -74,11 +74,17 @@ def cohort_evidence(
         competing=int((people.status == COMPETING).sum()),
         records_death=_records_death(task),
         withheld=len(trial.people) - len(people),
-        median_follow_up=None if people.years is None else round(float(np.median(people.years)), 1),
+        median_follow_up=None if people.years is None else _roughly(np.median(people.years)),
+        longest_follow_up=None if people.years is None else _roughly(people.years.max()),
         highest_total=round(np.sort(card.points(people.X))[-FEWEST:][0]),
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
     )
+
+
+def _roughly(years: float) -> float:
+    """Keep two figures: enough to show a wrong unit, and not to give anyone's own time."""
+    return float(f"{years:.2g}")
 
 
 def _records_death(task: Task) -> bool | None:

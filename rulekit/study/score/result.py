@@ -181,6 +181,7 @@ class CohortEvidence:
     records_death: bool | None
     withheld: int
     median_follow_up: float | None
+    longest_follow_up: float | None
     highest_total: int
     risk_groups: tuple[RiskGroup, ...]
     subgroups: tuple[CardSubgroup, ...]

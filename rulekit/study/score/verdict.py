@@ -126,7 +126,10 @@ def _is_restricted(result: CardResult) -> bool:
 def _size(cohort: CohortEvidence, result: CardResult) -> str:
     ill = "events" if result.design.over_time else f"with {result.design.event}"
     blank = f"; {cohort.withheld:,} more left too many items blank" if cohort.withheld else ""
-    return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} {ill}{blank}"
+    followed = ""
+    if (median := cohort.median_follow_up) is not None:
+        followed = f"; median follow-up {in_years(median)}, longest {cohort.longest_follow_up:g}"
+    return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} {ill}{followed}{blank}"
 
 
 def _range(result: CardResult) -> str:

@@ -297,3 +297,23 @@ def test_folds_in_which_nobody_is_censored_still_get_a_card(illness, score):
     table = illness.table(1500, 0).query("event > 0")
     table.iloc[0, table.columns.get_loc("event")] = 0
     assert card_of(score(illness.read(table))).verdict == "internal only"
+
+
+def closed_at(illness, end):
+    table = illness.table(800, 0)
+    event = table["event"] * (table["time"] < end)
+    return illness.read(table.assign(time=table["time"].clip(upper=end), event=event))
+
+
+def test_follow_up_that_closes_on_day_1095_reaches_three_years(illness, score):
+    short, whole = (score(closed_at(illness, end)) for end in (1095 / 365.25, 3))
+    assert card_of(short).years == (1, 3)
+    assert card_of(short).card == card_of(whole).card
+    assert "median follow-up 2.3 years, longest 3)" in short.finding[0]
+
+
+def test_a_shortened_horizon_is_pointed_out(illness, score):
+    cohort = closed_at(illness, 2.97)
+    assert "so the horizon is 1 year" in score(cohort).tasks[0].notes[0]
+    with pytest.raises(InputError, match=r"which is 2\.97 years"):
+        score(cohort, horizon=3)
