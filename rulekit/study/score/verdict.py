@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from scipy.special import chdtrc
+
 from rulekit._text import percent, plural
 from rulekit.evaluate.baselines import BASELINE_TITLES
-from rulekit.evaluate.estimate import CHANCE, Estimate
+from rulekit.evaluate.estimate import CHANCE, Z_95, Estimate
 from rulekit.evaluate.sample import FEWEST
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence
 from rulekit.study.table import written
@@ -22,6 +25,7 @@ SMALLEST_GAIN = 0.01
 RATIO_TOLERATED, SLOPE_TOLERATED = 0.8, 0.7
 """These, and their inverses, need no recalibration. Sound cards' slopes vary more by chance."""
 EVENTS_TO_VALIDATE = 100
+_CLEARLY = 0.01
 
 
 def judged(**fields: Any) -> CardResult:
@@ -53,7 +57,7 @@ def sentences(result: CardResult) -> tuple[str, ...]:
     """Return what was found, what it adds, whether it held elsewhere, and the main caution."""
     if result.verdict == NOTHING:
         return (_nothing(result), *result.cautions[1:2])
-    parts = _found(result), _range(result), _gains(result), _elsewhere(result), _updated(result)
+    parts = (part(result) for part in (_found, _range, _gains, _elsewhere, _centres, _updated))
     return (*filter(None, parts), *result.cautions[:1])
 
 
@@ -206,6 +210,26 @@ def _elsewhere(result: CardResult) -> str:
         MISCALIBRATED: f"Its ranking {held} {where}, but {risks}.",
         HELD: f"It {held} {where}; {risks}.",
     }[result.verdict]
+
+
+def _centres(result: CardResult) -> str:
+    """Speak if observed/expected differs between centres, by Cochran's test and enough to matter."""
+    centres = result.models[0].centres
+    if not (centres and (limits := centres.spread["observed_expected"].new_centre.interval)):
+        return ""
+    intervals = (centre.observed_expected.interval for centre in centres.each)
+    logs = np.log([each for each in intervals if each and 0 < each[0] < each[1]])
+    if (k := len(logs)) < 2 or RATIO_TOLERATED <= limits[0] <= limits[1] <= 1 / RATIO_TOLERATED:
+        return ""
+    ratios, weights = logs.mean(axis=1), (2 * Z_95 / np.ptp(logs, axis=1)) ** 2
+    # A centre is set against the others alone, which stretches its distance from the mean.
+    distances = (ratios - np.average(ratios, weights=weights)) * (1 - weights / weights.sum())
+    if chdtrc(k - 1, weights @ distances**2) > _CLEARLY:
+        return ""
+    return (
+        "Its calibration differs between centres: in a new one, expect observed/expected "
+        f"{limits[0]:.2f} to {limits[1]:.2f}."
+    )
 
 
 def _updated(result: CardResult) -> str:

@@ -317,3 +317,12 @@ def test_a_shortened_horizon_is_pointed_out(illness, score):
     assert "so the horizon is 1 year" in score(cohort).tasks[0].notes[0]
     with pytest.raises(InputError, match=r"which is 2\.97 years"):
         score(cohort, horizon=3)
+
+
+def test_calibration_that_differs_between_centres_is_in_the_finding(developed, illness, score):
+    bases = enumerate((0.02, 0.04, 0.08, 0.16))
+    tables = [illness.table(400, seed, base=base).assign(site=f"H{seed}") for seed, base in bases]
+    result = score(illness.read(pd.concat(tables, ignore_index=True)))
+    low, high = card_of(result).models[0].centres.spread["observed_expected"].new_centre.interval
+    assert f"expect observed/expected {low:.2f} to {high:.2f}" in " ".join(result.finding)
+    assert "between centres" not in " ".join(developed.finding)
