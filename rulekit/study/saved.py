@@ -65,6 +65,7 @@ def saved_rules(result: Result, study: TaskResult) -> dict[str, SavedRules]:
         groups = card.development.risk_groups if card.development else ()
         about = about | {
             "concordance": internal and internal.concordance.value,
+            "overstatement": card.design.overstatement,
             "risk_groups": [group.low for group in groups],
         }
         files["card"] = SavedRules(
@@ -102,6 +103,7 @@ def _recalibrated(
     if about.pop("written", False):  # its risks are now for this question, whatever it was for
         about = here | {name: about[name] for name in ("name", "source", "notes")}
     about["where"] = list(dict.fromkeys([*saved.about.get("where", ()), *here["where"]]))
+    about.pop("overstatement", None)  # its risks are no longer those of the development cohort
     about["recalibrated_on"] = here["cohort"]
     return replace(saved, model=card, about=about, development=(), synthetic=synthetic)
 

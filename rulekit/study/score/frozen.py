@@ -123,6 +123,8 @@ def _measured(
         starts = saved.about.get("risk_groups") or boundaries(card, measured)
         evidence = cohort_evidence(cohort, task, card, trial, starts)
     design = design_of(task, resampling, people)
+    if saved.about.get("horizon") == task.horizon:
+        design = replace(design, overstatement=saved.about.get("overstatement"))
     return judged(
         card=printed(shown, saved.codebook, times),
         models=models,

@@ -228,6 +228,8 @@ class CardDesign:
         candidates: The variables that the card could choose from.
         left_out: The other variables, each with the reason.
         developed: For a saved card, the cross-validated concordance that its file records.
+        overstatement: The factor by which the development cohort's risk at the horizon would
+            rise if its competing events counted as losses. None if it has none.
     """
 
     event: str
@@ -239,6 +241,7 @@ class CardDesign:
     candidates: tuple[str, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)
     developed: float | None = None
+    overstatement: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rulekit._progress import step
@@ -39,6 +40,7 @@ from rulekit.study.score.verdict import judged
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import external_task
 from rulekit.study.tables.names import cohort_name
+from rulekit.task.outcome import CENSORED, COMPETING
 from rulekit.task.task import Task
 
 
@@ -90,7 +92,12 @@ def study_card(
             return judged(
                 card=printed(card, task.codebook, modeller.times, refits),
                 models=(*model_evidence(trials), *(each.evidence(trials) for each in published)),
-                design=replace(design, candidates=candidates, left_out=left_out),
+                design=replace(
+                    design,
+                    candidates=candidates,
+                    left_out=left_out,
+                    overstatement=_overstatement(people),
+                ),
                 cautions=tuple(_unused(settings.with_, task.codebook, left_out)),
                 development=cohort_evidence(home.name, task, card, trials["internal"], starts),
                 external=external
@@ -155,6 +162,14 @@ def _trials(
         check_scored(others.take(scored))
         trials["external"] = Trial(others, times, scored, modeller.applied(card, others))
     return trials, refits
+
+
+def _overstatement(people: Subjects) -> float | None:
+    if not (competes := people.status == COMPETING).any():
+        return None
+    as_lost = replace(people, status=np.where(competes, CENSORED, people.status))
+    overstated, true = (each.fates(people.horizon).risk.value for each in (as_lost, people))
+    return round(overstated / true, 3)
 
 
 def _sample_size(people: Subjects) -> SampleSize:

@@ -25,7 +25,7 @@ SMALLEST_GAIN = 0.01
 RATIO_TOLERATED, SLOPE_TOLERATED = 0.8, 0.7
 """These, and their inverses, need no recalibration. Sound cards' slopes vary more by chance."""
 EVENTS_TO_VALIDATE = 100
-_CLEARLY = 0.01
+_CLEARLY, _WORTH_SAYING = 0.01, 1.01
 
 
 def judged(**fields: Any) -> CardResult:
@@ -50,7 +50,7 @@ def verdict(result: CardResult) -> str:
         return FAILED if interval[1] < (CHANCE + (developed or CHANCE)) / 2 else INCONCLUSIVE
     if developed and value < developed - LARGEST_FALL:
         return WEAKER if interval[1] < developed else INCONCLUSIVE
-    return MISCALIBRATED if _miscalibration(external, design.horizon) else HELD
+    return MISCALIBRATED if _miscalibration(external, design.horizon, _excess(result)) else HELD
 
 
 def sentences(result: CardResult) -> tuple[str, ...]:
@@ -87,11 +87,18 @@ def _developed(result: CardResult) -> float | None:
     return internal.concordance.value if internal else result.design.developed
 
 
-def _miscalibration(assessment: Assessment | None, horizon: float) -> str:
+def _excess(result: CardResult) -> float:
+    """Return a true card's external observed/expected: over 1 if nothing competes only there."""
+    is_unrecorded = result.external is not None and not result.external.competing
+    return (result.design.overstatement or 1) if is_unrecorded else 1
+
+
+def _miscalibration(assessment: Assessment | None, horizon: float, excess: float = 1) -> str:
     """Return how the risks were wrong, or "" if they were not shown to be."""
     if not (assessment and (at := assessment.at(horizon))):
         return ""
-    if (ratio := at.observed_expected).is_off(1, RATIO_TOLERATED):
+    ratio = at.observed_expected
+    if ratio.is_off(float(np.clip(ratio.value or 1, 1, excess)), RATIO_TOLERATED):
         direction = "low" if ratio.is_above(1) else "high"
         return f"its risks were too {direction}, at observed/expected {written(ratio)}"
     if at.slope.is_off(1, SLOPE_TOLERATED):
@@ -188,9 +195,14 @@ def _elsewhere(result: CardResult) -> str:
     where, horizon = f"in {cohort.name}" if card.internal else "there", result.design.horizon
     if card.internal:
         where += f", with {name} {_figure(result, card.external)}"
-    fault, at = _miscalibration(card.external, horizon), card.external.at(horizon)
+    fault, at = _miscalibration(card.external, horizon, _excess(result)), card.external.at(horizon)
     if fault:
         risks = fault if result.recalibration else f"{fault}: it needs recalibrating"
+    elif at and at.observed_expected.is_above(1) and _excess(result) >= _WORTH_SAYING:
+        risks = (
+            f"it had observed/expected {written(at.observed_expected)}, where recording no "
+            f"competing event would alone give about {_excess(result):.2f}"
+        )
     elif at and (ratio := at.observed_expected).interval:
         lean = "low" if ratio.is_above(1) else "high" if ratio.is_below(1) else ""
         risks = f"its risks ran a little {lean}, at" if lean else "it had"
@@ -274,6 +286,14 @@ def _cautions(result: CardResult) -> Iterator[str]:
 
 def _cohort_cautions(result: CardResult) -> Iterator[str]:
     design, home = result.design, result.cohorts[0]
+    uncontested = [c.name for c in result.cohorts if c.records_death is None and not c.competing]
+    if design.over_time and uncontested:
+        is_everywhere = len(uncontested) == len(result.cohorts) and not design.overstatement
+        yield (
+            f"No competing event is recorded in {' or '.join(dict.fromkeys(uncontested))}. If death "
+            "or anything else can forestall the event, "
+            f"{'these risks' if is_everywhere else 'the risks from there'} are too high."
+        )
     for cohort in result.cohorts:
         if cohort.records_death is False:
             yield (
@@ -285,12 +305,6 @@ def _cohort_cautions(result: CardResult) -> Iterator[str]:
                 f"{percent(cohort.withheld / (cohort.n + cohort.withheld))} in {cohort.name} left "
                 "too many items blank to be given a risk."
             )
-    competes = any(cohort.competing for cohort in result.cohorts)
-    if design.over_time and home.records_death is None and not competes:
-        yield (
-            "No competing event is recorded. If death or anything else can forestall the event, "
-            "these risks are too high."
-        )
     if not design.over_time and result.development and result.card.items:
         yield (
             f"The risks hold where {percent(home.events / home.n)} have {design.event}, as in "

@@ -326,3 +326,15 @@ def test_calibration_that_differs_between_centres_is_in_the_finding(developed, i
     low, high = card_of(result).models[0].centres.spread["observed_expected"].new_centre.interval
     assert f"expect observed/expected {low:.2f} to {high:.2f}" in " ".join(result.finding)
     assert "between centres" not in " ".join(developed.finding)
+
+
+@pytest.mark.parametrize(("base", "expected"), [(0.05, "held"), (0.15, "needs recalibration")])
+def test_deaths_recorded_only_at_home_are_not_blamed_on_the_card(illness, score, base, expected):
+    deadly = type(illness)()
+    deadly.DEATH = 0.25
+    away = deadly.table(3000, 1, base=base)
+    card = card_of(score(deadly.cohort(3000, 0), deadly.read(away.assign(event=away["event"] % 2))))
+    assert card.models[0].external.at(3).observed_expected.value > 1.25
+    assert card.design.overstatement == pytest.approx(1.39, abs=0.07)  # from the true hazards
+    assert card.verdict == expected
+    assert f"No competing event is recorded in {card.external.name}." in " ".join(card.cautions)
