@@ -19,6 +19,8 @@ from rulekit.study.fitted import split_task
 from rulekit.study.overview import SplitOverview, TaskOverview, task_notes
 from rulekit.study.results import Result, TaskResult
 from rulekit.study.score.frozen import validate_card
+from rulekit.study.score.result import CardResult
+from rulekit.study.score.verdict import MISCALIBRATED, warnings_to_keep
 from rulekit.study.settings import Settings
 from rulekit.study.steps.rules import (
     development_record,
@@ -65,6 +67,8 @@ def saved_rules(result: Result, study: TaskResult) -> dict[str, SavedRules]:
         groups = card.development.risk_groups if card.development else ()
         about = about | {
             "concordance": internal and internal.concordance.value,
+            "verdict": card.verdict,
+            "notes": warnings_to_keep(card),
             "overstatement": card.design.overstatement,
             "risk_groups": [group.low for group in groups],
         }
@@ -72,7 +76,7 @@ def saved_rules(result: Result, study: TaskResult) -> dict[str, SavedRules]:
             card.model, card.codebook, task.population, result.synthetic, about
         )
     elif card.recalibration is not None:
-        files["card"] = _recalibrated(study.saved, card.model, about, result.synthetic)
+        files["card"] = _recalibrated(study.saved, card, about, result.synthetic)
     return files
 
 
@@ -96,7 +100,7 @@ def _about(result: Result, task: TaskOverview) -> dict[str, Any]:
 
 
 def _recalibrated(
-    saved: SavedRules, card: ScoreCard, here: dict[str, Any], synthetic: bool
+    saved: SavedRules, card: CardResult, here: dict[str, Any], synthetic: bool
 ) -> SavedRules:
     """Keep what the card was for, which a clinic's table does not say, with its new risks."""
     about = {**saved.about} | {name: here[name] for name in ("horizon", "digest", "version")}
@@ -105,7 +109,10 @@ def _recalibrated(
     about["where"] = list(dict.fromkeys([*saved.about.get("where", ()), *here["where"]]))
     about.pop("overstatement", None)  # its risks are no longer those of the development cohort
     about["recalibrated_on"] = here["cohort"]
-    return replace(saved, model=card, about=about, development=(), synthetic=synthetic)
+    # New risks mend a fault of calibration, and no other.
+    notes = [] if about.pop("verdict", None) == MISCALIBRATED else about.get("notes", [])
+    about["notes"] = [*notes, *([] if card.verdict == MISCALIBRATED else warnings_to_keep(card))]
+    return replace(saved, model=card.model, about=about, development=(), synthetic=synthetic)
 
 
 def with_saved_question(settings: Settings, saved: SavedRules) -> Settings:

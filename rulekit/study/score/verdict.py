@@ -25,6 +25,7 @@ SMALLEST_GAIN = 0.01
 RATIO_TOLERATED, SLOPE_TOLERATED = 0.8, 0.7
 """These, and their inverses, need no recalibration. Sound cards' slopes vary more by chance."""
 EVENTS_TO_VALIDATE = 100
+_DO_NOT_USE = "Do not use this card: it was not shown to beat chance."
 _CLEARLY, _WORTH_SAYING = 0.01, 1.01
 
 
@@ -59,6 +60,23 @@ def sentences(result: CardResult) -> tuple[str, ...]:
         return (_nothing(result), *result.cautions[1:2])
     parts = (part(result) for part in (_found, _range, _gains, _elsewhere, _centres, _updated))
     return (*filter(None, parts), *result.cautions[:1])
+
+
+def warnings_to_keep(result: CardResult) -> list[str]:
+    """Return a bad verdict in words that stand alone, for the card's file."""
+    if result.verdict == NOTHING:
+        return [_DO_NOT_USE]
+    if (cohort := result.external) is None:
+        return []
+    external = result.models[0].external
+    where = f"in {cohort.name}, with {measure_name(result)} {_figure(result, external)}"
+    fault = _miscalibration(external, result.design.horizon, _excess(result))
+    return {
+        FAILED: [f"This card failed {where}."],
+        INCONCLUSIVE: [f"This card was not shown to hold {where}."],
+        WEAKER: [f"This card was weaker {where}."],
+        MISCALIBRATED: [f"This card needed recalibrating in {cohort.name}: {fault}."],
+    }.get(result.verdict, [])
 
 
 def outcome_words(result: CardResult) -> str:
@@ -260,7 +278,7 @@ def _cautions(result: CardResult) -> Iterator[str]:
     design, size = result.design, result.sample_size
     used = [result.codebook[name] for name in result.model.variables]
     if result.verdict == NOTHING:
-        yield "Do not use this card: it was not shown to beat chance."
+        yield _DO_NOT_USE
     yield from result.cautions
     if not design.over_time and (restating := [v.label for v in used if v.group == "cdr"]):
         yield (

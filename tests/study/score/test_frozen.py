@@ -106,3 +106,22 @@ def test_a_table_of_codes_takes_the_cards_words_for_the_event(saved, illness, tm
 def test_a_card_that_points_the_wrong_way_is_not_recalibrated(saved, illness):
     with pytest.raises(InputError, match="More points do not mean more risk"):
         validate(saved, illness.cohort(1500, 2, effect=-1, base=0.2), recalibrate=True)
+
+
+def test_a_card_that_found_nothing_says_so_in_its_file(illness, score, saved):
+    result = score(illness.cohort(600, 0, effect=0), keep=["noise"])
+    (note,) = saved_rules(result, result.tasks[0])["card"].about["notes"]
+    assert note.startswith("Do not use this card")
+    assert not rulekit.load_rules(saved).about["notes"]
+
+
+def test_recalibration_clears_the_note_that_asked_for_it(illness, score, tmp_path):
+    away = illness.cohort(2000, 3, base=0.025)
+    result = score(illness.cohort(1500, 0), away)
+    (path := tmp_path / "card.json").write_text(
+        saved_rules(result, result.tasks[0])["card"].to_json()
+    )
+    assert "risks were too high" in rulekit.load_rules(path).about["notes"][0]
+    settings = rulekit.Settings(rules=path, repeats=1, jobs=1, recalibrate=True)
+    result = rulekit.validate(settings, external=away)
+    assert not saved_rules(result, result.tasks[0])["card"].about["notes"]
