@@ -243,7 +243,7 @@ def _elsewhere(result: CardResult) -> str:
 
 
 def _centres(result: CardResult) -> str:
-    """Speak if observed/expected differs between centres, by Cochran's test and enough to matter."""
+    """Speak if observed/expected differs between centres, by Cochran's test and materially."""
     centres = result.models[0].centres
     if not (centres and (limits := centres.spread["observed_expected"].new_centre.interval)):
         return ""
@@ -308,8 +308,8 @@ def _cohort_cautions(result: CardResult) -> Iterator[str]:
     if design.over_time and uncontested:
         is_everywhere = len(uncontested) == len(result.cohorts) and not design.overstatement
         yield (
-            f"No competing event is recorded in {' or '.join(dict.fromkeys(uncontested))}. If death "
-            "or anything else can forestall the event, "
+            f"No competing event is recorded in {' or '.join(dict.fromkeys(uncontested))}. "
+            "If death or anything else can forestall the event, "
             f"{'these risks' if is_everywhere else 'the risks from there'} are too high."
         )
     for cohort in result.cohorts:
