@@ -9,7 +9,7 @@ from scipy.sparse import csc_array
 from rulekit._validation import Floats
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
-_FARTHEST = 200.0
+FARTHEST = 200.0
 """Scores are held within this of zero, so that a Newton step that overshoots stays finite."""
 _HEAVY_TIES = 0.02
 """The mean share of those at risk that an outcome ties with. Breslow errs by about half of it."""
@@ -43,7 +43,7 @@ class Binomial:
         self.start = float(np.log(self.cases.sum() / (weights - self.cases).sum()))
 
     def at(self, scores: Floats) -> Derivatives:
-        scores = scores.clip(-_FARTHEST, _FARTHEST)
+        scores = scores.clip(-FARTHEST, FARTHEST)
         odds = np.exp(scores)
         whole = 1 + odds
         expected = self.weights * odds / whole
@@ -90,10 +90,10 @@ class Subdistribution:
             self._cells = strata * (len(self.times) + 1) + self._onsets_seen
 
     def at(self, scores: Floats) -> Derivatives:
-        ratios = self.weights * np.exp(scores.clip(-_FARTHEST, _FARTHEST))
+        ratios = self.weights * np.exp(scores.clip(-FARTHEST, FARTHEST))
         sums = self._over_risk_sets(ratios)
         expected = ratios * self._while_at_risk(self.events / sums)
-        loss = self.events @ np.log(sums) - self.cases @ scores.clip(-_FARTHEST, _FARTHEST)
+        loss = self.events @ np.log(sums) - self.cases @ scores.clip(-FARTHEST, FARTHEST)
         return Derivatives(loss, self.cases - expected, expected)
 
     def information(self, X: Floats, scores: Floats, curvatures: Floats) -> Floats:
@@ -114,7 +114,7 @@ class Subdistribution:
         return observed - (self.weights * np.exp(scores))[:, None] * expected
 
     def _risk_set_means(self, X: Floats, scores: Floats) -> Floats:
-        ratios = self.weights * np.exp(scores.clip(-_FARTHEST, _FARTHEST))
+        ratios = self.weights * np.exp(scores.clip(-FARTHEST, FARTHEST))
         return self._over_risk_sets(ratios, X) / self._over_risk_sets(ratios)[:, None]
 
     def _over_risk_sets(self, values: Floats, X: Floats | None = None) -> Floats:
@@ -194,7 +194,7 @@ class GroupedTimes(Subdistribution):
 
     def _profile(self, scores: Floats) -> tuple[Floats, Floats]:
         """Return the hazard ratios and the best jumps, to which Newton's steps climb from below."""
-        ratios = np.exp(scores.clip(-_FARTHEST, _FARTHEST))
+        ratios = np.exp(scores.clip(-FARTHEST, FARTHEST))
         spared = np.where(self._spares_some, self._over_risk_sets(self.weights * ratios), 1)
         struck = self._by_onset((self.weights * ratios)[self._rows])
         jumps = self.events * self._spares_some / (spared + struck / 2)

@@ -9,7 +9,13 @@ from scipy.special import expit
 
 from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.rules.score.likelihood import Binomial, Likelihood, Subdistribution, hazard_likelihood
+from rulekit.rules.score.likelihood import (
+    FARTHEST,
+    Binomial,
+    Likelihood,
+    Subdistribution,
+    hazard_likelihood,
+)
 from rulekit.task.outcome import EVENT
 
 _MOST_STEPS, _MOST_HALVINGS = 30, 30
@@ -74,7 +80,8 @@ class HazardFit(_Fit):
         """Return (people, times): the cumulative incidence, flat after the last event."""
         hazards = np.append(0.0, self.likelihood.hazards(self.scores).cumsum())
         by_time = hazards[np.searchsorted(self.likelihood.times, np.ravel(times), side="right")]
-        return -np.expm1(-np.outer(np.exp(self._centred_scores(X, offset)), by_time))
+        ratios = np.exp(self._centred_scores(X, offset).clip(-FARTHEST, FARTHEST))
+        return -np.expm1(-np.outer(ratios, by_time))
 
     def baseline(self, times: ArrayLike) -> Floats:
         """Return the cumulative incidence where every column, and the offset, is zero."""
