@@ -257,7 +257,7 @@ def _centres(result: CardResult) -> str:
     if chdtrc(k - 1, weights @ distances**2) > _CLEARLY:
         return ""
     return (
-        "Its calibration differs between centres: in a new one, expect observed/expected "
+        "Centres differ: in a new one, expect observed/expected "
         f"{limits[0]:.2f} to {limits[1]:.2f}."
     )
 
@@ -315,8 +315,8 @@ def _cohort_cautions(result: CardResult) -> Iterator[str]:
     for cohort in result.cohorts:
         if cohort.records_death is False:
             yield (
-                f"No deaths are recorded in {cohort.name}, so the dead count as lost and the "
-                "observed risks there overstate the true ones."
+                f"No deaths are recorded in {cohort.name}, so the observed risks there are too "
+                "high."
             )
         if cohort.withheld > (cohort.n + cohort.withheld) / 20:
             yield (

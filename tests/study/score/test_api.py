@@ -325,7 +325,7 @@ def test_calibration_that_differs_between_centres_is_in_the_finding(developed, i
     result = score(illness.read(pd.concat(tables, ignore_index=True)))
     low, high = card_of(result).models[0].centres.spread["observed_expected"].new_centre.interval
     assert f"expect observed/expected {low:.2f} to {high:.2f}" in " ".join(result.finding)
-    assert "between centres" not in " ".join(developed.finding)
+    assert "Centres differ" not in " ".join(developed.finding)
 
 
 @pytest.mark.parametrize(("base", "expected"), [(0.05, "held"), (0.15, "needs recalibration")])
