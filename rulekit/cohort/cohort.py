@@ -38,7 +38,7 @@ class Cohort:
         Indexed and sorted by person. Holds those of these columns that are recorded: ``site``,
         ``entry_year`` (decimal), ``death_years`` (on the clock of ``years``; NaN if not known to
         have died) and ``entry_group``. A table with no id column has ``row``: the person's place
-        under the header, counting from 1.
+        under the header, counting from 1, and ``identifier`` if one column names its rows.
     codebook : mapping
         Each variable in ``visits``.
     set_aside : mapping
@@ -100,7 +100,11 @@ class Cohort:
     def digest(self) -> str:
         """A SHA-256 of the cleaned data, and so the same for any row or column order."""
         digest = hashlib.sha256(repr(list(self.visits.columns)).encode())
-        frames = (self.visits, self.people.drop(columns="row", errors="ignore"), self.nearest)
+        frames = (
+            self.visits,
+            self.people.drop(columns=["row", "identifier"], errors="ignore"),
+            self.nearest,
+        )
         for frame in (frame for frame in frames if frame is not None):
             digest.update(pd.util.hash_pandas_object(frame).to_numpy().tobytes())
         return digest.hexdigest()

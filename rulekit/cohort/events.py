@@ -1,5 +1,6 @@
 """A table with a row for each person: how long they were followed, and how that ended."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,17 +10,27 @@ import polars as pl
 
 from rulekit._validation import Floats
 from rulekit.cohort.infer.columns import Column
-from rulekit.cohort.infer.identifiers import words_in
+from rulekit.cohort.infer.identifiers import ADULT_AGES, words_in
+from rulekit.cohort.infer.leaks import copies_follow_up, copies_outcome
 from rulekit.cohort.spec import PER_YEAR, ColumnMap, EventMap
 from rulekit.errors import InputError
-from rulekit.tables.cells import parse_numbers
+from rulekit.tables.cells import fold, parse_numbers
 from rulekit.tables.labels import cell_key, truth_as_numbers
 from rulekit.tables.notes import Note
 
 ENDINGS = ("censored", "event", "competing")
 """The words for ``event_status`` 0, 1 and 2."""
-_LONGEST_YEARS = 120
-_COPY_CORRELATION, _FEWEST_TO_JUDGE = 0.95, 20
+_LONGEST_YEARS, _LONGEST_LIKELY, _OLDEST = 120, 50, 115
+_UNIT_WORDS = {
+    "days": r"dys|tage|.*(?<!birth)days?",
+    "weeks": r"wks?|wochen|.*weeks?",
+    "months": r"mos?|mths?|mon|monate|mois|meses|.*months?",
+    "years": r"yrs?|jahre|.*years?",
+}
+_AGE_AT_ENTRY = r"(nacc|baseline|entry)?age((at)?(baseline|bl|entry|0)|years)?"
+_UNIT_REMEDY = (
+    "Name the column for its unit, as in months or years, or give `unit` under [event] in a `map`."
+)
 
 
 def follow_up(
@@ -49,29 +60,62 @@ def require_one_row_each(people: pd.Series, column: str) -> None:
         )
 
 
+def check_unit(
+    cells: pl.Series, event: EventMap, years: pd.Series, columns: Mapping[str, Column]
+) -> None:
+    """Refuse times that were merely taken for years, and are too long for that."""
+    if event.unit or _named_unit(cells.name):
+        return
+    age = _age_at_entry(columns)
+    is_too_old = age is not None and (age + years > _OLDEST).any()
+    if is_too_old or (years > _LONGEST_LIKELY).any():
+        cause = (
+            f"take people past the age of {_OLDEST}"
+            if is_too_old
+            else f"run past {_LONGEST_LIKELY} years"
+        )
+        raise InputError(f"Read as years, the times in {cells.name!r} {cause}. {_UNIT_REMEDY}")
+
+
 def without_copies(
     columns: Mapping[str, Column],
-    years: pd.Series,
+    facts: pd.DataFrame,
     known: Mapping[str, ColumnMap],
     notes: list[Note],
 ) -> dict[str, Column]:
-    """Make optional what all but copies the follow-up, as the time of another endpoint does."""
-    vetted = dict(columns)
+    """Make optional what all but copies the follow-up, or one of the ways in which it ended."""
+    vetted, age = dict(columns), _age_at_entry(columns)
+    years, status = facts["event_years"], facts["event_status"]
+    for name, column in columns.items():
+        values, variable = pd.Series(column.values), column.variable
+        if variable.role != "predictor" or (name in known and known[name].role):
+            continue
+        if values.dtype == float and copies_follow_up(values, years, age):
+            copied = "the time of follow-up"
+        elif any(copies_outcome(values, variable.kind, status == code) for code in range(3)):
+            copied = "the outcome"
+        else:
+            continue
+        variable = replace(variable, role="optional", reason=f"all but copies {copied}")
+        vetted[name] = replace(column, variable=variable)
+        text = f"rows in which this column all but copies {copied}; it is used only by `with`"
+        notes.append(Note(variable.name, int(values.count()), text))
+    return vetted
+
+
+def _age_at_entry(columns: Mapping[str, Column]) -> pd.Series | None:
     for name, column in columns.items():
         values = pd.Series(column.values)
-        is_stated = name in known and known[name].role
-        if is_stated or column.variable.role != "predictor" or values.dtype != float:
-            continue
-        ranks = pd.concat([values, years], axis=1).dropna().rank()
-        if len(ranks) >= _FEWEST_TO_JUDGE and abs(ranks.corr().iloc[0, 1]) >= _COPY_CORRELATION:
-            reason = "all but copies the time of follow-up"
-            variable = replace(column.variable, role="optional", reason=reason)
-            vetted[name] = replace(column, variable=variable)
-            text = (
-                "rows have a follow-up that this column all but copies; it is used only by `with`"
-            )
-            notes.append(Note(variable.name, len(ranks), text))
-    return vetted
+        is_named = values.dtype == float and re.fullmatch(_AGE_AT_ENTRY, fold(name))
+        if is_named and values.dropna().between(*ADULT_AGES).all():
+            return values
+    return None
+
+
+def _named_unit(name: str) -> str | None:
+    words = words_in(name)
+    named = [unit for unit in PER_YEAR if any(re.fullmatch(_UNIT_WORDS[unit], w) for w in words)]
+    return named[0] if len(named) == 1 else None
 
 
 def _years(cells: pl.Series, event: EventMap, notes: list[Note]) -> Floats:
@@ -86,15 +130,14 @@ def _years(cells: pl.Series, event: EventMap, notes: list[Note]) -> Floats:
             f"In column {cells.name!r}, {negative:,} times are negative. Give the time from entry "
             "to the event or the last contact, and leave out people who had the event before entry."
         )
-    named = [unit for unit in PER_YEAR if words_in(cells.name) & {unit, unit.removesuffix("s")}]
-    unit = event.unit or (named[0] if len(named) == 1 else "years")
+    unit = event.unit or _named_unit(cells.name) or "years"
     if event.unit is None and unit != "years":
         notes.append(Note(cells.name, times.count(), f"times were read as {unit}, by this name"))
     years = times.to_numpy() / PER_YEAR[unit]
     if (years > _LONGEST_YEARS).any():
         raise InputError(
             f"Column {cells.name!r} has times of over {_LONGEST_YEARS} years, read as {unit}. "
-            'Convert them to years, or give unit = "days" or "months" under [event] in a `map`.'
+            + _UNIT_REMEDY
         )
     return years
 

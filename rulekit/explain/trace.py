@@ -1,12 +1,13 @@
 """One person's way through a rule model or a score card. Per person: private."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from rulekit._text import percent
 from rulekit._validation import Floats
 from rulekit.cohort.codebook import Codebook
 from rulekit.explain.counterfactual import Counterfactual
@@ -27,6 +28,7 @@ class RuleState:
     state: str
     points: int | None
     adds: dict[str, float] | None
+    class_mix: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def trace(
             {1: "true", 0: "false"}.get(truth, "undecided"),
             term.points,
             None if adds is None else by_class(adds[place]),
+            class_mix(model, place, classes),
         )
         for place, (term, truth) in enumerate(zip(model.terms, truths, strict=True))
     )
@@ -113,6 +116,17 @@ def trace(
     if isinstance(model, ScoreCard):
         return _with_items(traced, model, person, codebook, years)
     return traced
+
+
+def class_mix(model: RuleModel, place: int, classes: Sequence[str]) -> str:
+    """Word whom a rule covers, which with several classes its label alone hides."""
+    term, names = model.terms[place], list(map(str, model.classes))
+    sides = [
+        ", ".join(f"{percent(side.shares[names.index(c)])} {c}" for c in classes) + f" if {state}"
+        for state, side in (("true", term.when_true), ("false", term.when_false))
+        if len(names) > 2 and side and side.shares
+    ]
+    return f" (in training: {'; '.join(sides)})" if sides else ""
 
 
 def rule_additions(model: RuleModel, person: pd.DataFrame) -> Floats:

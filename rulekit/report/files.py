@@ -7,6 +7,7 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
+from rulekit.evaluate.sample import FEWEST
 from rulekit.forecasting.api import Forecast
 from rulekit.report.blocks import Chapter, without_forms
 from rulekit.report.contents import chapters, task_name
@@ -60,7 +61,7 @@ def save_result(result: Saved, out: str | Path) -> list[Path]:
     elif isinstance(result, Explanation):
         files.update(_waterfall(result, name))
     else:
-        files[f"{PRIVATE}/{name}.csv"] = csv_text(result.people)
+        files[f"{PRIVATE}/{Path(name).name}.csv"] = csv_text(result.people)
     save(Path(out), name, files)
     return [Path(out, path) for path in files]
 
@@ -70,6 +71,8 @@ def result_name(result: Saved) -> str:
     parts = ["synthetic", result.command] if result.synthetic else [result.command]
     if isinstance(result, Predictions | Forecast):
         parts += [result.method, _slug(result.data.name)]
+        if result.data.people < FEWEST:  # counts of so few give their answers away
+            return f"{PRIVATE}/" + "-".join(parts)
     elif isinstance(result, Explanation):
         about = task_name(result.task) if result.task else result.model
         return f"{PRIVATE}/" + "-".join([*parts, about, _slug(result.person)])

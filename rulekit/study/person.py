@@ -28,7 +28,7 @@ from rulekit.study.inputs import checked_development, development_cohort
 from rulekit.study.overview import CohortOverview, TaskOverview
 from rulekit.study.predict import predict
 from rulekit.study.settings import Settings
-from rulekit.study.subject import Subject, find_person, subject_of
+from rulekit.study.subject import Subject, find_person, known_by_row, subject_of
 from rulekit.study.table import Row, Table
 from rulekit.task.question import in_years
 
@@ -61,6 +61,8 @@ class Explanation:
 
     Attributes
     ----------
+    by_row : bool
+        Whether ``person`` is a row number, in a table without identifiers.
     side : {"train", "test", "outside"} or None
         Whether the models saw this person. None for a saved model, which holds no identifiers.
     risks : dict or None
@@ -93,6 +95,7 @@ class Explanation:
     title: str
     population: str
     person: str
+    by_row: bool = False
     side: str | None = None
     outcome: str | None = None
     model: str
@@ -199,6 +202,7 @@ def _fitted(person: str, settings: Settings, cohort: Cohort, subject: Subject) -
         title=task.title,
         population=task.population,
         person=person,
+        by_row=known_by_row(cohort, person),
         side=subject.side,
         outcome=subject.outcome,
         model=subject.model,
@@ -259,7 +263,8 @@ def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
     """Follow what ``predict`` does with the person's first visit."""
     key, path = find_person(cohort, person), str(settings.rules)
     predictions = predict(path, settings, cohort)
-    reason = predictions.people.set_index("person").at[key, "reason"]
+    name = cohort.people["identifier"][key] if "identifier" in cohort.people else key
+    reason = predictions.people.set_index("person").at[name, "reason"]
     if reason in {applying.HAS_EVENT, applying.OUTSIDE}:
         raise InputError(
             f"This person gets no risk ({reason}). The model is for {predictions.population}."
@@ -277,6 +282,7 @@ def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
         title=_method_title(traced),
         population=saved.population,
         person=person,
+        by_row=known_by_row(cohort, person),
         model=model.method,
         prediction=traced.call,
         risks=traced.risks,
@@ -313,7 +319,8 @@ def _rule_table(traced: RuleTrace) -> Table:
     heading, rows = f"Adds to {label}", list[Row]()
     for rule in sorted(traced.rules, key=lambda rule: -abs(rule.adds[label]) if rule.adds else 0):
         if not (is_vote and rule.adds) or any((rule.adds or {}).values()):
-            row = {"Rule": f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}", "Is": rule.state}
+            text = f"{rule.text} \N{RIGHTWARDS ARROW} {rule.label}{rule.class_mix}"
+            row = {"Rule": text, "Is": rule.state}
             rows.append({**row, **({heading: rule.adds[label]} if rule.adds else {})})
     table = replace(_trace_table(traced, rows), formats={heading: "+.3f"}, ranked=True)
     if not traced.base:

@@ -184,6 +184,8 @@ def _identities(cohort: Cohort, rows: pd.DataFrame) -> pd.DataFrame:
         known["years"] = rows["years"].to_numpy()
     elif "source_row" in rows and not rows.index.is_unique:
         known["row"] = rows["source_row"].to_numpy()
+    if "identifier" in cohort.people:
+        known.index = cohort.people["identifier"].loc[rows.index]
     return known.rename_axis("person").reset_index()
 
 

@@ -51,10 +51,17 @@ class Subject:
     misfit: str = ""
 
 
+def known_by_row(cohort: Cohort, person: str) -> bool:
+    """Tell whether ``person`` can only be a row number. Beside numbered identifiers it never is."""
+    people = cohort.people
+    has_numbers = "identifier" in people and people["identifier"].str.isdigit().any()
+    return "row" in people and not has_numbers and ("identifier" not in people or person.isdigit())
+
+
 def find_person(cohort: Cohort, person: str) -> str:
-    people, what = cohort.people, "an identifier"
-    names = people.index.to_series()
-    if "row" in people:
+    people = cohort.people
+    names, what = people.get("identifier", people.index.to_series()), "an identifier"
+    if known_by_row(cohort, person):
         names, what = people["row"].astype(str), "a row number (there is no `id` column)"
     for candidates in (names == person, names.str.lower() == person.lower()):
         if candidates.any():

@@ -24,6 +24,7 @@ EXCEL_DAYS = (31_048, 51_136)
 UNREADABLE = "values that could not be read were made missing"
 
 _DATES = "dates"
+_IMPOSSIBLE = "impossible dates, such as 1900-01-01, were made missing"
 _EXCEL_1970 = 25_569
 _TOLERATED_SHARE = 0.1
 _TOLERATED_COUNT = 4
@@ -43,10 +44,13 @@ _DATE_FORMATS = {
 }
 _THREE_PAIRS = r"^(\d\d?)-(\d\d?)-(\d\d?)$"
 _SHORT_YEAR = r"^\d\d?-(\d\d?|[A-Za-z]+)-\d\d?$"
-_LONGEST_GAP_YEARS = 50
+_LONGEST_GAP_YEARS, _REAL_YEARS, _EPOCH_ALONE_UNTIL = 50, (1900, 2900), 1985
+_FEWEST_TO_JUDGE = 20
 _DATE_REMEDY = "Write them as YYYY-MM-DD, or give the `format` under [time] in a map."
 _LARGEST = 1e30  # beyond it lie only other programs' codes for missing, and float32 overflows
-_LIMIT = r"^(?:[<>]=?|[≤≥])\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)$|^([\d.,]+)\s*\+$"
+_LIMIT = r"^(?:[<>]=?|[≤≥])\s*([-+]?[\d.,]+(?:[eE][-+]?\d+)?)\s*\*?$|^([\d.,]+)\s*\+$"
+_BELOW_LIMIT = r"(?i)^((<|below)\s*(L?LO?[DQ]|DL|detection( limit)?)|BL?LO?[DQ]|BDL)$"
+_ABOVE_LIMIT = r"(?i)^((>|above)\s*U?LO?Q|ALO?Q)$"
 _YEAR_LAST = {r"^\d\d?-\d\d?-\d{4}$": "%Y", r"^\d\d?-\d\d?-\d\d$": "%y"}
 
 
@@ -86,11 +90,23 @@ def to_numbers(cells: pl.Series, notes: list[Note]) -> Floats:
 
 
 def at_limits(cells: pl.Series, notes: list[Note]) -> pl.Series:
-    """Return cells such as >470, <8 and 90+ as the limit. Blanks would lose just the extremes."""
-    if cells.dtype != pl.String or not (count := int(cells.str.contains(_LIMIT).sum())):
+    """Return cells such as >470, <8 and 90+ as the limit. Blanks would lose just the extremes.
+
+    A limit that is only named, as in <LOD, is the most extreme of twenty or more values.
+    """
+    if cells.dtype != pl.String:
         return cells
-    notes.append(Note(cells.name, count, "values beyond a limit, such as >470, were set to it"))
-    return cells.str.replace(_LIMIT, "${1}${2}")
+    if count := int(cells.str.contains(_LIMIT).sum()):
+        notes.append(Note(cells.name, count, "values beyond a limit, such as >470, were set to it"))
+        cells = cells.str.replace(_LIMIT, "${1}${2}")
+    for pattern, end in ((_BELOW_LIMIT, "lowest"), (_ABOVE_LIMIT, "highest")):
+        is_beyond = cells.str.contains(pattern).fill_null(False)
+        if is_beyond.any() and (numbers := parse_numbers(cells)).count() >= _FEWEST_TO_JUDGE:
+            text = f"values beyond a named limit, such as <LOD, were set to the {end} value"
+            notes.append(Note(cells.name, int(is_beyond.sum()), text))
+            extreme = numbers.min() if end == "lowest" else numbers.max()
+            cells = cells.set(is_beyond, cells.filter(numbers == extreme)[0])
+    return cells
 
 
 def to_labels(cells: pl.Series) -> pl.Series:
@@ -136,7 +152,25 @@ def to_dates(cells: pl.Series, notes: list[Note], format: str | None = None) -> 
         if (is_short := is_short & ~text.str.contains(_ISO_DATE)).any():
             dates = _in_last_century(dates, is_short)
     report_failures(cells, dates.is_null(), _DATES, UNREADABLE, notes)
+    if (is_placeholder := _placeholders(dates)).any():
+        notes.append(Note(cells.name, int(is_placeholder.sum()), _IMPOSSIBLE))
+        return pl.select(pl.when(~is_placeholder).then(dates).alias(dates.name)).to_series()
     return dates
+
+
+def _placeholders(dates: pl.Series) -> pl.Series:
+    """Mark what databases write for no date, and years that a long gap parts from the most."""
+    years = dates.dt.year()
+    seen, counts = np.unique(years.drop_nulls().to_numpy(), return_counts=True)
+    is_real = (seen > _REAL_YEARS[0]) & (seen < _REAL_YEARS[1])
+    seen, counts = seen[is_real], counts[is_real]
+    if counts.sum() >= _FEWEST_TO_JUDGE:
+        is_apart = np.diff(seen, prepend=seen[0]) > _LONGEST_GAP_YEARS
+        is_epoch = seen[0] == 1970 and (dates == date(1970, 1, 1)).sum() == counts[0]
+        is_apart[1:2] |= is_epoch & (seen[1:2] > _EPOCH_ALONE_UNTIL)
+        spells = is_apart.cumsum()
+        seen = seen[spells == np.bincount(spells, counts).argmax()]
+    return years.is_not_null() & ~years.is_in(seen.tolist()).fill_null(False)
 
 
 def _hyphenated(cells: pl.Series) -> pl.Series:
@@ -238,6 +272,8 @@ def _plainly_spelled(cells: pl.Series) -> pl.Series:
     if not (decimals | thousands).any():
         return text
     marks_decimals, marks_thousands = (decimals & ~thousands).any(), (thousands & ~decimals).any()
+    has_points = (text.str.contains(r"^[-+]?\d*\.\d+$") & ~text.str.contains(POINT_THOUSANDS)).any()
+    marks_thousands |= has_points and not marks_decimals
     if marks_decimals == marks_thousands:
         raise InputError(
             f"Column {cells.name!r} has numbers like 1,234, where the comma may mark decimals or "

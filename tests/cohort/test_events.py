@@ -84,3 +84,53 @@ def test_a_second_clock_is_no_default_predictor():
     table = pd.DataFrame({"t": years, "end": rng.integers(0, 2, 60), "age": rng.normal(70, 5, 60)})
     codebook = read(table.assign(months_to_death=12 * years + 1), id=None).codebook
     assert (codebook["months_to_death"].role, codebook["age"].role) == ("optional", "predictor")
+
+
+def followed(n=300):
+    rng = np.random.default_rng(0)
+    table = {"t": rng.uniform(0.1, 4, n).round(3), "end": rng.integers(3, size=n)}
+    return pd.DataFrame(table | {"who": range(n), "age": rng.integers(60, 90, n)})
+
+
+@pytest.mark.parametrize("name", ["fu_mo", "time_mos", "survmonths", "Zeit_Monate"])
+def test_months_are_known_by_their_usual_names(name):
+    table = followed().assign(**{name: lambda table: table.pop("t") * 12})
+    assert read(table, time=name).people["event_years"].max() == pytest.approx(
+        followed()["t"].max()
+    )
+
+
+def test_times_too_long_for_years_are_refused_unless_so_named():
+    table = followed().assign(t=lambda table: table["t"] * 12)
+    with pytest.raises(InputError, match="past the age of 115"):
+        read(table)
+    with pytest.raises(InputError, match="past 50 years"):
+        read(table.assign(t=table["t"] * 2).drop(columns="age"))
+    assert read(table.rename(columns={"t": "years"}), time="years").people["event_years"].max() > 47
+
+
+def test_columns_that_give_the_outcome_away_are_optional_and_strong_markers_are_not():
+    table, rng = followed(), np.random.default_rng(1)
+    relapse = np.where(rng.random(300) < 0.5, table["t"], table["t"] * rng.random(300))
+    table = table.assign(
+        dementia=table["end"] == 1,
+        died=table["end"] == 2,
+        n_visits=np.ceil(table["t"]),
+        age_last=table["age"] + table["t"],
+        relapse=relapse * 365.25,
+        marker=table["t"] + rng.normal(size=300),
+    )
+    codebook = read(table).codebook
+    assert {name for name in codebook if codebook[name].role == "predictor"} == {"age", "marker"}
+
+
+def test_a_scale_that_equals_whole_years_by_chance_is_a_predictor():
+    rng = np.random.default_rng(0)
+    table = followed().assign(t=rng.integers(1, 3, 300), grade=rng.integers(1, 3, 300))
+    assert read(table).codebook["grade"].role == "predictor"
+
+
+def test_a_column_named_centre_is_the_centre_and_no_predictor():
+    cohort = read(TABLE.assign(Centre=list("xxyy")))
+    assert cohort.people["site"].tolist() == list("xxyy")
+    assert list(cohort.codebook) == ["age"]

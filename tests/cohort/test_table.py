@@ -205,3 +205,37 @@ def test_everyday_names_do_not_give_a_table_naccs_units_and_reversed_answers():
 )
 def test_everyday_names_are_naccs_beside_any_sign_of_it(table):
     assert read_cohort(table, target="y").codebook["HAPPY"].levels == {0: "yes", 1: "no"}
+
+
+def with_column(name, cells):
+    table = pd.DataFrame({name: cells, "Class": np.resize(["AD", "NC"], len(cells))})
+    return read_cohort(table.assign(age=np.linspace(60, 90, len(cells))), target="Class")
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("<LOD", 200.5), ("BLQ", 200.5), (">ULOQ", 590.5), ("<120*", 120), (">1,700", 1700)],
+)
+def test_a_value_beyond_an_assays_limit_stays_extreme(cell, value):
+    cohort = with_column("tau", [cell, *(str(200.5 + 10 * step) for step in range(40))])
+    assert in_file_order(cohort, "tau")[0] == value
+
+
+@pytest.mark.parametrize("code", [95, 97, 888.8, 996, 99999])
+def test_a_code_far_beyond_a_scale_is_missing(code):
+    cohort = with_column("recall", [code, *np.resize(np.arange(31), 60)])
+    assert np.isnan(in_file_order(cohort, "recall")).tolist() == [True] + [False] * 60
+
+
+@pytest.mark.parametrize("name", ["Biobank_No", "Labornummer", "Accession_Ref"])
+def test_sample_numbers_with_gaps_are_set_aside_with_a_note(name):
+    cohort = with_column(name, 1000 + np.random.default_rng(0).integers(1, 60, 300).cumsum())
+    assert name in cohort.set_aside
+    assert [note.subject for note in cohort.notes] == [name]
+
+
+def test_a_scale_named_like_an_identifier_or_a_date_is_not_lost_in_silence():
+    assert "Orient_Date" in with_column("Orient_Date", np.arange(90) % 3 // 2).codebook
+    assert [note.subject for note in with_column("Odor_ID", np.arange(90) % 13).notes] == [
+        "Odor_ID"
+    ]

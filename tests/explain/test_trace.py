@@ -55,3 +55,11 @@ def test_a_card_gives_points_by_item_and_a_range_for_a_blank():
     assert (risk.low, risk.risk, risk.high) == pytest.approx([1 - 0.9**2**n for n in (3, 3.5, 5)])
     blank = trace(card, training[:1] * np.nan, {}, card.classes, [2])
     assert (blank.withheld, blank.total, blank.card_risks) == (True, None, ())
+
+
+def test_with_three_classes_a_rule_says_whom_it_covers():
+    X = pd.DataFrame({"memory": np.repeat([0.0, 1.0], 100)})
+    y = np.repeat(["NC", "MCI", "AD"], [100, 60, 40])
+    model = SirusClassifier(n_trees=200, random_state=0).fit(X, y).model_
+    (rule,) = trace(model, X[:1], {}, ["NC", "MCI", "AD"]).rules
+    assert "0% NC, 60% MCI, 40% AD" in rule.class_mix

@@ -347,3 +347,31 @@ def test_the_screening_indicator_less_diabetes_runs_on_adni():
     )
     assert len(scored) > 20
     assert scored.tolist() == by_hand.tolist()
+
+
+def test_people_are_known_by_the_tables_own_identifier(model):
+    table = clinic().drop(columns="id").assign(PatientID=np.roll(np.arange(1, 301), 67))
+    cohort = rulekit.read_cohort(table, unlabelled=True)
+    people = predict(model, cohort=cohort).to_frame()
+    assert people["person"].tolist() == table["PatientID"].astype(str).tolist()
+    explained = rulekit.explain_person(104, Settings(rules=model), cohort)
+    assert not explained.by_row
+    assert explained.risks["AD"] == people.set_index("person").at["104", "risk_AD"]
+
+
+def test_a_row_number_is_called_one(model):
+    cohort = rulekit.read_cohort(clinic(), unlabelled=True)
+    by_row, by_name = (
+        rulekit.explain_person(who, Settings(rules=model), cohort) for who in (5, "P004")
+    )
+    assert (by_row.by_row, by_name.by_row) == (True, False)
+    assert by_row.risks == by_name.risks
+
+
+@pytest.mark.parametrize("n", [1, 9, 10])
+def test_a_prediction_for_under_ten_people_is_all_private(model, n, tmp_path):
+    cohort = rulekit.read_cohort(clinic()[:n], unlabelled=True)
+    rulekit.save_result(predict(model, cohort=cohort), tmp_path)
+    assert len(list(tmp_path.glob("*.json"))) == (n >= 10)
+    assert len(list(tmp_path.glob("private/*.json"))) == (n < 10)
+    assert len(list(tmp_path.glob("private/*.csv"))) == 1

@@ -139,3 +139,16 @@ def test_a_refusal_quotes_no_text_that_few_people_hold():
         to_numbers(pl.Series("x", ["1", "see Mrs Smith", "see Mrs Smith"]), [])
     with pytest.raises(InputError, match="form is '# kg'"):
         to_numbers(pl.Series("x", [f"{n} kg" for n in range(60, 80)]), [])
+
+
+@pytest.mark.parametrize("placeholder", ["1900-01-01", "1970-01-01", "2104-05-06", "9999-12-31"])
+def test_a_placeholder_among_dates_is_missing_and_counted(placeholder):
+    real, notes = [f"{year}-03-15" for year in range(2000, 2025)], []
+    dates = to_dates(pl.Series("seen", [placeholder, None, *real]), notes)
+    assert dates.cast(pl.String).to_list() == [None, None, *real]
+    assert [note.count for note in notes] == [1]
+
+
+def test_dates_of_midlife_and_shifted_dates_are_kept():
+    for years in ([1970] * 5 + [2002] * 20, range(2110, 2190, 3)):
+        assert not to_dates(pl.Series("seen", [f"{year}-03-15" for year in years]), []).has_nulls()

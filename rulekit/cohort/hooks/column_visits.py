@@ -74,7 +74,7 @@ def people(facts: pd.DataFrame, spec: CohortSpec, notes: list[Note]) -> pd.DataF
     """Return what is known of each person, from visits in order."""
     by_person = facts.groupby("person")
     table = by_person[
-        facts.columns.intersection(["site", "row", "event_years", "event_status"])
+        facts.columns.intersection(["site", "row", "identifier", "event_years", "event_status"])
     ].first()
     if spec.time is None:
         return table

@@ -14,12 +14,13 @@ from rulekit.cohort.crosswalk import Link
 from rulekit.cohort.decoding import unexplained_skips
 from rulekit.cohort.hooks import column_visits
 from rulekit.cohort.infer.columns import Column, find_column, is_absent
-from rulekit.cohort.infer.identifiers import names_people
+from rulekit.cohort.infer.identifiers import IDENTIFIER, names_people
 from rulekit.cohort.infer.missing_codes import without_unknowns
 from rulekit.cohort.infer.repeats import one_row_each
 from rulekit.cohort.infer.variables import (
     by_variable_name,
     find_landmarks,
+    guessed_notes,
     known_columns,
     read_variables,
     with_doubtful,
@@ -29,15 +30,16 @@ from rulekit.cohort.merge import Cells, merged, person_keys, text_cells
 from rulekit.cohort.recognise import Tables
 from rulekit.cohort.records import Records
 from rulekit.cohort.spec import CohortSpec, ColumnMap, TableSpec, TimeMap
-from rulekit.cohort.visits import days_of
+from rulekit.cohort.visits import as_text, days_of
 from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
-from rulekit.tables.cells import to_labels
+from rulekit.tables.cells import fold, to_labels
 from rulekit.tables.labels import recoded
 from rulekit.tables.notes import Note
 from rulekit.tables.source import ValueLabels
 
 _ALWAYS_NEEDED = {"id", "time"}
+_CENTRE_NAMES = {name + end for name in ("site", "centre", "center") for end in ("", "id")}
 
 
 def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list[Note]) -> Cohort:
@@ -118,10 +120,15 @@ def _facts_and_variables(
     columns, set_aside = read_variables(cells, used, known, outcome, notes)
     if unlabelled:
         columns, set_aside = with_doubtful(cells, columns, set_aside, used, notes)
-    elif spec.event:
-        columns = events.without_copies(columns, facts["event_years"], known, notes)
+    else:
+        notes += guessed_notes(cells, set_aside)
+    if spec.event and not unlabelled:
+        events.check_unit(by_purpose["follow-up"], spec.event, facts["event_years"], columns)
+        columns = events.without_copies(columns, facts, known, notes)
     _blank_unexplained_skips(cells, columns, known, notes)
     columns = _renamed(columns, known)
+    if "id" not in used and (own := _own_identifier(cells, set_aside)) is not None:
+        facts["identifier"] = as_text(to_labels(own))
     if "id" not in used and not unlabelled:
         facts = facts[one_row_each(cells, columns, set_aside, known, outcome, notes)]
     return facts, columns, set_aside
@@ -229,6 +236,15 @@ def _purposes(
             Note(person, repeats, "rows repeat a person, so this column was used as the id")
         )
         used["id"] = person
+    centres = [name for name in cells if fold(name) in _CENTRE_NAMES and name not in used.values()]
+    if (
+        spec.event
+        and "site" not in used
+        and len(centres) == 1
+        and is_absent(centres[0], spec.columns)
+    ):
+        used["site"] = centre = centres[0]
+        notes.append(Note(centre, cells[centre].count(), "values were taken to name the centre"))
     return used
 
 
@@ -265,6 +281,15 @@ def _repeating_identifier(cells: Mapping[str, pl.Series], used: Mapping[str, str
             "Name the column that identifies a person with `id`."
         )
     return repeating[0].name if repeating else None
+
+
+def _own_identifier(
+    cells: Mapping[str, pl.Series], set_aside: Mapping[str, str]
+) -> pl.Series | None:
+    """Return the one identifier that differs in every row, by which users know their people."""
+    named = (cells[name] for name, reason in set_aside.items() if reason == IDENTIFIER)
+    distinct = [each for each in named if each.drop_nulls().n_unique() == len(each)]
+    return distinct[0] if len(distinct) == 1 else None
 
 
 def _records_cause(spec: CohortSpec) -> bool:

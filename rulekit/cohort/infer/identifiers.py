@@ -36,7 +36,7 @@ _PERSON_ID = re.compile(
 )
 _NAMED_AS_CODE = re.compile(
     r"(sample|specimen|lab|tube|accession|serial|barcode|scan|order|file|)"
-    r"(no|nr|num|number|nummer|numero|code|#|)"
+    r"(no|nr|num|number|nummer|numero|code|#|)|.*(nr|number|nummer)"
 )
 _ROW_NUMBER = re.compile(
     r"unnamed:\d+(\.\d+)?|\.\.\.\d+|index|level0|indexlevel\d+|row(names?|id|no|number)?"
@@ -63,7 +63,10 @@ def why_not_a_variable(cells: pl.Series) -> str | None:
     if names_people(cells) or _PERSON_ID.fullmatch(fold(cells.name)) or words & _IDENTIFIER_WORDS:
         return IDENTIFIER
     numbers = filled.cast(pl.Float64, strict=False)
-    if words & {"date", "dob"} or (_is_mostly(numbers.is_null()) and _holds_dates(filled)):
+    is_item = not numbers.has_nulls() and numbers.is_between(0, MOST_ORDINAL_LEVELS).all()
+    if (words & {"date", "dob"} and not is_item) or (
+        _is_mostly(numbers.is_null()) and _holds_dates(filled)
+    ):
         return DATE
     numbers = parse_numbers(filled)
     if not is_largely(numbers.null_count(), len(filled)):
@@ -74,6 +77,15 @@ def why_not_a_variable(cells: pl.Series) -> str | None:
     all_differ = distinct == len(filled) >= _FEWEST_TO_JUDGE
     varied = distinct > MOST_TEXT_LEVELS or distinct > max(20, len(filled) / 2)
     return FREE_TEXT if all_differ or varied or words & _TEXT_WORDS else None
+
+
+def is_guess(cells: pl.Series, reason: str) -> bool:
+    """Tell whether a column that was set aside for this reason might yet be a measurement."""
+    is_scale = cells.n_unique() <= min(MOST_TEXT_LEVELS, len(cells) / 2)
+    is_numbers = cells.cast(pl.Float64, strict=False).count() == cells.count()
+    return reason in (RUNNING_NUMBERS, SERIAL_DATE) or (
+        reason == IDENTIFIER and is_scale and is_numbers
+    )
 
 
 def could_be_a_variable(cells: pl.Series) -> bool:
@@ -128,6 +140,7 @@ def _why_not_a_measurement(cells: pl.Series, numbers: pl.Series) -> str | None:
     is_varied = len(distinct) >= 0.9 * len(numbers)
     is_coded = is_varied and (
         _NAMED_AS_CODE.fullmatch(fold(cells.name).replace(".", "").replace("-", ""))
+        or words_in(cells.name) & {"no", "ref"}
         or cells.str.contains(r"^0\d\d").any()
         or (distinct[0] >= 1e7 and cells.str.len_chars().n_unique() == 1)
     )

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from rulekit.cohort.codebook import Kind
+from rulekit.cohort.spec import PER_YEAR
 
 _FEWEST_ROWS = 20
 _ERRORS_LEFT = 0.1
 _VARIANCE_LEFT = 0.05
+_COPY_CORRELATION, _COPIED_SHARE = 0.9, 0.25
 
 
 def copies_outcome(values: pd.Series, kind: Kind, outcome: pd.Series) -> bool:
@@ -31,6 +33,27 @@ def copies_outcome(values: pd.Series, kind: Kind, outcome: pd.Series) -> bool:
     return _tells_class(measured.astype(int), classes) or _is_class_plus_noise(
         numbers[measured], classes[measured]
     )
+
+
+def copies_follow_up(values: pd.Series, years: pd.Series, age: pd.Series | None) -> bool:
+    """Tell whether numbers give away how long people were followed.
+
+    A count of visits follows the time, as does a later age less ``age``. Another endpoint's time
+    equals it for everyone who reached neither, in whatever unit.
+    """
+    known = values.notna() & years.notna()
+    if known.sum() < _FEWEST_ROWS or min(values[known].nunique(), years[known].nunique()) < 2:
+        return False
+    for each in (values, *([] if age is None else [values - age])):
+        ranks = pd.concat([each, years], axis=1).dropna().rank()
+        if len(ranks) >= _FEWEST_ROWS and abs(ranks.corr().iloc[0, 1]) >= _COPY_CORRELATION:
+            return True
+    for per_year in PER_YEAR.values():
+        own, times = (values[known] / per_year).round(3), years[known].round(3)
+        by_chance = own.map(times.value_counts(normalize=True)).fillna(0).mean()
+        if (own == times).mean() > _COPIED_SHARE + 2 * by_chance:
+            return True
+    return False
 
 
 def _tells_class(levels: np.ndarray, classes: np.ndarray) -> bool:

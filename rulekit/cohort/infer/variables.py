@@ -16,6 +16,7 @@ from rulekit.cohort.infer.identifiers import (
     IDENTIFIER,
     RUNNING_NUMBERS,
     could_be_a_variable,
+    is_guess,
     is_running,
     why_not_a_variable,
 )
@@ -115,6 +116,15 @@ def read_variables(
                 column if stated.role and not stated.nacc else _vetted(column, outcome, notes)
             )
     return dict(sorted(columns.items())), set_aside
+
+
+def guessed_notes(cells: Mapping[str, pl.Series], set_aside: Mapping[str, str]) -> list[Note]:
+    """Name the columns that were set aside, but might be measurements."""
+    return [
+        Note(name, cells[name].count(), f"values were set aside as {why}; a map can keep them")
+        for name, why in sorted(set_aside.items())
+        if is_guess(cells[name], why)
+    ]
 
 
 def with_doubtful(

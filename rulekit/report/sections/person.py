@@ -46,7 +46,7 @@ def prediction_blocks(result: Predictions) -> Printed:
 
 
 def explanation_blocks(result: Explanation) -> Printed:
-    yield Heading(f"Person {result.person}: {result.title}")
+    yield Heading(f"{'Row' if result.by_row else 'Person'} {result.person}: {result.title}")
     yield Text(" ".join(result.summary), "brief")
     yield from (Text(sentence, "brief") for sentence in result.sentences)
     yield from result.tables()

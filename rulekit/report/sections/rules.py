@@ -8,6 +8,7 @@ from rulekit._plotting import rows_size
 from rulekit._text import percent, plural
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.rule_evidence import RuleEvidence
+from rulekit.explain.trace import class_mix
 from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
 from rulekit.report.figures import rules as plots
 from rulekit.report.format import other_name, rule_line
@@ -140,20 +141,8 @@ def _consistency(rule: MeasuredRule) -> str:
 
 
 def _separated(rule: MeasuredRule, answer: TaskResult) -> str:
-    """With several classes, a rule's label alone hides whom it covers."""
     model = next((each.model for each in answer.methods if each.method == rule.method), None)
-    if model is None or len(model.classes) < 3:
-        return ""
-    term = model.terms[rule.number - 1]
-    sides = [
-        ", ".join(
-            f"{percent(side.shares[model.classes.index(c)])} {c}" for c in answer.task.classes
-        )
-        + f" if {state}"
-        for state, side in (("true", term.when_true), ("false", term.when_false))
-        if side and side.shares
-    ]
-    return f" (in training: {'; '.join(sides)})" if sides else ""
+    return class_mix(model, rule.number - 1, answer.task.classes) if model else ""
 
 
 def _key(answer: TaskResult) -> Iterator[str]:
