@@ -20,6 +20,7 @@ from rulekit.evaluate.sample import class_shares
 from rulekit.models.registry import find_model
 from rulekit.models.resampling import RESAMPLERS
 from rulekit.rules.base import RuleClassifier
+from rulekit.rules.card import ScoreCard
 from rulekit.rules.model import RuleModel, Side
 from rulekit.rules.registry import make_learner
 from rulekit.study.fitting import Choice, Trainer
@@ -157,6 +158,8 @@ class Analysis:
             train, columns = self.train, self.selected
             learner = make_learner(method, train, self.settings, self.n_jobs)
             learner.fit(train.X[columns], train.y, train.weights)
+            if isinstance(learner.model_, ScoreCard):
+                learner.model_ = learner.model_.knowing(train.codebook)
             if train.follow_up is not None and not self._is_resample:
                 learner.model_ = _with_own_risks(learner.model_, train)
             self._learners[method] = learner
