@@ -19,6 +19,7 @@ from rulekit.study.results import Result, TaskResult
 from rulekit.task.question import in_years
 
 _RISK_COLUMNS = 3
+_FEW_LEVELS = 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Entry:
     def hint(self) -> str:
         kind = "one number, with a point for decimals" if self.values is None else "a whole number"
         limits = f": {self.limits}" if self.limits else ""
-        return f"Type {kind}{limits}. Until then it counts as blank, as it does in rulekit predict."
+        return f"Type {kind}{limits}. Until then it counts as blank."
 
 
 @dataclass(frozen=True)
@@ -149,6 +150,7 @@ def _evidence(card: ScoreCard, result: Result, answer: TaskResult) -> list[str]:
 
 def _prompt(variable: Variable, model: RuleModel) -> Prompt:
     is_listed = variable.kind in {"nominal", "binary"} or has_words(variable)
+    is_listed |= variable.group != "other" and len(variable.levels) <= _FEW_LEVELS
     if is_listed and variable.levels:
         return Prompt(variable.name, [Entry(variable.label, [*variable.levels.items()])])
     span = next((span for span in model.spans if span.variable == variable.name), None)

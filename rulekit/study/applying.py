@@ -127,6 +127,7 @@ def withheld_reasons(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> p
     is_outside = pd.Series(False, index=rows.index)
     for criteria in checkable(saved, cohort)[0]:
         is_outside |= ~meets(cohort, rows, criteria)
+    is_outside |= is_too_well(saved, rows["cognitive_status"])
     has_event = pd.Series(False, index=rows.index)
     if is_about_future(saved):
         subset, status = SUBSETS.get(saved.about.get("subset") or ""), rows["cognitive_status"]
@@ -139,6 +140,12 @@ def withheld_reasons(saved: SavedRules, cohort: Cohort, rows: pd.DataFrame) -> p
         has_range = card.item_points(rows).isna().sum(axis=1).to_numpy() <= card.most_blank
         reasons = reasons.mask(has_range & card.withheld(rows), ONLY_A_RANGE)
     return reasons.mask(is_outside.to_numpy(), OUTSIDE).mask(has_event.to_numpy(), HAS_EVENT)
+
+
+def is_too_well(saved: SavedRules, status: pd.Series) -> pd.Series:
+    """Mark normal people, if a score was published to tell MCI from dementia."""
+    is_for_impaired = saved.about.get("written") and saved.about.get("subset") == "mci_ad"
+    return (status == "NC") & bool(is_for_impaired)
 
 
 def visits_of(cohort: Cohort) -> pd.DataFrame:

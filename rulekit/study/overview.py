@@ -13,6 +13,7 @@ from rulekit.evaluate.sample import class_shares
 from rulekit.study.fields import OMITTED
 from rulekit.tables.notes import Note
 from rulekit.task.flow import FlowStep
+from rulekit.task.outcome import COMPETING
 from rulekit.task.task import Task
 
 UNKNOWN = "outcome unknown"
@@ -48,6 +49,7 @@ class TaskOverview:
         is_risk: False where people are chosen by a future diagnosis, which only compares groups.
         is_plain: The outcome is a column of a table, which has no visits or diagnoses.
         event: With follow-up, the event in words; ``competing`` is what can forestall it.
+        forestalled: How many of the stable met the competing event by the horizon.
         circular: The predictors that restate the diagnosis.
     """
 
@@ -68,6 +70,7 @@ class TaskOverview:
     at_risk: int | None = None
     event: str | None = None
     competing: str | None = None
+    forestalled: int = 0
     circular: tuple[str, ...] = ()
 
     @classmethod
@@ -91,6 +94,7 @@ class TaskOverview:
             at_risk=len(times.years) if times else None,
             event=times.event if times else None,
             competing=times.competing if times else None,
+            forestalled=_forestalled(task),
             circular=circular(task),
         )
 
@@ -108,10 +112,23 @@ def class_mix(task: Task) -> tuple[float, ...]:
     return measures_with(task).shares() or class_shares(task.y, task.classes, weights=task.weights)
 
 
+def labels_of_all(task: Task) -> pd.Series:
+    """Return the class of everyone who is measured, or ``UNKNOWN`` if it was not seen."""
+    labels = task.y.astype("str")
+    return labels.reindex(task.follow_up.X.index, fill_value=UNKNOWN) if task.follow_up else labels
+
+
 def circular(task: Task) -> tuple[str, ...]:
     """Return the CDR's variables, if they were scored at the visit of the diagnosis."""
     in_cdr = (name for name, variable in task.codebook.items() if variable.group == "cdr")
     return () if task.horizon else tuple(in_cdr)
+
+
+def _forestalled(task: Task) -> int:
+    if task.follow_up is None:
+        return 0
+    times = task.follow_up.times
+    return int(((times.status == COMPETING) & (times.years <= task.horizon)).sum())
 
 
 def _landmarks_by_class(task: Task) -> Description:
@@ -131,8 +148,7 @@ def _by_class(task: Task, X: pd.DataFrame, codebook: Codebook) -> Description:
     """Describe everyone in ``X``. Those at risk whose outcome is unknown form a last group."""
     if len(X) == len(task.y):
         return describe(X, task.y, task.classes, codebook)
-    labels = task.y.astype("str").reindex(X.index, fill_value=UNKNOWN)
-    return describe(X, labels, (*task.classes, UNKNOWN), codebook)
+    return describe(X, labels_of_all(task), (*task.classes, UNKNOWN), codebook)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from rulekit.task.eligibility import meets
 from rulekit.task.flow import Flow
 from rulekit.task.harmonise import batteries, converted_cells
 from rulekit.task.outcome import Classes, Outcome, TimeToEvent
-from rulekit.task.predictors import biomarkers_asked_for, choose_predictors
+from rulekit.task.predictors import BIOMARKERS, UNDATED, biomarkers_asked_for, choose_predictors
 from rulekit.task.progression import drop_unseen, entry_visits, follow, table_horizon
 from rulekit.task.question import Question, in_years
 from rulekit.task.subsets import FIVE_STAGE, TARGET, TIME_TO_EVENT, Subset, find_subset
@@ -77,7 +77,7 @@ def build_task(
     used = dict.fromkeys([*names, *cohort.landmarks.values()])
     flow.rows, pooled = pool_rare_text(flow.rows, cohort.codebook, used, known_levels or {})
     cohort = replace(cohort, codebook={**cohort.codebook, **pooled})
-    notes, follow_up = tuple(_notes(cohort, flow.rows, names)), None
+    notes, follow_up = tuple(_notes(cohort, flow.rows, names, question.horizon)), None
     X, context = predictor_table(cohort, flow.rows, names), _context(cohort, flow.rows, names)
     if isinstance(outcome, TimeToEvent):
         follow_up = FollowUp(outcome, X, context, tuple(flow.steps))
@@ -290,8 +290,13 @@ def _context(cohort: Cohort, rows: pd.DataFrame, names: Sequence[str]) -> pd.Dat
     return pd.DataFrame({name: column.array for name, column in context.items()}, index=rows.index)
 
 
-def _notes(cohort: Cohort, rows: pd.DataFrame, names: Sequence[str]) -> Iterator[str]:
+def _notes(
+    cohort: Cohort, rows: pd.DataFrame, names: Sequence[str], horizon: float
+) -> Iterator[str]:
     variables = [cohort.codebook[name] for name in names]
+    dated = () if cohort.nearest is None else cohort.nearest.columns
+    if horizon and any(v.group in BIOMARKERS and v.name not in dated for v in variables):
+        yield UNDATED
     converted = converted_cells(rows, names).groupby(level=0).any().sum()
     counts = [
         f"{variable.name} from {variable.substitute.name} for {converted[variable.name]:,}"

@@ -6,6 +6,7 @@ from rulekit.cohort.cohort import KEY_COLUMNS, Cohort
 from rulekit.errors import InputError, unknown_name
 
 BIOMARKERS = ("csf", "mri", "pet")
+UNDATED = "The biomarkers have no dates here, so some may be from after the visit."
 
 
 def choose_predictors(

@@ -114,7 +114,8 @@ def _models(card: CardResult) -> Table:
             if len(shown) == 1 and len(models) > 1:
                 gain = assessed and assessed.card_gain
                 row[_GAIN] = gain.concordance if gain else ""
-    title = f"{heading(measure_name(card))} of each model (0.5 is chance, 1 is perfect)"
+    span = " over all follow-up" if card.design.over_time else ""
+    title = f"{heading(measure_name(card))} of each model{span} (0.5 is chance, 1 is perfect)"
     formats = {place.heading: concordance_format(card) for place in shown} | {_GAIN: "+.3f"}
     return Table("card-models", title, rows, formats=formats)
 

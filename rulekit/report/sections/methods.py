@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import Any
 
+from rulekit.cohort.measurements import WINDOW_DAYS
 from rulekit.evaluate.repeats import WIDENING
 from rulekit.report.blocks import Chapter, Part, Text, kept
 from rulekit.report.sections import SECTIONS
@@ -15,6 +16,7 @@ from rulekit.study.settings import Settings
 from rulekit.study.table import Table
 from rulekit.task.build import WINDOW_YEARS
 from rulekit.task.follow_up import DEATH_WINDOW_YEARS, GRACE_YEARS
+from rulekit.task.predictors import BIOMARKERS, UNDATED
 
 _ORDER = ("variables", "rules", "models", "explanations", "external")
 _SPLITS = {
@@ -64,6 +66,7 @@ def _outcome(result: Result) -> Iterator[str]:
     yield f"{'; '.join(task.title for task in tasks)}."
     if not tasks[0].is_plain:
         yield "Predictors came from each person's first visit."
+        yield from _biomarkers(result)
         if settings.late_entry and any(task.weighted for task in tasks):
             yield "For progression, that was their first visit with the starting diagnosis."
         if any("AD" in task.classes and task.subset != "five_stage" for task in tasks):
@@ -78,6 +81,16 @@ def _outcome(result: Result) -> Iterator[str]:
         )
     if timed := [task for task in tasks if task.weighted]:
         yield from _follow_up(timed[0])
+
+
+def _biomarkers(result: Result) -> Iterator[str]:
+    for answer in result.tasks:
+        if answer.task.horizon and any(
+            v.group in BIOMARKERS for v in answer.task.codebook.values()
+        ):
+            dated = f"For prognosis, a biomarker came from that day or the {WINDOW_DAYS} before it."
+            yield UNDATED if UNDATED in answer.notes else dated
+            return
 
 
 def _follow_up(task: TaskOverview) -> Iterator[str]:

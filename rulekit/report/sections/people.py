@@ -1,6 +1,6 @@
 """Who was studied: the flow of participants, and their characteristics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from rulekit._text import plural
@@ -133,6 +133,16 @@ def _at_risk(task: TaskOverview) -> str:
     )
 
 
+def _fates(task: TaskOverview) -> Iterator[str]:
+    if task.forestalled:
+        yield f"Stable includes {task.forestalled:,} for whom {task.competing} came first."
+    if task.weighted and not task.is_plain:
+        yield (
+            f"The classes are as of year {task.horizon:g}. An onset between visits on either side "
+            "of it is unknown here, while risks and counts of events date it midway."
+        )
+
+
 def _characteristics(suffix: str, task: TaskOverview, name: str, level: Prominence) -> Table:
     described, known = task.characteristics, ""
     if task.at_risk not in {None, sum(described.n_by_class)}:
@@ -155,7 +165,8 @@ def _characteristics(suffix: str, task: TaskOverview, name: str, level: Prominen
         f"Characteristics of the people in {name}{known}",
         rows,
         notes=[
-            "Mean (SD), or shares of those with a value. No mean is given for under ten people."
+            "Mean (SD), or shares of those with a value. No mean is given for under ten people.",
+            *_fates(task),
         ],
         formats={"missing": ".0%"},
         level=level,

@@ -1,5 +1,6 @@
 """The ``score`` command: one task's card, with all the evidence for it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rulekit.cohort.cohort import Cohort
@@ -15,6 +16,7 @@ from rulekit.study.score.tiers import tiers
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import Validation, external_notes, shift_between
 from rulekit.study.tables.names import cohort_name
+from rulekit.task.predictors import biomarkers_asked_for
 from rulekit.task.question import in_years
 from rulekit.task.subsets import TIME_TO_EVENT
 
@@ -49,14 +51,19 @@ def score(
     if not (settings.subset or cohort.target or cohort.event):
         settings = settings.model_copy(update={"subset": "mci_progression"})
     external = inputs.optional_external(settings, cohort, external)
-    task = make_task(cohort, settings)
-    asked = settings.model_copy(update={"horizon": task.horizon})
+    # Keeping only those who have a biomarker would be in vain if the card cannot use it.
+    unheld = _unheld(cohort, external, settings.with_) if external and not settings.tiers else {}
+    asked = settings.model_copy(
+        update={"with_": tuple(n for n in settings.with_ if n not in unheld)}
+    )
+    task = make_task(cohort, asked)
+    asked = asked.model_copy(update={"horizon": task.horizon})
     home = CohortTask(cohort_name(cohort), task)
     away = home.asked_of(external, asked) if external else None
     published = [
         ComparedCard(name, saved, cohort, external, asked) for name, saved in scores.items()
     ]
-    card = study_card(home, away, asked, published)
+    card = study_card(home, away, asked, published, tuple(unheld.values()))
     if settings.tiers:
         card = replace(card, tiers=tiers(cohort, task, asked))
 
@@ -71,7 +78,7 @@ def score(
             TaskOverview.of(away.task, external).describing(away.task, variables),
             {"selected": ()},
             external_notes(external, away.task, (), ()),
-            shift=shift_between(task, replace(away.task, X=away.task.X[list(variables)])),
+            shift=shift_between(task, away.task, variables),
         )
     answer = TaskResult(
         task=TaskOverview.of(task, cohort).describing(task, variables),
@@ -80,3 +87,13 @@ def score(
         notes=notes,
     )
     return make_result("score", settings, cohort, external, [answer])
+
+
+def _unheld(cohort: Cohort, external: Cohort, asked: Sequence[str]) -> dict[str, str]:
+    """Return a caution for each biomarker that was asked for, and that only one cohort holds."""
+    return {
+        name: f"`with` asks for {name}, which the card cannot use: not in {cohort_name(external)}."
+        for name in asked
+        if (groups := biomarkers_asked_for(cohort, [name]))
+        and all(external.codebook.keys().isdisjoint(names) for names in groups.values())
+    }

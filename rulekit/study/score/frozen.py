@@ -18,7 +18,13 @@ from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence, Logistic
 from rulekit.rules.saved import SavedRules
 from rulekit.rules.score.regression import OddsFit
-from rulekit.study.applying import as_learned, in_own_words, require_variables, with_substitutes
+from rulekit.study.applying import (
+    as_learned,
+    in_own_words,
+    is_too_well,
+    require_variables,
+    with_substitutes,
+)
 from rulekit.study.overview import TaskOverview
 from rulekit.study.results import TaskResult
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
@@ -227,7 +233,8 @@ class ComparedCard:
         task = task_on(cohort, saved.model.variables, settings, saved.codebook)
         card, X = _for_question(saved.model, saved, task), Subjects.of(task).X
         X = X[X.index.isin(trial.people.X.index)]
-        covered = ~card.withheld(X)
+        first = (task.follow_up or task).context["baseline"]
+        covered = ~card.withheld(X) & ~X.index.isin(first.index[is_too_well(saved, first)])
         if criteria := tuple(saved.about["where"]):
             within = settings.model_copy(update={"where": (*settings.where, *criteria)})
             covered &= X.index.isin(task_on(cohort, card.variables, within).outcome.people)

@@ -24,7 +24,7 @@ from rulekit.study.score.result import (
 )
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.score.trials import Trial
-from rulekit.task.outcome import COMPETING, TimeToEvent
+from rulekit.task.outcome import COMPETING, EVENT, TimeToEvent
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task
 
@@ -66,11 +66,13 @@ def cohort_evidence(
 ) -> CohortEvidence:
     """Describe the people of ``task`` whom the card scores."""
     people = trial.people.on(list(card.variables)).take(trial.scored)
+    is_in_time = True if people.years is None else people.years <= people.horizon
     return CohortEvidence(
         name=name,
         unit="people" if people.person is None else "rows",
         n=len(people),
         events=people.events,
+        events_by_horizon=int(((people.status == EVENT) & is_in_time).sum()),
         competing=int((people.status == COMPETING).sum()),
         records_death=_records_death(task),
         withheld=len(trial.people) - len(people),

@@ -15,6 +15,7 @@ from rulekit.study.score.result import Ratio
 from rulekit.study.score.subjects import Subjects
 
 _COLUMNS_PER_UNIT_OF_RIDGE = 4  # so that the prior on the linear predictor stays as wide
+_LARGEST_ERROR = 3.5  # of a log ratio: a level with no events runs off to infinity
 
 
 @dataclass(frozen=True)
@@ -87,17 +88,19 @@ def ratios(people: Subjects, codebook: Codebook) -> tuple[Ratio, ...]:
     columns = columns_of(people.X)
     if not (columns and people.has_enough):
         return ()
-    fit = fit_regression(_centred(encoded(people.X, columns))[0], people)
+    design = _centred(encoded(people.X, columns))[0]
+    fit = fit_regression(design, people)
     with np.errstate(over="ignore"):
         limits = np.exp(fit.coefficients + np.outer([0, -Z_95, Z_95], fit.standard_errors))
     rows = []
-    for column, figures in zip(columns, limits.T, strict=True):
+    errors = fit.standard_errors * np.minimum(np.ptp(design, axis=0), 1)
+    for column, figures, error in zip(columns, limits.T, errors, strict=True):
         variable = codebook[column.variable]
         codes = column.level, column.reference
         if column.level is None and has_words(variable) and _is_one_step(variable):
             codes = max(variable.levels), min(variable.levels)
         level, reference = (None if code is None else answer_text(variable, code) for code in codes)
-        is_estimable = figures[2] < 1e6 * figures[1]  # a level with no events runs off to infinity
+        is_estimable = error < _LARGEST_ERROR and np.isfinite(figures).all()
         ratio = Estimate(*map(defined, figures)) if is_estimable else Estimate()
         rows.append(Ratio(variable.name, variable.label, level, reference, ratio))
     return tuple(rows)

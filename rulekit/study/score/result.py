@@ -177,6 +177,7 @@ class CohortEvidence:
     unit: str
     n: int
     events: int
+    events_by_horizon: int
     competing: int
     records_death: bool | None
     withheld: int

@@ -41,6 +41,7 @@ from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import external_task
 from rulekit.study.tables.names import cohort_name
 from rulekit.task.outcome import CENSORED, COMPETING
+from rulekit.task.predictors import BIOMARKERS, UNDATED
 from rulekit.task.task import Task
 
 
@@ -73,6 +74,7 @@ def study_card(
     external: CohortTask | None,
     settings: Settings,
     published: Sequence[ComparedCard] = (),
+    cautions: tuple[str, ...] = (),
 ) -> CardResult:
     """Return the card of one task. With an ``external`` one, it uses variables that both hold."""
     task, resampling = home.task, Resampling.of(settings)
@@ -98,7 +100,11 @@ def study_card(
                     left_out=left_out,
                     overstatement=_overstatement(people),
                 ),
-                cautions=tuple(_unused(settings.with_, task.codebook, left_out)),
+                cautions=(
+                    *_undated(card, task),
+                    *cautions,
+                    *_unused(settings.with_, task.codebook, left_out),
+                ),
                 development=cohort_evidence(home.name, task, card, trials["internal"], starts),
                 external=external
                 and cohort_evidence(external.name, external.task, card, trials["external"], starts),
@@ -107,6 +113,12 @@ def study_card(
                 model=card,
                 codebook=task.codebook,
             )
+
+
+def _undated(card: ScoreCard, task: Task) -> Iterator[str]:
+    has_biomarker = any(task.codebook[name].group in BIOMARKERS for name in card.variables)
+    if has_biomarker and UNDATED in task.notes:
+        yield UNDATED
 
 
 def _unused(asked: Sequence[str], codebook: Codebook, left_out: dict[str, str]) -> Iterator[str]:

@@ -154,6 +154,8 @@ def _is_restricted(result: CardResult) -> bool:
 
 def _size(cohort: CohortEvidence, result: CardResult) -> str:
     ill = "events" if result.design.over_time else f"with {result.design.event}"
+    if cohort.events_by_horizon < cohort.events:
+        ill += f", {cohort.events_by_horizon:,} by year {result.design.horizon:g}"
     blank = f"; {cohort.withheld:,} more left too many items blank" if cohort.withheld else ""
     followed = ""
     if (median := cohort.median_follow_up) is not None:
@@ -287,10 +289,11 @@ def _cautions(result: CardResult) -> Iterator[str]:
         )
     if fault := _miscalibration(result.models[0].internal, design.horizon):
         yield f"Even in its own cohort, cross-validated at the horizon, {fault}."
-    if result.external and result.external.events < EVENTS_TO_VALIDATE:
+    if (external := result.external) and external.events_by_horizon < EVENTS_TO_VALIDATE:
+        when = f" by year {design.horizon:g}" if design.over_time else ""
         yield (
             f"A firm validation needs about {EVENTS_TO_VALIDATE} events, and "
-            f"{result.external.name} has {result.external.events}."
+            f"{external.name} has {external.events_by_horizon}{when}."
         )
     if size and size.n < size.needed:
         yield (

@@ -10,7 +10,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.crosswalk import tables_to_download
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.calibration import shift_prevalence
-from rulekit.evaluate.measures import Measures, Score, measures_for
+from rulekit.evaluate.measures import Measures, Score, measures_for, scored_rows
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, Replication, replication
 from rulekit.evaluate.shift import VariableShift, cohort_shift
 from rulekit.prepare.filters import sparse_rows
@@ -19,7 +19,7 @@ from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import METHODS
 from rulekit.rules.spans import Span, spans_of
 from rulekit.study.fitted import Analysis, make_task
-from rulekit.study.overview import TaskOverview, class_mix, task_notes
+from rulekit.study.overview import UNKNOWN, TaskOverview, class_mix, labels_of_all, task_notes
 from rulekit.study.settings import TaskSettings
 from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
 from rulekit.study.steps.scoring import score_classifiers
@@ -109,10 +109,19 @@ def _beside_held_out(
     return replace(score, held_out=held_out, recalibrated=external.calibration(corrected))
 
 
-def shift_between(development: Task, external: Task) -> tuple[VariableShift, ...]:
-    """Compare the cohorts on the external task's variables."""
-    ours, classes = development.X[list(external.X)], development.classes
-    return cohort_shift(ours, development.y, external.X, external.y, classes, development.codebook)
+def shift_between(
+    development: Task, external: Task, variables: Sequence[str] | None = None
+) -> tuple[VariableShift, ...]:
+    """Compare everyone measured in each cohort, by default on the external task's variables."""
+    names, classes = list(external.X if variables is None else variables), development.classes
+    groups = (*classes, UNKNOWN) if development.follow_up else classes
+    ours, theirs = (
+        (scored_rows(task)[names], labels_of_all(task)) for task in (development, external)
+    )
+    return tuple(
+        replace(shift, difference_by_class=shift.difference_by_class[: len(classes)])
+        for shift in cohort_shift(*ours, *theirs, groups, development.codebook)
+    )
 
 
 def external_task(
