@@ -21,6 +21,7 @@ from rulekit.tables.notes import Note
 ENDINGS = ("censored", "event", "competing")
 """The words for ``event_status`` 0, 1 and 2."""
 _LONGEST_YEARS, _LONGEST_LIKELY, _OLDEST = 120, 50, 115
+_STRAY_SHARE = 0.03
 _UNIT_WORDS = {
     "days": r"dys|tage|.*(?<!birth)days?",
     "weeks": r"wks?|wochen|.*weeks?",
@@ -67,8 +68,8 @@ def check_unit(
     if event.unit or _named_unit(cells.name):
         return
     age = _age_at_entry(columns)
-    is_too_old = age is not None and (age + years > _OLDEST).any()
-    if is_too_old or (years > _LONGEST_LIKELY).any():
+    is_too_old = age is not None and (age + years > _OLDEST).mean() > _STRAY_SHARE
+    if is_too_old or (years > _LONGEST_LIKELY).mean() > _STRAY_SHARE:
         cause = (
             f"take people past the age of {_OLDEST}"
             if is_too_old
