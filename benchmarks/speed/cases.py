@@ -205,11 +205,12 @@ SIRUS = (
 )
 FOREST = (
     Step(
-        "Random forest, 100 trees of 256 leaves",
+        "Five forests, 100 trees of 256 leaves",
         "ours.forest",
         shapes(),
         peers=(peer("scikit-learn", "forest", target=2),),
         checks=(answers.as_accurate,),
+        note="Accuracy is the mean of five seeds, since one forest's moves by 0.1 points.",
     ),
 )
 SVM = (

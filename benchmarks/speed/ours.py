@@ -107,8 +107,8 @@ def hazards(folder, watch):
 @warm
 def forest(table, watch):
     with watch:
-        model = ForestClassifier(random_state=0, n_jobs=-1).fit(table.X, table.y)
-    return {"accuracy": table.accuracy(model)}
+        models = [ForestClassifier(random_state=s, n_jobs=-1).fit(*table[:2]) for s in range(5)]
+    return {"accuracy": float(np.mean([table.accuracy(model) for model in models]))}
 
 
 @warm

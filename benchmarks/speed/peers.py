@@ -151,8 +151,8 @@ def forest(folder, watch):
 
     table = load(folder)
     with watch:
-        model = stock_forest(table)
-    return {"accuracy": table.accuracy(model)}
+        models = [stock_forest(table, seed) for seed in range(5)]
+    return {"accuracy": float(np.mean([table.accuracy(model) for model in models]))}
 
 
 def svc(folder, watch, package):
@@ -176,11 +176,11 @@ def tree_shap(folder, watch, people, package, leaves=None):
     return answers.attributions(positive, table.accuracy(forest))
 
 
-def stock_forest(table):
+def stock_forest(table, seed=0):
     """Return a forest with as many leaves as ours. Both sides' LIME explains this one."""
     from sklearn.ensemble import RandomForestClassifier
 
-    forest = RandomForestClassifier(max_leaf_nodes=256, n_jobs=-1, random_state=0)
+    forest = RandomForestClassifier(max_leaf_nodes=256, n_jobs=-1, random_state=seed)
     return forest.fit(table.X, table.y)
 
 

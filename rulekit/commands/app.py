@@ -45,7 +45,7 @@ def score(**options: Any) -> None:
 @takes(*STUDY, *CARD, "methods", "explained_model", "explainer", "rules", "cv", "tune")
 def rules(**options: Any) -> None:
     """Find association and SIRUS rules, and cross-check them against SHAP and LIME."""
-    answer(options, lambda settings: rulekit.find_rules(settings))
+    answer(options, lambda settings: rulekit.find_rules(settings), cross_checks=True)
 
 
 @app.command()

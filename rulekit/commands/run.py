@@ -2,9 +2,11 @@
 
 import logging
 import re
+import subprocess
+import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,14 +28,16 @@ _MOST_LISTED = 4
 _CONTROL_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def answer(options: dict[str, Any], work: Callable[["Settings"], Any]) -> None:
+def answer(
+    options: dict[str, Any], work: Callable[["Settings"], Any], *, cross_checks: bool = False
+) -> None:
     """Do a command's work with the settings that its options give, then save and show it."""
     with plain_messages():
         settings = settings_of(options)
         from rulekit.report.save import check_folder
 
         check_folder(settings.out)
-        with progress_bars():
+        with progress_bars(compile_ahead=cross_checks and settings.jobs != 1):
             result = work(settings)
             with step("Saving"):
                 paths = rulekit.save_result(result, settings.out)
@@ -85,7 +89,7 @@ def plain_messages() -> Iterator[None]:
 
 
 @contextmanager
-def progress_bars() -> Iterator[None]:
+def progress_bars(*, compile_ahead: bool = False) -> Iterator[None]:
     console = Console(stderr=True)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn()
     bars = Progress(
@@ -104,7 +108,7 @@ def progress_bars() -> Iterator[None]:
         finally:
             bars.remove_task(bar)
 
-    with bars, watched_by(watcher), _compile_notice(console):
+    with bars, watched_by(watcher), _compile_notice(console, compile_ahead):
         yield
 
 
@@ -112,7 +116,8 @@ def _say(message: str) -> None:
     typer.echo(_CONTROL_CODE.sub("", as_flags(message)), err=True)
 
 
-def _compile_notice(console: Console) -> Any:
+@contextmanager
+def _compile_notice(console: Console, compile_ahead: bool) -> Iterator[None]:
     from numba.core import event
 
     class Notice(event.Listener):
@@ -122,11 +127,25 @@ def _compile_notice(console: Console) -> Any:
             if not self.given and started.data["dispatcher"].__module__.startswith("rulekit"):
                 self.given = True
                 console.print("Compiling for this machine. Later runs will be quicker.")
+                if compile_ahead:
+                    helpers.enter_context(_warming_up())
 
         def on_end(self, ended: Any) -> None:
             pass
 
-    return event.install_listener("numba:compile", Notice())
+    with ExitStack() as helpers, event.install_listener("numba:compile", Notice()):
+        yield
+
+
+@contextmanager
+def _warming_up() -> Iterator[None]:
+    """Compile later steps on another core. Whatever that does not finish is compiled here."""
+    command = [sys.executable, "-P", "-m", "rulekit.commands.warm_up"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as helper:
+        try:
+            yield
+        finally:
+            helper.terminate()
 
 
 def _worth_naming(paths: list[Path], out: Path) -> list[str]:

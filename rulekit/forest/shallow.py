@@ -90,7 +90,7 @@ def _fill_pool(
             counts[replicate] = 0
 
 
-@kernel
+@kernel(_nrt=False, error_model="numpy")  # as in Boruta's, so that the search compiles once
 def _grow(
     table: BitTable,
     pool: Words,

@@ -243,3 +243,19 @@ def test_a_warning_is_one_plain_line_that_names_an_option(capsys):
     assert (
         capsys.readouterr().err == "Note: Few[31m rules. Try --dementia any or `sirus.n_trees`.\n"
     )
+
+
+def test_warming_up_compiles_just_what_the_cross_check_then_calls():
+    script = """
+import rulekit
+from rulekit.commands.warm_up import warm_up
+from rulekit.explain import local, treeshap
+from rulekit.forest import grower
+
+kernels = grower._grow, treeshap._integrate, local._packed
+warm_up()
+before = [kernel.signatures for kernel in kernels]
+rulekit.find_rules(rulekit.load_settings(people=400, resamples=2, small_sample=0, jobs=1))
+assert all(before) and before == [kernel.signatures for kernel in kernels]
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
