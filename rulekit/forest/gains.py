@@ -1,7 +1,7 @@
 """How much each variable gains in a forest of small trees, measured in the bag or out of it."""
 
 from math import isqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -85,15 +85,14 @@ def _add_gains(
     gains: Floats,
 ) -> None:
     table, counts = rows.table, tree.counts
-    last: Any = np.int64(-1)  # a literal would be compiled for apart
     np.random.seed(seed)
     for root in range(len(roots)):
         for side in range(2):
             for plane in range(roots.shape[2]):
                 for word in range(roots.shape[3]):
                     tree.rows[0, side, plane, word] = roots[root, side, plane, word]
-        count(tree.rows[0, _HELD_OUT], table.sets, last, table.class_starts, counts, last)
-        measured = max(counts[last, last], 1)
+        count(tree.rows[0, _HELD_OUT], table.sets, np.int64(-1), table.class_starts, counts, 0)
+        measured = max(counts[0, -1], 1)
         for size in range(1, _MOST_NODES, 2):
             for node in range(max(size - 2, 0), size):
                 _search(rows, variables, n_candidates, tree, node)
