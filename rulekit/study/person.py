@@ -26,7 +26,7 @@ from rulekit.rules.wording import outcome_name
 from rulekit.study import applying
 from rulekit.study.inputs import checked_development, development_cohort
 from rulekit.study.overview import CohortOverview, TaskOverview
-from rulekit.study.predict import predict
+from rulekit.study.predict import own_names, predict
 from rulekit.study.settings import Settings
 from rulekit.study.subject import Subject, find_person, known_by_row, subject_of
 from rulekit.study.table import Row, Table
@@ -263,8 +263,7 @@ def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
     """Follow what ``predict`` does with the person's first visit."""
     key, path = find_person(cohort, person), str(settings.rules)
     predictions = predict(path, settings, cohort)
-    name = cohort.people["identifier"][key] if "identifier" in cohort.people else key
-    reason = predictions.people.set_index("person").at[name, "reason"]
+    reason = predictions.people.set_index("person").at[own_names(cohort)[key], "reason"]
     if reason in {applying.HAS_EVENT, applying.OUTSIDE}:
         raise InputError(
             f"This person gets no risk ({reason}). The model is for {predictions.population}."

@@ -178,15 +178,21 @@ def _rows(cohort: Cohort, visits: str) -> pd.DataFrame:
     return table.drop_duplicates("person", keep=visits).set_index("person")
 
 
+def own_names(cohort: Cohort) -> pd.Series:
+    """Return what the user calls each person. A key that we made up could pass for another's."""
+    people = cohort.people
+    if "identifier" in people:
+        return people["identifier"]
+    return "row " + people["row"].astype(str) if "row" in people else people.index.to_series()
+
+
 def _identities(cohort: Cohort, rows: pd.DataFrame) -> pd.DataFrame:
     known = cohort.people.filter(["row"]).loc[rows.index]
     if rows["years"].notna().any():
         known["years"] = rows["years"].to_numpy()
     elif "source_row" in rows and not rows.index.is_unique:
         known["row"] = rows["source_row"].to_numpy()
-    if "identifier" in cohort.people:
-        known.index = cohort.people["identifier"].loc[rows.index]
-    return known.rename_axis("person").reset_index()
+    return known.set_axis(own_names(cohort).loc[rows.index]).rename_axis("person").reset_index()
 
 
 def _outputs(

@@ -375,3 +375,9 @@ def test_a_prediction_for_under_ten_people_is_all_private(model, n, tmp_path):
     assert len(list(tmp_path.glob("*.json"))) == (n >= 10)
     assert len(list(tmp_path.glob("private/*.json"))) == (n < 10)
     assert len(list(tmp_path.glob("private/*.csv"))) == 1
+
+
+def test_no_made_up_name_can_pass_for_a_patients(model):
+    table = clinic().assign(MRN=np.arange(300) * 7 + 500_000)  # two identifiers, so neither is used
+    people = predict(model, cohort=rulekit.read_cohort(table, unlabelled=True)).to_frame()
+    assert people["person"].tolist() == [f"row {row}" for row in range(1, 301)]

@@ -20,6 +20,7 @@ from rulekit.task.outcome import EVENT
 
 _MOST_STEPS, _MOST_HALVINGS = 30, 30
 _CLOSE, _RAPID = 10.0, 50.0
+"""The information is reused after a step that promises this little, and so many times less."""
 _CONVERGED = 1e-8
 """A Newton step that promises less log likelihood than this is the last."""
 _NO_INFORMATION = 1e-11
