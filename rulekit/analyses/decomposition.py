@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import in_series
 from rulekit._validation import Floats
 from rulekit.analyses._shared import by_modality, explained_title, model_and_people
@@ -13,7 +14,6 @@ from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
-from rulekit.evaluate.sample import FEWEST
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.decomposition import (
     CountedModel,
@@ -37,8 +37,8 @@ _ROUNDING = 1e-9
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     settings, train = analysis.settings, analysis.train
-    if len(analysis.test.y) < FEWEST:
-        raise NotEnoughData(f"Mean effects need {FEWEST} test people.")
+    if len(analysis.test.y) < FEWEST_PEOPLE:
+        raise NotEnoughData(f"Mean effects need {FEWEST_PEOPLE} test people.")
     model, people = model_and_people(analysis, settings.explained_model)
     # Behind a counter even a forest is a black box, so both methods are paid for in predictions.
     ours, theirs = CountedModel(model), CountedModel(model)
@@ -136,7 +136,7 @@ def _mean_effects(level: str, names: Sequence[str], explained: Attributions, mod
 def _support(effects: Floats) -> Row:
     """A missing answer, or the one that would be filled in, has no effect, and so no side."""
     moved = effects[np.abs(effects) > _ROUNDING]
-    supports = float((moved > 0).mean()) if len(moved) >= FEWEST else None
+    supports = float((moved > 0).mean()) if len(moved) >= FEWEST_PEOPLE else None
     return {"moves": len(moved) / len(effects), "supports": supports}
 
 

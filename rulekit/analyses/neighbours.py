@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import percent
 from rulekit._validation import Floats
 from rulekit.analyses._shared import labels_of, model_and_people
@@ -14,7 +15,6 @@ from rulekit.analyses.decomposition import ON_LEADING
 from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.estimate import defined, ratio
 from rulekit.evaluate.measures import Measures
-from rulekit.evaluate.sample import FEWEST
 from rulekit.explain.decomposition import decompose, leading_classes, on_leading
 from rulekit.study.fitted import Analysis
 from rulekit.study.table import Row, Table
@@ -93,7 +93,7 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
     notes = (
         "The mean fall in a class's probability when a test person's links to one class of "
         "training people are cut. Their other neighbours then count for more. No mean is given "
-        f"of under {FEWEST} people.",
+        f"of under {FEWEST_PEOPLE} people.",
         f"People are linked by {'all variables' if is_all else labels_of(analysis, linking)}.",
     )
     title = "Decomposition of the graph network by neighbouring class"
@@ -102,7 +102,7 @@ def _by_class(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
 
 def _mean(values: np.ndarray) -> float | None:
     """Return None for a group so small that its mean would be all but one person's own."""
-    return float(values.mean()) if len(values) >= FEWEST else None
+    return float(values.mean()) if len(values) >= FEWEST_PEOPLE else None
 
 
 def _stability(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
@@ -115,7 +115,9 @@ def _stability(analysis: Analysis, model: Any, people: pd.DataFrame) -> Table:
         pd.DataFrame(effect_ranges(effects, placed, predicted, _NEIGHBOURS)).dropna()
         for placed in (alike, anywhere)
     )
-    means = (ranges.mean() * (1 if len(ranges) >= FEWEST else np.nan) for ranges in (near, far))
+    means = (
+        ranges.mean() * (1 if len(ranges) >= FEWEST_PEOPLE else np.nan) for ranges in (near, far)
+    )
     rows: list[Row] = [
         {
             "variable": analysis.train.codebook[name].label,

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.cohort.codebook import Kind, Role
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.crosswalk import mapped_variables
@@ -20,7 +21,7 @@ from rulekit.cohort.infer.variables import nacc_namesakes
 from rulekit.cohort.merge import text_cells
 from rulekit.cohort.recognise import only_source
 from rulekit.cohort.spec import ColumnMap
-from rulekit.cohort.visits import FEWEST_PEOPLE, quotable
+from rulekit.cohort.visits import quotable
 from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import UNREADABLE, fold, to_labels

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.tables.cells import DAYS_PER_YEAR, parse_numbers, to_labels
 from rulekit.tables.notes import Note
 
 SYNTHETIC = "SYNTHETIC"
-FEWEST_PEOPLE = 10
 _LONGEST_CODE = _MOST_QUOTED = 5
 DIAGNOSES = {"NC": "NC", "impaired": "other", "MCI": "MCI", "AD": "AD", "dementia": "other"}
 """The diagnosis for each finding. "dementia" is dementia of another or an unknown cause."""

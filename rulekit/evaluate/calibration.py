@@ -9,10 +9,11 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Z_95, Estimate, defined, rate, ratio
-from rulekit.evaluate.sample import FEWEST, Sample, checked_risks
+from rulekit.evaluate.sample import Sample, checked_risks
 
 MOST_BINS = 10
 SMALLEST_RISK = 1e-6  # a risk of exactly 0 or 1 has no log-odds
@@ -68,7 +69,7 @@ def calibration(
             )
             for rows in risk_bins(risk, sample.person)
         ),
-        predicted=mean_risk if sample.n_people >= FEWEST else None,
+        predicted=mean_risk if sample.n_people >= FEWEST_PEOPLE else None,
         observed=rate(outcome, sample),
         slope=_slope(outcome, log_odds, sample) if has_both else Estimate(),
         intercept=_intercept(outcome, log_odds, sample) if has_both else Estimate(),
@@ -96,7 +97,7 @@ def shift_prevalence(
 def risk_bins(risk: Floats, people: ArrayLike | None = None) -> list[NDArray[np.bool_]]:
     """Cut at the deciles, passing over a cut that would leave too few people on either side."""
     sample = Sample.of(len(risk), None, people)
-    if sample.n_people < FEWEST:
+    if sample.n_people < FEWEST_PEOPLE:
         return []
     deciles = np.quantile(risk, np.arange(1, MOST_BINS) / MOST_BINS, method="inverted_cdf")
     # A decile inside a run of equal risks may cut on both sides of it, or a run at the top, such
@@ -105,7 +106,7 @@ def risk_bins(risk: Floats, people: ArrayLike | None = None) -> list[NDArray[np.
     bins, left = [], np.ones(len(risk), dtype=bool)
     for cut in np.unique([*deciles, *np.nextafter(tied, -np.inf)]):
         below, above = left & (risk <= cut), risk > cut
-        if min(sample.where(below).n_people, sample.where(above).n_people) >= FEWEST:
+        if min(sample.where(below).n_people, sample.where(above).n_people) >= FEWEST_PEOPLE:
             bins.append(below)
             left = above
     return [*bins, left]

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import percent
 from rulekit._validation import as_numbers, is_nominal, sorted_levels
 from rulekit.cohort.codebook import Codebook, Kind, Level, Variable
-from rulekit.evaluate.sample import FEWEST, class_codes
+from rulekit.evaluate.sample import class_codes
 
 _MOST_ORDINAL_LEVELS = 6
 
@@ -103,7 +104,7 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
     """Summarise a column, counting it at each of ``levels``."""
     present = values.dropna()
     n = len(present)
-    if 0 < n < FEWEST:
+    if 0 < n < FEWEST_PEOPLE:
         return counted(values)
     counts = present.value_counts().to_dict() if levels else {}
     numbers = np.empty(0) if is_nominal(values) else as_numbers(present)
@@ -122,7 +123,7 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
 def has_small_class(values: pd.Series, codes: NDArray[np.intp]) -> bool:
     """Tell whether the whole, less the other classes, would give away a class that is withheld."""
     sizes = np.bincount(codes[values.notna().to_numpy()])
-    return bool(((sizes > 0) & (sizes < FEWEST)).any())
+    return bool(((sizes > 0) & (sizes < FEWEST_PEOPLE)).any())
 
 
 def counted(values: pd.Series) -> Summary:

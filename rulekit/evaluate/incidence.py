@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Z_95, Estimate, Proportion, ratio
-from rulekit.evaluate.sample import FEWEST
 from rulekit.rules.score.regression import fit_fine_gray
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
@@ -60,7 +60,7 @@ def cumulative_incidence(
     times, endings = _endings(years, status)
     censored, events, deaths = endings.sum(axis=1).astype(int).tolist()
     n, points = censored + events + deaths, []
-    for time in grid if n >= FEWEST else ():
+    for time in grid if n >= FEWEST_PEOPLE else ():
         risk = _risk(time, times, endings)
         at_risk, seen = endings[:, times >= time].sum(), endings[EVENT, times <= time].sum()
         estimate = risk.estimate if risk else Estimate()
@@ -81,7 +81,7 @@ def hazard_ratio(truth: Floats, years: Floats, status: NDArray[np.intp]) -> Esti
     sides = truth == 1, truth == 0
     for side, other in (sides, sides[::-1]):
         last = np.where(status[other] == COMPETING, np.inf, years[other]).max(initial=-1)
-        if side.sum() < FEWEST or not (years[side & (status == EVENT)] <= last).any():
+        if side.sum() < FEWEST_PEOPLE or not (years[side & (status == EVENT)] <= last).any():
             return Estimate()
     decided = ~np.isnan(truth)
     fit = fit_fine_gray(truth[decided, None], years[decided], status[decided])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
 from rulekit._caching import cached_property
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.evaluate.baselines import baseline_predictions
 from rulekit.evaluate.calibration import Calibration, RiskBin, calibration, risk_bins
@@ -25,7 +26,7 @@ from rulekit.evaluate.rule_evidence import (
     head_counts,
     rule_evidence,
 )
-from rulekit.evaluate.sample import FEWEST, class_shares
+from rulekit.evaluate.sample import class_shares
 from rulekit.evaluate.subgroups import Subgroup, by_subgroup
 from rulekit.evaluate.survival.discrimination import concordance
 from rulekit.rules.model import RuleModel
@@ -131,7 +132,7 @@ class Measures:
         """Score a rule model on those to whom it gives a risk. None if too few are left."""
         withheld = model.withheld(self.X)
         given = self.among(~withheld)
-        if min(given.task.class_counts().values()) < (FEWEST if withheld.any() else 1):
+        if min(given.task.class_counts().values()) < (FEWEST_PEOPLE if withheld.any() else 1):
             return None
         score = given.score_model(model.method, "selected", model)
         return replace(score, withheld=int(withheld.sum()))
@@ -184,7 +185,7 @@ class Measures:
 
     def _alone(self, model: str, features: str, proba: Floats) -> Score:
         task, known = self.task, self.known(proba)
-        has_curves = task.y.index.nunique() >= FEWEST
+        has_curves = task.y.index.nunique() >= FEWEST_PEOPLE
         return Score(
             model,
             features,
@@ -258,7 +259,7 @@ class TimeToEventMeasures(Measures):
         return replace(
             super().calibration(proba),
             bins=bins,
-            predicted=float(risks.mean()) if len(risks) >= FEWEST else None,
+            predicted=float(risks.mean()) if len(risks) >= FEWEST_PEOPLE else None,
             observed=overall.estimate if overall else Estimate(),
         )
 

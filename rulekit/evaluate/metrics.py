@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.evaluate.bootstrap import Weighting, bootstrap
 from rulekit.evaluate.estimate import Estimate, defined, rate, ratio
-from rulekit.evaluate.sample import FEWEST, Sample, checked_predictions, class_codes
+from rulekit.evaluate.sample import Sample, checked_predictions, class_codes
 from rulekit.task.task import Task
 
 
@@ -86,7 +87,7 @@ def measure(
     overall = {name: estimate for name, estimate in estimates.items() if isinstance(name, str)}
     if overall["auc"].value is not None and not np.ptp(chances, axis=0).any():
         overall["auc"] = Estimate(0.5, 0.5, 0.5)  # the same risk for all: a half in any sample
-    if sample.n_people < FEWEST:
+    if sample.n_people < FEWEST_PEOPLE:
         overall["brier"] = Estimate()  # a mean of so few would give their own risks away
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(confusion, (codes, chances.argmax(axis=1)), 1)

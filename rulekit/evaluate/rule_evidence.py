@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.evaluate.bootstrap import N_REPLICATES, Weighting, bootstrap, middle_95
 from rulekit.evaluate.estimate import Estimate, Proportion, rate, ratio
-from rulekit.evaluate.sample import FEWEST, Sample
+from rulekit.evaluate.sample import Sample
 from rulekit.rules.rule import Counts
 
 OVERLAP_CAVEAT = (
@@ -259,11 +260,11 @@ def replication(
     """
     with_label = external.hits + external.misses
     covered, *in_classes = people or (external.covered, with_label, external.n - with_label)
-    if min(in_classes) < FEWEST:
-        reason = f"Under {FEWEST} external people for whom it is decided are in one of the classes."
-        return Replication(external, "too few", reason)
-    if covered < FEWEST:
-        return Replication(external, "too few", f"The rule covers under {FEWEST} external people.")
+    few = f"under {FEWEST_PEOPLE} external people"
+    if min(in_classes) < FEWEST_PEOPLE:
+        return Replication(external, "too few", f"It is decided for {few} in one of the classes.")
+    if covered < FEWEST_PEOPLE:
+        return Replication(external, "too few", f"The rule covers {few}.")
     # An infinite held-out ratio enters by its corrected value, or one false alarm would beat it.
     expected = held_out.likelihood_ratio.value if held_out else None
     return Replication(external, *_ruling(expected, external))

@@ -8,10 +8,6 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from rulekit.errors import InputError
-from rulekit.task.variables import FEWEST_PEOPLE
-
-FEWEST = FEWEST_PEOPLE
-"""No mean, quantile, curve or verdict comes from fewer people."""
 
 
 @dataclass(frozen=True)

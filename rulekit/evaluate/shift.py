@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import as_numbers, is_nominal
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.evaluate.describe import Summary, counted, has_small_class, shown_levels, summarise
 from rulekit.evaluate.estimate import Z_95, defined
-from rulekit.evaluate.sample import FEWEST, class_codes
+from rulekit.evaluate.sample import class_codes
 
 LARGE_DIFFERENCE = 0.5  # standard deviations
 CLEAR_TREND = 0.1  # standard deviations between the mildest class and the most severe
@@ -97,7 +98,7 @@ def cohort_shift(
 
 
 def _is_enough(first: pd.Series, second: pd.Series) -> bool:
-    return min(len(first), len(second)) >= FEWEST
+    return min(len(first), len(second)) >= FEWEST_PEOPLE
 
 
 def _difference(first: pd.Series, second: pd.Series) -> float:

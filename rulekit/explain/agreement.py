@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import gammaln, softmax
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.explain.attributions import Attributions
 from rulekit.rules.rule import Condition, Rule
-from rulekit.task.variables import FEWEST_PEOPLE
 
 Verdict = Literal["agree", "disagree", "unclear"]
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.explain.attributions import Attributions
 from rulekit.forest.binning import MISSING, ColumnBins, fit_bins
 from rulekit.rules.rule import Condition
-from rulekit.task.variables import FEWEST_PEOPLE
 
 Group = tuple[tuple[Condition, ...], NDArray[np.bool_]]
 

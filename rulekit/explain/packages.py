@@ -3,14 +3,14 @@
 Neither takes a table with gaps and categories, so each is given codes that stand for real values.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rulekit._threads import global_seed
 from rulekit._validation import Floats
 from rulekit.explain.attributions import Attributions, LocalFit
 from rulekit.explain.ensembles import Ensemble, read_ensemble
@@ -113,17 +113,6 @@ def _kernel_explainer(
         with global_seed(seed):
             values.append(explainer.shap_values(person, l1_reg=False, silent=True))
     return np.array(values), explainer.expected_value
-
-
-@contextmanager
-def global_seed(seed: int) -> Iterator[None]:
-    """Parts of shap take no seed, and draw from NumPy's global state. It is put back afterwards."""
-    state = np.random.get_state()
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(state)
 
 
 def _local_fits(

@@ -6,9 +6,9 @@ from typing import Literal
 
 import pandas as pd
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import is_nominal
 from rulekit.explain.queries import aligned, one_person
-from rulekit.task.variables import FEWEST_PEOPLE
 
 Band = Literal["low", "medium", "high"]
 

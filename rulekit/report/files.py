@@ -7,7 +7,7 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from rulekit.evaluate.sample import FEWEST
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.forecasting.api import Forecast
 from rulekit.report.blocks import Chapter, without_forms
 from rulekit.report.contents import chapters, task_name
@@ -71,7 +71,7 @@ def result_name(result: Saved) -> str:
     parts = ["synthetic", result.command] if result.synthetic else [result.command]
     if isinstance(result, Predictions | Forecast):
         parts += [result.method, _slug(result.data.name)]
-        if result.data.people < FEWEST:  # counts of so few give their answers away
+        if result.data.people < FEWEST_PEOPLE:  # counts of so few give their answers away
             return f"{PRIVATE}/" + "-".join(parts)
     elif isinstance(result, Explanation):
         about = task_name(result.task) if result.task else result.model

@@ -6,6 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.cohort.alignment import aligned
 from rulekit.cohort.codebook import Codebook, Level, Variable
 from rulekit.cohort.cohort import Cohort
@@ -15,7 +16,7 @@ from rulekit.rules.spans import Span
 from rulekit.rules.units import expected, listed, other_scale, stray_values, suspect_scale
 from rulekit.rules.wording import has_words, variable_named
 from rulekit.tables.notes import Note
-from rulekit.task.variables import FEWEST_PEOPLE, RARE
+from rulekit.task.variables import RARE
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,9 @@
 imodels chooses the rules. They are then counted and weighted, like any others, on observed values.
 """
 
-import threading
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
+from rulekit._threads import global_seed
 from rulekit._validation import Floats, check_count
 from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, as_repeats, draw_seed
@@ -23,7 +22,6 @@ from rulekit.rules.model import RuleModel
 from rulekit.rules.ranks import NO_RANK, RankedTable, Scale
 from rulekit.rules.rule import Condition, Rule
 
-_GLOBAL_STATE = threading.Lock()
 _FEWEST_COVERED = 5  # a smaller rule is no evidence, and could describe one participant
 
 
@@ -82,7 +80,7 @@ class _ImodelsClassifier(RuleClassifier):
         seed, outcome = draw_seed(self.random_state), ClassWeights.of(y, weights)
         design = Design(RankedTable.of(X, y, weights), seed)
         self._check_task(design)
-        with _seeded_and_quiet(seed):
+        with global_seed(seed), warnings.catch_warnings(action="ignore"):  # of deprecated options
             paths = self._paths(design, seed) if design.sources else []
         people, _ = as_repeats(weights)  # heads: one heavily weighted person is not five
         rules, fewest = [], min(_FEWEST_COVERED, len(people) / 4)
@@ -195,15 +193,3 @@ def _leaves(node: Any, path: list[Split]) -> Iterator[tuple[list[Split], NDArray
         return
     for is_above, child in ((False, node.left), (True, node.right)):
         yield from _leaves(child, [*path, Split(int(node.feature), is_above, node.threshold)])
-
-
-@contextmanager
-def _seeded_and_quiet(seed: int) -> Iterator[None]:
-    """imodels draws from and reseeds NumPy's global generator, and uses deprecated options."""
-    with _GLOBAL_STATE, warnings.catch_warnings(action="ignore"):
-        state = np.random.get_state()
-        np.random.seed(seed)
-        try:
-            yield
-        finally:
-            np.random.set_state(state)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 
 _FEWEST_GRID_STEPS = 100
-_FEWEST_AT_A_TIME = 10
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Incidence:
         unit = 10.0**-digits
         step = max(size for size in (1, 2, 5) if size == 1 or until / (size * unit) >= 100) * unit
         grid = np.round(np.arange(np.ceil(until / step - 1e-9) + 1) * step, digits)
-        is_shared = (np.asarray(events) >= _FEWEST_AT_A_TIME) & (times < grid[-1])
+        is_shared = (np.asarray(events) >= FEWEST_PEOPLE) & (times < grid[-1])
         grid = np.union1d(grid, times[is_shared])
         values = np.r_[0.0, baseline][np.searchsorted(times, grid, side="right")]
         return cls(tuple(grid.tolist()), tuple(values.tolist()), float(slope))

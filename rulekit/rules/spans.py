@@ -8,12 +8,12 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats, as_numbers, is_nominal, sorted_levels
 from rulekit.cohort.codebook import Kind, Level, Variable
 from rulekit.forest.binning import DISCRETE_LIMIT
 from rulekit.rules.rule import exact_text
 
-_FEWEST = 10
 _FEWEST_FOR_RANGE = 30
 _USUAL_CODES = np.arange(21) / 2
 
@@ -54,7 +54,7 @@ def spans_of(X: pd.DataFrame, variables: Iterable[str]) -> tuple[Span, ...]:
 def _span(name: str, values: pd.Series) -> Span:
     if is_nominal(values):
         counts = values.value_counts()
-        common = counts.index[counts >= _FEWEST].tolist()
+        common = counts.index[counts >= FEWEST_PEOPLE].tolist()
         levels = [
             x if isinstance(x, str) else float(x) for x in common if isinstance(x, str | Real)
         ]
@@ -65,7 +65,9 @@ def _span(name: str, values: pd.Series) -> Span:
     if len(numbers) < _FEWEST_FOR_RANGE:
         return Span(name)
     codes, counts = np.unique(numbers, return_counts=True)
-    is_scale = len(codes) <= DISCRETE_LIMIT and np.isin(codes[counts < _FEWEST], _USUAL_CODES).all()
+    is_scale = (
+        len(codes) <= DISCRETE_LIMIT and np.isin(codes[counts < FEWEST_PEOPLE], _USUAL_CODES).all()
+    )
     steps = (step for step in (1.0, 0.5) if (np.rint(codes / step) * step == codes).all())
     levels = codes.tolist() if is_scale else []
     return Span(name, *_coarse_range(numbers), tuple(levels), next(steps, None))
@@ -73,7 +75,7 @@ def _span(name: str, values: pd.Series) -> Span:
 
 def _coarse_range(ordered: Floats) -> tuple[float, float, float]:
     n = len(ordered)
-    rank = min(max(n // 20, 3), _FEWEST)
+    rank = min(max(n // 20, 3), FEWEST_PEOPLE)
     low, middle, high = ordered[rank - 1], ordered[[(n - 1) // 2, n // 2]].mean(), ordered[-rank]
     place = Decimal(float(high - low) / 2).adjusted()
     if ordered[0] < 0 <= low:  # so that a negative value is not taken for a code

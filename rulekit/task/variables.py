@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.cohort.cohort import Cohort
 from rulekit.task.columns import with_columns
@@ -29,7 +30,6 @@ BASELINE_DIAGNOSIS = Variable(
 )
 RARE = "(rare answers)"
 """The level that stands for all text which too few people hold."""
-FEWEST_PEOPLE = 10
 
 
 def completed(

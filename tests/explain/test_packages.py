@@ -1,5 +1,8 @@
 """The shap and lime packages, given rulekit's pipelines, against rulekit's own explainers."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import shap
@@ -7,6 +10,7 @@ from matplotlib import pyplot
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
+from rulekit._threads import global_seed
 from rulekit.explain.local import lime_values
 from rulekit.explain.packages import package_lime, package_shap
 from rulekit.explain.shapley import shap_values
@@ -44,6 +48,16 @@ def test_kernel_explainer_follows_sampling_and_leaves_the_global_seed_alone(coho
     theirs, ours = package_shap(model, X[:10], X), shap_values(model, X[:10], X)
     assert np.corrcoef(theirs.values.ravel(), ours.values.ravel())[0, 1] > 0.9
     assert (np.random.get_state()[1] == before).all()
+
+
+def test_threads_that_use_the_global_generator_each_get_their_own_seeds_draws():
+    def draws(seed):
+        with global_seed(seed):
+            return [np.random.random() + (time.sleep(0.001) or 0) for _ in range(10)]
+
+    with ThreadPoolExecutor(4) as threads:
+        side_by_side = list(threads.map(draws, range(4)))
+    assert side_by_side == [np.random.RandomState(seed).random(10).tolist() for seed in range(4)]
 
 
 def test_lime_ranks_variables_as_the_package_does_despite_gaps_and_categories(cohort, forest):

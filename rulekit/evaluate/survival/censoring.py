@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit._caching import cached_property
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
-from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.influence import Statistic
 from rulekit.task.outcome import CENSORED, EVENT
 
@@ -101,7 +101,7 @@ class Fates:
 def is_followed(time: float, years: Floats, status: Codes) -> bool:
     """Return whether enough people reach ``time`` to stand for any who were lost before it."""
     lost = (status == CENSORED) & (years < time)
-    return bool((years >= time).sum() >= FEWEST or not lost.any())
+    return bool((years >= time).sum() >= FEWEST_PEOPLE or not lost.any())
 
 
 def dropout_strata(score: Floats, time: float, years: Floats, status: Codes) -> Codes:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rulekit._plotting import COLOURS, GREY, INK, as_percent, axes, intervals, legend_above
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.sample import FEWEST
 from rulekit.study.score.result import AtTime, BetweenCentres, RiskGroup
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def plot_risk_groups(groups: Sequence[RiskGroup], event: str, ax: Axes | None = 
     with axes(ax) as ax:
         for group, colour in zip(groups, cycle(COLOURS), strict=False):
             curve = group.incidence.points if group.incidence else ()
-            if points := [point for point in curve if point.at_risk >= FEWEST]:
+            if points := [point for point in curve if point.at_risk >= FEWEST_PEOPLE]:
                 years = [point.years for point in points]
                 risk, low, high = _columns([point.risk for point in points])
                 label = f"{totals_text(group)} points, n = {group.n:,}"

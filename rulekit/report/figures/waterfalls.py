@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rulekit._plotting import style
-from rulekit.explain.packages import global_seed
+from rulekit._threads import global_seed
 from rulekit.report.figures.render import images, quietly
 
 _MOST_ROWS = 12

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import in_series, percent
 from rulekit.evaluate.describe import Summary
 from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, RuleEvidence
-from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.shift import ADVICE
 from rulekit.report.blocks import Blocks, Section, Text
 from rulekit.report.format import other_name
@@ -157,8 +157,8 @@ def _methods(result: Result) -> Iterator[str]:
         yield "Classifiers were refitted on training people, with the variables in both cohorts."
     if any(answer.rules for answer in result.tasks):
         yield (
-            f"Rules were frozen. One was judged if it covered at least {FEWEST} people, and the "
-            f"cohort held at least {FEWEST} in its class and {FEWEST} outside it. It failed if the "
+            f"Rules were frozen. One was judged if it covered at least {FEWEST_PEOPLE} people, "
+            "and the cohort held as many in its class and as many outside it. It failed if the "
             "95% interval of its likelihood ratio lay below 1, or reached down to 1 and lay below "
             "the square root of the held-out ratio, and was inconclusive if the interval otherwise "
             "reached down to 1. Of the rest, a rule held externally only if its held-out ratio "

@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulekit._compile import inner, kernel
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats, sorted_levels
 
 N_BINS = 16
 """The most bins of a column. Bin 0 holds those whose value is missing."""
 _WINDOWS = np.r_[0.01, np.linspace(1 / 24, 23 / 24, 12), 0.99]
 """The quantiles between each two of which a continuous column has one cut."""
-_FEWEST_PEOPLE = 10
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Grid:
 
 def fewest_people(n: int) -> int:
     """Return how many a band must hold: ten, unless the whole table is tiny."""
-    return max(1, min(_FEWEST_PEOPLE, n // 4))
+    return max(1, min(FEWEST_PEOPLE, n // 4))
 
 
 def _common_levels(values: pd.Series) -> list[list[Any]]:

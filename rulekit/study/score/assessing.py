@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from rulekit._caching import cached_property
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.evaluate.calibration import RiskBin, risk_bins
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.incidence import cumulative_incidence
-from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.subgroups import SMALLEST_GROUP, levels
 from rulekit.evaluate.survival import risks
 from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, dropout_strata
@@ -146,7 +146,7 @@ class Assessor:
     def _benefits(self, fates: Fates, risk: Floats) -> Iterator[Benefit]:
         for threshold in THRESHOLDS:
             sides = (self.people.count(side) for side in (risk >= threshold, risk < threshold))
-            if not any(0 < people < FEWEST for people in sides):
+            if not any(0 < people < FEWEST_PEOPLE for people in sides):
                 benefit = risks.net_benefit(fates, risk, threshold).estimate(self.people.person)
                 everyone = (fates.risk.value - threshold) / (1 - threshold)
                 yield Benefit(threshold, benefit, everyone)

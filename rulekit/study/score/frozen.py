@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.estimate import Z_95
 from rulekit.evaluate.measures import measures_for
-from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Flags
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence, Logistic
@@ -174,7 +174,7 @@ def _refitted(card: ScoreCard, people: Subjects, slope: float | None) -> ScoreCa
     fit = fit_regression(np.empty((len(people), 0)), people, offset=slope * totals)
     if isinstance(fit, OddsFit):
         return replace(card.with_risk(Logistic(fit.intercept, slope)), horizon=None)
-    onsets, until = fit.likelihood.times, np.sort(np.asarray(people.years))[-FEWEST:][0]
+    onsets, until = fit.likelihood.times, np.sort(np.asarray(people.years))[-FEWEST_PEOPLE:][0]
     link = Incidence.of(onsets, fit.baseline(onsets), slope, until, fit.likelihood.events)
     return replace(card.with_risk(link), horizon=people.horizon)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.cohort.codebook import Codebook
 from rulekit.evaluate.incidence import cumulative_incidence
-from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Flags, dropout_strata
 from rulekit.evaluate.survival.unseen import risk_with_iller_dropouts, risk_with_onsets_before_death
 from rulekit.rules.card import ScoreCard
@@ -78,7 +78,7 @@ def cohort_evidence(
         withheld=len(trial.people) - len(people),
         median_follow_up=None if people.years is None else _roughly(np.median(people.years)),
         longest_follow_up=None if people.years is None else _roughly(people.years.max()),
-        highest_total=round(np.sort(card.points(people.X))[-FEWEST:][0]),
+        highest_total=round(np.sort(card.points(people.X))[-FEWEST_PEOPLE:][0]),
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
     )
@@ -105,7 +105,7 @@ def boundaries(card: ScoreCard, people: Subjects) -> list[int]:
     for share in np.arange(1, n_groups) / n_groups:
         cut = int(distinct[np.abs(below - share).argmin()])
         sides = (totals >= starts[-1]) & (totals < cut), totals >= cut
-        if min(map(people.count, sides)) >= FEWEST:
+        if min(map(people.count, sides)) >= FEWEST_PEOPLE:
             starts.append(cut)
     return starts
 
@@ -122,7 +122,7 @@ def _risk_groups(card: ScoreCard, people: Subjects, starts: Sequence[int]) -> It
     ends = [*(start - 1 for start in starts[1:]), card.totals[-1]]
     for place, limits in enumerate(zip(_NAMES[len(starts)], starts, ends, strict=True)):
         rows, figures = group == place, {}
-        if people.count(rows) >= FEWEST:
+        if people.count(rows) >= FEWEST_PEOPLE:
             figures = _figures(people, rows, risks[rows, 0])
             figures["events"] = int(fates.cases[rows].sum())
         if figures and place and people.reaches(horizon):

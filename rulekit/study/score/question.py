@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import percent
 from rulekit.errors import InputError, NotEnoughData, unknown_name
-from rulekit.evaluate.sample import FEWEST
 from rulekit.study.score.refitting import Resampling
 from rulekit.study.score.result import CardDesign
 from rulekit.study.score.subjects import Subjects
@@ -31,7 +31,7 @@ def check_question(task: Task) -> None:
         )
 
 
-def check_enough(people: Subjects, whose: str, events: int = FEWEST) -> None:
+def check_enough(people: Subjects, whose: str, events: int = FEWEST_PEOPLE) -> None:
     """Refuse too few events, or a horizon that too few were followed to."""
     cases = people.status == EVENT
     if not people.has_enough or people.events < events:
@@ -42,10 +42,10 @@ def check_enough(people: Subjects, whose: str, events: int = FEWEST) -> None:
         )
     if people.years is None:
         return
-    if (followed := int((people.years >= people.horizon).sum())) < FEWEST:
+    if (followed := int((people.years >= people.horizon).sum())) < FEWEST_PEOPLE:
         raise NotEnoughData(
             f"Follow-up in {whose} reaches {people.horizon:g} years for only {followed} people, "
-            f"and a risk then needs {FEWEST}. Use a shorter `horizon`."
+            f"and a risk then needs {FEWEST_PEOPLE}. Use a shorter `horizon`."
         )
     if not (people.years[cases] <= people.horizon).any():
         raise NotEnoughData(
@@ -56,10 +56,10 @@ def check_enough(people: Subjects, whose: str, events: int = FEWEST) -> None:
 
 def check_scored(people: Subjects) -> None:
     """Refuse to validate a card that gives a risk to hardly anyone."""
-    if (n := people.X.index.nunique()) < FEWEST:
+    if (n := people.X.index.nunique()) < FEWEST_PEOPLE:
         raise NotEnoughData(
             f"Only {n} of the people to validate on have enough of the card's items for a risk, "
-            f"and a figure needs {FEWEST}."
+            f"and a figure needs {FEWEST_PEOPLE}."
         )
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._progress import step
 from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
-from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.sample_size import SampleSize, riley
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.spans import spans_of
@@ -81,7 +81,7 @@ def study_card(
     check_question(task)
     people, others = Subjects.of(task), _external_people(external, task)
     # Over time, each fold's card needs ten events of its own.
-    check_enough(people, home.name, FEWEST * (1 if people.years is None else 2))
+    check_enough(people, home.name, FEWEST_PEOPLE * (1 if people.years is None else 2))
     cohorts = [(home.name, people), *([(external.name, others)] if external and others else [])]
     modeller, left_out = _modeller(task, cohorts, settings)
     candidates = tuple(modeller.people.X.columns)

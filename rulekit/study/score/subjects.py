@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rulekit._caching import cached_property
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
-from rulekit.evaluate.sample import FEWEST
 from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, is_followed
 from rulekit.task.outcome import EVENT, TimeToEvent
 from rulekit.task.splitting import fold_numbers
@@ -88,7 +88,7 @@ class Subjects:
         """Whether there are ten people with the event and, of two classes, ten without."""
         cases = self.status == EVENT
         others = self.count(~cases) if self.years is None else len(self)
-        return min(self.count(cases), others) >= FEWEST
+        return min(self.count(cases), others) >= FEWEST_PEOPLE
 
     @property
     def times(self) -> tuple[float, ...]:
@@ -96,7 +96,7 @@ class Subjects:
         if self.years is None:
             return (self.horizon,)
         first = self.years[self.status == EVENT].min(initial=np.inf)
-        last = np.sort(self.years)[-FEWEST:][0]
+        last = np.sort(self.years)[-FEWEST_PEOPLE:][0]
         return tuple(sorted({self.horizon, *(t for t in _USUAL_YEARS if first <= t <= last)}))
 
     @property

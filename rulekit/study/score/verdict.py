@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import percent, plural
 from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import CHANCE, Z_95, Estimate
-from rulekit.evaluate.sample import FEWEST
 from rulekit.study.score.result import Assessment, CardResult, CohortEvidence
 from rulekit.study.table import written
 from rulekit.task.question import in_years
@@ -44,7 +44,7 @@ def verdict(result: CardResult) -> str:
         return INTERNAL_ONLY
     others = external.n if design.over_time else external.n - external.events
     value, interval = external.concordance.value, external.concordance.interval
-    if min(external.events, others) < FEWEST or value is None or interval is None:
+    if min(external.events, others) < FEWEST_PEOPLE or value is None or interval is None:
         return TOO_FEW
     developed = _developed(result)
     if interval[0] <= CHANCE:
