@@ -2,21 +2,24 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import brentq
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.evaluate.estimate import Z_95, Estimate, defined, rate, ratio
+from rulekit.evaluate.estimate import Estimate, defined, rate, ratio
+from rulekit.evaluate.influence import Statistic
 from rulekit.evaluate.sample import Sample, checked_risks
 
 MOST_BINS = 10
-SMALLEST_RISK = 1e-6  # a risk of exactly 0 or 1 has no log-odds
+_SMALLEST_RISK = 1e-6  # a risk of exactly 0 or 1 has no log-odds
+_MOST_STEPS = 100
+
+RiskScale = Literal["logit", "cloglog"]
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,7 @@ def calibration(
     sample = Sample.of(len(risk), weights, people)
     counted = sample.weight > 0
     outcome, risk, sample = outcome[counted], risk[counted], sample.where(counted)
-    log_odds = logit(risk.clip(SMALLEST_RISK, 1 - SMALLEST_RISK))
-    has_both = outcome.any() and not outcome.all()
+    fitted: Any = outcome.astype(float), risk, "logit", sample.weight
     mean_risk = defined(ratio((risk * sample.weight).sum(), sample.weight.sum()).item())
     return Calibration(
         label=classes[-1],
@@ -71,8 +73,8 @@ def calibration(
         ),
         predicted=mean_risk if sample.n_people >= FEWEST_PEOPLE else None,
         observed=rate(outcome, sample),
-        slope=_slope(outcome, log_odds, sample) if has_both else Estimate(),
-        intercept=_intercept(outcome, log_odds, sample) if has_both else Estimate(),
+        slope=calibration_slope(*fitted).estimate(sample.person),
+        intercept=calibration_intercept(*fitted).estimate(sample.person),
     )
 
 
@@ -112,35 +114,59 @@ def risk_bins(risk: Floats, people: ArrayLike | None = None) -> list[NDArray[np.
     return [*bins, left]
 
 
-def _slope(outcome: NDArray[np.bool_], log_odds: Floats, sample: Sample) -> Estimate:
-    cases, others = log_odds[outcome], log_odds[~outcome]
-    if min(cases.max() - others.min(), others.max() - cases.min()) < 1e-9:
-        return Estimate()
-    spread = log_odds.std()
-    scaled = (log_odds[:, None] - log_odds.mean()) / spread
-    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
-    fitted = fit.fit(scaled, outcome, sample.weight).predict_proba(scaled)[:, 1]
-    error = _robust_error(np.column_stack([np.ones(len(scaled)), scaled]), outcome, fitted, sample)
-    return _normal(fit.coef_.item() / spread, error / spread)
+def calibration_intercept(
+    outcome: Floats, risk: Floats, link: RiskScale, weights: ArrayLike = 1.0
+) -> Statistic:
+    """Return the shift of the linked risks that fits best. Above 0, the risks are too low."""
+    return _last_coefficient(outcome, np.ones((len(risk), 1)), _linked(risk, link), link, weights)
 
 
-def _intercept(outcome: NDArray[np.bool_], log_odds: Floats, sample: Sample) -> Estimate:
-    def excess(shift: float) -> float:
-        return float((sample.weight * (outcome - expit(log_odds + shift))).sum())
+def calibration_slope(
+    outcome: Floats, risk: Floats, link: RiskScale, weights: ArrayLike = 1.0
+) -> Statistic:
+    """Return the slope of the outcome on the linked risks. Under 1, they are too extreme.
 
-    shift = brentq(excess, -60, 60)
-    constant = np.ones((len(outcome), 1))
-    return _normal(shift, _robust_error(constant, outcome, expit(log_odds + shift), sample))
+    With "logit" this is logistic regression. With "cloglog" it is least squares, for an
+    ``outcome`` of pseudo-values, as in van Geloven et al. (2022).
+    """
+    linked = _linked(risk, link)
+    if not len(risk) or np.ptp(linked) < 1e-9:
+        return Statistic.undefined(len(risk))
+    design = np.column_stack([np.ones(len(risk)), (linked - linked.mean()) / linked.std()])
+    # A flat line is a safe start, however extreme the risks are.
+    flat = _linked(np.full(len(risk), outcome.mean()), link)
+    slope = _last_coefficient(outcome, design, flat, link, weights)
+    return Statistic(slope.value / linked.std(), slope.influence / linked.std())
 
 
-def _robust_error(
-    design: Floats, outcome: NDArray[np.bool_], fitted: Floats, sample: Sample
-) -> float:
-    """Return the sandwich standard error, by person, of a logistic fit's last coefficient."""
-    information = np.einsum("i,ij,ik->jk", sample.weight * fitted * (1 - fitted), design, design)
-    leverage = (design * np.linalg.inv(information)[-1]).sum(axis=1)
-    return float(np.sqrt((sample.by_person(leverage * (outcome - fitted)) ** 2).sum()))
+def _linked(risk: Floats, link: RiskScale) -> Floats:
+    risk = risk.clip(_SMALLEST_RISK, 1 - _SMALLEST_RISK)
+    return logit(risk) if link == "logit" else np.log(-np.log1p(-risk))
 
 
-def _normal(value: float, error: float) -> Estimate:
-    return Estimate(float(value), float(value - Z_95 * error), float(value + Z_95 * error))
+def _last_coefficient(
+    outcome: Floats, design: Floats, offset: Floats, link: RiskScale, weights: ArrayLike
+) -> Statistic:
+    """Fit by Fisher scoring. A fit that runs away, as under complete separation, is undefined."""
+    coefficients = previous = np.zeros(design.shape[1])
+    weight, reach = np.reshape(weights, (-1, 1)), 0.5
+    for _ in range(_MOST_STEPS if len(outcome) and np.ptp(outcome) > 1e-9 else 0):
+        linear = (offset + design @ coefficients).clip(-30, 30)
+        if link == "logit":
+            fitted = expit(linear)
+            gradient, instrument = fitted * (1 - fitted), design * weight
+        else:
+            hazard = np.exp(linear)
+            fitted, gradient = -np.expm1(-hazard), np.exp(linear - hazard)
+            instrument = design * weight * gradient[:, None]
+        information = instrument.T @ (design * gradient[:, None])
+        if np.linalg.det(information) < 1e-30:
+            break
+        leverage = instrument @ np.linalg.inv(information)
+        residual = outcome - fitted
+        step = residual @ leverage
+        if (longest := np.abs(step).max()) < 1e-7:
+            return Statistic(float(coefficients[-1] + step[-1]), leverage[:, -1] * residual)
+        reach *= 0.5 if step @ previous < 0 else 1.5  # a step back means that the last overshot
+        coefficients, previous = coefficients + step * min(reach / longest, 1), step
+    return Statistic.undefined(len(offset))

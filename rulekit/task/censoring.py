@@ -14,6 +14,33 @@ _LEAST_Z = 2.5  # strata on predictors that matter only by chance would bias a r
 _RIDGE = 0.1
 
 
+def dropout(
+    place: NDArray[np.intp],
+    lost: Flags,
+    strata: NDArray[np.intp] | None = None,
+    weights: Floats | float = 1.0,
+    *,
+    are_losses_last: bool = True,
+) -> tuple[Floats, Floats]:
+    """Return the hazard of loss at each time, and Kaplan-Meier's chance of staying until then.
+
+    ``place`` numbers each row's time among the distinct ones. Both results are (strata, times).
+    With ``are_losses_last``, whoever has an outcome at a time cannot also be lost then.
+    """
+    strata = np.zeros_like(place) if strata is None else strata
+    shape = strata.max(initial=0) + 1, place.max(initial=0) + 1
+    leaving, losses = (
+        np.bincount(strata * shape[1] + place, weights * each, np.prod(shape)).reshape(shape)
+        for each in (np.ones(len(lost)), lost)
+    )
+    at_risk = leaving[:, ::-1].cumsum(axis=1)[:, ::-1]
+    if are_losses_last:
+        at_risk = at_risk - leaving + losses
+    hazards, staying = losses / np.where(at_risk > 0, at_risk, 1), np.ones(shape)
+    staying[:, 1:] = np.cumprod(1 - hazards, axis=1)[:, :-1]
+    return hazards, staying
+
+
 def censoring_weights(
     years: Floats,
     *,
@@ -29,13 +56,11 @@ def censoring_weights(
     and weighted by their stratum's Kaplan-Meier chance of still being followed. The weighted share
     who progressed in a stratum is then its Aalen-Johansen estimate.
     """
-    design = _standardised(X)
-    staying, hazard = _staying(years, lost)
-    reached = (years >= horizon) & ~unclear & ~progressed
-    strata = _strata(design, lost - hazard, reached)
-    for stratum in np.unique(strata):
-        rows = strata == stratum
-        staying[rows], _ = _staying(years[rows], lost[rows])
+    design, place = _standardised(X), np.unique(years, return_inverse=True)[1]
+    hazards = dropout(place, lost)[0][0]
+    expected = hazards.cumsum()[place] - hazards[place] * ~lost  # Nelson and Aalen's losses
+    strata = _strata(design, lost - expected, (years >= horizon) & ~unclear & ~progressed)
+    staying = dropout(place, lost, strata)[1][strata, place]
     weights = np.where(lost, 0.0, 1 / staying)
 
     # The weight of the unclear passes to those like them, on the same side, whose fate was seen.
@@ -70,18 +95,3 @@ def _strata(design: Floats, residuals: Floats, anchors: Flags) -> NDArray[np.int
             if np.bincount(strata, anchors).min() >= _SMALLEST_STRATUM:
                 return strata
     return np.zeros(n, dtype=np.intp)
-
-
-def _staying(years: Floats, lost: Flags) -> tuple[Floats, Floats]:
-    """Return each person's chance of being followed until their time, and their hazard of loss.
-
-    These are the Kaplan-Meier and Nelson-Aalen estimates. At a tie, events precede losses.
-    """
-    distinct, place = np.unique(years, return_inverse=True)
-    losses = np.bincount(place, lost, len(distinct))
-    could_be_lost = len(years) - np.bincount(place).cumsum() + losses
-    hazards = losses / np.maximum(could_be_lost, 1)
-    before = hazards.cumsum() - hazards
-    own = np.where(lost, hazards[place], 0.0)
-    staying: Floats = np.r_[1.0, np.cumprod(1 - hazards)]
-    return staying[place], before[place] + own

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 from sklearn.calibration import calibration_curve
+from sklearn.linear_model import LogisticRegression
 
 from rulekit.errors import InputError
 from rulekit.evaluate.calibration import calibration, shift_prevalence
@@ -26,6 +27,18 @@ def test_slope_and_intercept_equal_statsmodels():
     assert (slope.value, *slope.interval) == pytest.approx((0.71902906, 0.55694136, 0.88111677))
     assert intercept.value == pytest.approx(-0.43406137)
     assert intercept.interval == pytest.approx((-0.86018892, -0.00793381), abs=1e-6)
+
+
+@pytest.mark.parametrize("stretch", [0.01, -1, 4])
+@pytest.mark.parametrize("shift", [-4, 3])
+def test_the_slope_is_found_however_wrong_the_risks_are(stretch, shift):
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(size=500).clip(-2, 2)
+    cases = rng.random(500) < expit(log_odds - 1)
+    right = LogisticRegression(C=np.inf, tol=1e-10).fit(log_odds[:, None], cases).coef_.item()
+    wrong = two_columns(expit(stretch * log_odds + shift))
+    slope = calibration(cases, wrong, [False, True]).slope
+    assert slope.value == pytest.approx(right / stretch, rel=1e-5)
 
 
 def test_bins_equal_scikit_learn():

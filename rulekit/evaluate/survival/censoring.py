@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from rulekit._caching import cached_property
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
-from rulekit.evaluate.survival.influence import Statistic
+from rulekit.evaluate.influence import Statistic
+from rulekit.task.censoring import Flags, dropout
 from rulekit.task.outcome import CENSORED, EVENT
 
 _MOST_STRATA = 10
 _SMALLEST_STRATUM = 200
 
-Flags = NDArray[np.bool_]
 Codes = NDArray[np.intp]
 
 
@@ -25,10 +25,9 @@ class _Dropout:
     def __init__(self, rows: Codes, years: Floats, lost: Flags) -> None:
         self.rows, self.lost = rows, lost
         self.place = np.unique(years, return_inverse=True)[1]
-        losses = np.bincount(self.place, lost)
         self.staying = np.maximum(len(rows) - np.bincount(self.place).cumsum(), 1)
-        self.hazard = losses / (self.staying + losses)
-        self.weights = ~lost / np.r_[1, np.cumprod(1 - self.hazard)][self.place]
+        (self.hazard,), (followed,) = dropout(self.place, lost)
+        self.weights = ~lost / followed[self.place]
 
     def influence(self, weighted: Floats) -> Floats:
         """Return each row's influence on a weighted sum by way of the others' weights."""
@@ -46,7 +45,7 @@ class Fates:
     """
 
     cases: Flags
-    dropout: tuple[_Dropout, ...] = field(default=(), repr=False)
+    strata: tuple[_Dropout, ...] = field(default=(), repr=False)
 
     @classmethod
     def at(cls, time: float, years: Floats, status: Codes, strata: Codes | None = None) -> "Fates":
@@ -66,7 +65,7 @@ class Fates:
     def weights(self) -> Floats:
         """One over the chance of being followed until the outcome was known; 0 for the lost."""
         weights = np.ones(len(self.cases))
-        for stratum in self.dropout:
+        for stratum in self.strata:
             weights[stratum.rows] = stratum.weights
         return weights
 
@@ -74,7 +73,7 @@ class Fates:
         """Return each row's influence, given a statistic's ``derivative`` by each weight."""
         weighted = self.weights * derivative
         influence = weighted.copy()
-        for stratum in self.dropout:
+        for stratum in self.strata:
             influence[stratum.rows] += stratum.influence(weighted[stratum.rows])
         return influence
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from rulekit._compile import kernel
 from rulekit._validation import Floats
-from rulekit.evaluate.survival.censoring import Codes, Fates, Flags
-from rulekit.evaluate.survival.influence import Statistic
+from rulekit.evaluate.influence import Statistic
+from rulekit.evaluate.survival.censoring import Codes, Fates
+from rulekit.task.censoring import Flags
 from rulekit.task.outcome import COMPETING, EVENT
 
 

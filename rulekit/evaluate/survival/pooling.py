@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.survival.influence import Scale, Statistic, interval
+from rulekit.evaluate.influence import Scale, Statistic, interval
 
 FEWEST_CENTRES = 3
 

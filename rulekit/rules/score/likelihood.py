@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from rulekit._validation import Floats
+from rulekit.task.censoring import dropout
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
 FARTHEST = 200.0
@@ -83,8 +84,8 @@ class Subdistribution:
         self._onsets_seen = is_onset.cumsum()[place]
         self.has_competing = bool((status == COMPETING).any())
         if self.has_competing:
-            is_lost = status == CENSORED
-            followed = _still_followed(strata, place, weights, is_lost, self._are_losses_last)
+            is_lost, is_last = status == CENSORED, self._are_losses_last
+            _, followed = dropout(place, is_lost, strata, weights, are_losses_last=is_last)
             self._followed = followed[:, is_onset]
             self._lingering = (status == COMPETING) / followed[strata, place]
             self._cells = strata * (len(self.times) + 1) + self._onsets_seen
@@ -243,24 +244,3 @@ def _by_cell(cells: NDArray[np.intp], n_cells: int, values: Floats, X: Floats | 
     if X is None:
         return np.bincount(cells, values, n_cells).astype(np.float64, copy=False)
     return csc_array((values, cells, np.arange(len(cells) + 1)), (n_cells, len(cells))) @ X
-
-
-def _still_followed(
-    strata: NDArray[np.intp],
-    place: NDArray[np.intp],
-    weights: Floats,
-    is_lost: NDArray[np.bool_],
-    are_losses_last: bool,
-) -> Floats:
-    """Return (strata, times): the chance of not being lost before each distinct time."""
-    shape = strata.max() + 1, place.max() + 1
-    leaving, lost = (
-        np.bincount(strata * shape[1] + place, each, np.prod(shape)).reshape(shape)
-        for each in (weights, weights * is_lost)
-    )
-    at_risk = leaving[:, ::-1].cumsum(axis=1)[:, ::-1]
-    if are_losses_last:  # whoever has an outcome at a time cannot also be lost then
-        at_risk = at_risk - leaving + lost
-    followed = np.ones(shape)
-    followed[:, 1:] = np.cumprod(1 - lost / np.where(at_risk > 0, at_risk, 1), axis=1)[:, :-1]
-    return followed

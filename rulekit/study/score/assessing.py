@@ -8,17 +8,24 @@ import numpy as np
 from rulekit._caching import cached_property
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
-from rulekit.evaluate.calibration import RiskBin, risk_bins
+from rulekit.evaluate.calibration import (
+    RiskBin,
+    RiskScale,
+    calibration_intercept,
+    calibration_slope,
+    risk_bins,
+)
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.incidence import cumulative_incidence
+from rulekit.evaluate.influence import Statistic
 from rulekit.evaluate.subgroups import SMALLEST_GROUP, levels
 from rulekit.evaluate.survival import risks
-from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, dropout_strata
+from rulekit.evaluate.survival.censoring import Codes, Fates, dropout_strata
 from rulekit.evaluate.survival.discrimination import auc, concordance
-from rulekit.evaluate.survival.influence import Statistic
 from rulekit.study.score.refitting import ModelRisks
 from rulekit.study.score.result import MEASURES, Assessment, AtTime, Benefit, CardSubgroup, Gain
 from rulekit.study.score.subjects import Subjects
+from rulekit.task.censoring import Flags
 
 Key = tuple[str, float | None]
 """A measure's name, and its time."""
@@ -112,7 +119,7 @@ class Assessor:
 
     def _once(self, score: Floats, by_time: Floats, folds: Codes | None) -> dict[Key, Statistic]:
         people, statistics = self.people, dict[Key, Statistic]()
-        link: risks.Link = "logit" if people.years is None else "cloglog"
+        link: RiskScale = "logit" if people.years is None else "cloglog"
         for time, fates in self.fates.items():
             risk = by_time[:, self.times.index(time)]
             statistics |= {(name, time): Statistic.undefined(len(score)) for name in MEASURES}
@@ -121,9 +128,9 @@ class Assessor:
                 continue
             statistics["brier", time] = risks.brier(fates, risk)
             statistics["observed_expected", time] = risks.observed_expected(fates, risk)
-            statistics["intercept", time] = risks.calibration_intercept(fates, risk, link)
+            statistics["intercept", time] = calibration_intercept(fates.pseudo_values, risk, link)
             if np.ptp(score):  # or else the risks differ only by their folds
-                statistics["slope", time] = risks.calibration_slope(fates, risk, link)
+                statistics["slope", time] = calibration_slope(fates.pseudo_values, risk, link)
         statistics[CONCORDANCE] = (
             statistics["auc", people.horizon]
             if people.years is None

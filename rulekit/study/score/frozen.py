@@ -13,7 +13,6 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
 from rulekit.evaluate.estimate import Z_95
 from rulekit.evaluate.measures import measures_for
-from rulekit.evaluate.survival.censoring import Flags
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence, Logistic
 from rulekit.rules.saved import SavedRules
@@ -54,6 +53,7 @@ from rulekit.study.steps.validation import (
     task_on,
 )
 from rulekit.study.tables.names import cohort_name
+from rulekit.task.censoring import Flags
 from rulekit.task.outcome import CENSORED, EVENT
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task

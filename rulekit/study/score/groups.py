@@ -8,7 +8,7 @@ from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.cohort.codebook import Codebook
 from rulekit.evaluate.incidence import cumulative_incidence
-from rulekit.evaluate.survival.censoring import Flags, dropout_strata
+from rulekit.evaluate.survival.censoring import dropout_strata
 from rulekit.evaluate.survival.unseen import risk_with_iller_dropouts, risk_with_onsets_before_death
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.wording import band_text
@@ -24,6 +24,7 @@ from rulekit.study.score.result import (
 )
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.score.trials import Trial
+from rulekit.task.censoring import Flags
 from rulekit.task.outcome import COMPETING, EVENT, TimeToEvent
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task

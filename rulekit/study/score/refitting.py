@@ -10,7 +10,7 @@ from joblib import Parallel, cpu_count, delayed
 from rulekit._caching import cached_property
 from rulekit._progress import track
 from rulekit._validation import Floats
-from rulekit.evaluate.survival.censoring import Codes, Flags
+from rulekit.evaluate.survival.censoring import Codes
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence
 from rulekit.rules.score.classifier import RuleScoreClassifier
@@ -24,6 +24,7 @@ from rulekit.study.score.regression import (
 )
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.settings import Settings
+from rulekit.task.censoring import Flags
 from rulekit.task.outcome import CENSORED, COMPETING, EVENT
 
 CARD, REGRESSION, REGRESSION_ALL = "card", "regression", "regression_all"

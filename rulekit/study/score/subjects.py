@@ -9,7 +9,8 @@ import pandas as pd
 from rulekit._caching import cached_property
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
-from rulekit.evaluate.survival.censoring import Codes, Fates, Flags, is_followed
+from rulekit.evaluate.survival.censoring import Codes, Fates, is_followed
+from rulekit.task.censoring import Flags
 from rulekit.task.outcome import EVENT, TimeToEvent
 from rulekit.task.splitting import fold_numbers
 from rulekit.task.task import Task

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from rulekit.evaluate.estimate import Estimate
-from rulekit.evaluate.survival.censoring import Codes, Flags
-from rulekit.evaluate.survival.influence import Statistic
+from rulekit.evaluate.influence import Statistic
+from rulekit.evaluate.survival.censoring import Codes
 from rulekit.evaluate.survival.pooling import FEWEST_CENTRES, Pooled, pool, stacked
 from rulekit.study.score.assessing import CONCORDANCE, Assessor
 from rulekit.study.score.refitting import CARD, TITLES, ModelRisks
 from rulekit.study.score.result import Assessment, BetweenCentres, Centre, Gain, ModelEvidence
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.tables.names import model_name
+from rulekit.task.censoring import Flags
 from rulekit.task.outcome import EVENT
 
 EVENTS_IN_A_CENTRE = 20

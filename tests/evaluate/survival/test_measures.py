@@ -7,11 +7,12 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from rulekit.evaluate.calibration import calibration_intercept, calibration_slope
 from rulekit.evaluate.incidence import cumulative_incidence
+from rulekit.evaluate.influence import Statistic
 from rulekit.evaluate.survival import risks
 from rulekit.evaluate.survival.censoring import Fates, dropout_strata
 from rulekit.evaluate.survival.discrimination import auc, concordance
-from rulekit.evaluate.survival.influence import Statistic
 from rulekit.evaluate.survival.unseen import risk_with_iller_dropouts, risk_with_onsets_before_death
 
 
@@ -39,8 +40,8 @@ def measures(years, status, risk, strata=None):
         "brier": risks.brier(fates, risk),
         "observed_expected": risks.observed_expected(fates, risk),
         "net_benefit": risks.net_benefit(fates, risk, 0.3),
-        "intercept": risks.calibration_intercept(fates, risk, "cloglog"),
-        "slope": risks.calibration_slope(fates, risk, "cloglog"),
+        "intercept": calibration_intercept(fates.pseudo_values, risk, "cloglog"),
+        "slope": calibration_slope(fates.pseudo_values, risk, "cloglog"),
     }
 
 
@@ -108,7 +109,7 @@ def test_slope_for_two_classes_is_that_of_logistic_regression():
     cases = np.random.default_rng(1).random(400) < risk**1.3
     log_odds = np.log(risk / (1 - risk))[:, None]
     expected = LogisticRegression(C=np.inf, tol=1e-10).fit(log_odds, cases).coef_.item()
-    slope = risks.calibration_slope(Fates(cases), risk, "logit")
+    slope = calibration_slope(Fates(cases).pseudo_values, risk, "logit")
     assert slope.value == pytest.approx(expected, abs=1e-4)
 
 
@@ -118,7 +119,7 @@ def test_complete_separation_has_an_open_interval_and_no_slope():
     perfect = auc(Fates(cases), risk).estimate()
     assert (perfect.value, perfect.high) == (1, 1)
     assert 0.8 < perfect.low < 0.9
-    assert risks.calibration_slope(Fates(cases), risk, "logit").estimate().value is None
+    assert calibration_slope(Fates(cases).pseudo_values, risk, "logit").estimate().value is None
 
 
 def test_no_events_leave_discrimination_undefined():
@@ -185,6 +186,8 @@ def test_van_gelovens_external_validation_is_reproduced(open_data):
     assert auc(fates, risk).value == pytest.approx(0.715, abs=0.001)
     assert risks.brier(fates, risk).value == pytest.approx(0.087, abs=0.001)
     assert risks.net_benefit(fates, risk, 0.2).value == pytest.approx(0.014, abs=0.001)
-    intercept = risks.calibration_intercept(fates, risk, "cloglog")
+    intercept = calibration_intercept(fates.pseudo_values, risk, "cloglog")
     assert intercept.value == pytest.approx(-0.15, abs=0.01)
-    assert risks.calibration_slope(fates, risk, "cloglog").value == pytest.approx(1.22, abs=0.01)
+    assert calibration_slope(fates.pseudo_values, risk, "cloglog").value == pytest.approx(
+        1.22, abs=0.01
+    )

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rulekit.evaluate.survival.influence import Statistic
+from rulekit.evaluate.influence import Statistic
 from rulekit.evaluate.survival.pooling import Pooled, pool, stacked
 
 
