@@ -66,6 +66,9 @@ class _Writer:
         page = self.document.sections[0]
         page.left_margin = page.right_margin = Inches(1)
         page.header.paragraphs[0].text = SYNTHETIC if synthetic else RESEARCH_ONLY
+        footer = page.footer.paragraphs[0]
+        footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
+        footer._p.append(OxmlElement("w:fldSimple", {qn("w:instr"): "PAGE"}))
         self.document.core_properties.author = self.document.core_properties.comments = ""
 
     def paragraph(self, text: str, style: str | None = None) -> Any:

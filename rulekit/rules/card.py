@@ -26,7 +26,7 @@ from rulekit.task.outcome import PROGRESSED, STABLE
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_USUAL_YEARS = (1.0, 3.0, 5.0)
+USUAL_YEARS = (1.0, 3.0, 5.0)
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,7 +147,7 @@ class ScoreCard(RuleModel):
     def times(self) -> tuple[float, ...]:
         """The times to quote: 1, 3 and 5 as far as follow-up reached, and the horizon."""
         if isinstance(self.risk, Incidence):
-            usual = [years for years in _USUAL_YEARS if years <= self.risk.until]
+            usual = [years for years in USUAL_YEARS if years <= self.risk.until]
             return tuple(sorted({*usual, *filter(None, [self.horizon])})) or (self.risk.until,)
         return self.risk.times if isinstance(self.risk, RiskTable) else ()
 

@@ -83,7 +83,7 @@ class ClassWeights:
         return Term(rule, *contributions, self.side(truth == 1), self.side(truth == 0))
 
 
-def fit_logistic(
+def logistic_model(
     method: str,
     rules: Sequence[Rule],
     X: pd.DataFrame,
@@ -108,7 +108,7 @@ def fit_logistic(
     return RuleModel(method, outcome.classes, terms, per_class(fitted[0]), "softmax")
 
 
-def fit_mean(
+def mean_model(
     method: str,
     rules: Sequence[Rule],
     X: pd.DataFrame,

@@ -83,7 +83,7 @@ class _RuleList(_Typed):
     rule: Annotated[list[_Rule], Field(min_length=1)]
 
 
-class _Item(_Typed):
+class _WrittenItem(_Typed):
     """Cuts leave no gap between bands, into which an age of 79.5 could fall."""
 
     variable: Annotated[str, Field(min_length=1)]
@@ -140,7 +140,7 @@ class WrittenCard(_Typed):
     subset: str | None = None
     dementia: Literal["ad", "any"] | None = None
     horizon: Annotated[FiniteFloat, Field(ge=0)] | None = None
-    item: Annotated[list[_Item], Field(min_length=1)]
+    item: Annotated[list[_WrittenItem], Field(min_length=1)]
     risk: list[_Risk] = []
 
     def card(self) -> ScoreCard:

@@ -17,7 +17,7 @@ from rulekit._threads import global_seed
 from rulekit._validation import Floats, check_count
 from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, as_repeats, draw_seed
-from rulekit.rules.combine import ClassWeights, fit_logistic
+from rulekit.rules.combine import ClassWeights, logistic_model
 from rulekit.rules.model import RuleModel
 from rulekit.rules.ranks import NO_RANK, RankedTable, Scale
 from rulekit.rules.rule import Condition, Rule
@@ -91,7 +91,7 @@ class _ImodelsClassifier(RuleClassifier):
                 label = outcome.classes[outcome.most_enriched(covered)]
                 rules.append(Rule(unlabelled.conditions, label))
         distinct = list(dict.fromkeys(rules))[: self.n_rules]
-        return fit_logistic(self._title.lower().removesuffix("rules"), distinct, X, y, weights)
+        return logistic_model(self._title.lower().removesuffix("rules"), distinct, X, y, weights)
 
     def _check_task(self, design: Design) -> None:
         if self._takes_any_task:

@@ -16,7 +16,7 @@ from rulekit.study.results import Result, TaskResult
 from rulekit.study.run import Job, Plan, study_task, study_tasks, task_settings
 from rulekit.study.saved import measure_saved, measure_written, with_saved_question
 from rulekit.study.settings import Settings
-from rulekit.study.summaries import summarise
+from rulekit.study.summaries import across_tasks
 
 
 def select(settings: Settings, cohort: Cohort | None = None) -> Result:
@@ -231,7 +231,7 @@ def make_result(
         settings=settings,
         data=data,
         external_data=other,
-        summaries=summarise(settings.summaries, tasks, data, other) if command == "run" else (),
+        summaries=across_tasks(settings.summaries, tasks, data, other) if command == "run" else (),
         skipped=skipped,
         tasks=tuple(tasks),
     )

@@ -17,6 +17,7 @@ from rulekit.tables.notes import Note
 from rulekit.task.eligibility import meets
 from rulekit.task.harmonise import harmonised, load_conversions
 from rulekit.task.outcome import TimeToEvent
+from rulekit.task.question import in_years
 from rulekit.task.subsets import SUBSETS, TIME_TO_EVENT, gives_risk
 from rulekit.task.task import Task
 from rulekit.task.variables import completed
@@ -38,8 +39,8 @@ def risk_model(saved: SavedRules) -> RuleModel:
     if not gives_risk(subset, horizon):
         better = "mci_progression" if subset == "mci_ad" else "nc_progression"
         raise InputError(
-            f"This model compares two groups chosen by their diagnosis {horizon:g} years later, so "
-            f"it gives no patient's risk. For a risk, learn one with `subset={better!r}` and "
+            f"This model compares two groups chosen by their diagnosis {in_years(horizon)} later, "
+            f"so it gives no patient's risk. For a risk, learn one with `subset={better!r}` and "
             f"`horizon={horizon:g}`."
         )
     return saved.model

@@ -139,13 +139,17 @@ def _rules_held(result: Result, answer: TaskResult) -> Iterator[str]:
     if not (answer.rules and answer.split):
         return
     held = sum(r.p_corrected is not None and r.p_corrected < _SIGNIFICANCE for r in answer.rules)
-    sentence = (
-        f"Of {plural(len(answer.rules), 'rule')}, {held or 'none'} clearly held in the test people"
-    )
+    sentence = f"Of {_counted(answer.rules)}, {held or 'none'} clearly held in the test people"
     if doubtful := sum(map(is_doubtful, answer.rules)):
         verb = "is" if doubtful == 1 else "are"
         sentence += f"; {doubtful} {verb} set apart as unstable or contradicted"
     yield f"{sentence}."
+
+
+def _counted(rules: Sequence[MeasuredRule]) -> str:
+    """Count rules as the tables list them, where two methods may each list the same one."""
+    distinct = len({each.rule for each in rules})
+    return plural(len(rules), "rule") + (f" ({distinct} distinct)" if distinct < len(rules) else "")
 
 
 def _elsewhere(result: Result, answer: TaskResult) -> Iterator[str]:
@@ -182,7 +186,7 @@ def _verdicts(result: Result, rules: Sequence[MeasuredRule]) -> Iterator[str]:
     counts = [f"{verdicts[name]} {words}" for name, words in _VERDICTS.items() if verdicts[name]]
     if unjudged := sum(n for name, n in verdicts.items() if name not in _VERDICTS):
         counts.append(f"{unjudged} could not be judged")
-    total, other = plural(verdicts.total(), "rule"), cohort_name(result.external_data)
+    total, other = _counted([r for r in rules if r.verdict]), cohort_name(result.external_data)
     yield f"Of {total} applied unchanged to {other}, {in_series(counts)}."
 
 

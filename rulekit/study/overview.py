@@ -86,7 +86,7 @@ class TaskOverview:
             weighted=times is not None,
             flow=task.flow,
             counts=task.class_counts(),
-            shares=dict(zip(task.classes, class_mix(task), strict=True)),
+            shares=dict(zip(task.classes, task_shares(task), strict=True)),
             characteristics=_landmarks_by_class(task),
             codebook=task.codebook,
             is_risk=task.is_risk,
@@ -107,7 +107,7 @@ class TaskOverview:
         return replace(self, characteristics=replace(table, rows=table.rows + added.rows))
 
 
-def class_mix(task: Task) -> tuple[float, ...]:
+def task_shares(task: Task) -> tuple[float, ...]:
     """Return each class's share of a task's people. With follow-up, it is their own incidence."""
     return measures_with(task).shares() or class_shares(task.y, task.classes, weights=task.weights)
 

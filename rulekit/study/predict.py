@@ -22,6 +22,7 @@ from rulekit.study.overview import CohortOverview
 from rulekit.study.settings import Settings
 from rulekit.tables.notes import Note
 from rulekit.task.harmonise import converted_cells
+from rulekit.task.question import in_years
 from rulekit.task.subsets import SUBSETS
 
 _VISITS = ("first", "last", "all")
@@ -156,7 +157,7 @@ def _years(saved: SavedRules, model: RuleModel, horizon: float | None) -> tuple[
         return years
     if horizon is not None and horizon != (own := saved.about.get("horizon") or 0):
         raise InputError(
-            f"This model is for a horizon of {own:g} years alone. Leave `horizon` out."
+            f"This model is for a horizon of {in_years(own)} alone. Leave `horizon` out."
         )
     return ()
 

@@ -178,9 +178,8 @@ def _with_card(result: TaskResult, job: Job, external: Cohort | None) -> TaskRes
     task = job.task
     if not (task.is_risk and task.names_ill_class and len(task.classes) == 2):
         return result
-    settings = job.settings.model_copy(update={"horizon": task.horizon})
     try:
-        return replace(result, card=card_in_run(task, job.cohort_name, external, settings))
+        return replace(result, card=card_in_run(task, job.cohort_name, external, job.settings))
     except NotEnoughData as shortfall:
         return replace(result, notes=(*result.notes, f"No score card. {shortfall}"))
 

@@ -13,7 +13,6 @@ from rulekit.rules.coding import renamed
 from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import WRITTEN
 from rulekit.rules.saved import SavedRules, check_coding
-from rulekit.rules.spans import spans_of
 from rulekit.study import applying
 from rulekit.study.fitted import split_task
 from rulekit.study.overview import SplitOverview, TaskOverview, task_notes
@@ -24,16 +23,17 @@ from rulekit.study.score.verdict import MISCALIBRATED, warnings_to_keep
 from rulekit.study.settings import Settings
 from rulekit.study.steps.rules import (
     development_record,
-    listed,
     measure_rules,
     with_development,
     with_terms,
+    worded,
 )
 from rulekit.study.steps.validation import (
     Validation,
     external_notes,
     external_task,
     replicate,
+    same_question,
     shift_between,
     task_on,
 )
@@ -224,7 +224,7 @@ def _measure_rules(
             f"{len(measures.X):,} people lack too much to be given a risk, and too few are left."
         )
     validation = replace(validation, notes=(*validation.notes, note))
-    rules = with_terms(listed(model.method, model.rules, saved.codebook), model)
+    rules = with_terms(worded(model.method, model.rules, saved.codebook), model)
     return TaskResult(
         task=replace(validation.task, codebook=saved.codebook),
         rules=replicate(with_development(rules, saved.development), measures),
@@ -261,8 +261,7 @@ def measure_written(
     )
     if external is None:
         return result
-    spans = spans_of(train.X, variables)
-    other = external_task(external, task.codebook, task.classes, settings, spans)
+    other = same_question(train, external, settings, task.codebook)
     shift = shift_between(task, other)
     validation = replace(_validation(external, other, tuple(variables)), shift=shift)
     measures = measures_for(train, other, settings.seed, "external")

@@ -38,7 +38,7 @@ class SummaryTable:
     rows: tuple[SummaryRow, ...]
 
 
-def summarise(
+def across_tasks(
     wanted: Sequence[SummarySettings],
     results: Sequence[TaskResult],
     data: CohortOverview,

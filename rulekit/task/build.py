@@ -54,9 +54,9 @@ def build_task(
         raise InputError("`conversions` are not used when `harmonise` is off. Keep one of them.")
     cohort = completed(cohort, harmonise=harmonise, conversions=conversions)
     chosen, names_ill_class = _subset(cohort, subset, positive, dementia)
-    if horizon is None:
-        usual = chosen.default_horizon
-        horizon = table_horizon(cohort, usual) if chosen is TIME_TO_EVENT else usual
+    wanted = chosen.default_horizon if horizon is None else horizon
+    may_shorten = horizon is None and chosen is TIME_TO_EVENT
+    horizon = table_horizon(cohort, wanted) if may_shorten else wanted
     if not horizon:
         cohort = cohort.with_nearest_measurements()
     question = Question(
@@ -77,7 +77,7 @@ def build_task(
     used = dict.fromkeys([*names, *cohort.landmarks.values()])
     flow.rows, pooled = pool_rare_text(flow.rows, cohort.codebook, used, known_levels or {})
     cohort = replace(cohort, codebook={**cohort.codebook, **pooled})
-    notes, follow_up = tuple(_notes(cohort, flow.rows, names, question.horizon)), None
+    notes, follow_up = tuple(_notes(cohort, flow.rows, names, horizon, wanted)), None
     X, context = predictor_table(cohort, flow.rows, names), _context(cohort, flow.rows, names)
     if isinstance(outcome, TimeToEvent):
         follow_up = FollowUp(outcome, X, context, tuple(flow.steps))
@@ -291,8 +291,10 @@ def _context(cohort: Cohort, rows: pd.DataFrame, names: Sequence[str]) -> pd.Dat
 
 
 def _notes(
-    cohort: Cohort, rows: pd.DataFrame, names: Sequence[str], horizon: float
+    cohort: Cohort, rows: pd.DataFrame, names: Sequence[str], horizon: float, wanted: float
 ) -> Iterator[str]:
+    if horizon < wanted:
+        yield f"Few were followed for {in_years(wanted)}, so the horizon is {in_years(horizon)}."
     variables = [cohort.codebook[name] for name in names]
     dated = () if cohort.nearest is None else cohort.nearest.columns
     if horizon and any(v.group in BIOMARKERS and v.name not in dated for v in variables):

@@ -12,6 +12,7 @@ from rulekit.cohort.codebook import Codebook, Variable
 from rulekit.errors import NotEnoughData
 from rulekit.task.flow import FlowStep
 from rulekit.task.outcome import Classes, Outcome, TimeToEvent
+from rulekit.task.question import in_years
 from rulekit.task.splitting import SplitBy, fold_numbers, held_out_people
 from rulekit.task.subsets import PROGRESSED, STABLE, gives_risk
 
@@ -134,7 +135,7 @@ class Task:
         if (n := int((followed & (self.y == STABLE)).sum())) >= _FEWEST_STABLE:
             return
         raise NotEnoughData(
-            f"Only {n} {who} stayed stable for {self.horizon:g} years, which is too few to stand "
+            f"Only {n} {who} stayed stable for {in_years(self.horizon)}, which is too few to stand "
             f"for those who were lost: {self.title} needs {_FEWEST_STABLE}. Use a shorter "
             "`horizon`, more data, or `split='person'`."
         )

@@ -7,7 +7,7 @@ from rulekit.errors import InputError
 from rulekit.evaluate.stability import Stability, rule_stability
 from rulekit.rules.association.classifier import AssociationRuleClassifier
 from rulekit.rules.base import RuleClassifier
-from rulekit.rules.combine import fit_mean
+from rulekit.rules.combine import mean_model
 from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.sirus.classifier import SirusClassifier
 
@@ -53,7 +53,7 @@ def test_people_stay_whole_with_their_weights_and_no_class_is_lost():
     class Recorder(RuleClassifier):
         def _learn(self, X, y, weights):
             seen.append(X.assign(y=y, weight=weights))
-            return fit_mean("none", [], X, y)
+            return mean_model("none", [], X, y)
 
     person = np.repeat(np.arange(21), 3)
     X, y = pd.DataFrame({"person": person}), np.arange(63) == 62

@@ -140,7 +140,7 @@ def test_the_card_gives_the_ranges_of_predict_on_blank_and_invalid_answers(brows
         ("NACCMMSE", "250", "0 to 30"),
         ("NACCMMSE", "88", "0 to 30"),
         ("NACCMMSE", "26/30", "0 to 30"),
-        ("CDRSUM", "0,5", "0 to 18"),
+        ("CDRSUM", "1,500", "0 to 18"),
     ],
 )
 def test_a_mistyped_answer_is_named_and_counts_as_blank(browser, card_files, name, text, valid):
@@ -155,6 +155,15 @@ def test_a_mistyped_answer_is_named_and_counts_as_blank(browser, card_files, nam
         message = card.locator(".problem:visible").inner_text()
         assert text in message
         assert valid in message
+
+
+def test_a_decimal_comma_is_read_as_predict_reads_it(browser, card_files):
+    complete = {"NACCAGE": [75], "NACCMMSE": [26], "CDRSUM": [2.5], "BILLS": [1]}
+    with opened(browser, card_files.values()) as page:
+        card = page.locator(".calculator")
+        blank, whole = card.evaluate(ANSWER_EACH, [complete | {"CDRSUM": [None]}, complete])
+        card.locator('[data-variable="CDRSUM"] input').first.fill("2,5")
+        assert card.locator(".risk").all_inner_texts() == whole["risks"] != blank["risks"]
 
 
 def test_the_card_starts_empty_and_can_be_cleared(browser, card_files):

@@ -31,7 +31,9 @@ def test_a_rules_curve_passes_through_the_risk_in_its_row(ax):
     plot_incidence(rule.prognosis, ax)
     curve = dict(ax.lines[0].get_xydata())
     assert curve[answer.task.horizon] == pytest.approx(rule.held_out.confidence.value)
-    assert f"({rule.held_out.at_risk:,} people)" in ax.lines[0].get_label()
+    assert f"n = {rule.held_out.at_risk:,}" in ax.lines[0].get_label()
+    at_risk = {point.years: point.at_risk for point in rule.prognosis.covered.points}
+    assert min(at_risk.values()) < 10 <= min(at_risk[years] for years in curve)
 
 
 def test_the_forest_plot_holds_each_cohorts_own_ratio(ax):

@@ -228,6 +228,7 @@ def test_the_manuscript_holds_the_methods_the_card_and_its_figures(card_files):
     captions = [text for text in paragraphs if text.startswith("Figure ")]
     assert len(document.inline_shapes) == len(captions) > 2
     assert "Synthetic" in document.sections[0].header.paragraphs[0].text
+    assert 'w:instr="PAGE"' in document.sections[0].footer.paragraphs[0]._p.xml
 
 
 def test_people_are_drawn_only_under_private_and_alike_each_time(tmp_path):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from rulekit.rules.combine import RIDGE, ClassWeights, fit_logistic, fit_mean
+from rulekit.rules.combine import RIDGE, ClassWeights, logistic_model, mean_model
 from rulekit.rules.rule import Condition, Rule
 
 RULES = [Rule((Condition(name, ">=", 1),), 1) for name in "abc"]
@@ -19,7 +19,7 @@ def test_the_fit_is_scikit_learns_where_no_sign_is_at_stake(n_classes):
     weights = rng.uniform(0.5, 2, 900)
     # With two classes scikit-learn has one coefficient where we have two of half the size.
     peer = LogisticRegression(C=(2 if n_classes == 2 else 1) / RIDGE, tol=1e-10, max_iter=1000)
-    ours = fit_logistic("test", RULES, X, y, weights).predict_proba(X)
+    ours = logistic_model("test", RULES, X, y, weights).predict_proba(X)
     np.testing.assert_allclose(ours, peer.fit(X, y, weights).predict_proba(X), atol=1e-5)
 
 
@@ -29,25 +29,25 @@ def test_a_rule_that_raises_the_risk_alone_never_lowers_it():
     X = pd.DataFrame({"a": a, "b": a ^ (rng.random(4000) < 0.1)}).astype(float)
     y = 4 * X["a"] - X["b"] + rng.logistic(size=4000) > 1.5
     assert LogisticRegression().fit(X, y).coef_[0, 1] < -0.5
-    strong, shadow = fit_logistic("test", RULES[:2], X, y).terms
+    strong, shadow = logistic_model("test", RULES[:2], X, y).terms
     assert shadow.when_true.shares[1] > shadow.when_false.shares[1]
     assert strong.then[1] > 2
     assert shadow.then == (0, 0)
 
 
 def test_the_mean_by_hand():
-    model = fit_mean("test", RULES[:1], SMALL, SMALL_Y)
+    model = mean_model("test", RULES[:1], SMALL, SMALL_Y)
     np.testing.assert_allclose(model.predict_proba(SMALL)[2:, 0], [2 / 3, 0, 0, 2 / 5])
     assert (model.terms[0].when_true.n, model.terms[0].when_false.n) == (3, 2)
 
 
 def test_an_undecided_rule_contributes_its_weighted_training_mean():
-    (term,) = fit_logistic("test", RULES[:1], SMALL, SMALL_Y, [1, 1, 1, 4, 5, 7]).terms
+    (term,) = logistic_model("test", RULES[:1], SMALL, SMALL_Y, [1, 1, 1, 4, 5, 7]).terms
     assert term.then[1] < 0
     assert term.undecided[1] == pytest.approx(term.then[1] * 3 / 12)
 
 
-@pytest.mark.parametrize("fit", [fit_logistic, fit_mean])
+@pytest.mark.parametrize("fit", [logistic_model, mean_model])
 @pytest.mark.parametrize("rules", [[], [Rule((Condition("a", ">", 5),), "AD")]])
 def test_no_rule_or_one_that_covers_nobody_gives_the_base_rate(fit, rules):
     model = fit("test", rules, SMALL[:5], SMALL_Y[:5])

@@ -109,6 +109,12 @@ def test_every_verdict_is_counted():
     )
 
 
+def test_a_rule_that_two_methods_found_is_not_passed_off_as_two():
+    first, second = cohort_study().tasks[0].rules[:2]
+    text = said(diagnosis(rules=(first, second, replace(first, method="figs"))))
+    assert text.count("Of 3 rules (2 distinct)") == 2
+
+
 def test_no_external_cohort_and_one_that_is_not_external_are_both_said():
     alone = replace(diagnosis(validation=None), external_data=None)
     assert "Nothing here was tested in another cohort." in finding(alone)

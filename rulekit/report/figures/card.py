@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import astuple
 from itertools import cycle
 from typing import TYPE_CHECKING
@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rulekit._plotting import COLOURS, GREY, INK, as_percent, axes, intervals, legend_above
-from rulekit._privacy import FEWEST_PEOPLE
-from rulekit.evaluate.estimate import Estimate
+from rulekit.report.figures.curves import frame_benefit, limits
 from rulekit.study.score.result import AtTime, BetweenCentres, RiskGroup
 
 if TYPE_CHECKING:
@@ -37,30 +36,12 @@ def plot_centres(centres: BetweenCentres, measure: str, label: str, ax: Axes | N
     return ax
 
 
-def plot_risk_groups(groups: Sequence[RiskGroup], event: str, ax: Axes | None = None) -> Axes:
-    """Draw each group's cumulative incidence, for as long as ten of its people were followed."""
-    with axes(ax) as ax:
-        for group, colour in zip(groups, cycle(COLOURS), strict=False):
-            curve = group.incidence.points if group.incidence else ()
-            if points := [point for point in curve if point.at_risk >= FEWEST_PEOPLE]:
-                years = [point.years for point in points]
-                risk, low, high = _columns([point.risk for point in points])
-                label = f"{totals_text(group)} points, n = {group.n:,}"
-                ax.plot(years, risk, color=colour, label=label)
-                ax.fill_between(years, low, high, color=colour, alpha=0.12, linewidth=0)
-        ax.set(xlabel="Years", ylabel=f"Observed risk of {event}", xlim=(0, None), ylim=(0, None))
-        as_percent(ax.yaxis)
-        if ax.lines:
-            legend_above(ax, 2)
-    return ax
-
-
 def plot_card_calibration(curves: Mapping[str, AtTime], ax: Axes | None = None) -> Axes:
     """Draw observed against predicted risk, with intervals, for each named set of predictions."""
     with axes(ax) as ax:
         for (name, at), colour in zip(curves.items(), cycle(COLOURS), strict=False):
             predicted = [group.predicted for group in at.calibration]
-            observed, low, high = _columns([group.observed for group in at.calibration])
+            observed, low, high = limits([group.observed for group in at.calibration])
             ax.vlines(predicted, low, high, color=colour, linewidth=0.8)
             ax.plot(predicted, observed, "o-", color=colour, label=name)
         top = min(1.02, max(ax.get_xlim()[1], ax.get_ylim()[1]))
@@ -76,29 +57,17 @@ def plot_card_benefit(curves: Mapping[str, AtTime], ax: Axes | None = None) -> A
     """Draw decision curves, with a band for the first. Its harms are never cut off."""
     first = next(iter(curves.values())).net_benefit
     thresholds = [each.threshold for each in first]
-    benefit, low, high = _columns([each.model for each in first])
+    benefit, low, high = limits([each.model for each in first])
     with axes(ax) as ax:
         for (name, at), colour in zip(curves.items(), cycle(COLOURS), strict=False):
             points = [(each.threshold, each.model.value) for each in at.net_benefit]
             ax.plot(*np.array(points, float).T, color=colour, label=name)
         ax.fill_between(thresholds, low, high, color=COLOURS[0], alpha=0.12, linewidth=0)
-        everyone = [each.everyone for each in first]
-        ax.plot(thresholds, everyone, ":", color=INK, label="Act on everyone")
-        ax.axhline(0, color=INK, linewidth=0.8, label="Act on nobody")
-        top = max(0.01, 1.05 * high.max())
+        frame_benefit(ax, thresholds, [each.everyone for each in first], [*benefit, *high])
         last = max((each.threshold for each in first if each.model.value), default=0.1)
-        ax.set(xlim=(0, min(1, 1.2 * last)), ylim=(min(-0.1 * top, 1.1 * benefit.min()), top))
-        ax.set(xlabel="Risk at which one would act", ylabel="Net benefit")
-        ax.locator_params(nbins=5)
-        as_percent(ax.xaxis)
-        legend_above(ax, 2)
+        ax.set(xlim=(0, min(1, 1.2 * last)), xlabel="Risk at which one would act")
     return ax
 
 
 def totals_text(group: RiskGroup) -> str:
     return str(group.low) if group.low == group.high else f"{group.low} to {group.high}"
-
-
-def _columns(estimates: Sequence[Estimate]) -> np.ndarray:
-    """Return the values, lower limits and upper limits, with NaN for undefined."""
-    return np.array([astuple(estimate) for estimate in estimates], dtype=float).reshape(-1, 3).T

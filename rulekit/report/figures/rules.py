@@ -6,22 +6,19 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from rulekit._plotting import (
     BLUE,
     GREY,
     ORANGE,
     Interval,
-    as_percent,
     axes,
     intervals,
     label_rows,
-    legend_above,
     rows_size,
 )
 from rulekit.cohort.codebook import Codebook
 from rulekit.evaluate.rule_evidence import RuleEvidence
+from rulekit.report.figures.curves import plot_incidences
 from rulekit.study.steps.rules import MeasuredRule, Prognosis
 
 if TYPE_CHECKING:
@@ -72,19 +69,9 @@ def plot_rule_graph(
 
 
 def plot_incidence(prognosis: Prognosis, ax: Axes | None = None) -> Axes:
-    """Draw the cumulative incidence where a rule is true and where false, with 95% bands."""
-    groups = (prognosis.covered, "true", ORANGE, "-"), (prognosis.not_covered, "false", BLUE, "--")
-    with axes(ax) as ax:
-        for curve, state, colour, dashes in groups:
-            points = [(p.years, p.risk.value, p.risk.low, p.risk.high) for p in curve.points]
-            years, risk, low, high = np.array(points, dtype=float).reshape(-1, 4).T
-            ax.fill_between(years, low, high, color=colour, alpha=0.15, linewidth=0)
-            ax.plot(years, risk, dashes, color=colour, label=f"Rule {state} ({curve.n:,} people)")
-        ax.set(xlabel="Years", ylabel="Cumulative incidence", xlim=(0, None), ylim=(0, None))
-        ax.locator_params(nbins=5)
-        as_percent(ax.yaxis)
-        legend_above(ax, 2)
-    return ax
+    """Draw the cumulative incidence where a rule is true and where false."""
+    curves = {"Rule true": prognosis.covered, "Rule false": prognosis.not_covered}
+    return plot_incidences(curves, prognosis.event, ax)
 
 
 def _ratio(evidence: RuleEvidence | None) -> Interval:

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 
 from rulekit._text import plural
 from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
-from rulekit.report.figures.card import plot_risk_groups, totals_text
+from rulekit.report.figures.card import totals_text
+from rulekit.report.figures.curves import INCIDENCE_CAPTION, plot_incidences
 from rulekit.report.format import heading
 from rulekit.report.points import points_table
 from rulekit.report.sections.card_evidence import Place, evidence_blocks, places
@@ -190,14 +192,15 @@ def _recalibration(card: CardResult) -> Iterator[Table]:
 
 def _incidence(card: CardResult, cohort: CohortEvidence) -> Figure:
     event, is_home = card.design.event, cohort is card.development
-    caption = "Bands are 95% intervals. A curve ends where under ten people are still followed."
+    curves = {f"{totals_text(g)} points": g.incidence for g in cohort.risk_groups if g.incidence}
+    caption = INCIDENCE_CAPTION
     if is_home:
         caption += " The card was fitted on these people, which flatters it a little."
     return Figure(
         f"card-incidence{'' if is_home else '-external'}",
         f"Observed risk of {event} in {cohort.name}, by the card's total",
         caption,
-        lambda ax: plot_risk_groups(cohort.risk_groups, event, ax),
+        partial(plot_incidences, curves, event),
     )
 
 

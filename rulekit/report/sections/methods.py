@@ -105,7 +105,7 @@ def _follow_up(task: TaskOverview) -> Iterator[str]:
             "People were censored at their last visit"
         ) + (
             f", also if they died over {12 * DEATH_WINDOW_YEARS:g} months after it."
-            if task.competing
+            if "death" in (task.competing or "")
             else "."
         )
 

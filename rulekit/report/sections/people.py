@@ -139,7 +139,7 @@ def _fates(task: TaskOverview) -> Iterator[str]:
     if task.weighted and not task.is_plain:
         yield (
             f"The classes are as of year {task.horizon:g}. An onset between visits on either side "
-            "of it is unknown here, while risks and counts of events date it midway."
+            "of it is unknown here, while risks and counts of events draw its date at random."
         )
 
 

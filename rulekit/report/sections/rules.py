@@ -11,6 +11,7 @@ from rulekit.evaluate.rule_evidence import RuleEvidence
 from rulekit.explain.trace import class_mix
 from rulekit.report.blocks import Blocks, Calculator, Figure, Section, Text
 from rulekit.report.figures import rules as plots
+from rulekit.report.figures.curves import INCIDENCE_CAPTION
 from rulekit.report.format import other_name, rule_line
 from rulekit.report.points import points_table
 from rulekit.rules.association.classifier import Search
@@ -277,7 +278,7 @@ def _figures(result: Result, answer: TaskResult, home: str) -> Blocks:
             yield Figure(
                 "incidence",
                 f"Incidence of {prognosis.event} by one rule: test people in {home}",
-                f"{rule_text(rule, with_method=True)}. With {competing}. Bands are 95% intervals.",
+                f"{rule_text(rule, with_method=True)}. With {competing}. {INCIDENCE_CAPTION}",
                 partial(plots.plot_incidence, prognosis),
                 level="detail" if answer.card else "main",
             )

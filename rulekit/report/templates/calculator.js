@@ -30,7 +30,9 @@ function valueOf(input, field) {
   const text = input.value.trim();
   if (text === "") return null;
   if (input.tagName === "SELECT") return JSON.parse(text);
-  const number = /^[-+]?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : NaN;
+  // Many phones' number pads have only a comma. In 1,250 it may mark thousands, so that is refused.
+  const pointed = /^[-+]?[1-9]\d{0,2},\d{3}$/.test(text) ? text : text.replace(",", ".");
+  const number = /^[-+]?(\d+\.?\d*|\.\d+)$/.test(pointed) ? Number(pointed) : NaN;
   if (field.values) return new Map(field.values).get(number) ?? NaN;
   return number >= (field.low ?? -Infinity) && number <= (field.high ?? Infinity) ? number : NaN;
 }

@@ -16,7 +16,7 @@ from rulekit.rules.association.items import ItemKind, ItemTable, item_table
 from rulekit.rules.association.kernels import ItemSets
 from rulekit.rules.association.search import Candidates, find_candidates
 from rulekit.rules.base import RuleClassifier
-from rulekit.rules.combine import fit_logistic
+from rulekit.rules.combine import logistic_model
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Rule
 
@@ -122,7 +122,7 @@ class AssociationRuleClassifier(RuleClassifier):
             chosen, search = self._diverse(table, limits, labels, search)
         self.search_ = search if chosen else replace(search, reason=_why_none(search))
         rules = [Rule(table.conditions(items), self.classes_[label]) for items, label in chosen]
-        return fit_logistic("car", rules, X, y, weights)
+        return logistic_model("car", rules, X, y, weights)
 
     def _checked_limits(self) -> Limits:
         check_count("n_rules", self.n_rules)

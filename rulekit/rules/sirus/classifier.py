@@ -17,14 +17,14 @@ from sklearn.exceptions import ConvergenceWarning
 from rulekit._validation import check_choice, check_count
 from rulekit.errors import InputError
 from rulekit.rules.base import RuleClassifier, draw_seed
-from rulekit.rules.combine import ClassWeights, fit_logistic, fit_mean
+from rulekit.rules.combine import ClassWeights, logistic_model, mean_model
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Rule
 from rulekit.rules.sirus.forest import RuleForest, default_mtry
 from rulekit.rules.sirus.paths import TARGET_OVERLAP, PathCounts
 from rulekit.rules.sirus.tuning import best_p0, cross_validate_p0
 
-_COMBINERS = {"logistic": fit_logistic, "mean": fit_mean}
+_COMBINERS = {"logistic": logistic_model, "mean": mean_model}
 _POOL, _RESERVED = 5, 2
 
 

@@ -17,8 +17,6 @@ from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import Validation, external_notes, shift_between
 from rulekit.study.tables.names import cohort_name
 from rulekit.task.predictors import biomarkers_asked_for
-from rulekit.task.question import in_years
-from rulekit.task.subsets import TIME_TO_EVENT
 
 
 def score(
@@ -67,11 +65,6 @@ def score(
     if settings.tiers:
         card = replace(card, tiers=tiers(cohort, task, asked))
 
-    notes, usual = task_notes(task), TIME_TO_EVENT.default_horizon
-    if settings.horizon is None and task.subset == TIME_TO_EVENT.name and task.horizon < usual:
-        shortened = f"Few were followed for {in_years(usual)}, so the horizon is "
-        notes = (f"{shortened}{in_years(task.horizon)}.", *notes)
-
     variables, validation = card.model.variables, None
     if external and away:
         validation = Validation(
@@ -84,7 +77,7 @@ def score(
         task=TaskOverview.of(task, cohort).describing(task, variables),
         card=card,
         validation=validation,
-        notes=notes,
+        notes=task_notes(task),
     )
     return make_result("score", settings, cohort, external, [answer])
 

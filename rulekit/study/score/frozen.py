@@ -44,7 +44,7 @@ from rulekit.study.score.subjects import Subjects
 from rulekit.study.score.trials import Trial, model_evidence
 from rulekit.study.score.verdict import judged
 from rulekit.study.settings import Settings
-from rulekit.study.steps.rules import listed, with_terms
+from rulekit.study.steps.rules import with_terms, worded
 from rulekit.study.steps.validation import (
     Validation,
     external_notes,
@@ -91,7 +91,7 @@ def validate_card(saved: SavedRules, cohort: Cohort, settings: Settings) -> Task
 
     # Its steps and its risk at the horizon are also measured as any saved model's are.
     measures, ill = measures_for(task, task, settings.seed, "external"), task.classes[-1]
-    steps = listed(card.method, [replace(rule, label=ill) for rule in card.rules], saved.codebook)
+    steps = worded(card.method, [replace(rule, label=ill) for rule in card.rules], saved.codebook)
     if np.isfinite(risks_of(card, np.array(card.totals), [task.horizon])).all():
         alike = replace(card, classes=task.classes, positive=ill, horizon=task.horizon)
         if score := measures.score_unless_withheld(alike):

@@ -9,6 +9,7 @@ from rulekit.study.score.refitting import Resampling
 from rulekit.study.score.result import CardDesign
 from rulekit.study.score.subjects import Subjects
 from rulekit.task.outcome import EVENT, TimeToEvent
+from rulekit.task.question import in_years
 from rulekit.task.task import Task
 
 
@@ -44,12 +45,12 @@ def check_enough(people: Subjects, whose: str, events: int = FEWEST_PEOPLE) -> N
         return
     if (followed := int((people.years >= people.horizon).sum())) < FEWEST_PEOPLE:
         raise NotEnoughData(
-            f"Follow-up in {whose} reaches {people.horizon:g} years for only {followed} people, "
+            f"Follow-up in {whose} reaches {in_years(people.horizon)} for only {followed} people, "
             f"and a risk then needs {FEWEST_PEOPLE}. Use a shorter `horizon`."
         )
     if not (people.years[cases] <= people.horizon).any():
         raise NotEnoughData(
-            f"Nobody in {whose} has the event within {people.horizon:g} years. "
+            f"Nobody in {whose} has the event within {in_years(people.horizon)}. "
             "Use a longer `horizon`."
         )
 

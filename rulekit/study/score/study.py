@@ -14,7 +14,6 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.survival.sample_size import SampleSize, riley
 from rulekit.rules.card import ScoreCard
-from rulekit.rules.spans import spans_of
 from rulekit.study.score.frozen import ComparedCard
 from rulekit.study.score.groups import boundaries, cohort_evidence, printed
 from rulekit.study.score.question import (
@@ -38,7 +37,7 @@ from rulekit.study.score.subjects import Subjects
 from rulekit.study.score.trials import Trial, centre_numbers, model_evidence
 from rulekit.study.score.verdict import judged
 from rulekit.study.settings import Settings
-from rulekit.study.steps.validation import external_task
+from rulekit.study.steps.validation import same_question
 from rulekit.study.tables.names import cohort_name
 from rulekit.task.outcome import CENSORED, COMPETING
 from rulekit.task.predictors import BIOMARKERS, UNDATED
@@ -54,9 +53,7 @@ class CohortTask:
 
     def asked_of(self, external: Cohort, settings: Settings) -> "CohortTask":
         """Return the same question in another cohort, on the variables that both hold."""
-        task, settings = self.task, settings.model_copy(update={"horizon": self.task.horizon})
-        spans = spans_of((task.follow_up or task).X, task.codebook)
-        other = external_task(external, task.codebook, task.classes, settings, spans)
+        other = same_question(self.task, external, settings, self.task.codebook)
         return CohortTask(cohort_name(external), other)
 
 

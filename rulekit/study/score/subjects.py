@@ -10,12 +10,11 @@ from rulekit._caching import cached_property
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
 from rulekit.evaluate.survival.censoring import Codes, Fates, is_followed
+from rulekit.rules.card import USUAL_YEARS
 from rulekit.task.censoring import Flags
 from rulekit.task.outcome import EVENT, TimeToEvent
 from rulekit.task.splitting import fold_numbers
 from rulekit.task.task import Task
-
-_USUAL_YEARS = (1.0, 3.0, 5.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,12 +97,12 @@ class Subjects:
             return (self.horizon,)
         first = self.years[self.status == EVENT].min(initial=np.inf)
         last = np.sort(self.years)[-FEWEST_PEOPLE:][0]
-        return tuple(sorted({self.horizon, *(t for t in _USUAL_YEARS if first <= t <= last)}))
+        return tuple(sorted({self.horizon, *(t for t in USUAL_YEARS if first <= t <= last)}))
 
     @property
     def last_time(self) -> float:
         """How far a card's slope is fitted. It is the same for every horizon up to five years."""
-        return max(self.horizon, *_USUAL_YEARS)
+        return max(self.horizon, *USUAL_YEARS)
 
     def reaches(self, time: float) -> bool:
         return self.years is None or is_followed(time, self.years, self.status)

@@ -284,8 +284,8 @@ def _cautions(result: CardResult) -> Iterator[str]:
     yield from result.cautions
     if not design.over_time and (restating := [v.label for v in used if v.group == "cdr"]):
         yield (
-            f"The CDR is scored at the visit of the diagnosis, so {plural(len(restating), 'item')} "
-            "of this card restate it. Leave them out with `without='cdr'`."
+            "The CDR is scored at the visit of the diagnosis, and so restates it in "
+            f"{plural(len(restating), 'item')} of this card. Leave it out with `without='cdr'`."
         )
     if fault := _miscalibration(result.models[0].internal, design.horizon):
         yield f"Even in its own cohort, cross-validated at the horizon, {fault}."

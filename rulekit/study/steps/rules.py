@@ -192,12 +192,12 @@ def measure_rules(
                 held_out=tested.rule(entry.rule),
                 prognosis=prognosis(entry.rule, test, settings.trial),
             )
-            for entry in listed(method, rules, train.codebook)
+            for entry in worded(method, rules, train.codebook)
         ]
     )
 
 
-def listed(method: str, rules: Sequence[Rule], codebook: Codebook) -> list[MeasuredRule]:
+def worded(method: str, rules: Sequence[Rule], codebook: Codebook) -> list[MeasuredRule]:
     """Number and word rules, with nothing measured yet."""
     return [
         MeasuredRule(method=method, number=number, rule=rule, text=describe(rule, codebook))

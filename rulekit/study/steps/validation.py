@@ -19,7 +19,7 @@ from rulekit.rules.model import RuleModel
 from rulekit.rules.registry import METHODS
 from rulekit.rules.spans import Span, spans_of
 from rulekit.study.fitted import Analysis, make_task
-from rulekit.study.overview import UNKNOWN, TaskOverview, class_mix, labels_of_all, task_notes
+from rulekit.study.overview import UNKNOWN, TaskOverview, labels_of_all, task_notes, task_shares
 from rulekit.study.settings import TaskSettings
 from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
 from rulekit.study.steps.scoring import score_classifiers
@@ -57,9 +57,7 @@ def validate_analysis(
 ) -> tuple[Validation, Measures]:
     """Return the external scores of everything that ``analysis`` fits, and their measures."""
     train, wanted, settings = analysis.train, analysis.feature_sets(), analysis.settings
-    candidates = {name: train.codebook[name] for name in analysis.selection.summary.candidates}
-    spans = spans_of(train.X, candidates)
-    task = external_task(external, candidates, train.classes, settings, spans)
+    task = same_question(train, external, settings, analysis.selection.summary.candidates)
     shared = {kind: tuple(n for n in names if n in task.X) for kind, names in wanted.items()}
     lost = {kind: tuple(n for n in names if n not in task.X) for kind, names in wanted.items()}
     measures = measures_for(train, task, settings.seed, "external")
@@ -97,14 +95,14 @@ def _frozen_score(
     if (score := external.score_unless_withheld(rules)) is None:
         return None
     given = external.among(~rules.withheld(external.X))
-    return _beside_held_out(score, rules, class_mix(train), given, internal)
+    return _beside_held_out(score, rules, task_shares(train), given, internal)
 
 
 def _beside_held_out(
     score: Score, model: Any, fitted_shares: Sequence[float], external: Measures, internal: Measures
 ) -> Score:
     """Add the model's figures on the test people, and its calibration at the new prevalence."""
-    corrected = shift_prevalence(external.predict(model), fitted_shares, class_mix(external.task))
+    corrected = shift_prevalence(external.predict(model), fitted_shares, task_shares(external.task))
     held_out = internal.performance(internal.known(internal.predict(model)))
     return replace(score, held_out=held_out, recalibrated=external.calibration(corrected))
 
@@ -122,6 +120,16 @@ def shift_between(
         replace(shift, difference_by_class=shift.difference_by_class[: len(classes)])
         for shift in cohort_shift(*ours, *theirs, groups, development.codebook)
     )
+
+
+def same_question(
+    task: Task, external: Cohort, settings: TaskSettings, variables: Collection[str]
+) -> Task:
+    """Put a task to another cohort, at the task's horizon whatever that cohort's follow-up."""
+    codebook = {name: task.codebook[name] for name in variables}
+    settings = settings.model_copy(update={"horizon": task.horizon})
+    spans = spans_of(scored_rows(task), variables)
+    return external_task(external, codebook, task.classes, settings, spans)
 
 
 def external_task(

@@ -300,8 +300,8 @@ def test_folds_in_which_nobody_is_censored_still_get_a_card(illness, score):
     assert card_of(score(illness.read(table))).verdict == "internal only"
 
 
-def closed_at(illness, end):
-    table = illness.table(800, 0)
+def closed_at(illness, end, seed=0):
+    table = illness.table(800, seed)
     event = table["event"] * (table["time"] < end)
     return illness.read(table.assign(time=table["time"].clip(upper=end), event=event))
 
@@ -311,6 +311,22 @@ def test_follow_up_that_closes_on_day_1095_reaches_three_years(illness, score):
     assert card_of(short).years == (1, 3)
     assert card_of(short).card == card_of(whole).card
     assert "median follow-up 2.3 years, longest 3)" in short.finding[0]
+
+
+@pytest.mark.parametrize("command", [rulekit.validate, rulekit.run, rulekit.score])
+@pytest.mark.parametrize(("home_end", "away_end"), [(2.5, 8), (8, 3)])
+def test_another_cohort_is_asked_about_the_same_horizon(illness, command, home_end, away_end):
+    quick = {"models": ["nb"], "methods": ["car"], "resamples": 2, "small_sample": 0, "repeats": 1}
+    home, away = closed_at(illness, home_end), closed_at(illness, away_end, seed=1)
+    answer = command(rulekit.Settings(jobs=1, **quick), home, away).tasks[0]
+    assert answer.validation.task.horizon == answer.task.horizon == (1 if home_end < 3 else 3)
+    assert any("so the horizon is" in note for note in answer.notes) == (home_end < 3)
+
+
+def test_a_cohort_that_ends_too_soon_is_not_asked_an_easier_question(illness):
+    settings = rulekit.Settings(jobs=1, models=["nb"], methods=["car"], small_sample=0)
+    with pytest.raises(InputError, match="past the end of follow-up"):
+        rulekit.validate(settings, closed_at(illness, 8), closed_at(illness, 2.5, seed=1))
 
 
 def test_a_shortened_horizon_is_pointed_out(illness, score):
