@@ -54,9 +54,12 @@ def _from_one_value(train: Task, scored: Task, landmark: str) -> Floats:
         return np.column_stack([above_least, np.sqrt(above_least)])
 
     codes = class_codes(train.y, train.classes)
-    fitted = LogisticRegression(C=100, max_iter=1000)
-    fitted.fit(design(known), codes, sample_weight=train.weights)
-    return fitted.predict_proba(design(scored.context[landmark]))
+    proba, present = np.zeros((len(scored.context), len(train.classes))), np.unique(codes)
+    if len(present) < 2:  # as in a small clinic, where the baselines are fitted on its own people
+        return proba + np.isin(range(len(train.classes)), present)
+    fitted = LogisticRegression(C=100, max_iter=1000).fit(design(known), codes, train.weights)
+    proba[:, present] = fitted.predict_proba(design(scored.context[landmark]))
+    return proba
 
 
 def _unchanged(train: Task, scored: Task, shares: Floats) -> Floats:

@@ -150,6 +150,11 @@ def as_repeats(weights: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[
     return rows, weights / weights.mean()
 
 
+def as_evidence(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Scale weights to sum to Kish's effective sample size, or unequal ones make noise convince."""
+    return weights * (weights.sum() / (weights @ weights))
+
+
 def draw_seed(random_state: Any) -> int:
     """Return one seed from scikit-learn's ``random_state``: None, a number or a generator."""
     return int(check_random_state(random_state).randint(2**31 - 1))

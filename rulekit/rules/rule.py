@@ -139,6 +139,7 @@ class Rule:
         return self.truth(X) == 1
 
     def count(self, X: pd.DataFrame, y: ArrayLike, weights: ArrayLike | None = None) -> Counts:
+        """Return whom the rule covers in ``X``, and how many of them have its label in ``y``."""
         truth = self.truth(X)
         covered, has_label = truth == 1, np.asarray(y) == self.label
         weight = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=float)

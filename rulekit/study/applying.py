@@ -10,6 +10,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.coding import conformed, needed_by, numbered, renamed
+from rulekit.rules.links import Incidence
 from rulekit.rules.model import RuleModel
 from rulekit.rules.saved import SavedRules
 from rulekit.study.settings import Settings
@@ -26,6 +27,7 @@ TOO_MUCH_MISSING = "too much is missing"
 ONLY_A_RANGE = "an item is blank, so there is only a range"
 HAS_EVENT = "already has the outcome"
 OUTSIDE = "outside the model's population, or not known to be in it"
+_MOST_YEARS = 50
 
 
 def risk_model(saved: SavedRules) -> RuleModel:
@@ -43,7 +45,18 @@ def risk_model(saved: SavedRules) -> RuleModel:
             f"so it gives no patient's risk. For a risk, learn one with `subset={better!r}` and "
             f"`horizon={horizon:g}`."
         )
+    if (until := _unstated_time(saved)) > _MOST_YEARS:
+        raise InputError(
+            f"This card was fitted in Python on times that run to {until:g}, which are not years. "
+            "Fit it again on times in years."
+        )
     return saved.model
+
+
+def _unstated_time(saved: SavedRules) -> float:
+    """Return a card's last time if no study vouches for its unit, or else 0."""
+    risk = getattr(saved.model, "risk", None)
+    return risk.until if isinstance(risk, Incidence) and "horizon" not in saved.about else 0
 
 
 def is_about_future(saved: SavedRules) -> bool:
@@ -172,12 +185,14 @@ def checkable(saved: SavedRules, cohort: Cohort) -> tuple[list[str], list[str]]:
     return can, cannot
 
 
-def unchecked_notes(saved: SavedRules, cohort: Cohort) -> tuple[str, ...]:
-    return tuple(
-        f"The model is for people with {criteria}, which {cohort.name} does not record. "
-        "Everyone was taken to meet it."
-        for criteria in checkable(saved, cohort)[1]
-    )
+def unchecked_notes(saved: SavedRules, cohort: Cohort) -> Iterator[str]:
+    if until := _unstated_time(saved):
+        yield f"The card was fitted in Python. Its times, up to {until:g}, are taken to be years."
+    for criteria in checkable(saved, cohort)[1]:
+        yield (
+            f"The model is for people with {criteria}, which {cohort.name} does not record. "
+            "Everyone was taken to meet it."
+        )
 
 
 def in_own_words(task: Task, saved: SavedRules) -> Task:

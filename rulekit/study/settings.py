@@ -38,7 +38,7 @@ class GraphSettings(SettingsGroup):
 
 
 class ForecastSettings(SettingsGroup):
-    """``docs/recipes/tadpole.md`` explains each field."""
+    """``docs/settings.md`` explains each field."""
 
     model: str = "rf"
     predictors: Names | None = None
@@ -216,7 +216,7 @@ class Settings(FitSettings, TaskSettings):
     external: str | None = None
     external_map: Path | None = None
     builtin: Literal["nacc", "adni", "adnimerge", "tadpole"] = "nacc"
-    people: Annotated[int, Field(ge=1, le=500_000)] | None = None
+    people: Annotated[int, Field(ge=1, le=200_000)] | None = None
 
     horizons: tuple[Years, ...] = (0, 4)
 

@@ -9,7 +9,8 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from rulekit.cohort.codebook import Level, Variable
+from rulekit.cohort.codebook import Kind, Level, Variable
+from rulekit.cohort.spec import study_of
 from rulekit.cohort.vocabulary import LANDMARKS, vocabulary
 from rulekit.errors import InputError
 from rulekit.rules.rule import exact_text
@@ -19,6 +20,7 @@ from rulekit.rules.units import is_count, valid_range
 from rulekit.rules.wording import has_words
 from rulekit.study.applying import is_about_future, risk_model, with_substitutes
 from rulekit.study.settings import Settings
+from rulekit.task.eligibility import variables_in
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.variables import BASELINE_DIAGNOSIS
 
@@ -91,13 +93,22 @@ def _asked(saved: SavedRules) -> Iterator[Variable]:
             low, high = min(other.table), max(other.table)
             described = Variable(other.name, other.label, "continuous", low=low, high=high)
             variables.setdefault(other.name, described)
-    words = re.findall(r"\w+", " ".join(saved.about.get("where") or ()))
-    if any(map(_is_shared, variables.values())):
-        words.append("age")  # the baseline that validation compares with
+    is_shared, wanted = any(map(_is_shared, variables.values())), dict[str, Kind]()
+    for criteria in saved.about.get("where") or ():
+        wanted |= variables_in(criteria)
+    if is_shared:
+        wanted["age"] = "continuous"  # the baseline that validation compares with
+    # In a table of one's own, "sex == 1" means that table's codes, and not NACC's.
+    is_documented = saved.about.get("written") or study_of(saved.about.get("cohort") or "")
     landmarks: dict[str, str] = dict(LANDMARKS.items())
-    for name in (landmarks.get(word.lower(), word.upper()) for word in words):
-        if name in vocabulary():
-            variables.setdefault(name, vocabulary()[name].variable)
+    for word, kind in wanted.items():
+        name = landmarks.get(word.lower(), word.upper())
+        if name in variables or word.casefold() in map(str.casefold, variables):
+            continue
+        if name in vocabulary() and (is_documented or (is_shared and name == LANDMARKS["age"])):
+            variables[name] = vocabulary()[name].variable
+        else:
+            variables[word] = Variable(word, word, kind)
     return (each for name, each in variables.items() if name != BASELINE_DIAGNOSIS.name)
 
 
@@ -128,7 +139,9 @@ def _column(variable: Variable, span: Span | None, taken: set[str]) -> _SheetCol
     hint = "A number"
     if variable.low is not None and variable.high is not None:
         hint += f" from {low:g} to {high:g}"
-    elif span is not None and span.low is not None:
+    elif span is None:
+        hint += ", in the codes or units that the model was made for"
+    elif span.low is not None:
         hint += f", in the units in which most people had {span.low:g} to {span.high:g}"
     if variable.substitute:
         hint += f". If it was not done, give {variable.substitute.label}"

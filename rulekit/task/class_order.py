@@ -48,6 +48,12 @@ def mild_to_severe(labels: Iterable[Label]) -> list[Label] | None:
     return ordered if is_clear else None
 
 
+def are_other_stages(labels: Iterable[str], classes: Iterable[str]) -> bool:
+    """Tell whether each label names a stage between well and ill, and not one of ``classes``."""
+    ranks = set(map(_severity, classes))
+    return all(1 <= (rank := _severity(label)) < _ILL and rank not in ranks for label in labels)
+
+
 def _severity(label: str) -> float:
     """Rank a label. One with no known word lies above the well and below any named illness."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", label).lower())

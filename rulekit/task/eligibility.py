@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from rulekit.cohort.codebook import Level, Variable
+from rulekit.cohort.codebook import Kind, Level, Variable
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, unknown_name
 from rulekit.task.columns import with_columns
@@ -24,7 +24,11 @@ _COMPARE = {
     "=": operator.eq,
 }
 _OPERATOR = re.compile(rf"\s*({'|'.join(_COMPARE)})\s*")
+_AND = re.compile(r"\s+and\s+|\s*&+\s*", re.IGNORECASE)
+_IN = re.compile(r"(.+?)\s+in\s+(.+)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_SITE_NAMES = ("centre", "center", "site")
+_CIRCUMSTANCES = {"form_version", "entry_year", *_SITE_NAMES}
 _EXAMPLES = "such as '65 <= age < 85', 'sex = female' or 'apoe in 1, 2', joined by 'and'"
 
 
@@ -35,9 +39,25 @@ def meets(cohort: Cohort, visits: pd.DataFrame, criteria: str) -> pd.Series:
     """
     cohort, visits = _with_circumstances(cohort, visits)
     eligible = pd.Series(True, index=visits.index)
-    for criterion in re.split(r"\s+and\s+|\s*&+\s*", criteria.strip(), flags=re.IGNORECASE):
+    for criterion in _AND.split(criteria.strip()):
         eligible &= _meets_one(cohort, visits, criterion)
     return eligible
+
+
+def variables_in(criteria: str) -> dict[str, Kind]:
+    """Return the names that valid criteria ask about, and whether as numbers or as text."""
+    kinds: dict[str, Kind] = {}
+    for criterion in _AND.split(criteria.strip()):
+        terms = _OPERATOR.split(criterion)[::2]
+        if len(terms) == 1 and (listed := _IN.fullmatch(criterion)):
+            terms = [listed[1], listed[2].strip("()[]{}").split(",")[0].strip()]
+        if len(terms) > 1 and (name := terms.pop(_variables_place(terms))) not in _CIRCUMSTANCES:
+            kinds[name] = "continuous" if _NUMBER.fullmatch(terms[0]) else "nominal"
+    return kinds
+
+
+def _variables_place(terms: list[str]) -> int:
+    return 1 if len(terms) == 3 or _NUMBER.fullmatch(terms[0]) else 0
 
 
 def _with_circumstances(cohort: Cohort, visits: pd.DataFrame) -> tuple[Cohort, pd.DataFrame]:
@@ -51,7 +71,7 @@ def _with_circumstances(cohort: Cohort, visits: pd.DataFrame) -> tuple[Cohort, p
     if "site" in people:
         sites = people["site"].astype("str")
         levels: dict[Level, str] = {site: site for site in sorted(sites.dropna().unique())}
-        for name in ("centre", "center", "site"):
+        for name in _SITE_NAMES:
             columns[name], added[name] = sites, Variable(name, name, "nominal", levels=levels)
     new = {name: column.array for name, column in columns.items() if name not in cohort.codebook}
     return replace(cohort, codebook=added | dict(cohort.codebook)), with_columns(visits, new)
@@ -59,7 +79,7 @@ def _with_circumstances(cohort: Cohort, visits: pd.DataFrame) -> tuple[Cohort, p
 
 def _meets_one(cohort: Cohort, visits: pd.DataFrame, criterion: str) -> pd.Series:
     parts = _OPERATOR.split(criterion)
-    if len(parts) == 1 and (listed := re.fullmatch(r"(.+?)\s+in\s+(.+)", criterion)):
+    if len(parts) == 1 and (listed := _IN.fullmatch(criterion)):
         variable = cohort.codebook[find_variable(cohort, listed[1])]
         levels = [_level(variable, text) for text in listed[2].strip("()[]{}").split(",")]
         if variable.kind == "continuous" and len(levels) == 2 and listed[2][0] in "([":
@@ -73,7 +93,7 @@ def _meets_one(cohort: Cohort, visits: pd.DataFrame, criterion: str) -> pd.Serie
         raise InputError(f"Cannot read `where` {criterion!r}. Write comparisons {_EXAMPLES}.")
 
     terms, ops = parts[::2], parts[1::2]
-    place = 1 if len(terms) == 3 or _NUMBER.fullmatch(terms[0]) else 0
+    place = _variables_place(terms)
     variable = cohort.codebook[find_variable(cohort, terms[place])]
     if variable.kind == "nominal" and not set(ops) <= {"=", "==", "!="}:
         raise InputError(f"The levels of {variable.name} have no order. Use '=' or 'in'.")

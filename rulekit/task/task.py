@@ -179,7 +179,9 @@ class Task:
         remaining = kept.y.index.nunique()
         removed = self.flow[-1].remaining - remaining
         steps = (FlowStep("In another class", removed, remaining),) if removed else ()
-        return replace(kept, outcome=Classes(kept.y.astype("str"), classes), flow=self.flow + steps)
+        notes = (f"{removed:,} people in another class were left out.",) if removed else ()
+        outcome = Classes(kept.y.astype("str"), classes)
+        return replace(kept, outcome=outcome, flow=self.flow + steps, notes=self.notes + notes)
 
     def subgroups(self, *, at_risk: bool = False) -> pd.DataFrame:
         """Return sex, age band, education, race, APOE status and test battery in words.

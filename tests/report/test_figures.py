@@ -27,10 +27,12 @@ def test_harm_is_drawn_as_harm(ax):
 
 def test_a_rules_curve_passes_through_the_risk_in_its_row(ax):
     answer = cohort_study().tasks[1]
-    rule = next(r for r in answer.rules if r.rule.label == "progressed")
+    rule = max(answer.rules, key=lambda rule: rule.held_out.at_risk)
     plot_incidence(rule.prognosis, ax)
     curve = dict(ax.lines[0].get_xydata())
-    assert curve[answer.task.horizon] == pytest.approx(rule.held_out.confidence.value)
+    share = rule.held_out.confidence.value
+    risk = share if rule.rule.label == "progressed" else 1 - share
+    assert curve[answer.task.horizon] == pytest.approx(risk)
     assert f"n = {rule.held_out.at_risk:,}" in ax.lines[0].get_label()
     at_risk = {point.years: point.at_risk for point in rule.prognosis.covered.points}
     assert min(at_risk.values()) < 10 <= min(at_risk[years] for years in curve)

@@ -264,8 +264,8 @@ def _ratios(card: CardResult) -> Table:
     rows: list[Row] = [
         {
             "variable": each.label,
-            "for": "one unit more" if each.level is None else f"{each.level} v {each.reference}",
-            kind: each.ratio,
+            "for": f"{each.level} v {each.reference}" if each.level else f"{each.step:g} more",
+            kind: each.for_step,
         }
         for each in card.ratios
     ]

@@ -88,7 +88,7 @@ def _measures(cards: list[CardResult]) -> Iterator[str]:
             "of still being followed, "
             "within up to ten strata of the card's risk. Calibration intercept and slope "
             "came from pseudo-values, with a complementary log-log link. A group's observed risk "
-            "was its Aalen-Johansen estimate."
+            "was its Aalen-Johansen estimate. Median follow-up was by reverse Kaplan-Meier."
         )
     if not all(card.design.over_time for card in cards):
         yield "For two classes, calibration intercept and slope came from logistic regression."

@@ -96,6 +96,8 @@ def _biomarkers(result: Result) -> Iterator[str]:
 def _follow_up(task: TaskOverview) -> Iterator[str]:
     if task.competing:
         yield f"Risks are cumulative incidences, with {task.competing} competing."
+    elif task.is_plain:  # whose event may itself be death
+        yield "No competing event was recorded."
     else:
         yield "No competing event was recorded, so any death counted as a loss to follow-up."
     if not task.is_plain:

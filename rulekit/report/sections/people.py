@@ -41,10 +41,13 @@ def reading_line(cohort: CohortOverview) -> Text | None:
 
 def population(task: TaskOverview) -> str:
     """Say whom a task is about, and how many of the cohort that is."""
-    included, everyone = task.at_risk or task.flow[-1].remaining, task.flow[0].remaining
-    size = f"{'All' if included == everyone else f'{included:,} of'} {everyone:,} were included"
+    return f"Among {task.population}. {included(task)}"
+
+
+def included(task: TaskOverview) -> str:
+    n, everyone = task.at_risk or task.flow[-1].remaining, task.flow[0].remaining
     classes = "" if task.weighted else f" ({counted(task.counts)})"
-    return f"Among {task.population}. {size}{classes}."
+    return f"{'All' if n == everyone else f'{n:,} of'} {everyone:,} were included{classes}."
 
 
 def notes_table(name: str, notes: Sequence[Note], level: Prominence) -> Table:

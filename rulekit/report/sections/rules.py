@@ -270,11 +270,7 @@ def _figures(result: Result, answer: TaskResult, home: str) -> Blocks:
     for rule in answer.rules:
         prognosis = rule.prognosis
         if prognosis and prognosis.covered.points and rule.rule.label == task.positive:
-            competing = (
-                f"{prognosis.competing} competing"
-                if prognosis.competing
-                else "any death counted as a loss"
-            )
+            competing = f"{prognosis.competing or 'no recorded event'} competing"
             yield Figure(
                 "incidence",
                 f"Incidence of {prognosis.event} by one rule: test people in {home}",

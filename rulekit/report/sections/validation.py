@@ -9,6 +9,7 @@ from rulekit.evaluate.rule_evidence import OVERLAP_CAVEAT, RuleEvidence
 from rulekit.evaluate.shift import ADVICE
 from rulekit.report.blocks import Blocks, Section, Text
 from rulekit.report.format import other_name
+from rulekit.report.sections.people import included
 from rulekit.report.sections.rules import by_method, covered, rule_text
 from rulekit.report.sections.scores import Scoreboard
 from rulekit.study.finding import is_doubtful
@@ -153,6 +154,8 @@ def _methods(result: Result) -> Iterator[str]:
         yield "No external validation was done."
         return
     yield f"External validation used {other_name(result)}."
+    if len(result.tasks) == len(validated) == 1:
+        yield included(validated[0].task)
     if any(validation.scores for validation in validated):
         yield "Classifiers were refitted on training people, with the variables in both cohorts."
     if any(answer.rules for answer in result.tasks):

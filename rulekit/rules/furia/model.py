@@ -32,8 +32,10 @@ class FuriaModel(RuleModel):
     rule votes, a rule left undecided by missing values adds its training mean. What the votes
     leave open, ``prod(1 - vote)``, is split equally, and the scores are scaled to sum to one.
 
-    Attributes:
-        steps: Each rule's conditions in the order in which they were learned.
+    Attributes
+    ----------
+    steps : tuple
+        Each rule's conditions in the order in which they were learned.
     """
 
     link: Literal["vote"]  # type: ignore[assignment]

@@ -12,7 +12,7 @@ from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats
 from rulekit.errors import InputError
 from rulekit.forest.binning import fit_bins
-from rulekit.rules.base import RuleClassifier, as_repeats
+from rulekit.rules.base import RuleClassifier, as_evidence, as_repeats
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Logistic
 from rulekit.rules.score.likelihood import Binomial
@@ -89,7 +89,7 @@ class RuleScoreClassifier(RuleClassifier):
         rows, weights = as_repeats(given)
         if len(rows) > len(frame):
             frame, labels = frame.iloc[rows], labels[rows]
-        self.model_ = self._learn(frame, labels, weights)
+        self.model_ = self._learn(frame, labels, as_evidence(weights))
         self.rules_ = list(self.model_.rules)
         self.bins_ = fit_bins(frame[sorted(self.model_.variables)])
         return self

@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_sample_weight, check_consistent_leng
 from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats, checked_frame
 from rulekit.errors import InputError, NotEnoughData
-from rulekit.rules.base import RuleEstimator, as_repeats
+from rulekit.rules.base import RuleEstimator, as_evidence, as_repeats
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence
 from rulekit.rules.score.grid import fewest_people
@@ -94,7 +94,7 @@ class RuleScoreSurvival(RuleEstimator):
         )
         present = np.flatnonzero(given)
         rows, weights = as_repeats(given[present])
-        rows = present[rows]
+        rows, weights = present[rows], as_evidence(weights)
         frame, time, status = frame.iloc[rows][sorted(frame.columns)], time[rows], status[rows]
         if (n_events := np.count_nonzero(status == EVENT)) < _FEWEST_EVENTS:
             raise NotEnoughData(
@@ -121,8 +121,8 @@ class RuleScoreSurvival(RuleEstimator):
     def predict_risk(self, X: Any, times: ArrayLike | None = None) -> Floats:
         """Return (people, times): the chance of the event by each time.
 
-        Times are in ``y``'s unit, and reach as far as ten people were followed. By default they
-        are 1, 3 and 5, as far as that allows.
+        Times are in ``y``'s unit, which must be years if the card is saved for ``predict``. They
+        reach as far as ten people were followed, and by default are 1, 3 and 5 within that.
         """
         frame = self._checked(X)
         return self.model_.predict_risk(frame, times)

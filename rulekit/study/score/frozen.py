@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError, NotEnoughData
+from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import Z_95
 from rulekit.evaluate.measures import measures_for
 from rulekit.rules.card import ScoreCard
@@ -22,6 +23,7 @@ from rulekit.study.applying import (
     in_own_words,
     is_too_well,
     require_variables,
+    risk_model,
     with_substitutes,
 )
 from rulekit.study.overview import TaskOverview
@@ -30,6 +32,7 @@ from rulekit.study.score.groups import boundaries, cohort_evidence, printed
 from rulekit.study.score.question import check_enough, check_question, check_scored, design_of
 from rulekit.study.score.refitting import (
     CARD,
+    TITLES,
     Fitted,
     Modeller,
     ModelRisks,
@@ -219,15 +222,18 @@ class ComparedCard:
         if population := self.saved.population:
             notes.append(f"Made for {'; '.join(filter(None, (population, about.get('source'))))}.")
         notes += about.get("notes", ())
-        return ModelEvidence(
-            Path(self.name).stem, str(about["name"]), **places, is_compared=True, notes=tuple(notes)
-        )
+        name, title = Path(self.name).stem, str(about["name"])
+        stems = [Path(each).stem for each in set(self.settings.compare)]
+        if name in {*TITLES, *BASELINE_TITLES} or stems.count(name) > 1:
+            name, title = self.name, self.name if title == name else title
+        return ModelEvidence(name, title, **places, is_compared=True, notes=tuple(notes))
 
     def _predictions(self, cohort: Cohort, trial: Trial) -> ModelRisks:
         """Score the trial's rows, with NaN outside the score's population or if withheld."""
         settings, saved = self.settings, with_substitutes(self.saved, self.settings)
         if not isinstance(saved.model, ScoreCard) or not saved.model.items:
             raise InputError("It has no items.")
+        risk_model(saved)
         cohort = as_learned(saved, cohort)
         require_variables(saved, cohort)
         task = task_on(cohort, saved.model.variables, settings, saved.codebook)
@@ -239,6 +245,8 @@ class ComparedCard:
             within = settings.model_copy(update={"where": (*settings.where, *criteria)})
             covered &= X.index.isin(task_on(cohort, card.variables, within).outcome.people)
         totals, risks = card_risks(card, X, trial.times)
+        if str(card.positive) == task.classes[0]:  # its points count toward the other class
+            totals, risks = -totals, 1 - risks
         return ModelRisks.once(np.where(covered, totals, np.nan), risks)
 
 

@@ -24,8 +24,8 @@ from rulekit.study.score.result import (
 )
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.score.trials import Trial
-from rulekit.task.censoring import Flags
-from rulekit.task.outcome import COMPETING, EVENT, TimeToEvent
+from rulekit.task.censoring import Flags, dropout
+from rulekit.task.outcome import CENSORED, COMPETING, EVENT, TimeToEvent
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.task import Task
 
@@ -77,12 +77,22 @@ def cohort_evidence(
         competing=int((people.status == COMPETING).sum()),
         records_death=_records_death(task),
         withheld=len(trial.people) - len(people),
-        median_follow_up=None if people.years is None else _roughly(np.median(people.years)),
+        median_follow_up=_median_follow_up(people),
         longest_follow_up=None if people.years is None else _roughly(people.years.max()),
         highest_total=round(np.sort(card.points(people.X))[-FEWEST_PEOPLE:][0]),
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
     )
+
+
+def _median_follow_up(people: Subjects) -> float | None:
+    """Return the reverse Kaplan-Meier median, which an early event does not shorten."""
+    if people.years is None:
+        return None
+    times, place = np.unique(people.years, return_inverse=True)
+    (hazards,), (staying,) = dropout(place, people.status == CENSORED)
+    past_half = times[staying * (1 - hazards) <= 0.5 + 1e-12]
+    return _roughly(past_half[0]) if len(past_half) else None
 
 
 def _roughly(years: float) -> float:

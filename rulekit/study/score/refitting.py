@@ -158,7 +158,7 @@ def risks_of(card: ScoreCard, totals: Floats, times: Sequence[float]) -> Floats:
     """Return (totals, times), with NaN at a time for which the card gives no risk."""
     risks, asked = np.full((len(totals), len(times)), np.nan), np.array(times)
     if isinstance(card.risk, Incidence):
-        given = asked <= card.risk.until
+        given = (asked > 0) & (asked <= card.risk.until)  # time 0 stands for a diagnosis
     else:
         given = np.isin(asked, card.times or card.horizon or 0)
     if card.risk is not None and given.any():

@@ -1,5 +1,6 @@
 """The regressions that a card is compared with: Fine-Gray over time, logistic for two classes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from rulekit._validation import Floats
 from rulekit.cohort.codebook import Codebook, Level, Variable
-from rulekit.evaluate.estimate import Z_95, Estimate, defined
+from rulekit.evaluate.estimate import Z_95, Estimate
 from rulekit.rules.score.regression import HazardFit, OddsFit, fit_fine_gray, fit_logistic
 from rulekit.rules.wording import answer_text, has_words
 from rulekit.study.score.result import Ratio
@@ -90,20 +91,27 @@ def ratios(people: Subjects, codebook: Codebook) -> tuple[Ratio, ...]:
         return ()
     design = _centred(encoded(people.X, columns))[0]
     fit = fit_regression(design, people)
-    with np.errstate(over="ignore"):
-        limits = np.exp(fit.coefficients + np.outer([0, -Z_95, Z_95], fit.standard_errors))
+    logs = fit.coefficients + np.outer([0, -Z_95, Z_95], fit.standard_errors)
     rows = []
     errors = fit.standard_errors * np.minimum(np.ptp(design, axis=0), 1)
-    for column, figures, error in zip(columns, limits.T, errors, strict=True):
+    for column, ends, error, spread in zip(columns, logs.T, errors, design.std(0), strict=True):
         variable = codebook[column.variable]
         codes = column.level, column.reference
         if column.level is None and has_words(variable) and _is_one_step(variable):
             codes = max(variable.levels), min(variable.levels)
         level, reference = (None if code is None else answer_text(variable, code) for code in codes)
-        is_estimable = error < _LARGEST_ERROR and np.isfinite(figures).all()
-        ratio = Estimate(*map(defined, figures)) if is_estimable else Estimate()
-        rows.append(Ratio(variable.name, variable.label, level, reference, ratio))
+        is_odd = level is None and len(variable.levels) != 2 and (0 < spread < 0.1 or spread >= 30)
+        step = 10.0 ** math.floor(math.log10(spread)) if is_odd else 1.0
+        for_one, for_step = (_ratio(ends * size, error) for size in (1, step))
+        rows.append(Ratio(variable.name, variable.label, level, reference, for_one, step, for_step))
     return tuple(rows)
+
+
+def _ratio(logs: Floats, error: float) -> Estimate:
+    with np.errstate(over="ignore"):
+        figures = np.exp(logs)
+    is_estimable = error < _LARGEST_ERROR and np.isfinite(figures).all()
+    return Estimate(*figures.tolist()) if is_estimable else Estimate()
 
 
 def _is_one_step(variable: Variable) -> bool:

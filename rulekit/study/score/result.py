@@ -190,13 +190,18 @@ class CohortEvidence:
 
 @dataclass(frozen=True)
 class Ratio:
-    """A hazard or odds ratio: for one unit more, or for a ``level`` against the ``reference``."""
+    """A hazard or odds ratio: for one unit more, or for a ``level`` against the ``reference``.
+
+    ``step`` is the power of ten for which it is printed, where one unit is too much or too little.
+    """
 
     variable: str
     label: str
     level: str | None
     reference: str | None
     ratio: Estimate
+    step: float
+    for_step: Estimate
 
 
 @dataclass(frozen=True)

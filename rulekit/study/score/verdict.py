@@ -157,9 +157,11 @@ def _size(cohort: CohortEvidence, result: CardResult) -> str:
     if cohort.events_by_horizon < cohort.events:
         ill += f", {cohort.events_by_horizon:,} by year {result.design.horizon:g}"
     blank = f"; {cohort.withheld:,} more left too many items blank" if cohort.withheld else ""
-    followed = ""
-    if (median := cohort.median_follow_up) is not None:
-        followed = f"; median follow-up {in_years(median)}, longest {cohort.longest_follow_up:g}"
+    followed, median, longest = "", cohort.median_follow_up, cohort.longest_follow_up
+    if median is not None:
+        followed = f"; median follow-up {in_years(median)}, longest {longest:g}"
+    elif longest is not None:
+        followed = f"; followed for up to {in_years(longest)}"
     return f"{cohort.n:,} {cohort.unit}, {cohort.events:,} {ill}{followed}{blank}"
 
 
@@ -312,7 +314,7 @@ def _cohort_cautions(result: CardResult) -> Iterator[str]:
         is_everywhere = len(uncontested) == len(result.cohorts) and not design.overstatement
         yield (
             f"No competing event is recorded in {' or '.join(dict.fromkeys(uncontested))}. "
-            "If death or anything else can forestall the event, "
+            "If the event can be forestalled, as by death from another cause, "
             f"{'these risks' if is_everywhere else 'the risks from there'} are too high."
         )
     for cohort in result.cohorts:

@@ -24,6 +24,7 @@ from rulekit.study.settings import TaskSettings
 from rulekit.study.steps.rules import MeasuredRule, MethodResult, rule_variables
 from rulekit.study.steps.scoring import score_classifiers
 from rulekit.task.build import index_visits
+from rulekit.task.class_order import are_other_stages
 from rulekit.task.predictors import BIOMARKERS
 from rulekit.task.task import Task
 from rulekit.task.variables import completed
@@ -162,10 +163,12 @@ def external_task(
         classes[-1] if external.target and (first["diagnosis"] == classes[-1]).any() else None
     )
     task = task_on(external, held, settings.model_copy(update={"positive": positive}), variables)
-    if not set(classes) & set(task.classes):
+    unknown = [label for label in task.classes if label not in classes]
+    # MCI beside NC and AD is another class. Any other label may be one of ours, spelled otherwise.
+    if unknown and not (set(classes) <= set(task.classes) and are_other_stages(unknown, classes)):
         raise InputError(
-            f"{external.name} has the classes {', '.join(task.classes)}, not "
-            f"{', '.join(classes)}. Say which label means what in a map file."
+            f"{external.name} has the classes {', '.join(task.classes)}, and the model knows only "
+            f"{', '.join(classes)}. Use the same labels in both, and blank those of other classes."
         )
     task = task.with_classes(classes)
     if task.y.empty:

@@ -9,6 +9,7 @@ from benchmarks.score_accuracy import two_class_figures
 from rulekit.errors import InputError
 from rulekit.rules.score.classifier import RuleScoreClassifier
 from rulekit.rules.score.regression import fit_logistic
+from rulekit.rules.score.survival import RuleScoreSurvival
 
 
 def planted(n=2000, seed=0):
@@ -140,6 +141,18 @@ def test_risks_from_a_small_wide_table_are_not_too_extreme():
     calibration = fit_logistic(np.concatenate(log_odds)[:, None], np.concatenate(outcomes))
     # Shrinkage is a rule of thumb, and the sparse truth here is its hard case.
     assert calibration.coefficients[0] == pytest.approx(1, abs=0.15)
+
+
+def test_unequal_weights_do_not_make_noise_convincing():
+    rng = np.random.default_rng(0)
+    found = 0
+    for _ in range(20):
+        X, y = rng.normal(size=(400, 10)), rng.random(400) < 0.1
+        balanced = np.where(y, 0.5 / y.mean(), 0.5 / (~y).mean())
+        times = pd.DataFrame({"time": rng.exponential(5, 400), "event": y})
+        found += bool(RuleScoreClassifier().fit(X, y, balanced).rules_)
+        found += bool(RuleScoreSurvival().fit(X, times, rng.lognormal(size=400)).rules_)
+    assert found <= 3
 
 
 def test_noise_gives_an_empty_card():

@@ -15,6 +15,7 @@ from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.incidence import cumulative_incidence
 from rulekit.report.json import json_text
+from rulekit.report.sections.methods import methods_paragraphs
 from rulekit.study.score.verdict import verdict
 
 
@@ -310,7 +311,29 @@ def test_follow_up_that_closes_on_day_1095_reaches_three_years(illness, score):
     short, whole = (score(closed_at(illness, end)) for end in (1095 / 365.25, 3))
     assert card_of(short).years == (1, 3)
     assert card_of(short).card == card_of(whole).card
-    assert "median follow-up 2.3 years, longest 3)" in short.finding[0]
+    assert "median follow-up 3 years, longest 3)" in short.finding[0]
+
+
+def test_median_follow_up_is_not_shortened_by_early_events(illness, score):
+    rng = np.random.default_rng(0)
+    frail = rng.integers(2, size=3000)
+    onset, last_seen = rng.exponential(2 / (1 + frail)), rng.uniform(0, 8, 3000)
+    table = pd.DataFrame({"frail": frail, "time": np.minimum(onset, last_seen).round(4)})
+    result = score(illness.read(table.assign(event=(onset < last_seen) * 1)))
+    assert table["time"].median() < 1
+    assert card_of(result).development.median_follow_up == pytest.approx(4, abs=0.4)
+    assert "death" not in methods_paragraphs(result)[1]  # which the event may be
+
+
+def test_a_ratio_is_printed_for_a_step_that_shows_it(illness, score):
+    table = illness.table(1500, 0)
+    rng = np.random.default_rng(0)
+    table["volume"] = (3000 * table.pop("frail") + rng.normal(0, 1000, 1500)).round(1)
+    ratios = {each.variable: each for each in card_of(score(illness.read(table))).ratios}
+    volume = ratios["volume"]
+    assert (volume.step, ratios["carrier"].step) == (1000, 1)
+    assert volume.for_step.value == pytest.approx(volume.ratio.value**1000)
+    assert volume.for_step.low > 1.1
 
 
 @pytest.mark.parametrize("command", [rulekit.validate, rulekit.run, rulekit.score])
