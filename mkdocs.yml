@@ -19,6 +19,7 @@ plugins:
             docstring_options: { warnings: false }
             show_source: false
             show_root_heading: true
+            merge_init_into_class: true
             heading_level: 3
             filters: ["!^_"]
 nav:
@@ -33,22 +34,15 @@ nav:
       - commands.md
       - settings.md
       - api.md
-      - Data: [data.md, tables.md, adni.md, biomarkers.md, synthetic.md]
-      - Methods:
-          - tasks.md
-          - preparation.md
-          - association-rules.md
-          - sirus.md
-          - score.md
-          - score-method.md
-          - statistics.md
-          - explanations.md
-      - Output: [report.md, saved-rules.md, clinic.md]
-      - Published studies:
-          - recipes.md
-          - recipes/two-layer.md
-          - recipes/tadpole.md
-          - recipes/five-stage.md
-          - recipes/population-graph.md
+      - cohorts.md
+      - data.md
+      - synthetic.md
+      - tasks.md
+      - methods.md
+      - score.md
+      - statistics.md
+      - explanations.md
+      - saved-rules.md
+      - recipes.md
       - benchmarks.md
       - architecture.md

@@ -92,8 +92,7 @@ def test_every_setting_is_explained():
             else:
                 yield field.alias or name
 
-    pages = [ROOT / "docs" / "settings.md", *(ROOT / "docs" / "recipes").glob("*.md")]
-    text = "".join(page.read_text(encoding="utf-8") for page in pages)
+    text = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     assert [name for name in names(Settings) if not re.search(rf"[`.]{name}\b", text)] == []
 
 
