@@ -1,18 +1,18 @@
 """Lay the tables that a map lists side by side, as one table of cells."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from rulekit.cohort.hooks.adni_visits import visit_months
-from rulekit.cohort.infer.columns import find_column, is_absent
+from rulekit.cohort.infer.columns import find_column, name_key
 from rulekit.cohort.spec import CohortSpec, TableSpec
 from rulekit.cohort.visits import SYNTHETIC, is_synthetic
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, to_dates, to_labels
-from rulekit.tables.labels import cell_key, label_key
+from rulekit.tables.labels import cell_key, label_key, recoded
 from rulekit.tables.notes import Note
 from rulekit.tables.source import Source, ValueLabels
 
@@ -30,7 +30,10 @@ class Cells(NamedTuple):
 
 def text_cells(sources: Sequence[Source]) -> Cells:
     """Return every column of a table's files, one file under the other, in order of name."""
-    files = [_file_cells(source) for source in sources]
+    files: list[Cells] = []
+    for source in sources:
+        earlier = dict.fromkeys(name for each in files for name in each.columns)
+        files.append(_respelled(_file_cells(source), earlier))
     if len(files) == 1:
         return files[0]
     table = pl.concat((pl.DataFrame(each.columns) for each in files), how="diagonal")
@@ -48,21 +51,17 @@ def merged(tables: Mapping[TableSpec, Cells], spec: CohortSpec, notes: list[Note
     A column that the map gives a purpose takes its first value, in the tables' order. Any other
     that two tables hold is named for its table, as in ``mmse.TOTAL``.
     """
-    shared = {fold(name): name for name in (*spec.purposes.values(), spec.visit.key) if name}
+    shared = [name for name in (*spec.purposes.values(), spec.visit.key) if name]
+    tables = {table: _respelled(cells, shared) for table, cells in tables.items()}
     holders = Counter(key for cells in tables.values() for key in set(map(fold, cells.columns)))
     frames = {}
     labels: dict[str, Mapping[float, str]] = {}
     for table, cells in tables.items():
-        names = {
-            name: shared.get(fold(name))
-            or (f"{table.name}.{name}" if holders[fold(name)] > 1 else name)
-            for name in cells.columns
-        }
-        frame = pl.DataFrame({names[name]: column for name, column in cells.columns.items()})
-        frames[table] = _one_row_each(_keyed(frame, table, spec, notes), table, notes)
-        labels |= {
-            names[name]: cells.value_labels[name] for name in names.keys() & cells.value_labels
-        }
+        alike = [name for name in cells.columns if holders[fold(name)] > 1 and name not in shared]
+        cells = _renamed(cells, {name: f"{table.name}.{name}" for name in alike})
+        frame = _keyed(pl.DataFrame(cells.columns), table, spec, notes)
+        frames[table] = _one_row_each(frame, table, spec, notes)
+        labels |= cells.value_labels
     first, *others = sorted(frames, key=lambda table: table.rows != "visits")
     whole = frames[first]
     for table in others:
@@ -96,22 +95,40 @@ def _file_cells(source: Source) -> Cells:
     return Cells(columns, row_numbers.cast(pl.Int64), source.value_labels, marked)
 
 
+def _respelled(cells: Cells, wanted: Collection[str]) -> Cells:
+    """Give the ``wanted`` names to columns that differ from them only in case or spacing."""
+    absent = {name_key(name): name for name in wanted if name not in cells.columns}
+    others = [name for name in cells.columns if name not in wanted and name_key(name) in absent]
+    matched = {absent[name_key(name)] for name in others}
+    return _renamed(cells, {find_column(name, others, "column"): name for name in sorted(matched)})
+
+
+def _renamed(cells: Cells, names: Mapping[str, str]) -> Cells:
+    return cells._replace(
+        columns={names.get(n, n): c.alias(names.get(n, n)) for n, c in cells.columns.items()},
+        value_labels={names.get(n, n): labels for n, labels in cells.value_labels.items()},
+    )
+
+
 def _keyed(
     frame: pl.DataFrame, table: TableSpec, spec: CohortSpec, notes: list[Note]
 ) -> pl.DataFrame:
     """Add the keys to join on, and leave out the rows that lack one."""
     person = find_column(spec.person or "", frame.columns, f"person in {table.name}")
     keys = {_PERSON: person_keys(frame[person])}
+    if alike := to_labels(frame[person]).n_unique() - keys[_PERSON].n_unique():
+        text = "identifiers differ from another only in case, spacing or leading zeros"
+        notes.append(Note(table.name, alike, f"{text}, and were taken for the same person"))
     time = spec.time
-    if time and time.unit == "dates" and time.column in frame:
-        # Each file may write its dates in its own way.
-        dates = to_dates(frame[time.column], notes, format=time.format)
-        frame = frame.with_columns(dates.dt.strftime(time.format or "%Y-%m-%d"))
     key = spec.visit.key or (time.column if time else None)
     if table.rows == "people":  # its date, such as that of a blood test, is no visit's
         frame = frame.drop({key or "", time.column if time else ""}, strict=False)
     elif key:
-        if is_absent(key, frame.columns):
+        if time and time.unit == "dates" and time.column in frame:
+            # Each table may write its dates in its own way.
+            dates = to_dates(frame[time.column], notes, format=time.format).cast(pl.Datetime)
+            frame = frame.with_columns(dates.dt.strftime(time.format or "%Y-%m-%d"))
+        if key not in frame:
             raise InputError(
                 f"The table {table.name!r} has no column {key!r} to say which visit a row is. "
                 'If it has one row for each person, give it rows = "people" in the map.'
@@ -127,21 +144,37 @@ def _keyed(
     return keyed
 
 
-def _one_row_each(frame: pl.DataFrame, table: TableSpec, notes: list[Note]) -> pl.DataFrame:
+def _one_row_each(
+    frame: pl.DataFrame, table: TableSpec, spec: CohortSpec, notes: list[Note]
+) -> pl.DataFrame:
     """Keep the fullest of the rows that share their keys, then the first in order of content."""
     keys = [key for key in (_PERSON, _VISIT) if key in frame]
-    blanks = pl.sum_horizontal(pl.all().is_null())
-    kept = frame.sort(blanks, *frame.columns, nulls_last=True).unique(keys, keep="first")
-    if _VISIT not in frame and table.rows != "people" and len(kept) < frame.n_unique():
+    repeated = frame.select(keys).is_duplicated()
+    if not repeated.any():
+        return frame
+    rivals = frame.filter(repeated)
+    blanks = pl.sum_horizontal(_without_listed(column, spec).is_null() for column in rivals)
+    kept = rivals.sort(blanks, *frame.columns, nulls_last=True).unique(keys, keep="first")
+    if _VISIT not in frame and table.rows != "people" and len(kept) < rivals.n_unique():
         raise InputError(
             f"People have several rows in the table {table.name!r}. Name the column that tells "
             "their visits apart: the column of [time], or the key of [visit]."
         )
-    if surplus := len(frame) - len(kept):
-        what = "visit" if _VISIT in frame else "person"
-        text = f"rows repeated a {what} and were left out; the fullest row was kept"
-        notes.append(Note(table.name, surplus, text))
-    return kept
+    what = "visit" if _VISIT in frame else "person"
+    text = f"rows repeated a {what} and were left out; the fullest row was kept"
+    notes.append(Note(table.name, len(rivals) - len(kept), text))
+    return pl.concat([frame.filter(~repeated), kept])
+
+
+def _without_listed(cells: pl.Series, spec: CohortSpec) -> pl.Series:
+    """Blank what the map lists as missing, so that it never displaces a value."""
+    stated = [(name, column.missing) for name, column in spec.columns.items() if column.missing]
+    if spec.diagnosis:
+        stated.append((spec.diagnosis.column, spec.diagnosis.missing))
+    own = [
+        code for name, codes in stated if name_key(name) == name_key(cells.name) for code in codes
+    ]
+    return recoded(cells, {}, [*spec.missing, *own])
 
 
 def _joined(
@@ -160,9 +193,11 @@ def _joined(
     )
     clock = {spec.person, spec.visit.key, spec.time.column if spec.time else None}
     for name in set(whole.columns).intersection(frame.columns).difference(keys):
-        earlier, later = to_labels(joined[name]), to_labels(joined[f"{name} "])
-        if name not in clock and (differing := int((earlier != later).sum())):
-            text = f"values differ from an earlier table's {name}, which was used"
-            notes.append(Note(table.name, differing, text))
-        joined = joined.with_columns(pl.coalesce(name, f"{name} ")).drop(f"{name} ")
+        earlier, later = joined[name], joined[f"{name} "].alias(name)
+        if name not in clock:
+            earlier, later = (_without_listed(each, spec) for each in (earlier, later))
+            if differing := int((to_labels(earlier) != to_labels(later)).sum()):
+                text = f"values differ from an earlier table's {name}, which was used"
+                notes.append(Note(table.name, differing, text))
+        joined = joined.with_columns(earlier.fill_null(later)).drop(f"{name} ")
     return joined

@@ -129,3 +129,46 @@ def test_nacc_rules_are_validated_on_three_tables_as_on_their_join(tmp_path):
         ill[covered].sum(),
     )
     assert rule["verdict"] == "replicated"
+
+
+def test_files_of_one_table_may_spell_their_columns_differently(town):
+    cohort = town(FILES | {"a2": "CODE,seen,DX,TO_TAL\nc,2020-01-15,ill,4.5"})
+    assert values(cohort, "diagnosis") == ["NC", "AD", "NC", None, "AD"]
+    assert values(cohort, "diagnosis.Total") == [1.5, 2.5, 3.5, None, 4.5]
+
+
+def test_keys_are_found_as_r_rewrites_them(town):
+    files = {
+        name: text.replace("Seen", "Se.en").replace("Code", "Co.de") for name, text in FILES.items()
+    }
+    assert town(files).digest == town().digest
+
+
+@pytest.mark.parametrize(
+    "changes", [{"missing": [-99]}, {"columns": {"Mem": {"variable": "MEMORY", "missing": [-99]}}}]
+)
+def test_a_missing_code_does_not_make_a_row_fuller(town, changes):
+    files = FILES | {"b": "Code,Seen,Mem\n7,2020-01-15,-99\n7,2020-01-15,1"}
+    assert values(town(files, **changes), "MEMORY") == [1, None, None]
+
+
+def test_a_later_tables_diagnosis_fills_one_listed_as_missing(town):
+    files = {
+        "a": "Code,Seen,Dx,A\n7,2020-01-15,pending,1",
+        "b": "Code,Seen,Dx,B\n7,2020-01-15,ill,1",
+    }
+    tables = [{"name": name, "needs": [name]} for name in "AB"]
+    diagnosis = MAP["diagnosis"] | {"missing": ["pending"]}
+    cohort = town(files, tables=tables, columns={}, diagnosis=diagnosis)
+    assert (values(cohort, "diagnosis"), cohort.notes) == (["AD"], ())
+
+
+def test_a_format_may_hold_the_time_of_day(town):
+    files = FILES | {"b": "Code,Seen,Mem\n7,15/01/2021 10:30,2"}
+    cohort = town(files, time={"column": "Seen", "format": "%d/%m/%Y %H:%M"})
+    assert values(cohort, "MEMORY") == [None, 2, None]
+
+
+def test_identifiers_that_one_table_spells_in_two_ways_are_counted(town):
+    cohort = town(FILES | {"a": FILES["a"] + "\n7,2022-01-15,ill,1"})
+    assert counts(cohort, "taken for the same person") == {"diagnosis": 1}

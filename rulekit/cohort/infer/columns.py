@@ -50,7 +50,7 @@ def find_column(name: str, columns: Sequence[str], what: str) -> str:
     if name in columns:
         return name
     matches = sorted({column for column in columns if fold(column) == fold(name)}) or sorted(
-        {column for column in columns if _bare(column) == _bare(name)}
+        {column for column in columns if name_key(column) == name_key(name)}
     )
     if len(matches) > 1:
         raise InputError(f"The {what} {name!r} could be any of {matches}. Give its exact name.")
@@ -61,11 +61,14 @@ def find_column(name: str, columns: Sequence[str], what: str) -> str:
 
 def is_absent(name: str, columns: Iterable[str]) -> bool:
     """Tell whether no column is called ``name``, whatever the case and spacing."""
-    return _bare(name) not in map(_bare, columns)
+    return name_key(name) not in map(name_key, columns)
 
 
-def _bare(name: str) -> str:
-    """R writes "TMT-A" as "TMT.A". A mark after a digit or at the end may carry meaning."""
+def name_key(name: str) -> str:
+    """Return the spelling by which a map's names are matched. R writes "TMT-A" as "TMT.A".
+
+    A mark after a digit or at the end may carry meaning, and stays.
+    """
     return fold(re.sub(r"(?<!\d)[-.](?=\w)", "", name))
 
 
