@@ -86,6 +86,29 @@ def years_since_first(facts: pd.DataFrame) -> pd.Series:
     return elapsed.fillna(0).round(9)
 
 
+def death_years(
+    death: pd.Series, last_visit: pd.Series, died: pd.Series, column: str, notes: list[Note]
+) -> pd.Series:
+    """Return each person's time of death, never before their last visit, and count what changed.
+
+    A death may be known only to the month or the year, and so seem to come a little too early.
+    """
+    ahead = last_visit - death
+    for which, text in (
+        (
+            died & death.isna(),
+            "people died at a time that cannot be worked out, and count as lost to follow-up",
+        ),
+        (ahead > 1, "deaths come over a year before the last visit, and were made missing"),
+        (
+            ahead.between(1 / 12, 1),
+            "deaths come up to a year before the last visit, and were moved to it",
+        ),
+    ):
+        count_rows(notes, column, which, text)
+    return death.mask(ahead > 1).clip(lower=last_visit).round(9)
+
+
 def count_rows(notes: list[Note], subject: str, which: pd.Series | np.ndarray, text: str) -> None:
     """Add a note of how many of ``which`` are true, if any are."""
     if count := int(which.sum()):

@@ -324,3 +324,11 @@ def test_variables_say_their_range_and_whether_they_are_retired():
     assert (mmse.low, mmse.high, mmse.retired, age.retired) == (0, 30, True, False)
     assert cohort.records_death
     assert not read_cohort(frame(LEGACY).drop(columns="NACCYOD")).records_death
+
+
+def test_a_death_years_before_the_last_visit_is_not_moved_to_it():
+    table = pd.DataFrame({"NACCID": list("aabb"), "NACCYOD": [2011, 2011, 2018, 2018]})
+    table = table.assign(VISITDATE=["2010-03-20", "2018-03-20"] * 2, NACCUDSD=1, NACCMOD=3)
+    cohort = read_cohort(table)
+    np.testing.assert_equal(cohort.people["death_years"].to_numpy(), [np.nan, 8])
+    assert [(note.count, "over a year" in note.text) for note in cohort.notes] == [(1, True)]

@@ -193,3 +193,14 @@ def test_a_cohort_says_whether_it_records_mci_and_death():
     assert (onsets.records_mci, onsets.records_death) == (False, False)
     visits = read_cohort(visits, map=tomllib.loads(MAP))
     assert (visits.records_mci, visits.records_death) == (True, True)
+
+
+def test_deaths_that_are_moved_or_have_no_time_are_counted():
+    table = pd.DataFrame({"id": list("aabc"), "t": [0, 2, 0, 0], "y": 0, "dead": [1, 1, 1, 0]})
+    table_map = {
+        "time": {"column": "t", "unit": "years"},
+        "death": {"time": "at", "status": "dead"},
+    }
+    cohort = read_cohort(table.assign(at=[1.2, 1.2, None, 3]), target="y", id="id", map=table_map)
+    np.testing.assert_equal(cohort.people["death_years"].to_numpy(), [2, np.nan, np.nan])
+    assert counts(cohort, "moved to it") == counts(cohort, "lost to follow-up") == {"at": 1}

@@ -14,6 +14,7 @@ from rulekit.cohort.visits import (
     as_text,
     by_content,
     count_rows,
+    death_years,
     ordered_rows,
     placed_rows,
     quoted_labels,
@@ -82,20 +83,17 @@ def people(facts: pd.DataFrame, spec: CohortSpec, notes: list[Note]) -> pd.DataF
     if spec.time.unit == "dates":
         table["entry_year"] = entry
     if spec.death and "death time" in facts:
-        death = facts["death time"]
-        if "death status" in facts:
-            death = death.where(facts["death status"] == 1)
-        death = _of_person(facts.assign(death=death), "death", spec.death.time)
-        years = (death.groupby(facts["person"]).first() - entry).round(9)
-        early = years < by_person["years"].max() - 1
-        if 2 * early.sum() > years.count():
+        died = facts.get("death status", facts["death time"].notna()) == 1
+        facts = facts.assign(death=facts["death time"].where(died))
+        death = _of_person(facts, "death", spec.death.time).groupby(facts["person"]).first()
+        years, last_visit = (death - entry).round(9), by_person["years"].max()
+        if 2 * (last_visit - years > 1).sum() > years.count():
             raise InputError(
                 f"Most deaths in {spec.death.time!r} come over a year before the last visit. "
                 f"Give them on the same clock as {spec.time.column!r}."
             )
-        text = "deaths come over a year before the last visit, and were made missing"
-        count_rows(notes, spec.death.time, early, text)
-        table["death_years"] = years.mask(early).clip(lower=by_person["years"].max())
+        died = died.groupby(facts["person"]).any()
+        table["death_years"] = death_years(years, last_visit, died, spec.death.time, notes)
     return table
 
 

@@ -14,6 +14,7 @@ from rulekit.cohort.visits import (
     by_content,
     count_rows,
     days_of,
+    death_years,
     ordered_rows,
     placed_rows,
     years_since_first,
@@ -130,12 +131,11 @@ def people(facts: pd.DataFrame, notes: list[Note]) -> pd.DataFrame:
         table["entry_year"] = entry.round(9)
     died = by_person["died"].max() if "died" in facts else pd.Series(np.nan, table.index)
     death = pd.Series(np.nan, table.index)
-    if {"date", "death"} <= set(facts):
-        # Only the month is known, so a death can seem to precede a visit in that month.
-        death = (by_person["death"].first() - entry).clip(lower=by_person["years"].max())
-        table["death_years"] = death.mask(died == 0).round(9)
-    text = "people died at a time that cannot be worked out, and count as lost to follow-up"
-    count_rows(notes, "NACCDIED", (died == 1) & death.isna(), text)
+    if is_dated := {"date", "death"} <= set(facts):
+        death = (by_person["death"].first() - entry).mask(died == 0)
+    death = death_years(death, by_person["years"].max(), died == 1, "NACCDIED", notes)
+    if is_dated:
+        table["death_years"] = death
     return table.set_axis(table.index.astype("str"))
 
 
