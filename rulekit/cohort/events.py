@@ -12,7 +12,7 @@ from rulekit._validation import Floats
 from rulekit.cohort.infer.columns import Column
 from rulekit.cohort.infer.identifiers import ADULT_AGES, words_in
 from rulekit.cohort.infer.leaks import copies_follow_up, copies_outcome
-from rulekit.cohort.spec import PER_YEAR, ColumnMap, EventMap
+from rulekit.cohort.spec import PER_YEAR, ColumnMap, EventMap, listed_under
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, parse_numbers
 from rulekit.tables.labels import cell_key, truth_as_numbers
@@ -144,11 +144,7 @@ def _years(cells: pl.Series, event: EventMap, notes: list[Note]) -> Floats:
 
 
 def _status(cells: pl.Series, event: EventMap, unlabelled: bool) -> Floats:
-    meanings = {
-        cell_key(label): float(code)
-        for code, ending in enumerate(ENDINGS)
-        for label in getattr(event, ending)
-    }
+    meanings = {key: ENDINGS.index(ending) for key, ending in listed_under(event, ENDINGS).items()}
     is_usual = not event.model_fields_set.intersection(ENDINGS)
     cells = (truth_as_numbers(cells) if is_usual else cells).cast(pl.String)
     codes = {cell: meanings.get(cell_key(cell)) for cell in cells.drop_nulls().unique()}

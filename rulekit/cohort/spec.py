@@ -1,6 +1,6 @@
 """The TOML map, which says what a cohort's tables and columns mean."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from rulekit.cohort.cohort import Landmark
 from rulekit.cohort.vocabulary import DATA_MAPS, vocabulary
 from rulekit.errors import InputError, unknown_name
 from rulekit.tables.cells import DAYS_PER_YEAR
-from rulekit.tables.labels import Cell
+from rulekit.tables.labels import Cell, cell_key
 
 REFUSED = "refused in the map"
 
@@ -198,6 +198,16 @@ class CohortSpec(_Section):
             "site": self.site,
         }
         return {purpose: column for purpose, column in named.items() if column}
+
+
+def listed_under(section: DiagnosisMap | EventMap, keys: Iterable[str]) -> dict[Cell, str]:
+    """Return the key under which a section lists each label, by the label's `cell_key`."""
+    meanings: dict[Cell, str] = {}
+    for key in keys:
+        for label in getattr(section, key):
+            if (other := meanings.setdefault(cell_key(label), key)) != key:
+                raise InputError(f"The map lists {label!r} under both {other} and {key}.")
+    return meanings
 
 
 @cache

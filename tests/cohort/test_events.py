@@ -134,3 +134,8 @@ def test_a_column_named_centre_is_the_centre_and_no_predictor():
     cohort = read(TABLE.assign(Centre=list("xxyy")))
     assert cohort.people["site"].tolist() == list("xxyy")
     assert list(cohort.codebook) == ["age"]
+
+
+def test_a_code_cannot_have_two_meanings():
+    with pytest.raises(InputError, match="both censored and event"):
+        read(map={"event": {"censored": [0, 2], "event": [1, 2]}})

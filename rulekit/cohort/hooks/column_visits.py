@@ -8,7 +8,7 @@ import polars as pl
 
 from rulekit.cohort.codebook import Variable
 from rulekit.cohort.decoding import Coding, decode
-from rulekit.cohort.spec import PER_YEAR, CohortSpec, DiagnosisMap, OnsetMap, TimeMap
+from rulekit.cohort.spec import PER_YEAR, CohortSpec, DiagnosisMap, OnsetMap, TimeMap, listed_under
 from rulekit.cohort.visits import (
     DIAGNOSES,
     as_text,
@@ -139,11 +139,7 @@ def clock_years(cells: pl.Series, time: TimeMap, notes: list[Note]) -> np.ndarra
 
 
 def _findings(cells: pl.Series, diagnosis: DiagnosisMap) -> pd.Series:
-    meanings: dict[float | str, str] = {}
-    for finding in (*DIAGNOSES, "missing"):
-        for label in getattr(diagnosis, finding):
-            if (other := meanings.setdefault(cell_key(label), finding)) != finding:
-                raise InputError(f"The map lists {label!r} under both {other} and {finding}.")
+    meanings = listed_under(diagnosis, (*DIAGNOSES, "missing"))
     cells = recoded(cells, {}, diagnosis.missing)
     labels = cells.drop_nulls().unique().sort().to_list()
     if unlisted := [label for label in labels if cell_key(label) not in meanings]:
