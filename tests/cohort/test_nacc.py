@@ -332,3 +332,9 @@ def test_a_death_years_before_the_last_visit_is_not_moved_to_it():
     cohort = read_cohort(table)
     np.testing.assert_equal(cohort.people["death_years"].to_numpy(), [np.nan, 8])
     assert [(note.count, "over a year" in note.text) for note in cohort.notes] == [(1, True)]
+
+
+@pytest.mark.parametrize("section", [{"nacc": "ORIENT"}, {"variable": "box"}])
+def test_a_listed_column_cannot_be_renamed(section):
+    with pytest.raises(InputError, match="cannot be renamed"):
+        read_cohort(frame(LEGACY), map={"columns": {"MEMORY": section}})

@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 
 from rulekit.cohort import events
-from rulekit.cohort.cohort import KEY_COLUMNS, Cohort
+from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.crosswalk import Link
 from rulekit.cohort.decoding import unexplained_skips
 from rulekit.cohort.hooks import column_visits
@@ -126,7 +126,6 @@ def _facts_and_variables(
         events.check_unit(by_purpose["follow-up"], spec.event, facts["event_years"], columns)
         columns = events.without_copies(columns, facts, known, notes)
     _blank_unexplained_skips(cells, columns, known, notes)
-    columns = _renamed(columns, known)
     if "id" not in used and (own := _own_identifier(cells, set_aside)) is not None:
         facts["identifier"] = as_text(to_labels(own))
     if "id" not in used and not unlabelled:
@@ -154,13 +153,12 @@ def _measurements(
     cells = {n: c for n, c in cells.items() if n in used.values() or is_absent(n, spare)}
     columns, set_aside = read_variables(cells, used, known, unknown, notes)
     taken = {name for records in earlier for name in records.variables}
-    for name, column in _renamed(columns, known).items():
-        variable = column.variable
+    for name in columns:
+        variable = columns[name].variable
         if variable.name in taken:
-            variable = replace(variable, name=f"{table.name}.{variable.name}")
+            columns[name] = columns[name].described(name=f"{table.name}.{variable.name}")
         if variable.group == "other":
-            variable = replace(variable, group=table.name.lower())
-        columns[name] = replace(column, variable=variable)
+            columns[name] = columns[name].described(group=table.name.lower())
     spellings = pl.Series(people.dropna().unique().tolist(), dtype=pl.String)
     spelled = dict(zip(person_keys(spellings), spellings, strict=True))
     person = person_keys(cells[used["id"]]).replace(spelled)
@@ -189,17 +187,6 @@ def _records(
     values = {Link(name, table.name): column.values for name, column in by_name.items()}
     variables = {name: column.variable for name, column in by_name.items()}
     return Records(table, keys, values, variables, set_aside, cells.synthetic)
-
-
-def _renamed(columns: Mapping[str, Column], known: Mapping[str, ColumnMap]) -> dict[str, Column]:
-    renamed = dict(columns)
-    for name in columns.keys() & known.keys():
-        if (new := known[name].variable) in KEY_COLUMNS:
-            raise InputError(f"A variable cannot be called {new!r}. Choose another in the map.")
-        if new:
-            variable = replace(columns[name].variable, name=new)
-            renamed[name] = replace(columns[name], variable=variable)
-    return renamed
 
 
 def _blank_unexplained_skips(

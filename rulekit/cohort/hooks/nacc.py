@@ -142,13 +142,14 @@ def _overrides(spec: CohortSpec, header: list[str]) -> dict[str, ColumnMap]:
         # A map that uses legacy names serves for both layouts.
         new = [name for name in header if _NEW_NAMES.get(name) == written.upper()]
         name = new[0] if new else find_column(written, header, "column in the map")
-        if (legacy := _NEW_NAMES.get(name, name)) in vocabulary():
+        legacy = _NEW_NAMES.get(name, name)
+        if {known.nacc, known.variable} - {None, legacy}:
+            raise InputError(f"A NACC file's columns cannot be renamed. Keep {name}'s name.")
+        if legacy in vocabulary():
             recode = {**(_NEW_LANGUAGES if name == "NACCLANG" else {}), **known.recode}
             known = known.model_copy(update={"nacc": legacy, "recode": recode})
         elif (reason := set_aside_reason(name)) != UNLISTED:
             raise InputError(f"{name} cannot be a variable: {reason}. Take it out of the map.")
-        elif known.nacc or known.variable:
-            raise InputError(f"A NACC file's columns cannot be renamed. Keep {name}'s name.")
         else:
             known = known.model_copy(update={"missing": [*known.missing, -4]})
         overrides[name] = known

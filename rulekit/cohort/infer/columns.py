@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,10 @@ class Column:
     variable: Variable
     values: Floats | pd.Series
 
+    def described(self, **changes: Any) -> "Column":
+        """Return the column with these fields of its variable changed."""
+        return Column(replace(self.variable, **changes), self.values)
+
 
 def find_column(name: str, columns: Sequence[str], what: str) -> str:
     """Return the column called ``name``, ignoring case and spacing if only one then matches."""
@@ -73,7 +78,16 @@ def name_key(name: str) -> str:
 
 
 def read_column(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column:
-    """Return the variable in a column, named as NACC names it if the map says which it is."""
+    """Return the variable in a column, under the map's name for it, or NACC's, or its own."""
+    if known.variable in KEY_COLUMNS:
+        raise InputError(
+            f"A variable cannot be called {known.variable!r}. Choose another in the map."
+        )
+    column = _decoded(cells, known, notes)
+    return column.described(name=known.variable) if known.variable else column
+
+
+def _decoded(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> Column:
     cells = recoded(cells, known.recode, known.missing)
     if _is_measurement(cells, known):
         cells = at_limits(cells, notes)
@@ -109,8 +123,10 @@ def _is_measurement(cells: pl.Series, known: ColumnMap) -> bool:
 
 
 def _multiplied(cells: pl.Series, known: ColumnMap, notes: list[Note]) -> pl.Series:
-    """Change the unit of all but NACC's missing codes, and round off the float's own error."""
+    """Change the unit of all but missing codes, and round off the float's own error."""
     written = to_numbers(cells, notes)
+    if not (known.nacc or known.range or known.levels or known.kind == "nominal"):
+        written = _without_missing_codes(cells.name, written, notes)
     scaled = written * known.multiply
     largest = np.nanmax(np.abs(scaled), initial=0) or 1
     decimals = max(9, 6 - int(np.log10(largest)))
@@ -142,7 +158,7 @@ def _inferred(cells: pl.Series, coding: Coding, known: ColumnMap, notes: list[No
         return Column(replace(coding.variable, levels=levels), as_text(labels))
     if known.range:
         values = decode(cells, coding, notes)
-    elif known.kind == "nominal":
+    elif known.kind == "nominal" or known.multiply != 1:
         values = to_numbers(cells, notes)
     else:
         values = _without_missing_codes(cells.name, to_numbers(cells, notes), notes)

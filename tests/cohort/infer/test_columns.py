@@ -56,3 +56,10 @@ def test_a_code_for_unknown_is_missing_where_it_cannot_be_a_value(rest, code, is
     last = read_column(cells, ColumnMap(), notes).values[-1]
     assert (last != code) == is_missing == any("made missing" in note.text for note in notes)
     assert read_column(cells, ColumnMap(range=[-999, 2000]), []).values[-1] == code
+
+
+def test_codes_for_unknown_are_sought_before_a_change_of_unit_and_not_after():
+    cells = pl.Series("x", [*range(50, 80), 999, -99]).cast(pl.String)
+    doubled = read_column(cells, ColumnMap(multiply=2), []).values
+    assert pl.Series(doubled, nan_to_null=True).to_list() == [*range(100, 160, 2), None, None]
+    assert read_column(pl.Series("x", ["0", "99"]), ColumnMap(multiply=-1), []).values[1] == -99
