@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,11 +9,11 @@ import polars as pl
 
 from rulekit._validation import Floats
 from rulekit.cohort.infer.columns import Column
-from rulekit.cohort.infer.identifiers import ADULT_AGES, words_in
-from rulekit.cohort.infer.leaks import copies_follow_up, copies_outcome
-from rulekit.cohort.spec import PER_YEAR, ColumnMap, EventMap, listed_under
+from rulekit.cohort.infer.identifiers import words_in
+from rulekit.cohort.infer.leaks import age_at_entry
+from rulekit.cohort.spec import PER_YEAR, EventMap, listed_under
 from rulekit.errors import InputError
-from rulekit.tables.cells import fold, parse_numbers
+from rulekit.tables.cells import parse_numbers
 from rulekit.tables.labels import cell_key, truth_as_numbers
 from rulekit.tables.notes import Note
 
@@ -28,7 +27,6 @@ _UNIT_WORDS = {
     "months": r"mos?|mths?|mon|monate|mois|meses|.*months?",
     "years": r"yrs?|jahre|.*years?",
 }
-_AGE_AT_ENTRY = r"(nacc|baseline|entry)?age((at)?(baseline|bl|entry|0)|years)?"
 _UNIT_REMEDY = (
     "Name the column for its unit, as in months or years, or give `unit` under [event] in a `map`."
 )
@@ -67,7 +65,7 @@ def check_unit(
     """Refuse times that were merely taken for years, and are too long for that."""
     if event.unit or _named_unit(cells.name):
         return
-    age = _age_at_entry(columns)
+    age = age_at_entry(columns)
     is_too_old = age is not None and (age + years > _OLDEST).mean() > _STRAY_SHARE
     if is_too_old or (years > _LONGEST_LIKELY).mean() > _STRAY_SHARE:
         cause = (
@@ -76,41 +74,6 @@ def check_unit(
             else f"run past {_LONGEST_LIKELY} years"
         )
         raise InputError(f"Read as years, the times in {cells.name!r} {cause}. {_UNIT_REMEDY}")
-
-
-def without_copies(
-    columns: Mapping[str, Column],
-    facts: pd.DataFrame,
-    known: Mapping[str, ColumnMap],
-    notes: list[Note],
-) -> dict[str, Column]:
-    """Make optional what all but copies the follow-up, or one of the ways in which it ended."""
-    vetted, age = dict(columns), _age_at_entry(columns)
-    years, status = facts["event_years"], facts["event_status"]
-    for name, column in columns.items():
-        values, variable = pd.Series(column.values), column.variable
-        if variable.role != "predictor" or (name in known and known[name].role):
-            continue
-        if values.dtype == float and copies_follow_up(values, years, age):
-            copied = "the time of follow-up"
-        elif any(copies_outcome(values, variable.kind, status == code) for code in range(3)):
-            copied = "the outcome"
-        else:
-            continue
-        variable = replace(variable, role="optional", reason=f"all but copies {copied}")
-        vetted[name] = replace(column, variable=variable)
-        text = f"rows in which this column all but copies {copied}; it is used only by `with`"
-        notes.append(Note(variable.name, int(values.count()), text))
-    return vetted
-
-
-def _age_at_entry(columns: Mapping[str, Column]) -> pd.Series | None:
-    for name, column in columns.items():
-        values = pd.Series(column.values)
-        is_named = values.dtype == float and re.fullmatch(_AGE_AT_ENTRY, fold(name))
-        if is_named and values.dropna().between(*ADULT_AGES).all():
-            return values
-    return None
 
 
 def _named_unit(name: str) -> str | None:

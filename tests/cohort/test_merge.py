@@ -172,3 +172,12 @@ def test_a_format_may_hold_the_time_of_day(town):
 def test_identifiers_that_one_table_spells_in_two_ways_are_counted(town):
     cohort = town(FILES | {"a": FILES["a"] + "\n7,2022-01-15,ill,1"})
     assert counts(cohort, "taken for the same person") == {"diagnosis": 1}
+
+
+def test_a_table_of_measurements_is_read_as_carefully_as_any(town):
+    blood = {"name": "blood", "needs": ["Tube"], "rows": "measurements", "date": "Drawn"}
+    rows = [f"7,2020-01-{n + 1:02},{7 * n * n + 5000},9,8" for n in range(15)]
+    files = FILES | {"d": "\n".join(["Code,Drawn,Tube,DEL,DELSEV", *rows])}
+    cohort = town(files, tables=[*MAP["tables"], blood])
+    assert counts(cohort, "were set aside") == {"Tube": 15}
+    assert values(cohort, "DELSEV") == [None] * 4

@@ -239,3 +239,11 @@ def test_a_scale_named_like_an_identifier_or_a_date_is_not_lost_in_silence():
     assert [note.subject for note in with_column("Odor_ID", np.arange(90) % 13).notes] == [
         "Odor_ID"
     ]
+
+
+@pytest.mark.parametrize("section", [{}, {"nacc": "DEL"}])
+def test_a_role_in_the_map_overrules_the_check_for_copies(section):
+    table = pd.DataFrame({"x": [0, 1] * 20, "y": [0, 1] * 20})
+    for role, expected in (({}, "optional"), ({"role": "predictor"}, "predictor")):
+        cohort = read_cohort(table, target="y", map={"columns": {"x": section | role}})
+        assert [variable.role for variable in cohort.codebook.values()] == [expected]

@@ -4,26 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
 import pandas as pd
 import polars as pl
 
 from rulekit.cohort import events
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.crosswalk import Link
-from rulekit.cohort.decoding import unexplained_skips
 from rulekit.cohort.hooks import column_visits
-from rulekit.cohort.infer.columns import Column, find_column, is_absent
+from rulekit.cohort.infer.columns import Column, find_column, is_absent, name_key
 from rulekit.cohort.infer.identifiers import IDENTIFIER, names_people
+from rulekit.cohort.infer.leaks import without_copies
 from rulekit.cohort.infer.missing_codes import without_unknowns
 from rulekit.cohort.infer.repeats import one_row_each
 from rulekit.cohort.infer.variables import (
     by_variable_name,
     find_landmarks,
-    guessed_notes,
     known_columns,
     read_variables,
-    with_doubtful,
 )
 from rulekit.cohort.join import Timeline, assemble
 from rulekit.cohort.merge import Cells, merged, person_keys, text_cells
@@ -31,7 +28,6 @@ from rulekit.cohort.recognise import Tables
 from rulekit.cohort.records import Records
 from rulekit.cohort.spec import CohortSpec, ColumnMap, TableSpec, TimeMap
 from rulekit.cohort.visits import as_text, days_of
-from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, to_labels
 from rulekit.tables.labels import recoded
@@ -63,7 +59,9 @@ def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list
     )
     records = [_records(table, pl.DataFrame(), columns, set_aside, main)]
     for other, each in measured.items():
-        records.append(_measurements(other, each, spec, facts["person"], records, notes))
+        records.append(
+            _measurements(other, each, spec, facts["person"], records, unlabelled, notes)
+        )
 
     values, rows = records[0].frame(pd.RangeIndex(len(main.rows))), main.rows.to_numpy()
     facts = column_visits.timeline(facts, values, rows, used, spec, notes)
@@ -117,15 +115,13 @@ def _facts_and_variables(
         if "id" in used:
             events.require_one_row_each(facts["person"], used["id"])
     outcome = facts.get("event_status", facts["outcome"]).astype("str")
-    columns, set_aside = read_variables(cells, used, known, outcome, notes)
-    if unlabelled:
-        columns, set_aside = with_doubtful(cells, columns, set_aside, used, notes)
-    else:
-        notes += guessed_notes(cells, set_aside)
+    columns, set_aside = read_variables(cells, used, known, unlabelled, notes)
+    years = None
     if spec.event and not unlabelled:
-        events.check_unit(by_purpose["follow-up"], spec.event, facts["event_years"], columns)
-        columns = events.without_copies(columns, facts, known, notes)
-    _blank_unexplained_skips(cells, columns, known, notes)
+        years = facts["event_years"]
+        events.check_unit(by_purpose["follow-up"], spec.event, years, columns)
+    vouched = {name_key(name) for name, stated in spec.columns.items() if stated.role}
+    columns = without_copies(columns, vouched, outcome, years, notes)
     if "id" not in used and (own := _own_identifier(cells, set_aside)) is not None:
         facts["identifier"] = as_text(to_labels(own))
     if "id" not in used and not unlabelled:
@@ -139,6 +135,7 @@ def _measurements(
     spec: CohortSpec,
     people: pd.Series,
     earlier: Sequence[Records],
+    unlabelled: bool,
     notes: list[Note],
 ) -> Records:
     used = {
@@ -147,11 +144,10 @@ def _measurements(
     }
     known = known_columns(each.columns, spec.model_copy(update={"landmarks": {}}), True)
     cells = _cleaned(each, used, known, spec, notes)
-    unknown = pd.Series(np.nan, range(len(each.rows)), dtype="str")
     # Its copy of the site or the visit's code is no measurement.
     spare = [name for name in (*spec.purposes.values(), spec.visit.key) if name]
     cells = {n: c for n, c in cells.items() if n in used.values() or is_absent(n, spare)}
-    columns, set_aside = read_variables(cells, used, known, unknown, notes)
+    columns, set_aside = read_variables(cells, used, known, unlabelled, notes)
     taken = {name for records in earlier for name in records.variables}
     for name in columns:
         variable = columns[name].variable
@@ -187,23 +183,6 @@ def _records(
     values = {Link(name, table.name): column.values for name, column in by_name.items()}
     variables = {name: column.variable for name, column in by_name.items()}
     return Records(table, keys, values, variables, set_aside, cells.synthetic)
-
-
-def _blank_unexplained_skips(
-    cells: Mapping[str, pl.Series],
-    columns: Mapping[str, Column],
-    known: Mapping[str, ColumnMap],
-    notes: list[Note],
-) -> None:
-    shared = {
-        stated.nacc: name for name, stated in known.items() if stated.nacc and name in columns
-    }
-    written = {
-        variable: recoded(cells[name], known[name].recode, known[name].missing)
-        for variable, name in shared.items()
-    }
-    for variable, skipped in unexplained_skips(written, vocabulary(), notes):
-        columns[shared[variable]].values[skipped] = np.nan
 
 
 def _purposes(

@@ -1,15 +1,64 @@
 """Notice a column that all but copies the outcome."""
 
+import re
+from collections.abc import Container, Mapping
+
 import numpy as np
 import pandas as pd
 
 from rulekit.cohort.codebook import Kind
+from rulekit.cohort.infer.columns import Column, name_key
+from rulekit.cohort.infer.identifiers import ADULT_AGES
 from rulekit.cohort.spec import PER_YEAR
+from rulekit.tables.cells import fold
+from rulekit.tables.notes import Note
 
 _FEWEST_ROWS = 20
 _ERRORS_LEFT = 0.1
 _VARIANCE_LEFT = 0.05
 _COPY_CORRELATION, _COPIED_SHARE = 0.9, 0.25
+_AGE_AT_ENTRY = r"(nacc|baseline|entry)?age((at)?(baseline|bl|entry|0)|years)?"
+
+
+def without_copies(
+    columns: Mapping[str, Column],
+    vouched: Container[str],
+    outcome: pd.Series,
+    years: pd.Series | None,
+    notes: list[Note],
+) -> dict[str, Column]:
+    """Make optional each predictor that all but copies the outcome, unless its key is ``vouched``.
+
+    With ``years`` of follow-up, it may also copy those, or one of the ways in which they ended.
+    """
+    vetted, outcomes, age = dict(columns), [outcome], None
+    if years is not None:
+        outcomes += [outcome == ending for ending in outcome.unique()]
+        age = age_at_entry(columns)
+    for name, column in columns.items():
+        values, variable = pd.Series(column.values), column.variable
+        if variable.role != "predictor" or name_key(name) in vouched:
+            continue
+        if any(copies_outcome(values, variable.kind, each) for each in outcomes):
+            copied = "outcome"
+        elif years is not None and values.dtype == float and _copies_follow_up(values, years, age):
+            copied = "time of follow-up"
+        else:
+            continue
+        vetted[name] = column.described(role="optional", reason=f"all but copies the {copied}")
+        text = f"rows in which this column all but copies the {copied}; it is used only by `with`"
+        notes.append(Note(variable.name, int(outcome.count()), text))
+    return vetted
+
+
+def age_at_entry(columns: Mapping[str, Column]) -> pd.Series | None:
+    """Return the values of the column that is named as an age at entry, and could be one."""
+    for name, column in columns.items():
+        values = pd.Series(column.values)
+        is_named = values.dtype == float and re.fullmatch(_AGE_AT_ENTRY, fold(name))
+        if is_named and values.dropna().between(*ADULT_AGES).all():
+            return values
+    return None
 
 
 def copies_outcome(values: pd.Series, kind: Kind, outcome: pd.Series) -> bool:
@@ -35,7 +84,7 @@ def copies_outcome(values: pd.Series, kind: Kind, outcome: pd.Series) -> bool:
     )
 
 
-def copies_follow_up(values: pd.Series, years: pd.Series, age: pd.Series | None) -> bool:
+def _copies_follow_up(values: pd.Series, years: pd.Series, age: pd.Series | None) -> bool:
     """Tell whether numbers give away how long people were followed.
 
     A count of visits follows the time, as does a later age less ``age``. Another endpoint's time

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.cohort.cohort import Landmark
-from rulekit.cohort.decoding import Coding, decode
+from rulekit.cohort.decoding import Coding, decode, unexplained_skips
 from rulekit.cohort.infer.columns import Column, find_column, is_absent, read_column
 from rulekit.cohort.infer.identifiers import (
     ADULT_AGES,
@@ -20,7 +20,6 @@ from rulekit.cohort.infer.identifiers import (
     is_running,
     why_not_a_variable,
 )
-from rulekit.cohort.infer.leaks import copies_outcome
 from rulekit.cohort.spec import REFUSED, CohortSpec, ColumnMap
 from rulekit.cohort.vocabulary import (
     LANDMARKS,
@@ -32,6 +31,7 @@ from rulekit.cohort.vocabulary import (
 )
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, parse_numbers
+from rulekit.tables.labels import recoded
 from rulekit.tables.notes import Note
 
 _MAY_BE_VARIABLES = {"time", "site"}
@@ -90,10 +90,14 @@ def read_variables(
     cells: Mapping[str, pl.Series],
     used: Mapping[str, str],
     known: Mapping[str, ColumnMap],
-    outcome: pd.Series,
+    unlabelled: bool,
     notes: list[Note],
 ) -> tuple[dict[str, Column], dict[str, str]]:
-    """Return the variables by their column's name, and why each other column is not one."""
+    """Return the variables by their column's name, and why each other column is not one.
+
+    In a table to predict on, a column that its rows are too few to vouch for is kept as optional,
+    since saved rules may need it.
+    """
     set_aside = {
         name: f"the {purpose} column"
         for purpose, name in used.items()
@@ -101,52 +105,41 @@ def read_variables(
     }
     columns, is_nacc = {}, is_nacc_table(cells)
     person = cells[used["id"]] if "id" in used else None
-    for name in cells.keys() - set_aside.keys():
-        stated = known.get(name, ColumnMap())
+    for name in sorted(cells.keys() - set_aside.keys()):
+        column, stated = cells[name], known.get(name, ColumnMap())
         if stated.role == "refused":
             set_aside[name] = REFUSED
-        elif name not in known and (
-            reason := _nacc_reason(name.upper(), is_nacc) or _why_not(cells[name], person)
+        elif name in known or not (
+            reason := _nacc_reason(name.upper(), is_nacc) or _why_not(column, person)
         ):
-            set_aside[name] = reason
-        else:
             # A time column's unreadable cells are already counted.
-            column = read_column(cells[name], stated, [] if name == used.get("time") else notes)
-            columns[name] = (
-                column if stated.role and not stated.nacc else _vetted(column, outcome, notes)
-            )
-    return dict(sorted(columns.items())), set_aside
+            columns[name] = read_column(column, stated, [] if name == used.get("time") else notes)
+        elif unlabelled and (doubtful := _doubtful(column, reason, notes)):
+            columns[name] = doubtful
+        else:
+            set_aside[name] = reason
+            if not unlabelled and is_guess(column, reason):
+                text = f"values were set aside as {reason}; a map can keep them"
+                notes.append(Note(name, column.count(), text))
+    values = {name: column.values for name, column in columns.items()}
+    blank_unexplained_skips(cells, values, known, notes)
+    return columns, set_aside
 
 
-def guessed_notes(cells: Mapping[str, pl.Series], set_aside: Mapping[str, str]) -> list[Note]:
-    """Name the columns that were set aside, but might be measurements."""
-    return [
-        Note(name, cells[name].count(), f"values were set aside as {why}; a map can keep them")
-        for name, why in sorted(set_aside.items())
-        if is_guess(cells[name], why)
-    ]
-
-
-def with_doubtful(
+def blank_unexplained_skips(
     cells: Mapping[str, pl.Series],
-    columns: Mapping[str, Column],
-    set_aside: Mapping[str, str],
-    used: Mapping[str, str],
+    values: Mapping[str, Floats | pd.Series],
+    known: Mapping[str, ColumnMap],
     notes: list[Note],
-) -> tuple[dict[str, Column], dict[str, str]]:
-    """Keep, as optional, what saved rules may need but these rows are too few to vouch for."""
-    kept = dict(columns)
-    for name, reason in set_aside.items():
-        column = cells[name]
-        if name in used.values() or reason != why_not_a_variable(column):
-            continue
-        if reason == IDENTIFIER or not could_be_a_variable(column):
-            continue
-        with suppress(InputError):  # it really is free text
-            read = read_column(column, ColumnMap(), notes)
-            variable = replace(read.variable, role="optional", reason=reason)
-            kept[name] = replace(read, variable=variable)
-    return kept, {name: reason for name, reason in set_aside.items() if name not in kept}
+) -> None:
+    """Blank in place the `unexplained_skips` among the columns that are ``known`` as NACC's."""
+    shared = {stated.nacc: name for name, stated in known.items() if stated.nacc and name in values}
+    written = {
+        variable: recoded(cells[name], known[name].recode, known[name].missing)
+        for variable, name in shared.items()
+    }
+    for variable, skipped in unexplained_skips(written, vocabulary(), notes):
+        values[shared[variable]][skipped] = np.nan
 
 
 def by_variable_name(columns: Mapping[str, Column]) -> dict[str, Column]:
@@ -205,18 +198,11 @@ def _why_not(cells: pl.Series, person: pl.Series | None) -> str | None:
     return RUNNING_NUMBERS if is_running(numbers) else None
 
 
-def _vetted(column: Column, outcome: pd.Series, notes: list[Note]) -> Column:
-    variable = column.variable
-    if variable.role != "predictor":
-        return column
-    if not copies_outcome(pd.Series(column.values), variable.kind, outcome):
-        return column
-    text = (
-        "rows have an outcome that this column all but copies; it is used only if `with` names it"
-    )
-    notes.append(Note(variable.name, int(outcome.count()), text))
-    optional = replace(variable, role="optional", reason="all but copies the outcome")
-    return replace(column, variable=optional)
+def _doubtful(cells: pl.Series, reason: str, notes: list[Note]) -> Column | None:
+    if reason != IDENTIFIER and reason == why_not_a_variable(cells) and could_be_a_variable(cells):
+        with suppress(InputError):  # it really is free text
+            return read_column(cells, ColumnMap(), notes).described(role="optional", reason=reason)
+    return None
 
 
 def _can_be(landmark: Landmark, column: Column) -> bool:
