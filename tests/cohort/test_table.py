@@ -247,3 +247,19 @@ def test_a_role_in_the_map_overrules_the_check_for_copies(section):
     for role, expected in (({}, "optional"), ({"role": "predictor"}, "predictor")):
         cohort = read_cohort(table, target="y", map={"columns": {"x": section | role}})
         assert [variable.role for variable in cohort.codebook.values()] == [expected]
+
+
+@pytest.mark.parametrize(
+    "section", [{}, {"label": "Bills"}, {"role": "optional"}, {"missing": [7]}]
+)
+def test_a_section_for_one_of_naccs_items_keeps_its_missing_codes(section):
+    table = pd.DataFrame({"BILLS": [0, 8, 9], "TAXES": [0, 1, 2], "y": [0, 1, 1]})
+    cohort = read_cohort(table, target="y", map={"columns": {"BILLS": section}})
+    assert values(cohort, "BILLS") == [0, None, None]
+
+
+@pytest.mark.parametrize("section", [{"label": "Weight (kg)"}, {"kind": "continuous"}])
+def test_a_section_can_say_that_a_namesake_is_not_naccs(section):
+    table = pd.DataFrame({"BILLS": 0, "TAXES": 0, "Weight": [45, 60, 70], "y": [0, 1, 1]})
+    cohort = read_cohort(table, target="y", map={"columns": {"Weight": section}})
+    assert values(cohort, "Weight") == [45, 60, 70]

@@ -35,6 +35,7 @@ from rulekit.tables.labels import recoded
 from rulekit.tables.notes import Note
 
 _MAY_BE_VARIABLES = {"time", "site"}
+_BESIDE_CODES = {"label", "group", "role", "is_score", "missing"}
 _NACC_FORMS = {"cdr", "npiq", "gds", "faq"}
 _EVERYDAY_WORDS = {
     *("MEMORY", "SHOPPING", "GAMES", "EVENTS", "TRAVEL"),
@@ -60,7 +61,7 @@ def known_columns(
     for written, column in stated.items():
         if not (unlabelled and is_absent(written, cells)):
             name = find_column(written, list(cells), "column in the map")
-            known[name] = column or known.get(name, ColumnMap())
+            known[name] = _completed(column or ColumnMap(), known.get(name))
     return known
 
 
@@ -77,11 +78,7 @@ def nacc_namesakes(cells: Mapping[str, pl.Series]) -> list[str]:
         except InputError:
             continue
         fitting.append(name)
-    telling = [
-        name
-        for name in fitting
-        if codings[name].variable.group in _NACC_FORMS or name.upper().startswith("NACC")
-    ]
+    telling = list(filter(_is_telling, fitting))
     is_plain = any(_is_naccs_own(cells[name], codings[name]) for name in telling)
     return fitting if len(telling) > 1 and is_plain else []
 
@@ -174,6 +171,20 @@ def find_landmarks(
                 raise InputError(f"The landmark {landmark} must be a number, but {name!r} is text.")
             landmarks[landmark] = column.variable.name
     return dict(sorted(landmarks.items()))
+
+
+def _is_telling(name: str) -> bool:
+    name = name.upper()
+    return vocabulary()[name].variable.group in _NACC_FORMS or name.startswith("NACC")
+
+
+def _completed(stated: ColumnMap, namesake: ColumnMap | None) -> ColumnMap:
+    """A section keeps NACC's codes unless it has its own, or a label such as "Weight (kg)"."""
+    if not (namesake and namesake.nacc) or stated.model_fields_set - _BESIDE_CODES:
+        return stated
+    if stated.label and not _is_telling(namesake.nacc):
+        return stated
+    return namesake.model_copy(update=stated.model_dump(exclude_unset=True))
 
 
 def _is_naccs_own(cells: pl.Series, coding: Coding) -> bool:
