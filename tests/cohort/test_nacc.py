@@ -316,6 +316,8 @@ def test_gds_labels_that_contradict_their_totals_are_put_right(is_exchanged):
         words = {0: "Yes", 1: "No"} if is_exchanged else variable.levels
         coded[variable.name], labelled[variable.name] = column, [words[code] for code in column]
     assert read_cohort(labelled).digest == read_cohort(coded).digest
+    relabelled = read_cohort(labelled, map={"columns": {"BORED": {"label": "Often bored"}}})
+    assert relabelled.digest == read_cohort(coded).digest
 
 
 def test_variables_say_their_range_and_whether_they_are_retired():
@@ -338,3 +340,21 @@ def test_a_death_years_before_the_last_visit_is_not_moved_to_it():
 def test_a_listed_column_cannot_be_renamed(section):
     with pytest.raises(InputError, match="cannot be renamed"):
         read_cohort(frame(LEGACY), map={"columns": {"MEMORY": section}})
+
+
+@pytest.mark.parametrize("names", [["SMOKYRS"], ["TOBAC100"], ["SMOKYRS", "TOBAC100"]])
+def test_a_section_in_the_map_leaves_skip_codes_checked(names):
+    table = pd.DataFrame({"NACCID": list("abc"), "TOBAC100": [0, 9, 1], "SMOKYRS": [88, 88, 20]})
+    columns = {name: {"label": name.lower()} for name in names}
+    cohort = read_cohort(table.assign(NACCUDSD=1), map={"columns": columns})
+    assert values(cohort, "SMOKYRS") == [0, None, 20]
+    assert counts(cohort, "skipped") == {"skip codes": 1}
+
+
+@pytest.mark.parametrize(
+    "options", [{"target": "BPSYS"}, {"map": {"columns": {"BPSYS": {"role": "refused"}}}}]
+)
+def test_a_barred_variable_is_no_predictor_by_way_of_other_columns(options):
+    cohort = read_cohort(frame(NEW), **options)
+    assert cohort.codebook["BPSYS"].role == "refused"
+    assert "BPSYS" in cohort.set_aside

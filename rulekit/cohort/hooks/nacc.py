@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rulekit._validation import Floats
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.crosswalk import Input, Link, crosswalk
 from rulekit.cohort.decoding import decode
 from rulekit.cohort.hooks import nacc_visits
 from rulekit.cohort.infer.columns import find_column, is_absent, read_column
+from rulekit.cohort.infer.variables import blank_unexplained_skips
 from rulekit.cohort.join import Timeline, assemble
 from rulekit.cohort.readings import read_days
 from rulekit.cohort.recognise import Tables
@@ -83,26 +85,34 @@ def _visits(
 ) -> Records:
     overrides = _overrides(spec, [column.upper() for column in source.columns])
     taken = {person, *overrides, *filter(None, [target])}
-    text, numbers = {*taken, *nacc_visits.TEXT}, {*nacc_visits.NUMERIC, _GDS_ITEM}
+    # A detail and its question are checked together, even where the map reads one of them.
+    pairs = ({name, coding.parent} for name, coding in vocabulary().items() if coding.parent)
+    paired = {name for pair in pairs if pair & overrides.keys() for name in pair}
+    text, numbers = {*taken, *paired, *nacc_visits.TEXT}, {*nacc_visits.NUMERIC, _GDS_ITEM}
 
     def keep(cells: Mapping[str, pl.Series]) -> pl.DataFrame:
         return pl.DataFrame([cells[name] for name in (text | numbers) & cells.keys()])
 
     table, keys = spec.tables[0], KeyColumns(text, numbers, keep, taken)
     records = read_records(table, [source], crosswalk(spec.crosswalk), keys, notes)
-    if _GDS_ITEM in records.keys and not parse_numbers(records.keys[_GDS_ITEM]).count():
-        _mend_gds_labels(records, notes)
-    for name, known in sorted(overrides.items()):
-        if known.role == "refused":
-            records.set_aside[name] = REFUSED
-        elif name not in (person, target):
-            column = read_column(records.keys[name], known, notes)
-            variable = column.variable.name
-            records.values[Link(variable, table.name, (Input(name),))] = column.values
-            records.variables[variable] = column.variable
-            del records.set_aside[name]
+    barred = {name: REFUSED for name, known in overrides.items() if known.role == "refused"}
     if target:
-        records.set_aside[target] = "the target column"
+        barred[target] = "the target column"
+    for name in sorted(overrides.keys() - {person, *barred}):
+        column = read_column(records.keys[name], overrides[name], notes)
+        variable = column.variable.name
+        records.values[Link(variable, table.name, (Input(name),))] = column.values
+        records.variables[variable] = column.variable
+        del records.set_aside[name]
+    records.set_aside |= barred
+    for name in barred.keys() & vocabulary().keys():  # which other columns may also give
+        refused = replace(vocabulary()[name].variable, role="refused", reason=barred[name])
+        records.variables[name] = refused
+    values = {link.inputs[0].name: np.asarray(each) for link, each in records.values.items()}
+    checked = {name: overrides.get(name) or ColumnMap(nacc=name) for name in paired}
+    blank_unexplained_skips(records.keys.to_dict(), values, checked, notes)
+    if _GDS_ITEM in records.keys and not parse_numbers(records.keys[_GDS_ITEM]).count():
+        _mend_gds_labels(values, notes)
     return records
 
 
@@ -165,19 +175,18 @@ def _labels(cells: pl.Series, notes: list[Note]) -> pl.Series:
     return to_labels(pl.Series(decode(cells, coding, notes)).fill_nan(None))
 
 
-def _mend_gds_labels(records: Records, notes: list[Note]) -> None:
+def _mend_gds_labels(by_name: Mapping[str, Floats], notes: list[Note]) -> None:
     """Freeze 75's dictionary calls 0 "Yes" in every GDS item, which is wrong in ten of them.
 
     An export that is labelled from it shows by its totals, which NACC made from the codes.
     """
-    by_name = {link.variable: np.asarray(values) for link, values in records.values.items()}
     answers = {
-        name: variable.levels.get(0.0)
-        for name, variable in records.variables.items()
-        if variable.group == "gds" and name not in ("NOGDS", "NACCGDS")
+        name: coding.variable.levels.get(0.0)
+        for name, coding in vocabulary().items()
+        if coding.variable.group == "gds" and name not in ("NOGDS", "NACCGDS")
     }
     suspect = [name for name, answer in answers.items() if answer == "no"]
-    if "NACCGDS" not in by_name or len(answers) < 15:
+    if not by_name.keys() >= {"NACCGDS", *answers}:
         return
     as_labelled = np.sum([by_name[name] for name in answers], axis=0)
     reversed_ = as_labelled + np.sum([1 - 2 * by_name[name] for name in suspect], axis=0)
