@@ -224,10 +224,12 @@ def _cleaned(
     """Return the columns without codes for "not known", and in words where the file has them."""
     keys = {used[purpose] for purpose in _ALWAYS_NEEDED & used.keys()}
     coded = {name for name, stated in known.items() if stated.recode or stated.levels}
-    cleaned = without_unknowns(table.columns, table.value_labels, keys | coded, notes)
+    outcome = used.get("target") or used.get("diagnosis") or used.get("event")
+    cleaned = without_unknowns(table.columns, table.value_labels, keys | coded, outcome, notes)
     for name in cleaned.keys() - keys:
-        column = cleaned[name] if name in known else in_words(cleaned[name], table.value_labels)
-        cleaned[name] = recoded(column, {}, spec.missing)
+        cleaned[name] = recoded(cleaned[name], {}, spec.missing)
+        if name in table.value_labels and name not in known:  # the map may list codes or words
+            cleaned[name] = recoded(in_words(cleaned[name], table.value_labels), {}, spec.missing)
     return cleaned
 
 

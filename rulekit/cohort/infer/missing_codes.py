@@ -25,6 +25,7 @@ def without_unknowns(
     cells: Mapping[str, pl.Series],
     value_labels: ValueLabels,
     spared: Collection[str],
+    outcome: str | None,
     notes: list[Note],
 ) -> dict[str, pl.Series]:
     """Return the columns without ADNI's -1 and -4, or codes that SPSS or Stata calls unknown."""
@@ -35,7 +36,7 @@ def without_unknowns(
         count_rows(notes, name, which.to_numpy(), text)
         cleaned[name] = cleaned[name].set(which, None)
 
-    for name in _adni_columns(cells).difference(spared):
+    for name in _adni_columns(cells, outcome).difference(spared):
         numbers = parse_numbers(cells[name])
         is_code = numbers.is_in(crosswalk("adni").missing)
         if not (numbers.filter(~is_code) < 0).any():  # else it was rescaled, or is a change
@@ -50,14 +51,16 @@ def without_unknowns(
     return cleaned
 
 
-def _adni_columns(names: Collection[str]) -> set[str]:
+def _adni_columns(names: Collection[str], outcome: str | None) -> set[str]:
     """Return the columns of ADNI's that are never negative, if the table seems to be ADNI's."""
     unsigned = {
         name
         for name in names
         if bare_key(column_key(name).removesuffix("_BL")) in crosswalk("adni").never_negative
     }
-    if len(unsigned) < _FEWEST_ADNI_COLUMNS and _ADNI_KEYS.isdisjoint(map(bare_key, names)):
-        return set()
+    if _ADNI_KEYS.isdisjoint(map(bare_key, names)):
+        if len(unsigned) < _FEWEST_ADNI_COLUMNS:
+            return set()
+        unsigned -= {outcome}  # anyone's table may have Age, MMSE and a Diagnosis of -1 or 1
     appended = crosswalk("adni").appended(map(column_key, names))
     return unsigned | {name for name in names if column_key(name) in appended}

@@ -35,3 +35,19 @@ def test_codes_labelled_unknown_are_blanked_among_numbers(tmp_path, name):
     cohort = read_cohort(tmp_path / name, target="y", id="id")
     assert values(cohort, "school") == [0, 12, None, None]
     assert counts(cohort, "labels as unknown") == {"school": 2}
+
+
+@pytest.mark.parametrize("listed", [9, "no idea"])
+def test_the_maps_missing_codes_apply_to_a_fully_labelled_column(tmp_path, listed):
+    table = pd.DataFrame({"id": [1, 2, 3], "smokes": [0, 1, 9], "y": [0, 1, 0]})
+    labels = {"smokes": {0: "no", 1: "yes", 9: "no idea"}}
+    pyreadstat.write_sav(table, tmp_path / "t.sav", variable_value_labels=labels)
+    cohort = read_cohort(tmp_path / "t.sav", target="y", id="id", map={"missing": [listed]})
+    assert values(cohort, "smokes") == ["no", "yes", None]
+
+
+def test_a_class_of_minus_one_is_unknown_only_beside_adnis_keys():
+    table = pd.DataFrame({"Age": [70, 71, 72], "MMSE": [30, 25, 20], "Diagnosis": [-1, 0, 1]})
+    assert values(read_cohort(table, target="Diagnosis"), "diagnosis") == ["-1", "0", "1"]
+    adni = read_cohort(table.assign(RID=[1, 2, 3]), target="Diagnosis")
+    assert values(adni, "diagnosis") == [None, "0", "1"]
