@@ -181,3 +181,15 @@ def test_a_table_of_measurements_is_read_as_carefully_as_any(town):
     cohort = town(files, tables=[*MAP["tables"], blood])
     assert counts(cohort, "were set aside") == {"Tube": 15}
     assert values(cohort, "DELSEV") == [None] * 4
+
+
+def test_the_row_that_an_onset_adds_takes_no_measurement_from_a_visit(town):
+    files = {
+        "a": "Code,Seen,dem,on\n7,2020-01-15,1,2020-04-15",
+        "b": "Code,Drawn,ptau\n7,2020-04-01,0.25",
+    }
+    blood = {"name": "blood", "needs": ["ptau"], "rows": "measurements", "date": "Drawn"}
+    onset = {"status": "dem", "time": "on", "before": "NC"}
+    tables = [{"name": "visits", "needs": ["dem"]}, blood]
+    cohort = town(files, tables=tables, diagnosis=None, onset=onset, columns={})
+    assert values(cohort.with_nearest_measurements(), "ptau") == [0.25, None]

@@ -66,9 +66,9 @@ def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list
     values, rows = records[0].frame(pd.RangeIndex(len(main.rows))), main.rows.to_numpy()
     facts = column_visits.timeline(facts, values, rows, used, spec, notes)
     visits = facts[["person", "years", "outcome"]].reset_index(drop=True)
-    if "time" in facts:
-        visits["day"] = days_of(facts["time"].to_numpy())
     places = facts.index.to_numpy().clip(-1)  # a row that an onset adds is in no file
+    if "time" in facts:
+        visits["day"] = days_of(facts["time"].where(places >= 0).to_numpy())
     timeline = Timeline(visits, column_visits.people(facts, spec, notes), {table.name: [places]})
     source_rows = pd.Series(rows[places], dtype="Int64").mask(places < 0)
     findings = spec.diagnosis
