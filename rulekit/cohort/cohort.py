@@ -1,7 +1,7 @@
 """A cohort: cleaned visits, and the codebook that explains them."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -63,6 +63,8 @@ class Cohort:
         plain table, counting from 1.
     nearest : DataFrame or None
         Beside ``visits``: the scans and samples nearest to each visit, before it or after.
+    sources : mapping
+        For each variable, the names that ``notes`` may give to the columns that it is read from.
 
     Examples
     --------
@@ -90,6 +92,7 @@ class Cohort:
     source_rows: pd.Series | None = field(default=None, repr=False)
     nearest: pd.DataFrame | None = field(default=None, repr=False)
     study: str | None = None
+    sources: Mapping[str, Set[str]] = field(default_factory=dict, repr=False)
 
     @property
     def records_death(self) -> bool:

@@ -98,7 +98,8 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
     # Later visits' values are never predictors, so only a first visit can give the outcome away.
     judged = first if visits["years"].notna().any() else visits
     follow_up = cohort.people.get("event_years", visits.groupby("person")["years"].max())
-    is_shown = follow_up.count() >= FEWEST_PEOPLE
+    has_clock = cohort.event or visits["years"].notna().all()
+    is_shown = has_clock and follow_up.count() >= FEWEST_PEOPLE
     return Inspection(
         name=cohort.name,
         layout=cohort.layout,
@@ -193,7 +194,7 @@ def _summaries(cohort: Cohort, invalid: dict[str, int]) -> tuple[VariableSummary
             reason=variable.reason,
             missing=float(missing[name].mean()),
             missing_by_version=by_version[name].to_dict(),
-            invalid=invalid.get(name, 0),
+            invalid=sum(invalid.get(each, 0) for each in {name, *cohort.sources.get(name, ())}),
             maps_across=name in mapped_variables() and variable.group != "other",
         )
         for name, variable in cohort.codebook.items()

@@ -62,6 +62,7 @@ def assemble(
             "are never joined: put them in separate folders."
         )
     visits = timeline.visits[timeline.attended].reset_index(drop=True)
+    sources = _sources(records)
     values, nearest = _known_and_nearest(timeline, records, crosswalk(spec.crosswalk), notes)
     codebook = _codebook(spec, records, values)
     if "outcome" not in visits:
@@ -85,6 +86,7 @@ def assemble(
         landmarks={mark: variable for mark, variable in LANDMARKS.items() if variable in codebook},
         synthetic=True in marked or spec.synthetic,
         nearest=pd.DataFrame(nearest) if nearest else None,
+        sources=sources,
     )
     return cohort, values
 
@@ -118,6 +120,15 @@ def _codebook(spec: CohortSpec, records: Sequence[Records], names: Collection[st
     for name in {name for pattern in spec.retired for name in matching(variables, pattern)}:
         variables[name] = replace(variables[name], retired=True)
     return {name: variable for name, variable in variables.items() if name in names}
+
+
+def _sources(records: Sequence[Records]) -> dict[str, set[str]]:
+    sources = defaultdict(set)
+    for each in records:
+        for link in each.values:
+            for column in link.inputs:
+                sources[link.variable] |= {column.name, f"{each.table.name}.{column.name}"}
+    return dict(sources)
 
 
 def _set_aside(records: Sequence[Records], codebook: Codebook) -> dict[str, str]:

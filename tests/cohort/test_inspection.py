@@ -2,6 +2,7 @@ import json
 import tomllib
 from dataclasses import asdict
 
+import pandas as pd
 import pytest
 
 from rulekit.cohort.inspection import inspect_cohort, starter_map
@@ -65,3 +66,18 @@ def test_a_label_that_one_person_holds_is_in_no_summary_map_or_message():
     with pytest.raises(InputError, match="does not list") as refusal:
         read_cohort(table, map={"diagnosis": diagnosis})
     assert "Quince" not in f"{inspection}{starter_map(table)}{refusal.value}"
+
+
+def test_a_variable_counts_the_invalid_cells_of_a_column_with_another_name():
+    codes = [5] + [1] * 19
+    nacc = read_cohort(pd.DataFrame({"NACCID": range(20), "NACCUDSD": 1, "NACCSEX": codes}))
+    adni = pd.DataFrame({"RID": range(20), "VISCODE": "bl", "DIAGNOSIS": 1, "CDMEMORY": codes})
+    columns = {"Gender": {"nacc": "SEX"}}
+    plain = read_cohort(pd.DataFrame({"Gender": codes}), map={"columns": columns}, unlabelled=True)
+    for cohort in (nacc, read_cohort(adni), plain):
+        assert [variable.invalid for variable in inspect_cohort(cohort).variables] == [1]
+
+
+def test_visits_that_are_only_numbered_have_no_length_of_follow_up():
+    table = pd.DataFrame({"NACCID": sorted([*range(20)] * 2), "NACCVNUM": [1, 2] * 20})
+    assert inspect_cohort(read_cohort(table.assign(NACCUDSD=1))).follow_up_years is None

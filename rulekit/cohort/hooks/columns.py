@@ -9,7 +9,7 @@ import polars as pl
 
 from rulekit.cohort import events
 from rulekit.cohort.cohort import Cohort
-from rulekit.cohort.crosswalk import Link
+from rulekit.cohort.crosswalk import Input, Link
 from rulekit.cohort.hooks import column_visits
 from rulekit.cohort.infer.columns import Column, find_column, is_absent, name_key
 from rulekit.cohort.infer.identifiers import IDENTIFIER, names_people
@@ -180,7 +180,8 @@ def _records(
     cells: Cells,
 ) -> Records:
     by_name = by_variable_name(columns)
-    values = {Link(name, table.name): column.values for name, column in by_name.items()}
+    inputs = {column.variable.name: (Input(name),) for name, column in columns.items()}
+    values = {Link(n, table.name, inputs.get(n, ())): c.values for n, c in by_name.items()}
     variables = {name: column.variable for name, column in by_name.items()}
     return Records(table, keys, values, variables, set_aside, cells.synthetic)
 
