@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import pandas as pd
+import polars as pl
 
 from rulekit.cohort.codebook import Codebook, Level
 from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.merge import person_keys
 from rulekit.tables.labels import label_key
 
 _RARELY_ALIKE = 0.01
@@ -18,18 +20,20 @@ def aligned(cohort: Cohort, learned: Codebook, classes: Iterable[str] = ()) -> C
 
     Only case and spacing are mended. A column with no value takes the learned variable.
     """
-    codebook, columns = dict(cohort.codebook), {}
+    codebook, spellings = dict(cohort.codebook), {}
     for name in learned.keys() & codebook.keys():
         here = codebook[name]
         if cohort.visits[name].isna().all():
             codebook[name] = learned[name]
         elif spelling := _respellings(here.levels, learned[name].levels):
-            columns[name] = cohort.visits[name].replace(spelling)
+            spellings[name] = spelling
             levels = {spelling.get(code, code): words for code, words in here.levels.items()}
             codebook[name] = replace(here, levels=levels)
     if spelling := _respellings(cohort.visits["diagnosis"].dropna().unique(), classes):
-        columns["diagnosis"] = cohort.visits["diagnosis"].replace(spelling)
-    return replace(cohort, visits=cohort.visits.assign(**columns), codebook=codebook)
+        spellings["diagnosis"] = spelling
+    nearest = None if cohort.nearest is None else cohort.nearest.replace(spellings)
+    visits = cohort.visits.replace(spellings)
+    return replace(cohort, visits=visits, nearest=nearest, codebook=codebook)
 
 
 def people_in_both(first: Cohort, second: Cohort) -> int:
@@ -37,8 +41,11 @@ def people_in_both(first: Cohort, second: Cohort) -> int:
     if first.digest == second.digest:
         return len(first.people)
     if first.study and second.study:
-        same_study = label_key(first.study) == label_key(second.study)
-        return len(first.people.index.intersection(second.people.index)) if same_study else 0
+        if label_key(first.study) != label_key(second.study):
+            return 0
+        if "row" not in first.people and "row" not in second.people:  # else no file names them
+            keys = (person_keys(pl.Series(list(each.people.index))) for each in (first, second))
+            return len(set.intersection(*map(set, keys)))
     names = [name for name in first.codebook if name in second.codebook]
     if not names:
         return 0

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import rulekit
+from rulekit.cohort.alignment import aligned
+from rulekit.cohort.codebook import Variable
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
 from rulekit.report.json import json_text
@@ -193,3 +195,11 @@ def test_the_row_that_an_onset_adds_takes_no_measurement_from_a_visit(town):
     tables = [{"name": "visits", "needs": ["dem"]}, blood]
     cohort = town(files, tables=tables, diagnosis=None, onset=onset, columns={})
     assert values(cohort.with_nearest_measurements(), "ptau") == [0.25, None]
+
+
+def test_the_nearest_measurements_are_respelled_with_the_visits(town):
+    scans = {"name": "scans", "needs": ["read"], "rows": "measurements", "date": "Made"}
+    files = FILES | {"d": "Code,Made,read\n7,2020-01-20,POSITIVE"}
+    learned = {"read": Variable("read", "read", "nominal", levels={"positive": "positive"})}
+    cohort = aligned(town(files, tables=[*MAP["tables"], scans]), learned)
+    assert values(cohort.with_nearest_measurements(), "read") == ["positive", None, None, None]

@@ -88,3 +88,12 @@ def test_in_an_r_package_only_the_files_named_for_a_table_are_opened(tmp_path):
     cohort = read_cohort(tmp_path)
     assert values(cohort, "diagnosis") == ["MCI"]
     assert counts(cohort, "left out") == {"files": 21}
+
+
+def test_people_of_one_study_are_known_by_identifiers_that_a_file_gives():
+    def read(shift, ids=None):
+        table = pd.DataFrame({"x": np.arange(3) + shift, "y": [0, 1, 0], "who": ids})
+        return read_cohort(table, target="y", id="who" if ids else None, map={"study": "S"})
+
+    assert people_in_both(read(0.1), read(0.2)) == 0
+    assert people_in_both(read(0.1, ["01", "02", "03"]), read(0.2, ["2", "3", "4"])) == 2
