@@ -21,9 +21,10 @@ def aligned(cohort: Cohort, learned: Codebook, classes: Iterable[str] = ()) -> C
     Only case and spacing are mended. A column with no value takes the learned variable.
     """
     codebook, spellings = dict(cohort.codebook), {}
+    measured = cohort.with_nearest_measurements().visits
     for name in learned.keys() & codebook.keys():
         here = codebook[name]
-        if cohort.visits[name].isna().all():
+        if not (cohort.visits[name].count() or measured[name].count()):
             codebook[name] = learned[name]
         elif spelling := _respellings(here.levels, learned[name].levels):
             spellings[name] = spelling

@@ -123,7 +123,7 @@ def _codebook(spec: CohortSpec, records: Sequence[Records], names: Collection[st
 
 
 def _sources(records: Sequence[Records]) -> dict[str, set[str]]:
-    sources = defaultdict(set)
+    sources: dict[str, set[str]] = defaultdict(set)
     for each in records:
         for link in each.values:
             for column in link.inputs:

@@ -108,7 +108,9 @@ def _visits(
     for name in barred.keys() & vocabulary().keys():  # which other columns may also give
         refused = replace(vocabulary()[name].variable, role="refused", reason=barred[name])
         records.variables[name] = refused
-    values = {link.inputs[0].name: np.asarray(each) for link, each in records.values.items()}
+    values = {
+        link.variable: np.asarray(v) for link, v in records.values.items() if not link.derivation
+    }
     checked = {name: overrides.get(name) or ColumnMap(nacc=name) for name in paired}
     blank_unexplained_skips(records.keys.to_dict(), values, checked, notes)
     if _GDS_ITEM in records.keys and not parse_numbers(records.keys[_GDS_ITEM]).count():
