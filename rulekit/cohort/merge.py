@@ -40,7 +40,7 @@ def text_cells(sources: Sequence[Source]) -> Cells:
     return Cells(
         dict(sorted(table.to_dict().items())),
         pl.concat(each.rows for each in files),
-        {name: labels for each in files for name, labels in each.value_labels.items()},
+        _pooled_labels(files),
         {name: marked for each in files for name, marked in each.synthetic.items()},
     )
 
@@ -93,6 +93,18 @@ def _file_cells(source: Source) -> Cells:
     markers = [columns.pop(name) for name in list(columns) if name.upper() == SYNTHETIC]
     marked = {source.name: any(map(is_synthetic, markers))}
     return Cells(columns, row_numbers.cast(pl.Int64), source.value_labels, marked)
+
+
+def _pooled_labels(files: Sequence[Cells]) -> ValueLabels:
+    """Refuse files that give the same words to different codes, which could not be stacked."""
+    pooled: dict[str, dict[float, str]] = {}
+    for name, labels in (pair for each in files for pair in each.value_labels.items()):
+        earlier = {code: fold(words) for code, words in pooled.setdefault(name, {}).items()}
+        for code, words in labels.items():
+            if fold(words) != earlier.get(code) and fold(words) in earlier.values():
+                raise InputError(f"The files of one table code {name!r} differently. Recode one.")
+        pooled[name] |= labels
+    return pooled
 
 
 def _respelled(cells: Cells, wanted: Collection[str]) -> Cells:

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import rulekit
@@ -203,3 +204,17 @@ def test_the_nearest_measurements_are_respelled_with_the_visits(town):
     learned = {"read": Variable("read", "read", "nominal", levels={"positive": "positive"})}
     cohort = aligned(town(files, tables=[*MAP["tables"], scans]), learned)
     assert values(cohort.with_nearest_measurements(), "read") == ["positive", None, None, None]
+
+
+def test_files_of_one_table_must_agree_on_what_a_code_means(tmp_path):
+    def read(second):
+        for name, labels in (("a", {1: "male", 2: "female"}), ("b", second)):
+            table = pd.DataFrame({"Code": [name], "sex": [1], "y": [0]})
+            path = tmp_path / f"{name}.sav"
+            pyreadstat.write_sav(table, path, variable_value_labels={"sex": labels})
+        tables = [{"name": "t", "needs": ["y"]}]
+        return read_cohort(tmp_path, target="y", id="Code", map={"tables": tables})
+
+    assert values(read({1: "man", 2: "Female"}), "sex") == ["man", "man"]
+    with pytest.raises(InputError, match="code 'sex' differently"):
+        read({1: "female", 2: "male"})
