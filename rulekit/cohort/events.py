@@ -77,9 +77,12 @@ def check_unit(
 
 
 def _named_unit(name: str) -> str | None:
-    words = words_in(name)
+    """Return the unit in a column's name. The 5yr of os_5yr_time is a horizon, and no unit."""
+    words = words_in(re.sub(r"(?<![^\W_])\d+([a-z]+|[A-Z]+[a-z]*)", "", name))
     named = [unit for unit in PER_YEAR if any(re.fullmatch(_UNIT_WORDS[unit], w) for w in words)]
-    return named[0] if len(named) == 1 else None
+    if len(named) > 1:
+        raise InputError(f"{name!r} is named for both {named[0]} and {named[1]}. {_UNIT_REMEDY}")
+    return next(iter(named), None)
 
 
 def _years(cells: pl.Series, event: EventMap, notes: list[Note]) -> Floats:

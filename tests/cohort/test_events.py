@@ -139,3 +139,15 @@ def test_a_column_named_centre_is_the_centre_and_no_predictor():
 def test_a_code_cannot_have_two_meanings():
     with pytest.raises(InputError, match="both censored and event"):
         read(map={"event": {"censored": [0, 2], "event": [1, 2]}})
+
+
+@pytest.mark.parametrize(
+    ("name", "longest"), [("fu_3yr_months", 0.5), ("time_72mo", 6), ("time2_months", 0.5)]
+)
+def test_a_horizon_in_a_name_is_not_its_unit(name, longest):
+    assert read(TABLE.rename(columns={"t": name}), time=name).people["event_years"].max() == longest
+
+
+def test_a_name_with_two_units_is_not_taken_for_years():
+    with pytest.raises(InputError, match="both months and years"):
+        read(TABLE.rename(columns={"t": "months_3_year"}), time="months_3_year")
