@@ -35,8 +35,9 @@ class Timeline:
 
     Attributes:
         visits: Sorted by ``person`` and ``years``, and numbered from 0. It may also have
-            ``outcome``, ``day`` (on the clock of the measurements), ``elapsed`` (years since
-            baseline) and ``attended`` (False where values are only carried through).
+            ``outcome``, ``day`` (on the clock of the measurements), ``dated`` (False where that
+            is only reckoned), ``elapsed`` (years since baseline) and ``attended`` (False where
+            values are only carried through).
         rows: By table, each visit's row, or -1. A second array gives rows that fill the gaps.
         late: By source, its variables and the visits that came before they were measured.
     """

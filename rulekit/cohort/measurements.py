@@ -29,6 +29,7 @@ def at_visits(
     table, keys = records.table.name, records.keys
     codes, people = pd.factorize(visits["person"].astype("str"))
     visit_days = codes * _DAYS_APART + np.asarray(visits.get("day", np.nan), dtype=float)
+    visit_days[~np.asarray(visits.get("dated", True))] = np.nan
     order = np.argsort(visit_days, kind="stable")
     line = np.r_[-np.inf, np.nan_to_num(visit_days[order], nan=np.inf), np.inf]
 

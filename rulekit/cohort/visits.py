@@ -48,7 +48,9 @@ def ordered_rows(
         content = [rivals["outcome"].isna(), values.loc[repeats].isna().sum(axis=1)]
         ranked = rivals.loc[by_content(*content, rivals, values.loc[repeats])]
         surplus = ranked.index[ranked.duplicated(list(keys))]
-        text = "rows repeated a visit and were left out; the fullest row was kept"
+        text = (
+            "rows repeated a visit and were left out, keeping one with an outcome, then the fullest"
+        )
         notes.append(Note("visits", len(surplus), text))
         facts = facts.drop(surplus)
     return by_content(facts[list(keys)])

@@ -113,7 +113,7 @@ def _keys(
 def _timeline(
     records: Sequence[Records], rows: pl.DataFrame, slots: pl.DataFrame, walk: Crosswalk
 ) -> Timeline:
-    visits = pd.DataFrame({name: slots[name].to_numpy() for name in ("attended", "day")})
+    visits = pd.DataFrame({name: slots[name].to_numpy() for name in ("attended", "day", "dated")})
     visits["person"] = as_text(slots["person"].cast(pl.String))
     visits["time"] = slots["elapsed"].to_numpy()
     visits["elapsed"] = visits["time"].where(slots["has_months"].to_numpy())

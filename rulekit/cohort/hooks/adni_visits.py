@@ -49,7 +49,8 @@ def date_visits(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
 
     Columns: ``person``, ``slot``, ``month``, ``attended``, ``day``, ``elapsed`` (years since
     baseline, or since the first date if no visit has a month) and ``has_months`` (which of the
-    two). A visit takes its date from the first table that has one, and from screening last.
+    two). A visit takes its date from the first table that has one, and from screening last. If it
+    is not ``dated`` so, its day is reckoned from its code.
     """
     visits = (
         rows.sort(_month == SCREENING, "rank", "day")
@@ -69,7 +70,10 @@ def date_visits(rows: pl.DataFrame, notes: list[Note]) -> pl.DataFrame:
     _count(visits, unplaced, text, notes)
     return (
         visits.filter(~unplaced)
-        .with_columns(day=(pl.col("zero") + elapsed * DAYS_PER_YEAR).round())
+        .with_columns(
+            dated=_day.is_not_null() & ~misdated,
+            day=(pl.col("zero") + elapsed * DAYS_PER_YEAR).round(),
+        )
         .sort(_person.cast(pl.String), "elapsed", "month", "slot", nulls_last=True)
     )
 

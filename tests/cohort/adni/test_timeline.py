@@ -159,3 +159,12 @@ def test_rows_with_no_rid_are_counted_and_people_are_sorted_as_text(tmp_path):
     cohort = read(write(tmp_path / "a.csv", HEADERS["DXSUM"], rows))
     assert cohort.visits["person"].tolist() == cohort.people.index.tolist() == ["10001", "2", "30"]
     assert count(cohort, "DXSUM", "no RID") == 1
+
+
+def test_a_scan_is_not_set_against_a_day_that_is_only_reckoned(tmp_path):
+    visits = "RID,VISCODE,EXAMDATE,DIAGNOSIS\n1,bl,,1\n1,m12,2012-03-01,1\n"
+    (tmp_path / "dx.csv").write_text(visits)
+    (tmp_path / "pet.csv").write_text("RID,SCANDATE,CENTILOIDS\n1,2011-02-20,40\n1,2012-02-20,50\n")
+    cohort = read(tmp_path)
+    check(cohort, CENTILOIDS=[NAN, 50])
+    assert count(cohort, "UCBERKELEY_AMY_6MM", "no dated visit") == 1
