@@ -1,6 +1,7 @@
 """What was recognised in a source, in counts that name no participant, and a starter map."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,10 +91,10 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
     """
     cohort = cohort.with_nearest_measurements()
     visits, versions = cohort.visits, cohort.form_versions
-    invalid: dict[str, int] = {}
+    invalid: Counter[str] = Counter()
     for note in cohort.notes:
         if note.text in (UNREADABLE, OUTSIDE_CODEBOOK):
-            invalid[note.subject] = invalid.get(note.subject, 0) + note.count
+            invalid[note.subject] += note.count
     first = visits.drop_duplicates("person")
     # Later visits' values are never predictors, so only a first visit can give the outcome away.
     judged = first if visits["years"].notna().any() else visits
@@ -113,7 +114,7 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
         diagnoses=_counts(_spelled_out(visits, cohort)),
         form_versions={} if versions is None else _counts(versions),
         variables=_summaries(cohort, invalid),
-        invalid=invalid,
+        invalid=dict(invalid),
         set_aside=dict(cohort.set_aside),
         target_copies=tuple(
             name
@@ -147,7 +148,7 @@ def starter_map(source: str | Path | pd.DataFrame) -> str:
         f"person = {_quoted(person)}" if person else '# person = "COLUMN"',
         '# site = "COLUMN"',
         '# missing = [-99, "unknown"]  # codes for "not known", in every column',
-        *_outcome_lines(cells[outcome] if outcome else None),
+        *_outcome_lines(cells[outcome] if outcome else pl.Series("COLUMN", [], pl.String)),
         "",
         "# [time]  # needed for horizons",
         f"# column = {_quoted(date or 'COLUMN')}",
@@ -179,7 +180,7 @@ def _counts(labels: pd.Series) -> dict[str, int]:
     return {str(label): int(count) for label, count in counts.items()}
 
 
-def _summaries(cohort: Cohort, invalid: dict[str, int]) -> tuple[VariableSummary, ...]:
+def _summaries(cohort: Cohort, invalid: Counter[str]) -> tuple[VariableSummary, ...]:
     missing = cohort.visits[list(cohort.codebook)].isna()
     by_version = missing.iloc[:0]
     if cohort.form_versions is not None:
@@ -194,7 +195,7 @@ def _summaries(cohort: Cohort, invalid: dict[str, int]) -> tuple[VariableSummary
             reason=variable.reason,
             missing=float(missing[name].mean()),
             missing_by_version=by_version[name].to_dict(),
-            invalid=sum(invalid.get(each, 0) for each in {name, *cohort.sources.get(name, ())}),
+            invalid=sum(invalid[each] for each in {name, *cohort.sources.get(name, ())}),
             maps_across=name in mapped_variables() and variable.group != "other",
         )
         for name, variable in cohort.codebook.items()
@@ -206,16 +207,13 @@ def _likely_outcome(cells: dict[str, pl.Series]) -> str | None:
     return next((few[name] for name in _OUTCOME_NAMES if name in few), None)
 
 
-def _outcome_lines(outcome: pl.Series | None) -> list[str]:
-    if outcome is None:
-        name, labels = "COLUMN", []
-    else:
-        name, labels = outcome.name, to_labels(outcome).drop_nulls().unique().sort().to_list()
+def _outcome_lines(outcome: pl.Series) -> list[str]:
+    name, labels = outcome.name, to_labels(outcome).drop_nulls().unique().sort().to_list()
     placed = {
         finding: [label for label in labels if fold(label) in usual]
         for finding, usual in _USUAL_LABELS.items()
     }
-    shown = quotable(outcome) if outcome is not None else []
+    shown = quotable(outcome)
     section = ["[diagnosis]", f"column = {_quoted(name)}"]
     section += [f"{finding} = {_quoted(usual)}" for finding, usual in placed.items()]
     if placed["NC"] and sum(map(len, placed.values())) == len(labels):

@@ -167,13 +167,13 @@ def _joined(
 def _at_visits(records: Records, timeline: Timeline) -> Iterator[tuple[Link, Values]]:
     """Empty the records, so that each column reuses the last one's memory."""
     rows, *fillers = timeline.rows[records.table.name]
-    is_first = ~timeline.visits["person"].duplicated().to_numpy()
+    person = pd.factorize(timeline.visits["person"])[0]
     for link in list(records.values):
         column = records.values.pop(link)
         values = taken(column, rows)
         for filler in fillers:
             values = np.where(np.isnan(values), taken(column, filler), values)
-        yield link, _carry(np.asarray(values), is_first, link.carry) if link.carry else values
+        yield link, _carry(pd.Series(values), person, link.carry) if link.carry else values
 
 
 def _derived(
@@ -219,13 +219,9 @@ def _overrule(name: str, recorded: Values | None, worked_out: Values, notes: lis
     return np.where(np.isnan(worked_out), recorded, worked_out)
 
 
-def _carry(values: Floats, is_first: NDArray[np.bool_], which: str) -> Floats:
+def _carry(values: pd.Series, person: NDArray[np.intp], which: str) -> Floats:
     """Carry a person's first or latest value forward in time, and never back."""
-    places = np.arange(len(values))
-    start = np.maximum.accumulate(np.where(is_first, places, 0))
-    source = ~np.isnan(values)
-    if which == "first":
-        known_before = np.cumsum(source) - source
-        source &= known_before == known_before[start]
-    latest = np.maximum.accumulate(np.where(source, places, -1))
-    return np.where(latest >= start, values[latest], np.nan)
+    by_person = values.groupby(person)
+    latest = by_person.ffill()
+    carried = by_person.transform("first").where(latest.notna()) if which == "first" else latest
+    return carried.to_numpy()

@@ -9,7 +9,7 @@ import polars as pl
 from rulekit.cohort.hooks.adni_visits import visit_months
 from rulekit.cohort.infer.columns import find_column, name_key
 from rulekit.cohort.spec import CohortSpec, TableSpec
-from rulekit.cohort.visits import SYNTHETIC, is_synthetic
+from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, to_dates, to_labels
 from rulekit.tables.labels import cell_key, label_key, recoded
@@ -208,8 +208,7 @@ def _joined(
         earlier, later = joined[name], joined[f"{name} "].alias(name)
         if name not in clock:
             earlier, later = (_without_listed(each, spec) for each in (earlier, later))
-            if differing := int((to_labels(earlier) != to_labels(later)).sum()):
-                text = f"values differ from an earlier table's {name}, which was used"
-                notes.append(Note(table.name, differing, text))
+            text = f"values differ from an earlier table's {name}, which was used"
+            count_rows(notes, table.name, to_labels(earlier) != to_labels(later), text)
         joined = joined.with_columns(earlier.fill_null(later)).drop(f"{name} ")
     return joined

@@ -67,9 +67,7 @@ def read_days(cells: pl.Series, notes: list[Note]) -> pl.Series:
     """Return dates as days since 1970."""
     dates = to_dates(cells.set(cells.is_in(_MISSING_TEXT), None), notes)
     absurd = (dates < date(1990, 1, 1)) | (dates > date(2100, 12, 31))
-    if not absurd.any():
-        return dates.cast(pl.Int32)
-    notes.append(Note(cells.name, int(absurd.sum()), "impossible dates were made missing"))
+    count_rows(notes, cells.name, absurd, "impossible dates were made missing")
     return dates.cast(pl.Int32).set(absurd.fill_null(False), None)
 
 

@@ -106,9 +106,7 @@ def taken(values: Values, rows: NDArray[np.intp]) -> Values:
     """Return the values in these rows, and a missing value for the row -1."""
     if isinstance(values, pd.Series):
         return pd.Series(values.array.take(rows, allow_fill=True))
-    chosen = values.take(rows) if len(values) else np.empty(len(rows))
-    chosen[rows < 0] = np.nan
-    return chosen
+    return np.asarray(pd.api.extensions.take(values, rows, allow_fill=True))
 
 
 def _read_file(

@@ -111,7 +111,9 @@ def death_years(
     return death.mask(ahead > 1).clip(lower=last_visit).round(9)
 
 
-def count_rows(notes: list[Note], subject: str, which: pd.Series | np.ndarray, text: str) -> None:
+def count_rows(
+    notes: list[Note], subject: str, which: pd.Series | pl.Series | np.ndarray, text: str
+) -> None:
     """Add a note of how many of ``which`` are true, if any are."""
     if count := int(which.sum()):
         notes.append(Note(subject, count, text))

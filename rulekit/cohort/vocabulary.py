@@ -54,11 +54,6 @@ def nacc_labels() -> tuple[Label, ...]:
     )
 
 
-def is_nacc_table(columns: Iterable[str]) -> bool:
-    """Tell whether a header has NACC's participant key or its diagnosis."""
-    return not {"NACCID", "NACCUDSD"}.isdisjoint(map(str.upper, columns))
-
-
 def set_aside_reason(column: str, cohort: str = "nacc") -> str:
     """Return why a cohort's upper-case column that gives no variable is never a predictor."""
     reasons = (reason for pattern, reason in _reasons(cohort) if pattern.fullmatch(column))

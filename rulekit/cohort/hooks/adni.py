@@ -151,7 +151,7 @@ def _caution(
     count_rows(notes, "diagnosis", np.asarray(values.get("status")) == DEMENTIA, text)
     first = visits.filter(pl.col("person").is_first_distinct() & pl.col("has_months"))
     text = "people have no baseline here, so their time counts from their first visit"
-    count_rows(notes, "visits", first["month"].ne_missing(0).to_numpy(), text)
+    count_rows(notes, "visits", first["month"].ne_missing(0), text)
     for merged in (each for each in records if each.table.summary):
         undated = np.isin([each.group for each in merged.variables.values()], ["csf", "mri", "pet"])
         text = "biomarkers have no date here, and count as measured at their visit"

@@ -33,7 +33,7 @@ def without_unknowns(
 
     def blank(name: str, which: pl.Series, text: str) -> None:
         which = which.fill_null(False)
-        count_rows(notes, name, which.to_numpy(), text)
+        count_rows(notes, name, which, text)
         cleaned[name] = cleaned[name].set(which, None)
 
     for name in _adni_columns(cells, outcome).difference(spared):

@@ -13,8 +13,6 @@ from rulekit.cohort.visits import as_text, count_rows
 from rulekit.errors import InputError
 from rulekit.tables.notes import Note
 
-Codes = NDArray[np.intp]
-
 _CHANCE = 0.01
 _FEWEST_PATTERNS = 50
 _EXTREME_PATTERNS = 12
@@ -110,11 +108,8 @@ def _unexplained(distinct: pd.DataFrame, repeated: NDArray[np.bool_]) -> NDArray
     rare = repeated & (log_chance < np.log(_CHANCE / n**2))
     # Related columns agree more often than that, but then many rows agree on half the columns.
     columns.sort(key=np.max)
-    near_misses = min(n - _n_distinct(columns[half::2]) for half in (0, 1))
+    halves = (pd.DataFrame(dict(enumerate(columns[half::2]))) for half in (0, 1))
+    near_misses = n - max(len(half.drop_duplicates()) for half in halves)
     # Among items, the rows at the floor or the ceiling repeat whatever the others do.
     is_measured = columns[len(columns) // 2].max() > max(_MOST_STEPS, n / 2)
     return rare & (rare.sum() > near_misses + (0 if is_measured else _EXTREME_PATTERNS))
-
-
-def _n_distinct(columns: list[Codes]) -> int:
-    return len(pd.DataFrame(dict(enumerate(columns))).drop_duplicates())

@@ -25,7 +25,6 @@ from rulekit.cohort.vocabulary import (
     LANDMARKS,
     UNLISTED,
     faq_total,
-    is_nacc_table,
     set_aside_reason,
     vocabulary,
 )
@@ -100,7 +99,7 @@ def read_variables(
         for purpose, name in used.items()
         if not (purpose in _MAY_BE_VARIABLES and name in known)
     }
-    columns, is_nacc = {}, is_nacc_table(cells)
+    columns, is_nacc = {}, not {"NACCID", "NACCUDSD"}.isdisjoint(map(str.upper, cells))
     person = cells[used["id"]] if "id" in used else None
     for name in sorted(cells.keys() - set_aside.keys()):
         column, stated = cells[name], known.get(name, ColumnMap())
