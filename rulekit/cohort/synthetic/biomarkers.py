@@ -5,7 +5,7 @@ import polars as pl
 from numpy.random import Generator
 
 from rulekit.cohort.synthetic.csv_tables import CsvFile, as_frame, header, under_header
-from rulekit.cohort.synthetic.disease import Columns, as_dates, year_and_month
+from rulekit.cohort.synthetic.disease import Columns, as_dates, in_parts
 from rulekit.cohort.synthetic.instruments import draw_scores
 from rulekit.cohort.synthetic.nacc import NaccStudy
 
@@ -68,16 +68,10 @@ def _dates(rng: Generator, study: NaccStudy) -> np.ndarray:
     return as_dates(study.when) + rng.integers(*_DAYS_FROM_VISIT, len(study.when)).astype("m8[D]")
 
 
-def _in_parts(dates: np.ndarray, prefix: str) -> Columns:
-    year, month = year_and_month(dates)
-    day = (dates - dates.astype("datetime64[M]")).astype(int) + 1
-    return {f"{prefix}YR": year, f"{prefix}MO": month, f"{prefix}DY": day}
-
-
 def _csf(rng: Generator, study: NaccStudy, truth: Columns) -> Columns:
     visits = study.visits
     assay = rng.choice(list(_ASSAYS), len(visits.people), p=list(_ASSAYS.values()))[visits.person]
-    columns = _in_parts(_dates(rng, study), "CSFLP")
+    columns = in_parts(_dates(rng, study), "CSFLPYR", "CSFLPMO", "CSFLPDY")
     for name, (measure, method, scales, ceiling) in _CSF.items():
         scale = np.select([assay == code for code in scales], list(scales.values()))
         columns |= {name: np.clip(truth[measure] * scale, 1, ceiling).round(1), method: assay}
@@ -96,7 +90,7 @@ def _mri(rng: Generator, study: NaccStudy, truth: Columns) -> Columns:
     }
     segmented = visits.chance(rng, 0.92)
     return {
-        **_in_parts(dates, "MRI"),
+        **in_parts(dates, "MRIYR", "MRIMO", "MRIDY"),
         **{name: np.where(segmented, cc.round(3), code) for name, (cc, code) in volumes.items()},
         "NACCMVOL": segmented,
         "NACCVNUM": study.values["NACCVNUM"],

@@ -191,7 +191,9 @@ def birth_months(first_dates: np.ndarray, ages: np.ndarray) -> np.ndarray:
     return first_dates.astype("datetime64[M]") - np.rint(ages * 12).astype("timedelta64[M]")
 
 
-def year_and_month(dates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the calendar year, and the month from 1 to 12."""
-    years, months = np.divmod(dates.astype("datetime64[M]").astype(int), 12)
-    return years + 1970, months + 1
+def in_parts(dates: np.ndarray, *names: str) -> Columns:
+    """Return the year, the month from 1 to 12 and, given a third name, the day of the month."""
+    months = dates.astype("datetime64[M]")
+    years, month = np.divmod(months.astype(int), 12)
+    parts = years + 1970, month + 1, (dates - months).astype(int) + 1
+    return dict(zip(names, parts, strict=False))

@@ -23,12 +23,7 @@ _ANCHORS = {"best": -3.0, "normal": -1.0, "mci": 0.5, "dementia": 2.0, "severe":
 
 
 def draw_domains(rng: Generator, visits: Visits) -> Columns:
-    """Return each domain at each visit, on the scale of severity."""
-    return _reported_domains(rng, visits) | _tested_domains(rng, visits)
-
-
-def _reported_domains(rng: Generator, visits: Visits) -> Columns:
-    """Return the domains that rest on what the person and their informant say."""
+    """Return each domain at each visit, on the scale of severity. The reported ones come first."""
     severity, count = visits.severity, len(visits.people)
     # A few informants are far off, which is why even normal v dementia is not clear-cut.
     slant = rng.normal(0, np.where(rng.random(count) < 0.12, 1.05, 0.2))[visits.person]
@@ -48,6 +43,7 @@ def _reported_domains(rng: Generator, visits: Visits) -> Columns:
         "behaviour": troubled + 0.3 * low_mood + 0.8 * visits.noise(rng, 0.6),
         "mood": unwell + low_mood,
         "complaint": np.interp(severity, [-1, 0.4, 1.5, 4], [0, 1.1, 1.1, 0.7]) + 0.45 * low_mood,
+        **_tested_domains(rng, visits),
     }
 
 

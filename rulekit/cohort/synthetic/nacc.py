@@ -19,7 +19,7 @@ from rulekit.cohort.synthetic.disease import (
     choose,
     draw_people,
     follow,
-    year_and_month,
+    in_parts,
 )
 
 _FREEZE = 2025.5
@@ -106,7 +106,7 @@ def _milestones(rng: Generator, visits: Visits, entry: np.ndarray) -> Columns:
     # A centre hears of most deaths soon after a visit, and of few once contact is lost.
     heard = rng.random(len(first)) < np.where(visits.death_years - last < 2.5, 0.95, 0.2)
     died = heard & (entry + visits.death_years < _FREEZE)
-    year, month = year_and_month(as_dates(entry + np.where(died, visits.death_years, 0)))
+    death = in_parts(as_dates(entry + np.where(died, visits.death_years, 0)), "year", "month")
     no_mci_risk = (total == 1) | (entered >= MCI) | ((worst == DEMENTIA) & ~had_mci)
     return {
         "NACCAVST": total,
@@ -115,8 +115,8 @@ def _milestones(rng: Generator, visits: Visits, entry: np.ndarray) -> Columns:
         "NACCIDEM": np.where((total == 1) | (entered == DEMENTIA), 8, worst == DEMENTIA),
         "NACCMCII": np.where(no_mci_risk, 8, had_mci),
         "NACCDIED": died,
-        "NACCYOD": np.where(died, year, 8888),
-        "NACCMOD": np.where(died, month, 88),
+        "NACCYOD": np.where(died, death["year"], 8888),
+        "NACCMOD": np.where(died, death["month"], 88),
         "NACCACTV": ~died & (entry + last > _FREEZE - 1.5),
         "NACCNURP": np.maximum.reduceat(visits.severity, first) > 4,
     }
@@ -125,12 +125,10 @@ def _milestones(rng: Generator, visits: Visits, entry: np.ndarray) -> Columns:
 def _clock(visits: Visits, dates: np.ndarray) -> Columns:
     start = visits.first[visits.person]
     born = birth_months(dates[visits.first], visits.people.age)[visits.person]
-    months = dates.astype("datetime64[M]")
-    age = (months - born).astype(int) // 12
-    clock = dict(zip(("VISITYR", "VISITMO"), year_and_month(dates), strict=True))
-    clock |= zip(("BIRTHYR", "BIRTHMO"), year_and_month(born), strict=True)
-    return clock | {
-        "VISITDAY": (dates - months).astype(int) + 1,
+    age = (dates.astype("datetime64[M]") - born).astype(int) // 12
+    return {
+        **in_parts(dates, "VISITYR", "VISITMO", "VISITDAY"),
+        **in_parts(born, "BIRTHYR", "BIRTHMO"),
         "NACCVNUM": np.arange(len(visits)) - start + 1,
         "NACCFDYS": (dates - dates[start]).astype(int),
         "NACCAGE": age,

@@ -72,7 +72,8 @@ def record(rng: Generator, study: NaccStudy, layout: Layout) -> Columns:
     telephone = _by_telephone(rng, study)
     cells |= _packets(visits, version, telephone)
     _skip(rng, visits, cells)
-    cells |= _arm_pressures(cells)
+    for arm in "LR":
+        cells |= {f"NACCBPSYS{arm}": cells["BPSYS"], f"NACCBPDIA{arm}": cells["BPDIAS"]}
     _lose_answers(rng, visits, cells)
     _total_what_is_left(rng, visits, cells)
     absent = _absent_forms(rng, visits, version, telephone)
@@ -115,14 +116,6 @@ def _skip(rng: Generator, visits: Visits, cells: Columns) -> None:
     untyped = visits.lasting_chance(rng, 0.27)
     for name in ("NACCAPOE", "NACCNE4S"):
         cells[name] = np.where(untyped, 9, cells[name])
-
-
-def _arm_pressures(cells: Columns) -> Columns:
-    return {
-        f"NACCBP{reading}{arm}": cells[name]
-        for reading, name in (("SYS", "BPSYS"), ("DIA", "BPDIAS"))
-        for arm in "LR"
-    }
 
 
 def _lose_answers(rng: Generator, visits: Visits, cells: Columns) -> None:
