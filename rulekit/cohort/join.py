@@ -224,4 +224,4 @@ def _carry(values: pd.Series, person: NDArray[np.intp], which: str) -> Floats:
     by_person = values.groupby(person)
     latest = by_person.ffill()
     carried = by_person.transform("first").where(latest.notna()) if which == "first" else latest
-    return carried.to_numpy()
+    return carried.to_numpy(copy=True)
