@@ -96,12 +96,12 @@ def _file_cells(source: Source) -> Cells:
 
 
 def _pooled_labels(files: Sequence[Cells]) -> ValueLabels:
-    """Refuse files that give the same words to different codes, which could not be stacked."""
+    """Refuse files that exchange the meanings of their codes. Their wording may differ."""
     pooled: dict[str, dict[float, str]] = {}
     for name, labels in (pair for each in files for pair in each.value_labels.items()):
         earlier = {code: fold(words) for code, words in pooled.setdefault(name, {}).items()}
         for code, words in labels.items():
-            if fold(words) != earlier.get(code) and fold(words) in earlier.values():
+            if code in earlier and fold(words) in set(earlier.values()) - {earlier[code]}:
                 raise InputError(f"The files of one table code {name!r} differently. Recode one.")
         pooled[name] |= labels
     return pooled
