@@ -35,8 +35,9 @@ class Timeline:
 
     Attributes:
         visits: Sorted by ``person`` and ``years``, and numbered from 0. It may also have
-            ``outcome``, ``day`` (on the clock of the measurements), ``elapsed`` (years since
-            baseline) and ``attended`` (False where values are only carried through).
+            ``outcome``, ``day`` (on the clock of the measurements), ``dated`` (False where that
+            is only reckoned), ``elapsed`` (years since baseline) and ``attended`` (False where
+            values are only carried through).
         rows: By table, each visit's row, or -1. A second array gives rows that fill the gaps.
         late: By source, its variables and the visits that came before they were measured.
     """
@@ -62,6 +63,7 @@ def assemble(
             "are never joined: put them in separate folders."
         )
     visits = timeline.visits[timeline.attended].reset_index(drop=True)
+    sources = _sources(records)
     values, nearest = _known_and_nearest(timeline, records, crosswalk(spec.crosswalk), notes)
     codebook = _codebook(spec, records, values)
     if "outcome" not in visits:
@@ -85,6 +87,7 @@ def assemble(
         landmarks={mark: variable for mark, variable in LANDMARKS.items() if variable in codebook},
         synthetic=True in marked or spec.synthetic,
         nearest=pd.DataFrame(nearest) if nearest else None,
+        sources=sources,
     )
     return cohort, values
 
@@ -118,6 +121,15 @@ def _codebook(spec: CohortSpec, records: Sequence[Records], names: Collection[st
     for name in {name for pattern in spec.retired for name in matching(variables, pattern)}:
         variables[name] = replace(variables[name], retired=True)
     return {name: variable for name, variable in variables.items() if name in names}
+
+
+def _sources(records: Sequence[Records]) -> dict[str, set[str]]:
+    sources: dict[str, set[str]] = defaultdict(set)
+    for each in records:
+        for link in each.values:
+            for column in link.inputs:
+                sources[link.variable] |= {column.name, f"{each.table.name}.{column.name}"}
+    return dict(sources)
 
 
 def _set_aside(records: Sequence[Records], codebook: Codebook) -> dict[str, str]:
@@ -155,13 +167,13 @@ def _joined(
 def _at_visits(records: Records, timeline: Timeline) -> Iterator[tuple[Link, Values]]:
     """Empty the records, so that each column reuses the last one's memory."""
     rows, *fillers = timeline.rows[records.table.name]
-    is_first = ~timeline.visits["person"].duplicated().to_numpy()
+    person = pd.factorize(timeline.visits["person"])[0]
     for link in list(records.values):
         column = records.values.pop(link)
         values = taken(column, rows)
         for filler in fillers:
             values = np.where(np.isnan(values), taken(column, filler), values)
-        yield link, _carry(np.asarray(values), is_first, link.carry) if link.carry else values
+        yield link, _carry(pd.Series(values), person, link.carry) if link.carry else values
 
 
 def _derived(
@@ -207,13 +219,9 @@ def _overrule(name: str, recorded: Values | None, worked_out: Values, notes: lis
     return np.where(np.isnan(worked_out), recorded, worked_out)
 
 
-def _carry(values: Floats, is_first: NDArray[np.bool_], which: str) -> Floats:
+def _carry(values: pd.Series, person: NDArray[np.intp], which: str) -> Floats:
     """Carry a person's first or latest value forward in time, and never back."""
-    places = np.arange(len(values))
-    start = np.maximum.accumulate(np.where(is_first, places, 0))
-    source = ~np.isnan(values)
-    if which == "first":
-        known_before = np.cumsum(source) - source
-        source &= known_before == known_before[start]
-    latest = np.maximum.accumulate(np.where(source, places, -1))
-    return np.where(latest >= start, values[latest], np.nan)
+    by_person = values.groupby(person)
+    latest = by_person.ffill()
+    carried = by_person.transform("first").where(latest.notna()) if which == "first" else latest
+    return carried.to_numpy(copy=True)

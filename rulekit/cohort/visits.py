@@ -48,7 +48,9 @@ def ordered_rows(
         content = [rivals["outcome"].isna(), values.loc[repeats].isna().sum(axis=1)]
         ranked = rivals.loc[by_content(*content, rivals, values.loc[repeats])]
         surplus = ranked.index[ranked.duplicated(list(keys))]
-        text = "rows repeated a visit and were left out; the fullest row was kept"
+        text = (
+            "rows repeated a visit and were left out, keeping one with an outcome, then the fullest"
+        )
         notes.append(Note("visits", len(surplus), text))
         facts = facts.drop(surplus)
     return by_content(facts[list(keys)])
@@ -86,7 +88,32 @@ def years_since_first(facts: pd.DataFrame) -> pd.Series:
     return elapsed.fillna(0).round(9)
 
 
-def count_rows(notes: list[Note], subject: str, which: pd.Series | np.ndarray, text: str) -> None:
+def death_years(
+    death: pd.Series, last_visit: pd.Series, died: pd.Series, column: str, notes: list[Note]
+) -> pd.Series:
+    """Return each person's time of death, never before their last visit, and count what changed.
+
+    A death may be known only to the month or the year, and so seem to come a little too early.
+    """
+    ahead = last_visit - death
+    for which, text in (
+        (
+            died & death.isna(),
+            "people died at a time that cannot be worked out, and count as lost to follow-up",
+        ),
+        (ahead > 1, "deaths come over a year before the last visit, and were made missing"),
+        (
+            ahead.between(1 / 12, 1),
+            "deaths come up to a year before the last visit, and were moved to it",
+        ),
+    ):
+        count_rows(notes, column, which, text)
+    return death.mask(ahead > 1).clip(lower=last_visit).round(9)
+
+
+def count_rows(
+    notes: list[Note], subject: str, which: pd.Series | pl.Series | np.ndarray, text: str
+) -> None:
     """Add a note of how many of ``which`` are true, if any are."""
     if count := int(which.sum()):
         notes.append(Note(subject, count, text))

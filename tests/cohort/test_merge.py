@@ -4,9 +4,12 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import rulekit
+from rulekit.cohort.alignment import aligned
+from rulekit.cohort.codebook import Variable
 from rulekit.cohort.read import read_cohort
 from rulekit.errors import InputError
 from rulekit.report.json import json_text
@@ -129,3 +132,89 @@ def test_nacc_rules_are_validated_on_three_tables_as_on_their_join(tmp_path):
         ill[covered].sum(),
     )
     assert rule["verdict"] == "replicated"
+
+
+def test_files_of_one_table_may_spell_their_columns_differently(town):
+    cohort = town(FILES | {"a2": "CODE,seen,DX,TO_TAL\nc,2020-01-15,ill,4.5"})
+    assert values(cohort, "diagnosis") == ["NC", "AD", "NC", None, "AD"]
+    assert values(cohort, "diagnosis.Total") == [1.5, 2.5, 3.5, None, 4.5]
+
+
+def test_keys_are_found_as_r_rewrites_them(town):
+    files = {
+        name: text.replace("Seen", "Se.en").replace("Code", "Co.de") for name, text in FILES.items()
+    }
+    assert town(files).digest == town().digest
+
+
+@pytest.mark.parametrize(
+    "changes", [{"missing": [-99]}, {"columns": {"Mem": {"variable": "MEMORY", "missing": [-99]}}}]
+)
+def test_a_missing_code_does_not_make_a_row_fuller(town, changes):
+    files = FILES | {"b": "Code,Seen,Mem\n7,2020-01-15,-99\n7,2020-01-15,1"}
+    assert values(town(files, **changes), "MEMORY") == [1, None, None]
+
+
+def test_a_later_tables_diagnosis_fills_one_listed_as_missing(town):
+    files = {
+        "a": "Code,Seen,Dx,A\n7,2020-01-15,pending,1",
+        "b": "Code,Seen,Dx,B\n7,2020-01-15,ill,1",
+    }
+    tables = [{"name": name, "needs": [name]} for name in "AB"]
+    diagnosis = MAP["diagnosis"] | {"missing": ["pending"]}
+    cohort = town(files, tables=tables, columns={}, diagnosis=diagnosis)
+    assert (values(cohort, "diagnosis"), cohort.notes) == (["AD"], ())
+
+
+def test_a_format_may_hold_the_time_of_day(town):
+    files = FILES | {"b": "Code,Seen,Mem\n7,15/01/2021 10:30,2"}
+    cohort = town(files, time={"column": "Seen", "format": "%d/%m/%Y %H:%M"})
+    assert values(cohort, "MEMORY") == [None, 2, None]
+
+
+def test_identifiers_that_one_table_spells_in_two_ways_are_counted(town):
+    cohort = town(FILES | {"a": FILES["a"] + "\n7,2022-01-15,ill,1"})
+    assert counts(cohort, "taken for the same person") == {"diagnosis": 1}
+
+
+def test_a_table_of_measurements_is_read_as_carefully_as_any(town):
+    blood = {"name": "blood", "needs": ["Tube"], "rows": "measurements", "date": "Drawn"}
+    rows = [f"7,2020-01-{n + 1:02},{7 * n * n + 5000},9,8" for n in range(15)]
+    files = FILES | {"d": "\n".join(["Code,Drawn,Tube,DEL,DELSEV", *rows])}
+    cohort = town(files, tables=[*MAP["tables"], blood])
+    assert counts(cohort, "were set aside") == {"Tube": 15}
+    assert values(cohort, "DELSEV") == [None] * 4
+
+
+def test_the_row_that_an_onset_adds_takes_no_measurement_from_a_visit(town):
+    files = {
+        "a": "Code,Seen,dem,on\n7,2020-01-15,1,2020-04-15",
+        "b": "Code,Drawn,ptau\n7,2020-04-01,0.25",
+    }
+    blood = {"name": "blood", "needs": ["ptau"], "rows": "measurements", "date": "Drawn"}
+    onset = {"status": "dem", "time": "on", "before": "NC"}
+    tables = [{"name": "visits", "needs": ["dem"]}, blood]
+    cohort = town(files, tables=tables, diagnosis=None, onset=onset, columns={})
+    assert values(cohort.with_nearest_measurements(), "ptau") == [0.25, None]
+
+
+def test_the_nearest_measurements_are_respelled_with_the_visits(town):
+    scans = {"name": "scans", "needs": ["read"], "rows": "measurements", "date": "Made"}
+    files = FILES | {"d": "Code,Made,read\n7,2020-01-20,POSITIVE"}
+    learned = {"read": Variable("read", "read", "nominal", levels={"positive": "positive"})}
+    cohort = aligned(town(files, tables=[*MAP["tables"], scans]), learned)
+    assert values(cohort.with_nearest_measurements(), "read") == ["positive", None, None, None]
+
+
+def test_files_of_one_table_must_agree_on_what_a_code_means(tmp_path):
+    def read(second):
+        for name, labels in (("a", {1: "male", 2: "female"}), ("b", second)):
+            table = pd.DataFrame({"Code": [name], "sex": [1], "y": [0]})
+            path = tmp_path / f"{name}.sav"
+            pyreadstat.write_sav(table, path, variable_value_labels={"sex": labels})
+        tables = [{"name": "t", "needs": ["y"]}]
+        return read_cohort(tmp_path, target="y", id="Code", map={"tables": tables})
+
+    assert values(read({1: "man", 2: "Female"}), "sex") == ["man", "man"]
+    with pytest.raises(InputError, match="code 'sex' differently"):
+        read({1: "female", 2: "male"})

@@ -316,6 +316,8 @@ def test_gds_labels_that_contradict_their_totals_are_put_right(is_exchanged):
         words = {0: "Yes", 1: "No"} if is_exchanged else variable.levels
         coded[variable.name], labelled[variable.name] = column, [words[code] for code in column]
     assert read_cohort(labelled).digest == read_cohort(coded).digest
+    relabelled = read_cohort(labelled, map={"columns": {"BORED": {"label": "Often bored"}}})
+    assert relabelled.digest == read_cohort(coded).digest
 
 
 def test_variables_say_their_range_and_whether_they_are_retired():
@@ -324,3 +326,35 @@ def test_variables_say_their_range_and_whether_they_are_retired():
     assert (mmse.low, mmse.high, mmse.retired, age.retired) == (0, 30, True, False)
     assert cohort.records_death
     assert not read_cohort(frame(LEGACY).drop(columns="NACCYOD")).records_death
+
+
+def test_a_death_years_before_the_last_visit_is_not_moved_to_it():
+    table = pd.DataFrame({"NACCID": list("aabb"), "NACCYOD": [2011, 2011, 2018, 2018]})
+    table = table.assign(VISITDATE=["2010-03-20", "2018-03-20"] * 2, NACCUDSD=1, NACCMOD=3)
+    cohort = read_cohort(table)
+    np.testing.assert_equal(cohort.people["death_years"].to_numpy(), [np.nan, 8])
+    assert [(note.count, "over a year" in note.text) for note in cohort.notes] == [(1, True)]
+
+
+@pytest.mark.parametrize("section", [{"nacc": "ORIENT"}, {"variable": "box"}])
+def test_a_listed_column_cannot_be_renamed(section):
+    with pytest.raises(InputError, match="cannot be renamed"):
+        read_cohort(frame(LEGACY), map={"columns": {"MEMORY": section}})
+
+
+@pytest.mark.parametrize("names", [["SMOKYRS"], ["TOBAC100"], ["SMOKYRS", "TOBAC100"]])
+def test_a_section_in_the_map_leaves_skip_codes_checked(names):
+    table = pd.DataFrame({"NACCID": list("abc"), "TOBAC100": [0, 9, 1], "SMOKYRS": [88, 88, 20]})
+    columns = {name: {"label": name.lower()} for name in names}
+    cohort = read_cohort(table.assign(NACCUDSD=1), map={"columns": columns})
+    assert values(cohort, "SMOKYRS") == [0, None, 20]
+    assert counts(cohort, "skipped") == {"skip codes": 1}
+
+
+@pytest.mark.parametrize(
+    "options", [{"target": "BPSYS"}, {"map": {"columns": {"BPSYS": {"role": "refused"}}}}]
+)
+def test_a_barred_variable_is_no_predictor_by_way_of_other_columns(options):
+    cohort = read_cohort(frame(NEW), **options)
+    assert cohort.codebook["BPSYS"].role == "refused"
+    assert "BPSYS" in cohort.set_aside

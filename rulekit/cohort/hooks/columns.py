@@ -4,26 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
 import pandas as pd
 import polars as pl
 
 from rulekit.cohort import events
-from rulekit.cohort.cohort import KEY_COLUMNS, Cohort
-from rulekit.cohort.crosswalk import Link
-from rulekit.cohort.decoding import unexplained_skips
+from rulekit.cohort.cohort import Cohort
+from rulekit.cohort.crosswalk import Input, Link
 from rulekit.cohort.hooks import column_visits
-from rulekit.cohort.infer.columns import Column, find_column, is_absent
+from rulekit.cohort.infer.columns import Column, find_column, is_absent, name_key
 from rulekit.cohort.infer.identifiers import IDENTIFIER, names_people
+from rulekit.cohort.infer.leaks import without_copies
 from rulekit.cohort.infer.missing_codes import without_unknowns
 from rulekit.cohort.infer.repeats import one_row_each
 from rulekit.cohort.infer.variables import (
     by_variable_name,
     find_landmarks,
-    guessed_notes,
     known_columns,
     read_variables,
-    with_doubtful,
 )
 from rulekit.cohort.join import Timeline, assemble
 from rulekit.cohort.merge import Cells, merged, person_keys, text_cells
@@ -31,7 +28,6 @@ from rulekit.cohort.recognise import Tables
 from rulekit.cohort.records import Records
 from rulekit.cohort.spec import CohortSpec, ColumnMap, TableSpec, TimeMap
 from rulekit.cohort.visits import as_text, days_of
-from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, to_labels
 from rulekit.tables.labels import recoded
@@ -63,14 +59,16 @@ def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list
     )
     records = [_records(table, pl.DataFrame(), columns, set_aside, main)]
     for other, each in measured.items():
-        records.append(_measurements(other, each, spec, facts["person"], records, notes))
+        records.append(
+            _measurements(other, each, spec, facts["person"], records, unlabelled, notes)
+        )
 
     values, rows = records[0].frame(pd.RangeIndex(len(main.rows))), main.rows.to_numpy()
     facts = column_visits.timeline(facts, values, rows, used, spec, notes)
     visits = facts[["person", "years", "outcome"]].reset_index(drop=True)
-    if "time" in facts:
-        visits["day"] = days_of(facts["time"].to_numpy())
     places = facts.index.to_numpy().clip(-1)  # a row that an onset adds is in no file
+    if "time" in facts:
+        visits["day"] = days_of(facts["time"].where(places >= 0).to_numpy())
     timeline = Timeline(visits, column_visits.people(facts, spec, notes), {table.name: [places]})
     source_rows = pd.Series(rows[places], dtype="Int64").mask(places < 0)
     findings = spec.diagnosis
@@ -117,16 +115,13 @@ def _facts_and_variables(
         if "id" in used:
             events.require_one_row_each(facts["person"], used["id"])
     outcome = facts.get("event_status", facts["outcome"]).astype("str")
-    columns, set_aside = read_variables(cells, used, known, outcome, notes)
-    if unlabelled:
-        columns, set_aside = with_doubtful(cells, columns, set_aside, used, notes)
-    else:
-        notes += guessed_notes(cells, set_aside)
+    columns, set_aside = read_variables(cells, used, known, unlabelled, notes)
+    years = None
     if spec.event and not unlabelled:
-        events.check_unit(by_purpose["follow-up"], spec.event, facts["event_years"], columns)
-        columns = events.without_copies(columns, facts, known, notes)
-    _blank_unexplained_skips(cells, columns, known, notes)
-    columns = _renamed(columns, known)
+        years = facts["event_years"]
+        events.check_unit(by_purpose["follow-up"], spec.event, years, columns)
+    vouched = {name_key(name) for name, stated in spec.columns.items() if stated.role}
+    columns = without_copies(columns, vouched, outcome, years, notes)
     if "id" not in used and (own := _own_identifier(cells, set_aside)) is not None:
         facts["identifier"] = as_text(to_labels(own))
     if "id" not in used and not unlabelled:
@@ -140,6 +135,7 @@ def _measurements(
     spec: CohortSpec,
     people: pd.Series,
     earlier: Sequence[Records],
+    unlabelled: bool,
     notes: list[Note],
 ) -> Records:
     used = {
@@ -148,19 +144,17 @@ def _measurements(
     }
     known = known_columns(each.columns, spec.model_copy(update={"landmarks": {}}), True)
     cells = _cleaned(each, used, known, spec, notes)
-    unknown = pd.Series(np.nan, range(len(each.rows)), dtype="str")
     # Its copy of the site or the visit's code is no measurement.
     spare = [name for name in (*spec.purposes.values(), spec.visit.key) if name]
     cells = {n: c for n, c in cells.items() if n in used.values() or is_absent(n, spare)}
-    columns, set_aside = read_variables(cells, used, known, unknown, notes)
+    columns, set_aside = read_variables(cells, used, known, unlabelled, notes)
     taken = {name for records in earlier for name in records.variables}
-    for name, column in _renamed(columns, known).items():
-        variable = column.variable
+    for name in columns:
+        variable = columns[name].variable
         if variable.name in taken:
-            variable = replace(variable, name=f"{table.name}.{variable.name}")
+            columns[name] = columns[name].described(name=f"{table.name}.{variable.name}")
         if variable.group == "other":
-            variable = replace(variable, group=table.name.lower())
-        columns[name] = replace(column, variable=variable)
+            columns[name] = columns[name].described(group=table.name.lower())
     spellings = pl.Series(people.dropna().unique().tolist(), dtype=pl.String)
     spelled = dict(zip(person_keys(spellings), spellings, strict=True))
     person = person_keys(cells[used["id"]]).replace(spelled)
@@ -186,37 +180,10 @@ def _records(
     cells: Cells,
 ) -> Records:
     by_name = by_variable_name(columns)
-    values = {Link(name, table.name): column.values for name, column in by_name.items()}
+    inputs = {column.variable.name: (Input(name),) for name, column in columns.items()}
+    values = {Link(n, table.name, inputs.get(n, ())): c.values for n, c in by_name.items()}
     variables = {name: column.variable for name, column in by_name.items()}
     return Records(table, keys, values, variables, set_aside, cells.synthetic)
-
-
-def _renamed(columns: Mapping[str, Column], known: Mapping[str, ColumnMap]) -> dict[str, Column]:
-    renamed = dict(columns)
-    for name in columns.keys() & known.keys():
-        if (new := known[name].variable) in KEY_COLUMNS:
-            raise InputError(f"A variable cannot be called {new!r}. Choose another in the map.")
-        if new:
-            variable = replace(columns[name].variable, name=new)
-            renamed[name] = replace(columns[name], variable=variable)
-    return renamed
-
-
-def _blank_unexplained_skips(
-    cells: Mapping[str, pl.Series],
-    columns: Mapping[str, Column],
-    known: Mapping[str, ColumnMap],
-    notes: list[Note],
-) -> None:
-    shared = {
-        stated.nacc: name for name, stated in known.items() if stated.nacc and name in columns
-    }
-    written = {
-        variable: recoded(cells[name], known[name].recode, known[name].missing)
-        for variable, name in shared.items()
-    }
-    for variable, skipped in unexplained_skips(written, vocabulary(), notes):
-        columns[shared[variable]].values[skipped] = np.nan
 
 
 def _purposes(
@@ -258,10 +225,12 @@ def _cleaned(
     """Return the columns without codes for "not known", and in words where the file has them."""
     keys = {used[purpose] for purpose in _ALWAYS_NEEDED & used.keys()}
     coded = {name for name, stated in known.items() if stated.recode or stated.levels}
-    cleaned = without_unknowns(table.columns, table.value_labels, keys | coded, notes)
+    outcome = used.get("target") or used.get("diagnosis") or used.get("event")
+    cleaned = without_unknowns(table.columns, table.value_labels, keys | coded, outcome, notes)
     for name in cleaned.keys() - keys:
-        column = cleaned[name] if name in known else in_words(cleaned[name], table.value_labels)
-        cleaned[name] = recoded(column, {}, spec.missing)
+        cleaned[name] = recoded(cleaned[name], {}, spec.missing)
+        if name in table.value_labels and name not in known:  # the map may list codes or words
+            cleaned[name] = recoded(in_words(cleaned[name], table.value_labels), {}, spec.missing)
     return cleaned
 
 
