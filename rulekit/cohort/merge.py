@@ -10,6 +10,7 @@ from rulekit.cohort.hooks.adni_visits import visit_months
 from rulekit.cohort.infer.columns import find_column, name_key
 from rulekit.cohort.spec import CohortSpec, TableSpec
 from rulekit.cohort.visits import SYNTHETIC, count_rows, is_synthetic
+from rulekit.cohort.vocabulary import vocabulary
 from rulekit.errors import InputError
 from rulekit.tables.cells import fold, to_dates, to_labels
 from rulekit.tables.labels import cell_key, label_key, recoded
@@ -48,8 +49,8 @@ def text_cells(sources: Sequence[Source]) -> Cells:
 def merged(tables: Mapping[TableSpec, Cells], spec: CohortSpec, notes: list[Note]) -> Cells:
     """Return a row for each visit in any table of visits, or for each person if there is none.
 
-    A column that the map gives a purpose takes its first value, in the tables' order. Any other
-    that two tables hold is named for its table, as in ``mmse.TOTAL``.
+    A column that the map gives a purpose, or that is NACC's, takes its first value in the tables'
+    order. Any other that two tables hold is named for its table, as in ``mmse.TOTAL``.
     """
     shared = [name for name in (*spec.purposes.values(), spec.visit.key) if name]
     tables = {table: _respelled(cells, shared) for table, cells in tables.items()}
@@ -57,7 +58,11 @@ def merged(tables: Mapping[TableSpec, Cells], spec: CohortSpec, notes: list[Note
     frames = {}
     labels: dict[str, Mapping[float, str]] = {}
     for table, cells in tables.items():
-        alike = [name for name in cells.columns if holders[fold(name)] > 1 and name not in shared]
+        alike = [
+            name
+            for name in cells.columns
+            if holders[fold(name)] > 1 and name not in shared and not _is_naccs(name, spec)
+        ]
         cells = _renamed(cells, {name: f"{table.name}.{name}" for name in alike})
         frame = _keyed(pl.DataFrame(cells.columns), table, spec, notes)
         frames[table] = _one_row_each(frame, table, spec, notes)
@@ -77,6 +82,12 @@ def person_keys(cells: pl.Series) -> pl.Series:
     labels = to_labels(cells)
     keys = {label: label_key(label).lstrip("0") for label in labels.drop_nulls().unique()}
     return labels.replace(keys)
+
+
+def _is_naccs(name: str, spec: CohortSpec) -> bool:
+    """Under its table's name it would lose NACC's codes, unless the map describes it there."""
+    is_described = any(fold(column).endswith(f".{fold(name)}") for column in spec.columns)
+    return (name in vocabulary() or name.startswith("NACC")) and not is_described
 
 
 def _file_cells(source: Source) -> Cells:

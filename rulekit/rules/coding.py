@@ -108,6 +108,7 @@ def renamed(cohort: Cohort, wanted: Collection[str]) -> Cohort:
     return replace(
         cohort,
         visits=cohort.visits.rename(columns=names),
+        nearest=None if cohort.nearest is None else cohort.nearest.rename(columns=names),
         codebook={variable.name: variable for variable in variables},
         landmarks={key: names.get(name, name) for key, name in cohort.landmarks.items()},
     )

@@ -130,6 +130,11 @@ def test_a_scale_that_equals_whole_years_by_chance_is_a_predictor():
     assert read(table).codebook["grade"].role == "predictor"
 
 
+def test_a_hospital_is_the_centre_unless_it_may_say_who_was_admitted():
+    assert read(TABLE.assign(hospital=list("xxyz"))).people["site"].tolist() == list("xxyz")
+    assert "hospital" in read(TABLE.assign(hospital=[0, 1, 1, 0])).codebook
+
+
 def test_a_column_named_centre_is_the_centre_and_no_predictor():
     cohort = read(TABLE.assign(Centre=list("xxyy")))
     assert cohort.people["site"].tolist() == list("xxyy")

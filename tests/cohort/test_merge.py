@@ -69,6 +69,12 @@ def test_a_name_that_two_tables_share_is_never_pooled(town):
     assert values(cohort, "tests.Total") == [None, 20.5, 30.5, None]
 
 
+def test_a_column_of_naccs_that_two_tables_hold_keeps_naccs_codes(town):
+    first = "Code,Seen,Dx,BILLS,TAXES\n007,2020-01-15,well,,0\n007,2021-01-15,ill,8,1"
+    cohort = town(FILES | {"a": first, "b": "Code,Seen,Mem,BILLS\n7,2020-01-15,2,3"})
+    assert values(cohort, "BILLS") == [3, None]
+
+
 def test_visit_codes_can_be_the_key_and_the_clock(town):
     files = FILES | {
         "a": "Code,Visit,Dx\n7,bl,well\n7,m18,ill",

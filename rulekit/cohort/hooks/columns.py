@@ -36,6 +36,7 @@ from rulekit.tables.source import ValueLabels
 
 _ALWAYS_NEEDED = {"id", "time"}
 _CENTRE_NAMES = {name + end for name in ("site", "centre", "center") for end in ("", "id")}
+_PLACE_NAMES = {name + end for name in ("hospital", "clinic", "institution") for end in ("", "id")}
 
 
 def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list[Note]) -> Cohort:
@@ -203,7 +204,7 @@ def _purposes(
             Note(person, repeats, "rows repeat a person, so this column was used as the id")
         )
         used["id"] = person
-    centres = [name for name in cells if fold(name) in _CENTRE_NAMES and name not in used.values()]
+    centres = [name for name in cells if _names_centres(cells[name]) and name not in used.values()]
     if (
         spec.event
         and "site" not in used
@@ -266,3 +267,9 @@ def _records_cause(spec: CohortSpec) -> bool:
         return spec.onset.event == "AD"
     diagnosis = spec.diagnosis
     return diagnosis is None or bool(diagnosis.AD) or not diagnosis.dementia
+
+
+def _names_centres(cells: pl.Series) -> bool:
+    """With only two values, "hospital" may as well say who was admitted."""
+    name = fold(cells.name)
+    return name in _CENTRE_NAMES or (name in _PLACE_NAMES and cells.drop_nulls().n_unique() > 2)

@@ -207,9 +207,10 @@ def _without_missing_codes(name: str, values: Floats, notes: list[Note]) -> Floa
     is_sure = len(rest) >= _FEWEST_TO_SHOW_A_RANGE
     for code in np.unique(values[is_code]):
         is_far = max(low - code, code - high) > high - low
+        is_doubtful = is_sure and is_far and _ends_a_tail(code, values, rest)
         if code > 0:
             is_age = code <= ADULT_AGES[1] and high > code / 2
-            is_missing = is_sure and is_far and not is_age
+            is_missing = is_sure and is_far and not is_age and not is_doubtful
         elif code < _PLAINLY_A_CODE:
             is_missing = low >= 0 or (is_sure and is_far)
         else:
@@ -218,7 +219,15 @@ def _without_missing_codes(name: str, values: Floats, notes: list[Note]) -> Floa
             text = f"values of {code:g} were made missing; to keep them, give a range in a map"
             count_rows(notes, name, values == code, text)
             values = np.where(values == code, np.nan, values)
-        elif code < 0 <= low:
+        elif is_doubtful or code < 0 <= low:
             text = f"values of {code:g} were kept; if that means unknown, list it in a map"
             count_rows(notes, name, values == code, text)
     return values
+
+
+def _ends_a_tail(code: float, values: Floats, rest: Floats) -> bool:
+    """Tell whether a lone 97 or the like suits a skewed measurement, such as CRP, by its ratios."""
+    if not (0 < code < 100 and (values == code).sum() == 1 and rest.min() > 0):
+        return False
+    is_skewed = (rest * 2 % 1).any() and rest.max() > 3 * np.median(rest)
+    return bool(is_skewed and code / rest.max() < rest.max() / rest.min())

@@ -20,7 +20,7 @@ def inspection_blocks(cohort: Inspection) -> Iterator[Block | Heading]:
     size = plural(cohort.people, "person", "people")
     if cohort.follow_up_years is not None:
         size += f", {cohort.visits:,} visits"
-        size += f", a median of {written(cohort.follow_up_years, '.1f')} years observed"
+        size += f", observed for a median of {written(cohort.follow_up_years, '.1f')} years"
     elif cohort.visits != cohort.people:
         size += f" in {cohort.visits:,} rows"
     roles = Counter(variable.role for variable in cohort.variables)

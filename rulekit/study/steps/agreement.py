@@ -56,7 +56,7 @@ def cross_check(
     """Return the table of picks, and the rules with their consistency."""
     settings, columns = analysis.settings, analysis.selected
     X, y = analysis.train.X[columns], analysis.train.y
-    n = min(settings.explained_people, len(y))
+    n = min(settings.explained_people, y.index.nunique())
     if settings.explainer == "packages" and "explained_people" not in settings.model_fields_set:
         n = min(n, _PEOPLE_FOR_PACKAGES)
     with step("Explaining with SHAP and LIME"):

@@ -130,6 +130,8 @@ def same_question(
     codebook = {name: task.codebook[name] for name in variables}
     settings = settings.model_copy(update={"horizon": task.horizon})
     spans = spans_of(scored_rows(task), variables)
+    if not task.horizon:  # now, so that it is these values whose units are checked
+        external = external.with_nearest_measurements()
     return external_task(external, codebook, task.classes, settings, spans)
 
 

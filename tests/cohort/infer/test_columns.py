@@ -49,6 +49,9 @@ def test_a_name_is_found_as_r_rewrites_it_but_signs_and_numbers_still_differ():
         ([250, 300], 999, False),
         (range(-20, 20), -4, False),
         ([0, 1] * 20, -1, False),
+        ([0.3 * 1.14**n for n in range(30)], 97, False),  # as skewed as CRP
+        ([0.3 * 1.14**n for n in range(30)], 999, True),
+        ([18.1 + 0.7 * n for n in range(30)], 99, True),  # as even as BMI
     ],
 )
 def test_a_code_for_unknown_is_missing_where_it_cannot_be_a_value(rest, code, is_missing):

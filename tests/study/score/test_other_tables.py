@@ -1,5 +1,7 @@
 """Cards that meet a table with other labels, another ill class or another unit of time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ import rulekit
 from rulekit.errors import InputError
 from rulekit.report.sections.methods import methods_paragraphs
 from rulekit.study.saved import saved_rules
+from rulekit.study.steps.validation import same_question
 from tests.study.test_template import filled, read_blank
 
 VARIABLES = ["age", "frail", "carrier"]
@@ -44,6 +47,14 @@ def test_a_stage_between_the_classes_is_left_out_and_counted(illness, score):
     result = score(read(classes(illness, 0)), read(other))
     assert "100 people in another class were left out." in result.tasks[0].validation.notes
     assert "700 of 800 were included" in methods_paragraphs(result)[-1]
+
+
+def test_a_stray_value_in_the_nearest_scan_stays_missing(illness):
+    task, other = read(classes(illness, 0)).task(), read(classes(illness, 1))
+    scans = other.visits[["age"]].astype(float)
+    scans.iloc[:5] = 9000
+    asked = same_question(task, replace(other, nearest=scans), rulekit.Settings(), VARIABLES)
+    assert asked.X["age"].isna().sum() == 5
 
 
 def test_a_cohort_with_one_class_is_too_few_to_judge(illness, tmp_path):
