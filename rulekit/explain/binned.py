@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.explain.attributions import Attributions
-from rulekit.forest.binning import MISSING, ColumnBins, fit_bins
+from rulekit.forest.binning import MISSING, ColumnBins, fit_column
 from rulekit.rules.rule import Condition
 
 Group = tuple[tuple[Condition, ...], NDArray[np.bool_]]
@@ -46,29 +45,28 @@ class BinnedAttributions:
     suppressed: int
 
 
-def binned_summary(
-    attributions: Attributions, label: Hashable, n_bins: int = 10
-) -> list[BinnedAttributions]:
+def binned_summary(attributions: Attributions, label: Hashable) -> list[BinnedAttributions]:
     """Summarise the push toward ``label`` by variable, most important first, and by value.
 
-    A variable is cut at its values, or at ``n_bins`` quantiles if it has more. A bin under ten
-    people joins its neighbour, rare levels are pooled, and what is still too small is suppressed.
+    A variable is cut at its values, or at deciles if it has over ten. A bin under ten people joins
+    its neighbour, rare levels are pooled, and what is still too small is suppressed.
     """
     if len(attributions.rows) < FEWEST_PEOPLE:
         return []
-    pushes = attributions.to_frame(label)
-    columns = {column.variable: column for column in fit_bins(attributions.rows, n_bins, n_bins)}
     summaries = []
     for name, importance in attributions.importance(label).items():
-        bins = _value_bins(columns[name], attributions.rows[name], pushes[name].to_numpy())
-        suppressed = len(pushes) - sum(part.n for part in bins)
+        bins = value_bins(attributions, fit_column(attributions.rows[name]), label)
+        suppressed = len(attributions.rows) - sum(part.n for part in bins)
         summaries.append(BinnedAttributions(name, importance, bins, suppressed))
     return summaries
 
 
-def _value_bins(
-    column: ColumnBins, values: pd.Series, pushes: NDArray[np.float64]
+def value_bins(
+    attributions: Attributions, column: ColumnBins, label: Hashable
 ) -> tuple[ValueBin, ...]:
+    """Summarise one variable's push toward ``label`` in those of its bins that are large enough."""
+    values = attributions.rows[column.variable]
+    pushes = attributions.to_frame(label)[column.variable].to_numpy()
     places = column.assign(values)
     is_ordered = column.levels is None
     groups = _ranges(column, places) if is_ordered else _levels(column, places)

@@ -1,7 +1,8 @@
 """Which values of which variable speak for or against each class (Bogdanovic et al. 2022)."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -10,8 +11,8 @@ import pandas as pd
 from rulekit._validation import is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions
-from rulekit.explain.binned import ValueBin, binned_summary
-from rulekit.forest.binning import shortest_decimal
+from rulekit.explain.binned import ValueBin, value_bins
+from rulekit.forest.binning import ColumnBins, fit_column, shortest_decimal
 from rulekit.rules.rule import Condition
 
 Sign = Literal["+", "-", "undefined"]
@@ -42,35 +43,34 @@ def influence_table(by_model: Mapping[str, Attributions]) -> list[Influence]:
     first, *others = by_model.values()
     if not all(o.rows.equals(first.rows) and set(o.classes) == set(first.classes) for o in others):
         raise InputError("To merge models, explain the same people, variables and classes in each.")
-    cells: dict[tuple[str, tuple[Condition, ...], int, Hashable], dict[str, Sign]] = {}
-    banded = first.rows.apply(_banded)
-    for label in first.classes:
-        for model, attributions in by_model.items():
-            summaries = binned_summary(replace(attributions, rows=banded), label, _BANDS)
-            for summary in summaries:
-                for band in summary.bins:
-                    if band.conditions:
-                        cell = cells.setdefault(
-                            (summary.variable, band.conditions, band.n, label), {}
-                        )
-                        cell[model] = _sign(band, _NEGLIGIBLE * summaries[0].importance)
-    ranks = {name: rank for rank, name in enumerate(first.importance())}
-    table = [Influence(*cell, signs, _merged(signs)) for cell, signs in cells.items()]
-    return sorted(table, key=lambda influence: ranks[influence.variable])
+    least = {
+        (model, label): _NEGLIGIBLE * max(attributions.importance(label).values())
+        for model, attributions in by_model.items()
+        for label in first.classes
+    }
+    table = []
+    for name, label in product(first.importance(), first.classes):
+        column = _thirds(first.rows[name])
+        banded = (value_bins(each, column, label) for each in by_model.values())
+        for bands in zip(*banded, strict=True):
+            signs = {m: _sign(b, least[m, label]) for m, b in zip(by_model, bands, strict=True)}
+            if conditions := bands[0].conditions:
+                table.append(Influence(name, conditions, bands[0].n, label, signs, _merged(signs)))
+    return table
 
 
-def _banded(values: pd.Series) -> pd.Series:
-    """Replace each number by where its band starts. Bands are as near to thirds as ties allow.
+def _thirds(values: pd.Series) -> ColumnBins:
+    """Cut numbers into bands that are as near to thirds as ties allow.
 
     Plain quantiles would give no band of its own to a score of zero that 40% of people share.
     """
     if is_nominal(values) or values.nunique() <= _BANDS:
-        return values
+        return fit_column(values)
     distinct, counts = np.unique(values.dropna(), return_counts=True)
     shares = np.cumsum(counts)[:-1] / counts.sum()
     lasts = sorted({np.abs(shares - band / _BANDS).argmin() for band in range(1, _BANDS)})
-    starts = np.array([distinct[0], *(shortest_decimal(*distinct[i : i + 2]) for i in lasts)])
-    return values.where(values.isna(), starts[np.searchsorted(starts, values, side="right") - 1])
+    cuts = tuple(shortest_decimal(*distinct[i : i + 2]) for i in lasts)
+    return ColumnBins(str(values.name), cuts)
 
 
 def _sign(band: ValueBin, least: float) -> Sign:

@@ -16,6 +16,7 @@ from rulekit.errors import InputError
 MISSING = 255
 """The bin of a missing value, and of a level that training never saw."""
 DISCRETE_LIMIT = 10
+DECILES = 10
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,9 @@ class ColumnBins:
         return np.where(np.isnan(numbers), MISSING, bins).astype(np.uint8)
 
 
-def fit_bins(
-    X: pd.DataFrame, quantiles: int = 10, discrete_limit: int = DISCRETE_LIMIT
-) -> list[ColumnBins]:
-    """Cut each column at its own values if it has at most ``discrete_limit``, else at quantiles."""
-    return [fit_column(values, quantiles, discrete_limit) for _, values in X.items()]
+def fit_bins(X: pd.DataFrame) -> list[ColumnBins]:
+    """Cut each column at its own values if it has at most ``DISCRETE_LIMIT``, else at deciles."""
+    return [fit_column(values) for _, values in X.items()]
 
 
 def bin_table(X: pd.DataFrame, bins: Sequence[ColumnBins]) -> NDArray[np.uint8]:
@@ -74,9 +73,7 @@ def short_cut(below: float, above: float) -> float:
     return float(above) if is_short else shortest_decimal(below, above)
 
 
-def fit_column(
-    values: pd.Series, quantiles: int = 10, discrete_limit: int = DISCRETE_LIMIT
-) -> ColumnBins:
+def fit_column(values: pd.Series) -> ColumnBins:
     """Return the bins of one column, as ``fit_bins`` does."""
     name = str(values.name)
     if is_nominal(values):
@@ -90,12 +87,12 @@ def fit_column(
     numbers = as_numbers(values)
     ordered = np.sort(numbers[~np.isnan(numbers)])
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
-    if len(distinct) <= discrete_limit:
+    if len(distinct) <= DISCRETE_LIMIT:
         every_rank = tuple(range(1, len(distinct)))
         cuts = [short_cut(below, above) for below, above in pairwise(distinct.tolist())]
         return ColumnBins(name, tuple(cuts), every_rank, discrete=True)
     # The first value at or above each linearly interpolated quantile, by exact index arithmetic.
-    firsts = ordered[-(-(len(ordered) - 1) * np.arange(1, quantiles) // quantiles)]
+    firsts = ordered[-(-(len(ordered) - 1) * np.arange(1, DECILES) // DECILES)]
     if firsts[0] == firsts[-1] < distinct[-1]:  # or a marker that is 95% zero would have no cut
         firsts = np.append(firsts, distinct[distinct > firsts[-1]][0])
     ranks, lowest_quantile = np.unique(np.searchsorted(distinct, firsts), return_index=True)

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from rulekit._validation import sorted_levels
 from rulekit.cohort.codebook import Codebook, Kind, Level
 from rulekit.errors import InputError
-from rulekit.forest.binning import DISCRETE_LIMIT, MISSING, ColumnBins, fit_column
+from rulekit.forest.binning import DECILES, DISCRETE_LIMIT, MISSING, ColumnBins, fit_column
 
 ABSENT = -2
 UNSEEN = -1
-_DECILES = 10
 
 
 def is_category(values: pd.Series) -> bool:
@@ -84,6 +83,6 @@ def _column_bins(values: pd.Series, codebook: Codebook | None) -> ColumnBins:
     if len(levels) <= (MISSING - 1 if kind == "ordinal" else DISCRETE_LIMIT):
         return ColumnBins(str(values.name), tuple(map(float, levels[1:])))
     # A value that fills a decile ends its bin, or a marker that is 95% zero would have no cut.
-    after_spikes = np.array(levels[1:])[counts[:-1] * _DECILES >= counts.sum()]
-    deciles = fit_column(values, _DECILES).cuts
+    after_spikes = np.array(levels[1:])[counts[:-1] * DECILES >= counts.sum()]
+    deciles = fit_column(values).cuts
     return ColumnBins(str(values.name), tuple(np.union1d(deciles, after_spikes)))

@@ -4,6 +4,7 @@ import pytest
 
 from rulekit.errors import InputError
 from rulekit.explain.influence import influence_table
+from rulekit.rules.rule import Rule
 from tests.explain.planted import attributions_of
 
 ROWS = pd.DataFrame(dict.fromkeys(["both", "one", "opposed", "faint", "mixed"], [0.0, 1.0] * 10))
@@ -40,3 +41,10 @@ def test_models_that_explain_different_people_are_refused():
     whole = attributions_of(ROWS, dict.fromkeys(ROWS, UP))
     with pytest.raises(InputError, match="same people"):
         influence_table({"rf": whole, "xgb": whole.head(10)})
+
+
+def test_a_band_holds_the_people_that_its_bounds_describe_however_long_the_cut():
+    rows = pd.DataFrame({"fdg": np.r_[0.5, np.linspace(1.23001, 1.23059, 59)]})
+    table = influence_table({"rf": attributions_of(rows, {"fdg": np.arange(60.0)})})
+    assert {cell.n for cell in table} == {20}
+    assert {Rule(cell.conditions, None).covers(rows).sum() for cell in table} == {20}
