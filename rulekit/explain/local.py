@@ -26,7 +26,7 @@ from rulekit._validation import Floats, is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
 from rulekit.explain.queries import aligned, classes_of, in_chunks, one_person
-from rulekit.forest.binning import bin_table, fit_bins
+from rulekit.forest.binning import MISSING, bin_table, fit_bins
 from rulekit.forest.bitsets import popcount
 
 Bins = NDArray[np.uint8]
@@ -99,7 +99,7 @@ def lime_values(
     everyone = pd.concat([draws, people.astype(draws.dtypes)], ignore_index=True)
     answers = np.asarray(pipeline.predict_proba(everyone), dtype=np.float64)
     outputs, probabilities = answers[:n_samples].T.copy(), answers[n_samples:].copy()
-    binned = np.ascontiguousarray(bin_table(everyone, fit_bins(background)).T)
+    binned = lime_bins(everyone, background)
     drawn_bins, own_bins = binned[:n_samples], binned[n_samples:]
 
     def fit_chunk(chunk: slice) -> list[tuple[Floats, ...]]:
@@ -132,6 +132,13 @@ def lime_spread(
     )
     summary = runs.agg(["mean", "std", "min", "max"])
     return {name: SeedSpread(*figures.tolist()) for name, figures in summary.items()}
+
+
+def lime_bins(rows: pd.DataFrame, background: pd.DataFrame) -> Bins:
+    """Return (rows, variables). A level that ``background`` lacks shares no bin with a gap."""
+    bins = bin_table(rows, fit_bins(background)).T.copy()
+    bins[(bins == MISSING) & rows.notna().to_numpy()] = MISSING - 1
+    return bins
 
 
 def _neighbourhood(background: pd.DataFrame, n: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -14,10 +14,9 @@ from rulekit._threads import global_seed
 from rulekit._validation import Floats
 from rulekit.explain.attributions import Attributions, LocalFit
 from rulekit.explain.ensembles import Ensemble, read_ensemble
-from rulekit.explain.local import LIME_SAMPLES
+from rulekit.explain.local import LIME_SAMPLES, lime_bins
 from rulekit.explain.queries import aligned, classes_of, predict_assembled
 from rulekit.explain.shapley import checked_shap, reference_people
-from rulekit.forest.binning import bin_table, fit_bins
 
 _KERNEL_REFERENCES = 16
 
@@ -52,7 +51,7 @@ def package_lime(
     classes = classes_of(pipeline)
     people, background = aligned(X, background)
     pool = pd.concat([background, people.astype(background.dtypes)], ignore_index=True)
-    bins = bin_table(pool, fit_bins(background)).T
+    bins = lime_bins(pool, background)
     known, places = bins[: len(background)], [classes.index(k) for k in labels or classes]
     explainer = LimeTabularExplainer(
         known.astype(float),

@@ -114,3 +114,11 @@ def test_bad_settings_are_named(cohort, forest):
         lime_spread(forest, X[:1], X, "AD", n_seeds=1)
     with pytest.raises(InputError, match="one row, not 2"):
         lime_spread(forest, X[:2], X, "AD")
+
+
+@pytest.mark.parametrize("explain", [lime_values, package_lime])
+def test_an_unseen_level_is_not_taken_for_a_missing_one(explain):
+    X = pd.DataFrame({"site": pd.Categorical(["a", "b", None] * 20)})
+    people = pd.DataFrame({"site": ["new", None]})
+    found = explain(Formula(lambda X: X.site.isna() * 0.5), people, X).to_frame("AD")
+    assert found.site.tolist() == [0, pytest.approx(0.5, abs=0.01)]
