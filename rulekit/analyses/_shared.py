@@ -91,7 +91,7 @@ def selected_model(analysis: Analysis, model: str | None = None) -> Any:
 
 
 def model_and_people(analysis: Analysis, model: str) -> tuple[Any, pd.DataFrame]:
-    """Return a classifier on the selected variables, and at most ``explained_people`` test rows."""
+    """Return a classifier on the selected variables, and up to ``explained_people`` tested."""
     columns, settings = analysis.selected, analysis.settings
     people = sample_people(analysis.test.X[columns], [], settings.explained_people, settings.seed)
     return analysis.classifier(model, columns), people.sort_index(kind="stable")

@@ -12,13 +12,13 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     test, rows = measures.task, list[Row]()
     for name in analysis.settings.models:
         predictions = shared.predicted(shared.selected_model(analysis, name), test.X, test.classes)
-        for label in test.classes:
+        for label, n in test.class_counts().items():
             actual, predicted = (test.y == label).to_numpy(), predictions == label
             rows.append(
                 {
                     "model": find_model(name).title,
                     "class": label,
-                    "people": int(actual.sum()),
+                    "people": n,
                     "precision": shared.share(test, actual, predicted),
                     "recall": shared.share(test, predicted, actual),
                 }

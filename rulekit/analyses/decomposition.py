@@ -37,7 +37,7 @@ _ROUNDING = 1e-9
 
 def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Table]:
     settings, train = analysis.settings, analysis.train
-    if len(analysis.test.y) < FEWEST_PEOPLE:
+    if analysis.test.y.index.nunique() < FEWEST_PEOPLE:
         raise NotEnoughData(f"Mean effects need {FEWEST_PEOPLE} test people.")
     model, people = model_and_people(analysis, settings.explained_model)
     # Behind a counter even a forest is a black box, so both methods are paid for in predictions.

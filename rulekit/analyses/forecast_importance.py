@@ -10,7 +10,6 @@ from rulekit.analyses.importance import class_importance, importances, in_top, l
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
-from rulekit.explain.agreement import sample_people
 from rulekit.explain.attributions import Attributions
 from rulekit.explain.shapley import shap_values
 from rulekit.forecasting.models import Forecaster, Learner
@@ -27,7 +26,8 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
         raise NotEnoughData("Only trees have a built-in importance. Add rf or xgb to `models`.")
     learner, test = Learner.held_out(cohort, settings)
     rng, top = np.random.default_rng(settings.seed), settings.forecast.top
-    explained = sample_people(test.rows, [], settings.explained_people, settings.seed)
+    shuffled = np.random.default_rng(settings.seed).permutation(len(test.rows))
+    explained = test.rows.iloc[shuffled[: settings.explained_people]]
 
     def shap_of(fitted: Forecaster) -> Attributions:
         pairs = fitted.table(explained)

@@ -117,13 +117,15 @@ class FeatureAgreement:
 def sample_people(
     X: pd.DataFrame, rules: Iterable[Rule], n: int = 300, seed: int = 0
 ) -> pd.DataFrame:
-    """Return ``n`` random rows, then enough others to judge each rule.
+    """Return a row each of ``n`` random people, then of enough others to judge each rule.
 
     Those make up 20 people covered by each rule and 20 who fail each condition, where ``X`` has
     them. They are not typical: take importances and summaries from ``Attributions.head(n)``.
+    Rows with the same index are one person's.
     """
     shuffled = X.iloc[np.random.default_rng(seed).permutation(len(X))]
-    chosen = np.arange(len(X)) < n
+    shuffled = shuffled[~shuffled.index.duplicated()]
+    chosen = np.arange(len(shuffled)) < n
     for rule in rules:
         for side in (rule.covers(shuffled), *(c.truth(shuffled) == 0 for c in rule.conditions)):
             chosen[np.flatnonzero(side)[:_PER_SIDE]] = True

@@ -57,7 +57,7 @@ def deviations(person: pd.DataFrame, peers: pd.DataFrame) -> dict[str, Deviation
     result = {}
     for name, column in peers.items():
         value, others = person[name].iloc[0], column.dropna()
-        if is_nominal(column) or pd.isna(value) or len(others) < FEWEST_PEOPLE:
+        if is_nominal(column) or pd.isna(value) or others.index.nunique() < FEWEST_PEOPLE:
             continue
         value, mean = float(value), float(others.mean())
         z = (value - mean) / float(others.std()) if others.nunique() > 1 else None

@@ -8,6 +8,7 @@ from sklearn.multiclass import OneVsOneClassifier
 
 from rulekit.analyses.one_against_one import votes
 from rulekit.analyses.waterfalls import shap_explanations
+from rulekit.cohort.read import read_cohort
 from rulekit.errors import NotEnoughData
 from rulekit.models.registry import make_classifier
 from rulekit.study.fitted import probabilities
@@ -142,3 +143,22 @@ def test_one_against_one_votes_as_scikit_learn_does(staged):
     predicted = np.array(staged.train.classes)[votes(staged, "logistic").argmax(axis=1)]
     assert (predicted == reference.predict(staged.test.X.to_numpy())).mean() > 0.98  # but for ties
     assert "random forest, one against one" in by_name(exhibits_of("one_against_one", staged)[0])
+
+
+@pytest.fixture(scope="module")
+def repeated():
+    """Forty people with six rows each, of whom eight are tested."""
+    rng, person = np.random.default_rng(0), np.arange(240) // 6
+    table = pd.DataFrame({"who": person, "a": person % 2 + rng.normal(0, 0.3, 240)})
+    table["state"] = np.where(person % 2, "ill", "well")
+    return analysis_of(read_cohort(table, target="state", id="who"))
+
+
+def test_people_with_several_rows_are_counted_once(repeated):
+    assert "over 32 training people" in exhibits_of("importance", repeated)[0].notes[0]
+    assert [row["people"] for row in exhibits_of("classes", repeated)[0].rows] == [4, 4]
+
+
+def test_many_rows_of_under_ten_test_people_give_no_mean_effects(repeated):
+    with pytest.raises(NotEnoughData, match="10 test people"):
+        exhibits_of("decomposition", repeated)

@@ -174,3 +174,9 @@ def test_repeating_people_adds_no_evidence():
     X, rule = pd.DataFrame({"a": [0, 1] * 4}), Rule((A,), True)
     many = pd.concat([X] * 9)
     assert noise_p_value(A, rule, many, many.a == 1) == noise_p_value(A, rule, X, X.a == 1)
+
+
+def test_a_person_with_several_rows_is_sampled_once():
+    X = pd.DataFrame({"a": np.arange(60.0)}, index=np.arange(60) // 12)
+    people = sample_people(X, [Rule((Condition("a", ">=", 30),), "AD")], 40)
+    assert sorted(people.index) == [0, 1, 2, 3, 4]

@@ -26,3 +26,8 @@ def test_peers_share_the_sex_are_nearest_in_age_and_exclude_the_person():
     assert found.index.tolist() == [2, 3, 4]  # 68 and 72 tie
     unknown = group[:1].assign(age=np.nan, sex=np.nan)
     assert len(matched_peers(unknown, group, same=["sex"], near="age", n=2)) == 5
+
+
+def test_many_rows_of_a_few_peers_give_no_mean():
+    peers = pd.DataFrame({"a": np.arange(27.0)}, index=np.arange(27) // 3)
+    assert deviations(pd.DataFrame({"a": [1.0]}), peers) == {}
