@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rulekit._validation import Floats
 from rulekit.evaluate.baselines import BASELINE_TITLES, baseline_predictions
-from rulekit.evaluate.estimate import Estimate, rate
+from rulekit.evaluate.estimate import Estimate, defined, rate
 from rulekit.evaluate.measures import Measures, class_probabilities, measures_with
 from rulekit.evaluate.metrics import Performance, measure
 from rulekit.evaluate.sample import Sample
@@ -136,9 +136,9 @@ def _means(analysis: Analysis, predictions: Sequence[Floats]) -> Row:
         measure(side.y, proba, side.classes, weights=side.weights)
         for side, proba in zip(sides, predictions, strict=True)
     ]
-    means = {
-        heading: float(np.mean([getattr(fold, name) for fold in measured]))
+    by_fold = {
+        heading: np.array([getattr(fold, name) for fold in measured], dtype=float)
         for heading, name in (_FIGURES | {"Brier": "brier"}).items()
     }
-    spread = float(np.array([fold.auc for fold in measured]).std(ddof=1))
-    return {"AUC": means["AUC"], "SD of AUC": spread, **means}
+    means = {heading: defined(figures.mean()) for heading, figures in by_fold.items()}
+    return {"AUC": means["AUC"], "SD of AUC": float(by_fold["AUC"].std(ddof=1)), **means}

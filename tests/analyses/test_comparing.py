@@ -96,3 +96,9 @@ def test_no_ranker_is_in_use_when_elimination_did_not_select():
     (exhibit,) = exhibits_of("rankers", analysis)
     assert exhibit.rows[0]["kept"] == len(analysis.selected)
     assert not any("in use" in row["ranker"] for row in exhibit.rows)
+
+
+def test_folds_of_under_ten_people_have_no_brier_score():
+    on_folds, _ = exhibits_of("modalities", analysis_of(planted_cohort(60), inner_folds=6))
+    assert {row["Brier"] for row in on_folds.rows} == {None}
+    assert all(row["AUC"] > 0 for row in on_folds.rows)
