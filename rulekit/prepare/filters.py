@@ -67,13 +67,13 @@ class ColumnFilter(ColumnSelector):
         if not observed:
             return "no values"
         if (missing := (len(values) - observed) / len(values)) > self.max_missing:
-            return f"{missing:.1%} missing (the limit is {self.max_missing:.0%})"
+            return f"{missing:.1%} missing (the limit is {100 * self.max_missing:g}%)"
         if observed - counts.max() < self.min_differing:
             if len(counts) == 1:
                 return "the same value for everyone"
             return f"fewer than {self.min_differing} people differ from the commonest value"
         if self.max_same is not None and (same := counts.max() / observed) >= self.max_same:
-            return f"{same:.1%} have the same value (the limit is {self.max_same:.0%})"
+            return f"{same:.1%} have the same value (the limit is {100 * self.max_same:g}%)"
         return None
 
 

@@ -38,3 +38,11 @@ def test_the_ninety_percent_rule_includes_ninety():
 def test_a_row_exactly_half_missing_is_not_sparse():
     X = pd.DataFrame({"a": [1, None, None], "b": ["x", "y", None]})
     assert sparse_rows(X, 0.5).tolist() == [False, False, True]
+
+
+def test_a_limit_is_quoted_as_it_was_set():
+    X = pd.DataFrame({"rare": [0] * 996 + [1] * 4, "gaps": [np.nan] * 126 + [*range(874)]})
+    assert ColumnFilter(0.125, 0, 0.995).fit(X).dropped_ == {
+        "rare": "99.6% have the same value (the limit is 99.5%)",
+        "gaps": "12.6% missing (the limit is 12.5%)",
+    }
