@@ -69,5 +69,5 @@ def subject(cohort: Cohort, settings: Settings, key: str) -> Subject | None:
         f"{in_series(f'{percent(share)} for {label}' for label, share in steadied)}."
     )
     model, side = settings.forecast.model, "train" if key in learner.pairs.people else "test"
-    said = (monthly, *learner.notes())
+    said = (monthly, *learner.notes(), *fitted.notes(years))
     return Subject(task, model, fitted.pipeline, fitted.X, fitted.table(pair), side, sentences=said)

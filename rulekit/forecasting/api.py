@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from rulekit import __version__
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._progress import step
 from rulekit._validation import Floats
 from rulekit.cohort.cohort import Cohort
@@ -44,7 +45,7 @@ _HALF_A_DAY = 0.5 / DAYS_PER_YEAR
 class Forecast:
     """Counts and scores that may be shared, and in ``people`` the private monthly rows.
 
-    ``scores`` is empty if no later visits were given as ``outcomes``.
+    ``scores`` is empty if ``outcomes`` gives later visits of under ten people, or none.
 
     Examples
     --------
@@ -136,10 +137,7 @@ def forecast(
         with step("Forecasting"):
             ahead = np.maximum(_calendar(months) - origins[["when"]].to_numpy(), 0)
             probabilities = fitted.course(origins, ahead)
-    if ahead.max() > fitted.furthest:
-        notes.append(
-            f"A forecast stays level after {fitted.furthest:.1f} years, the most in training."
-        )
+    notes += fitted.notes(ahead.max())
     scores = _scores(question, origins, months, probabilities, later, notes) if later else ()
     synthetic = cohort.synthetic
     return Forecast(
@@ -255,13 +253,18 @@ def _scores(
     opens, closes = _calendar(np.array([months[0], months[-1] + _MONTH])) - _HALF_A_DAY
     usable = (person >= 0) & visits["diagnosis"].isin(classes) & (opens <= dates) & (dates < closes)
     usable = usable.to_numpy()
-    notes.append(f"Scored on {usable.sum():,} later visits.")
+    enough = len(np.unique(person[usable])) >= FEWEST_PEOPLE
+    notes.append(
+        f"Scored on {usable.sum():,} later visits."
+        if enough
+        else f"{usable.sum():,} later visits of under {FEWEST_PEOPLE} people are too few to score."
+    )
     if not usable.all():
         notes.append(
             f"{(~usable).sum():,} others have no diagnosis among the classes, lie outside these "
             "months, or are of people with no forecast."
         )
-    if not usable.any():
+    if not enough:
         return ()
     firsts = _calendar(months)
     month = np.searchsorted((firsts[:-1] + firsts[1:]) / 2, dates[usable] - _HALF_A_DAY / 2)

@@ -137,6 +137,11 @@ class Forecaster:
         """The most years ahead in training. A forecast stays level beyond it."""
         return float(self.X[AHEAD.name].max())
 
+    def notes(self, ahead: float) -> list[str]:
+        """Say so if a forecast this many years ahead goes beyond training."""
+        level = f"A forecast stays level after {self.furthest:.1f} years, the most in training."
+        return [level] if ahead > self.furthest else []
+
     def _known(self, origins: pd.DataFrame) -> pd.DataFrame:
         return self.question.history.features(origins, self.names, self.summarised)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rulekit.analyses.forecast import subject
 from rulekit.cohort.codebook import Variable
 from rulekit.cohort.cohort import Cohort
 from rulekit.study.api import train
@@ -93,3 +94,11 @@ def test_sizes_learn_from_a_half_and_a_quarter_of_the_people():
     table = exhibits("forecast_sizes")[0].to_frame()
     assert table["pairs"].tolist() == [720, 360, 180]  # three for each of 240 training people
     assert table["mAUC"].min() > 0.85
+
+
+@pytest.mark.parametrize("horizon", [2, 5])
+def test_one_persons_forecast_says_if_it_looks_further_than_training_did(horizon):
+    cohort = planted()
+    settings = load_settings(horizon=horizon, rf={"n_trees": 5}, forecast={"model": "rf"}, jobs=1)
+    said = " ".join(subject(cohort, settings, "p000").sentences)
+    assert ("stays level after 2.0 years" in said) == (horizon > 2)

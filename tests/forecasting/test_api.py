@@ -205,3 +205,13 @@ def test_changes_are_foreseen_only_by_knowing_who_will_change():
     )
     assert [score.value for score in known] == pytest.approx([1, 0.5, 0, 0])
     assert noise.high < 0
+
+
+def test_later_visits_of_under_ten_people_are_not_scored(tadpole):
+    later = synthetic_outcomes(people=1200)
+    few = later.visits[later.visits["person"].isin(later.visits["person"].unique()[:9])]
+    settings = load_settings(**QUICK, forecast={"months": 24})
+    made = forecast(settings, tadpole, replace(later, visits=few))
+    assert made.scores == ()
+    assert any("under 10 people" in note for note in made.notes)
+    assert not any("Scored on" in note for note in made.notes)
