@@ -163,9 +163,10 @@ class GcnClassifier(ClassifierMixin, BaseEstimator):
         if unknown := [name for name in wanted if name not in known]:
             raise unknown_name("similarity variable or group", str(unknown[0]), known)
         chosen = set(wanted or [COGNITION])
-        return [
-            name for name in self.columns_ if chosen & {name, groups.get(name)}
-        ] or self.columns_
+        # Behind an Encoder, a nominal variable arrives as indicators named like RACE=2.
+        sources = {name: name if name in groups else name.split("=")[0] for name in self.columns_}
+        linking = [name for name, own in sources.items() if chosen & {name, own, groups.get(own)}]
+        return linking or self.columns_
 
     def _train(self, nodes: Floats, weights: Floats) -> None:
         self.graph_ = PopulationGraph(nodes[:, self.linking_], self.n_neighbors)

@@ -14,6 +14,7 @@ from rulekit.errors import InputError
 from rulekit.models.gcn.classifier import GcnClassifier
 from rulekit.models.gcn.graph import PopulationGraph
 from rulekit.models.gcn.network import forward, gradients, new_layers
+from rulekit.models.registry import make_classifier
 from rulekit.prepare.filters import ColumnFilter
 
 
@@ -151,3 +152,10 @@ def test_people_are_linked_by_cognition_unless_told_otherwise():
     assert quick.set_params(similarity="test0").fit(X, y).linked_by_ == ["test0"]
     with pytest.raises(InputError, match="Did you mean 'cognition'"):
         quick.set_params(similarity=["cognitive"]).fit(X, y)
+
+
+def test_a_nominal_variable_still_links_people_once_it_is_encoded():
+    X, y = clinic(60)
+    chosen = {"similarity": ["test0", "sex"], "epochs": 1}
+    model = make_classifier("gcn", {"sex": Variable("sex", "Sex", "nominal")}, parameters=chosen)
+    assert model.fit(X, y)[-1].linked_by_ == ["test0", "sex=f", "sex=m"]
