@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import percent
@@ -16,6 +15,7 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.evaluate.estimate import defined, ratio
 from rulekit.evaluate.measures import Measures
 from rulekit.explain.decomposition import decompose, leading_classes, on_leading
+from rulekit.models.gcn.graph import PopulationGraph
 from rulekit.study.fitted import Analysis
 from rulekit.study.table import Row, Table
 
@@ -35,10 +35,8 @@ def effect_ranges(
     for prediction in np.unique(predicted):
         group = np.flatnonzero(predicted == prediction)
         if len(group) > n_neighbours:
-            _, nearest = KDTree(points[group]).query(points[group], n_neighbours + 1, p=1)
-            unlisted = (nearest != np.arange(len(group))[:, None]).all(axis=1)  # among equals
-            nearest[unlisted, -1] = np.flatnonzero(unlisted)
-            ranges[group] = np.ptp(effects[group[nearest]], axis=1)
+            others, _ = PopulationGraph(points[group], n_neighbours).own_links()
+            ranges[group] = np.ptp(effects[np.c_[group, group[others]]], axis=1)
     return ranges
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from rulekit._validation import Floats
 from rulekit.errors import InputError
-from rulekit.explain.attributions import Attributions, Scale
+from rulekit.explain.attributions import Attributions
 from rulekit.explain.ensembles import read_ensemble
 from rulekit.explain.queries import in_chunks
 from rulekit.explain.treeshap import tree_shap
 
 _CHUNK = 128
+_MOST_PAIRS = 10
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,6 @@ class Interactions:
 
     pairs: tuple[Pair, ...]
     n_searched: int
-    scale: Scale
 
 
 def strongest_pairs(
@@ -40,7 +40,6 @@ def strongest_pairs(
     attributions: Attributions,
     label: Hashable,
     *,
-    n_pairs: int = 10,
     n_variables: int = 40,
     n_jobs: int | None = None,
 ) -> Interactions:
@@ -68,4 +67,4 @@ def strongest_pairs(
         if strengths[i, j] > 0
     ]
     pairs.sort(key=lambda pair: -pair.strength)
-    return Interactions(tuple(pairs[:n_pairs]), len(names), ensemble.scale)
+    return Interactions(tuple(pairs[:_MOST_PAIRS]), len(names))

@@ -37,6 +37,7 @@ _FEWEST_SAMPLES = 100
 _KERNEL_WIDTH = 0.75  # times the square root of the number of variables
 _PENALTY = 1.0
 _CHUNK = 64
+_SEEDS = 10
 
 
 @dataclass(frozen=True)
@@ -114,21 +115,13 @@ def lime_values(
 
 
 def lime_spread(
-    pipeline: Any,
-    person: pd.DataFrame,
-    background: Any,
-    label: Hashable,
-    *,
-    seed: int = 0,
-    n_seeds: int = 10,
+    pipeline: Any, person: pd.DataFrame, background: Any, label: Hashable, *, seed: int = 0
 ) -> dict[str, SeedSpread]:
-    """Return how one row's LIME values vary over seeds from ``seed`` upward."""
-    if n_seeds < 2:
-        raise InputError(f"A spread needs `n_seeds` of at least 2, not {n_seeds}.")
+    """Return how one row's LIME values vary over ten seeds, from ``seed`` upward."""
     person = one_person(person)
     runs = pd.concat(
         lime_values(pipeline, person, background, seed=seed + run).to_frame(label)
-        for run in range(n_seeds)
+        for run in range(_SEEDS)
     )
     summary = runs.agg(["mean", "std", "min", "max"])
     return {name: SeedSpread(*figures.tolist()) for name, figures in summary.items()}

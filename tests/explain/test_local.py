@@ -89,8 +89,10 @@ def test_a_constant_model_is_fitted_perfectly(cohort):
 
 def test_spread_is_that_of_separate_runs(cohort, forest):
     X = cohort[0]
-    runs = [lime_values(forest, X[:1], X, seed=s).to_frame("AD").memory.item() for s in (4, 5, 6)]
-    spread = lime_spread(forest, X[:1], X, "AD", seed=4, n_seeds=3)["memory"]
+    runs = [
+        lime_values(forest, X[:1], X, seed=s).to_frame("AD").memory.item() for s in range(4, 14)
+    ]
+    spread = lime_spread(forest, X[:1], X, "AD", seed=4)["memory"]
     assert (spread.low, spread.high) == (min(runs), max(runs))
     assert (spread.mean, spread.sd) == pytest.approx((np.mean(runs), np.std(runs, ddof=1)))
     assert 0 < spread.sd < abs(spread.mean) / 5
@@ -110,8 +112,6 @@ def test_bad_settings_are_named(cohort, forest):
     X = cohort[0]
     with pytest.raises(InputError, match="n_samples"):
         lime_values(forest, X[:1], X, n_samples=3)
-    with pytest.raises(InputError, match="n_seeds"):
-        lime_spread(forest, X[:1], X, "AD", n_seeds=1)
     with pytest.raises(InputError, match="one row, not 2"):
         lime_spread(forest, X[:2], X, "AD")
 
