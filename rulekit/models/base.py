@@ -15,7 +15,16 @@ from rulekit._validation import Floats, checked_labels
 from rulekit.errors import InputError
 
 
-class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Predicts from its own ``predict_proba``."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the most probable class, or the first of those that tie."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+
+class NumericClassifier(Classifier, ABC):
     """A classifier that sees only the distinct rows, and the weight of each class at each.
 
     So a weight of two is the same as a repeated row, and the order of the rows plays no part.
@@ -39,11 +48,6 @@ class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return a row for each of ``X``, and a column for each of ``classes_``."""
         check_is_fitted(self)
         return self._probabilities(validate_data(self, X, reset=False, dtype=np.float64, order="C"))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return the most probable class, or the first of those that tie."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
 
 
 def labelled_patterns(

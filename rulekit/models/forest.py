@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
@@ -20,6 +19,7 @@ from rulekit.forest.binning import MISSING
 from rulekit.forest.grower import LEAF, grow_tree
 from rulekit.forest.sample import distinct_rows
 from rulekit.forest.splits import BinnedRows
+from rulekit.models.base import Classifier
 
 _MOST_BINS = MISSING - 1
 _ROWS_PER_BLOCK = 256  # a block's values stay in cache while every tree reads them
@@ -30,7 +30,7 @@ class Trees(NamedTuple):
     """The nodes of all trees, end to end. The forest predicts the mean of its leaves' ``shares``.
 
     Attributes:
-        starts: GrownTree ``t`` is nodes ``starts[t]`` (its root) up to ``starts[t + 1]``.
+        starts: Tree ``t`` is nodes ``starts[t]`` (its root) up to ``starts[t + 1]``.
         left: The child taken when ``x[feature] <= threshold``, as an index into these arrays
             that is above its parent's. -1 at a leaf.
         right: The other child, always ``left + 1``. -1 at a leaf.
@@ -56,11 +56,11 @@ class _ShapTree(dict[str, NDArray[Any]]):
         return self["values"]
 
 
-class ForestClassifier(ClassifierMixin, BaseEstimator):
+class ForestClassifier(Classifier):
     """Breiman's random forest on complete numeric input: put an Imputer and an Encoder first.
 
     Each tree takes a bootstrap sample and makes its best Gini split first, trying the square root
-    of the number of columns at each node. A column with over 254 values is cut at quantiles.
+    of the number of columns at each node. Over 254 distinct values are shared among 254 bins.
     The fit depends neither on the order of the rows nor on ``n_jobs``.
 
     Parameters
@@ -157,10 +157,6 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
             for start in range(0, len(values), _ROWS_PER_JOB)
         )
         return np.concatenate(parts)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
 
 RandomForestClassifier.register(ForestClassifier)  # shap chooses how to read a model by isinstance

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from typing import Any
 
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 from rulekit._validation import check_choice
 from rulekit.cohort.codebook import Codebook
 from rulekit.models.bayes import NaiveBayesClassifier
 from rulekit.models.forest import ForestClassifier
+from rulekit.models.gcn.classifier import GcnClassifier
 from rulekit.models.knn import KnnClassifier
 from rulekit.models.svm import SvmClassifier
 from rulekit.models.xgb import XgbClassifier, xgboost
@@ -35,11 +38,6 @@ class Model:
     scaled: bool
     grid: Mapping[str, Sequence[Any]]
     exact_shap: bool = False
-
-
-def _imported(module: str, name: str, **parameters: Any) -> Callable[[], Any]:
-    """Return a builder that imports its class only when it is called."""
-    return lambda: getattr(import_module(module), name)(**parameters)
 
 
 def _xgb() -> XgbClassifier:
@@ -67,26 +65,22 @@ MODELS = {
     ),
     "gb": Model(
         "gradient boosting",
-        _imported(
-            "sklearn.ensemble",
-            "GradientBoostingClassifier",
-            n_estimators=50,
-            learning_rate=0.2,
-            max_features="sqrt",
+        partial(
+            GradientBoostingClassifier, n_estimators=50, learning_rate=0.2, max_features="sqrt"
         ),
         False,
         {"max_depth": [2, 3, 4]},
     ),
     "tree": Model(
         "decision tree",
-        _imported("sklearn.tree", "DecisionTreeClassifier", max_depth=4, min_samples_leaf=10),
+        partial(DecisionTreeClassifier, max_depth=4, min_samples_leaf=10),
         False,
         {"max_depth": [2, 3, 4, 6]},
         exact_shap=True,
     ),
     "logistic": Model(
         "logistic regression",
-        _imported("sklearn.linear_model", "LogisticRegression", max_iter=1000),
+        partial(LogisticRegression, max_iter=1000),
         True,
         {"C": [0.01, 0.1, 1, 10]},
     ),
@@ -96,12 +90,7 @@ MODELS = {
         True,
         {"C": [0.01, 0.1, 1]},
     ),
-    "gcn": Model(
-        "graph convolutional network",
-        _imported("rulekit.models.gcn.classifier", "GcnClassifier"),
-        False,
-        {},
-    ),
+    "gcn": Model("graph convolutional network", GcnClassifier, False, {}),
 }
 
 

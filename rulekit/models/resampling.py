@@ -73,19 +73,14 @@ def _drawn(
     method: str, values: Floats, codes: NDArray[np.intp], seed: int
 ) -> tuple[Floats, NDArray[np.intp]]:
     sampler = _sampler(method, np.bincount(codes))
+    seeds = {name: seed for name in sampler.get_params() if name.endswith("random_state")}
     try:
-        return sampler.set_params(**dict.fromkeys(_seeds(sampler), seed)).fit_resample(
-            values, codes
-        )
+        return sampler.set_params(**seeds).fit_resample(values, codes)
     except (ValueError, RuntimeError) as refusal:
         raise NotEnoughData(
             f"{RESAMPLERS[method]} cannot resample these classes ({str(refusal).rstrip('.')}). "
             "Choose another `prepare.resampler`, or none."
         ) from None
-
-
-def _seeds(sampler: Any) -> list[str]:
-    return [name for name in sampler.get_params() if name.endswith("random_state")]
 
 
 def _sampler(method: str, counts: NDArray[np.intp]) -> Any:

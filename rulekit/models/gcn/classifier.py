@@ -5,9 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import diags_array
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_random_state
@@ -16,7 +14,7 @@ from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats, check_count, checked_frame
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError, unknown_name
-from rulekit.models.base import labelled_patterns
+from rulekit.models.base import Classifier, labelled_patterns
 from rulekit.models.gcn.graph import Links, PopulationGraph, averaging
 from rulekit.models.gcn.network import adam, forward, gradients, new_layers
 from rulekit.prepare.encode import Encoder
@@ -25,7 +23,7 @@ from rulekit.prepare.impute import Imputer
 COGNITION = "cognition"
 
 
-class GcnClassifier(ClassifierMixin, BaseEstimator):
+class GcnClassifier(Classifier):
     """The residual network of Tekkesinoglu and Pudas (2024), on a sparse graph.
 
     Each distinct training row is a node. Messages flow to a person from their nearest training
@@ -113,10 +111,6 @@ class GcnClassifier(ClassifierMixin, BaseEstimator):
         """Return a row for each of ``X``, and a column for each of ``classes_``."""
         people = self._standardised(X)
         return self._probabilities(people, self.graph_.attach(people[:, self.linking_]))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
 
     def neighbour_effects(self, X: Any) -> tuple[Floats, Floats]:
         """Return how much each class of neighbours is linked to each person, and what it does.
