@@ -33,25 +33,16 @@ class ShadowTest(BorutaPy):
         thresholds: Each round's best shadow importance.
     """
 
-    def __init__(
-        self,
-        forest: ShadowForest,
-        n_trees: int,
-        max_rounds: int,
-        alpha: float,
-        out_of_bag: bool,
-        n_jobs: int | None,
-    ) -> None:
-        super().__init__(_NoEstimator(), n_trees, alpha=alpha, max_iter=max_rounds + 1)
-        self.forest = forest
-        self.out_of_bag = out_of_bag
-        self.n_jobs = n_jobs
+    def __init__(self, forest: ShadowForest, chosen: "BorutaSelector") -> None:
+        rounds = chosen.max_rounds + 1  # it stops one short
+        super().__init__(_NoEstimator(), chosen.n_trees, alpha=chosen.alpha, max_iter=rounds)
+        self.forest, self.out_of_bag = forest, chosen.importance == "oob"
         self.decisions = np.zeros(forest.n_variables, dtype=int)
         self.importances: list[NDArray[np.float64]] = []
         self.thresholds: list[float] = []
 
-    def run(self, min_rounds: int) -> None:
-        n_threads = min(effective_n_jobs(self.n_jobs), cpu_count())
+    def run(self, min_rounds: int, n_jobs: int | None) -> None:
+        n_threads = min(effective_n_jobs(n_jobs), cpu_count())
         # joblib polls for results every 10 ms, which is about as long as a round takes.
         with ThreadPoolExecutor(n_threads) as threads:
             self._map: Any = threads.map if n_threads > 1 else map
@@ -160,17 +151,10 @@ class BorutaSelector(ColumnSelector):
         self._check_settings()
         frame = checked_frame(self, X, reset=True)
         names = sorted(frame.columns)
-        test = ShadowTest(
-            self._forest(frame[names], y, sample_weight),
-            self.n_trees,
-            self.max_rounds,
-            self.alpha,
-            self.importance == "oob",
-            self.n_jobs,
-        )
+        test = ShadowTest(self._forest(frame[names], y, sample_weight), self)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # BorutaPy's medians of empty sets
-            test.run(min_rounds=min(ceil(1 / self.alpha), self.max_rounds))
+            test.run(min(ceil(1 / self.alpha), self.max_rounds), self.n_jobs)
         self.n_rounds_ = len(test.thresholds)
         self.shadow_threshold_ = float(np.median(test.thresholds))
         self.importances_ = self._decided(_summary(test, names), test)

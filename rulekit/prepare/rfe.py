@@ -5,6 +5,7 @@ the imputation inside each fold.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -129,20 +130,14 @@ class RfeSelector(ColumnSelector):
         return tags
 
 
+@dataclass(frozen=True, eq=False)
 class _Elimination:
     """The elimination, on any subset of one table's rows."""
 
-    def __init__(
-        self,
-        settings: RfeSelector,
-        frame: pd.DataFrame,
-        labels: NDArray[np.intp],
-        weights: NDArray[np.float64] | None,
-    ) -> None:
-        self.settings = settings
-        self.frame = frame
-        self.labels = labels
-        self.weights = weights
+    settings: RfeSelector
+    frame: pd.DataFrame
+    labels: NDArray[np.intp]
+    weights: NDArray[np.float64] | None
 
     def scores(self, train: Rows, test: Rows) -> dict[int, float]:
         score = check_scoring(self.settings.estimator, self.settings.scoring)
