@@ -26,7 +26,7 @@ from rulekit._validation import Floats, is_nominal
 from rulekit.errors import InputError
 from rulekit.explain.attributions import Attributions, LocalFit
 from rulekit.explain.queries import aligned, classes_of, in_chunks, one_person
-from rulekit.forest.binning import bin_table, fit_bins
+from rulekit.forest.binning import MISSING, bin_table, fit_bins
 from rulekit.forest.bitsets import popcount
 
 Bins = NDArray[np.uint8]
@@ -37,6 +37,7 @@ _FEWEST_SAMPLES = 100
 _KERNEL_WIDTH = 0.75  # times the square root of the number of variables
 _PENALTY = 1.0
 _CHUNK = 64
+_SEEDS = 10
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def lime_values(
     everyone = pd.concat([draws, people.astype(draws.dtypes)], ignore_index=True)
     answers = np.asarray(pipeline.predict_proba(everyone), dtype=np.float64)
     outputs, probabilities = answers[:n_samples].T.copy(), answers[n_samples:].copy()
-    binned = np.ascontiguousarray(bin_table(everyone, fit_bins(background)).T)
+    binned = lime_bins(everyone, background)
     drawn_bins, own_bins = binned[:n_samples], binned[n_samples:]
 
     def fit_chunk(chunk: slice) -> list[tuple[Floats, ...]]:
@@ -114,24 +115,23 @@ def lime_values(
 
 
 def lime_spread(
-    pipeline: Any,
-    person: pd.DataFrame,
-    background: Any,
-    label: Hashable,
-    *,
-    seed: int = 0,
-    n_seeds: int = 10,
+    pipeline: Any, person: pd.DataFrame, background: Any, label: Hashable, *, seed: int = 0
 ) -> dict[str, SeedSpread]:
-    """Return how one row's LIME values vary over seeds from ``seed`` upward."""
-    if n_seeds < 2:
-        raise InputError(f"A spread needs `n_seeds` of at least 2, not {n_seeds}.")
+    """Return how one row's LIME values vary over ten seeds, from ``seed`` upward."""
     person = one_person(person)
     runs = pd.concat(
         lime_values(pipeline, person, background, seed=seed + run).to_frame(label)
-        for run in range(n_seeds)
+        for run in range(_SEEDS)
     )
     summary = runs.agg(["mean", "std", "min", "max"])
     return {name: SeedSpread(*figures.tolist()) for name, figures in summary.items()}
+
+
+def lime_bins(rows: pd.DataFrame, background: pd.DataFrame) -> Bins:
+    """Return (rows, variables). A level that ``background`` lacks shares no bin with a gap."""
+    bins = bin_table(rows, fit_bins(background)).T.copy()
+    bins[(bins == MISSING) & rows.notna().to_numpy()] = MISSING - 1
+    return bins
 
 
 def _neighbourhood(background: pd.DataFrame, n: int, rng: np.random.Generator) -> pd.DataFrame:

@@ -5,9 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import diags_array
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_random_state
@@ -16,7 +14,7 @@ from rulekit._threads import one_blas_thread
 from rulekit._validation import Floats, check_count, checked_frame
 from rulekit.cohort.codebook import Codebook
 from rulekit.errors import InputError, unknown_name
-from rulekit.models.base import labelled_patterns
+from rulekit.models.base import Classifier, labelled_patterns
 from rulekit.models.gcn.graph import Links, PopulationGraph, averaging
 from rulekit.models.gcn.network import adam, forward, gradients, new_layers
 from rulekit.prepare.encode import Encoder
@@ -25,7 +23,7 @@ from rulekit.prepare.impute import Imputer
 COGNITION = "cognition"
 
 
-class GcnClassifier(ClassifierMixin, BaseEstimator):
+class GcnClassifier(Classifier):
     """The residual network of Tekkesinoglu and Pudas (2024), on a sparse graph.
 
     Each distinct training row is a node. Messages flow to a person from their nearest training
@@ -114,10 +112,6 @@ class GcnClassifier(ClassifierMixin, BaseEstimator):
         people = self._standardised(X)
         return self._probabilities(people, self.graph_.attach(people[:, self.linking_]))
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
-
     def neighbour_effects(self, X: Any) -> tuple[Floats, Floats]:
         """Return how much each class of neighbours is linked to each person, and what it does.
 
@@ -163,9 +157,10 @@ class GcnClassifier(ClassifierMixin, BaseEstimator):
         if unknown := [name for name in wanted if name not in known]:
             raise unknown_name("similarity variable or group", str(unknown[0]), known)
         chosen = set(wanted or [COGNITION])
-        return [
-            name for name in self.columns_ if chosen & {name, groups.get(name)}
-        ] or self.columns_
+        # Behind an Encoder, a nominal variable arrives as indicators named like RACE=2.
+        sources = {name: name if name in groups else name.split("=")[0] for name in self.columns_}
+        linking = [name for name, own in sources.items() if chosen & {name, own, groups.get(own)}]
+        return linking or self.columns_
 
     def _train(self, nodes: Floats, weights: Floats) -> None:
         self.graph_ = PopulationGraph(nodes[:, self.linking_], self.n_neighbors)
