@@ -48,7 +48,7 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
     labels, title = [train.codebook[name].label for name in people], explained_title(analysis)
     return [
         _mean_effects("variable", labels, parts.by_variable, title),
-        _mean_effects("modality", parts.by_group.variables, parts.by_group, title),
+        _mean_effects("modality", parts.groups, parts.of_groups, title),
         _against_shap(
             parts.by_variable, shap, train.classes, ours.n_predictions, theirs.n_predictions
         ),
@@ -68,7 +68,7 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     # Of two classes, one mirrors the other.
     for place in leading_classes(parts.by_variable.probabilities)[0, : len(shap.classes) - 1]:
         label = shap.classes[place]
-        pushes = parts.by_group.to_frame(label).iloc[0][list(parts.by_group.importance(label))]
+        pushes = parts.of_groups.to_frame(label).iloc[0][list(parts.of_groups.importance(label))]
         modalities = in_series(f"{name} {push:+z.1%}" for name, push in pushes.items())
         said += [
             *reason_sentences(parts.by_variable, label, codebook, worded),
@@ -158,7 +158,9 @@ def _against_shap(
 def _each_person(parts: Decomposition) -> Table:
     rows: list[Row] = []
     for person, places in enumerate(leading_classes(parts.by_variable.probabilities)):
-        for level, part in zip(("variable", "modality"), parts, strict=True):
+        for level, part in zip(
+            ("variable", "modality"), (parts.by_variable, parts.of_groups), strict=True
+        ):
             labels = dict(zip(LEADING, (str(part.classes[k]) for k in places), strict=True))
             about = {"person": str(part.rows.index[person]), "level": level}
             for name, pair in zip(part.variables, part.values[person][:, places], strict=True):

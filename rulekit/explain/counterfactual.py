@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import combinations, groupby, islice, product
 
 import numpy as np
@@ -16,7 +17,7 @@ from rulekit.explain.realism import Destination
 from rulekit.rules.model import RuleModel
 from rulekit.rules.rule import Condition
 
-_MOST_CHANGES, _MOST_TRIALS = 3, 500_000
+_MOST_TRIALS = 500_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Counterfactual:
 
     Attributes:
         call: The most probable class. None if the model withholds a risk from this person.
-        max_changes: How far the search went: under three if the ways were too many.
+        max_changes: How far the search went: less than was asked if the ways were too many.
         changes: Empty if no ``max_changes`` answers or fewer alter the prediction.
         probability: That of ``new_call``, after the changes.
     """
@@ -57,14 +58,15 @@ def smallest_change(
     codebook: Codebook,
     *,
     fixed: Collection[str],
-    background: pd.DataFrame,
+    max_changes: int = 3,
+    background: pd.DataFrame | None = None,
     y: ArrayLike | None = None,
 ) -> Counterfactual:
-    """Search every way to change up to three answers of the one row in ``person``.
+    """Search every way to change up to ``max_changes`` answers of the one row in ``person``.
 
     The fewest answers win, then the fewest steps, then the surest new class. Variables in ``fixed``
     and missing answers stay as they are. A new answer is a level in the codebook if it lists any,
-    or else a value in ``background``, the training table.
+    or else a value in ``background``, the training table, or without that just past a cut.
 
     With ``y``, the classes of ``background``, a change must be realistic: each answer moves the
     way that the new class differs from the old, and the changed person is typical of the new
@@ -72,7 +74,7 @@ def smallest_change(
     """
     person = one_person(person)
     if model.withheld(person)[0]:
-        return Counterfactual(None, _MOST_CHANGES)
+        return Counterfactual(None, max_changes)
     predicted = model.classes[model.predict_proba(person)[0].argmax()]
     answers = {name: person[name].tolist()[0] for name in model.variables}
     options = [
@@ -83,20 +85,20 @@ def smallest_change(
     ]
     goals: list[tuple[Hashable, list[Change], Destination | None]] = []
     for label in (label for label in model.classes if label != predicted):
-        if y is None:
+        if background is None or y is None:
             goals.append((label, options, None))
         else:
             place = Destination(background, y, predicted, label, person, fixed)
             toward = [c for c in options if place.is_toward(c.variable, c.old, c.new)]
             goals.append((label, toward, place))
-    for size in range(1, _MOST_CHANGES + 1):
+    for size in range(1, max_changes + 1):
         trials = [_trials(own, size) for _, own, _ in goals]
         if sum(map(len, trials)) > _MOST_TRIALS:
             return Counterfactual(predicted, size - 1)
         ways = (_best(model, answers, *g, t) for g, t in zip(goals, trials, strict=True) if t)
         if best := min(filter(None, ways), key=_cost, default=None):
-            return Counterfactual(predicted, _MOST_CHANGES, *best)
-    return Counterfactual(predicted, _MOST_CHANGES)
+            return Counterfactual(predicted, max_changes, *best)
+    return Counterfactual(predicted, max_changes)
 
 
 def _best(
@@ -125,7 +127,11 @@ def _cost(way: _Way) -> tuple[int, float]:
 
 
 def _options(
-    model: RuleModel, name: str, old: Level, variable: Variable | None, background: pd.DataFrame
+    model: RuleModel,
+    name: str,
+    old: Level,
+    variable: Variable | None,
+    background: pd.DataFrame | None,
 ) -> list[Change]:
     """Return the nearest answer from each set of answers that the rules cannot tell apart."""
     conditions = [part for rule in model.rules for part in rule.conditions if part.variable == name]
@@ -135,7 +141,7 @@ def _options(
             f"The codebook lists no levels of {name!r}. List them, or mark it `fixed`."
         )
     if not levels:
-        return _across_cuts(conditions, name, float(old), background[name])
+        return _across_cuts(conditions, name, float(old), background)
     is_ordered = variable is not None and variable.kind == "ordinal"
     if is_ordered:
         levels.sort(key=lambda level: abs(float(level) - float(old)))
@@ -145,12 +151,15 @@ def _options(
 
 
 def _across_cuts(
-    conditions: Sequence[Condition], name: str, old: float, seen: pd.Series
+    conditions: Sequence[Condition], name: str, old: float, background: pd.DataFrame | None
 ) -> list[Change]:
     """Return the nearest value in each other stretch between the cuts and the fuzzy edges."""
     # A fuzzy condition goes on voting beyond its cut, as far as its edge.
     bounds = [*conditions, *(_as_far_as_edge(part) for part in conditions if part.edge is not None)]
-    values = np.unique(as_numbers(seen.dropna())).tolist()
+    if background is None:
+        values = _around([part.value for part in bounds], old)
+    else:
+        values = np.unique(as_numbers(background[name].dropna())).tolist()
     values = [old, *sorted(values, key=lambda new: abs(new - old))]
     truths = np.array([part.truth(pd.DataFrame({name: values})) for part in bounds])
     cuts, crossed = np.array([part.value for part in bounds]), truths != truths[:, :1]
@@ -164,6 +173,15 @@ def _firsts(views: ArrayLike) -> list[int]:
 
 def _as_far_as_edge(fuzzy: Condition) -> Condition:
     return Condition(fuzzy.variable, ">" if fuzzy.op in {">", ">="} else "<", fuzzy.edge)
+
+
+def _around(cuts: Sequence[float], old: float) -> list[float]:
+    """Return each cut and its neighbours in the last decimal place, so a count stays whole."""
+    exact = [Decimal(repr(number)) for number in sorted(set(cuts))]
+    shown = Decimal(f"{old:.6g}")  # a step in the 17th digit would be lost to rounding
+    digits = (number.normalize().as_tuple().exponent for number in (*exact, shown))
+    unit = Decimal(1).scaleb(min(0, *map(int, digits)))
+    return [float(cut + shift) for cut in exact for shift in (-unit, 0, unit)]
 
 
 def _levels_apart(levels: list[Level], old: Level, new: Level) -> int:

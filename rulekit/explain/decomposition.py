@@ -5,7 +5,8 @@ prediction a variable. Unlike SHAP values, the parts need not add up to the pred
 """
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,11 +19,47 @@ from rulekit.explain.attributions import Attributions
 from rulekit.explain.queries import CELLS_AT_ONCE, classes_of, in_chunks, predict_assembled
 
 
-class Decomposition(NamedTuple):
-    """Per person: private. The "variables" of ``by_group`` are modalities, and hold no values."""
+@dataclass(frozen=True)
+class ClassEffects:
+    """What speaks for (positive) and against one class in one person, strongest first."""
+
+    label: Hashable
+    probability: float
+    variables: dict[str, float]
+    groups: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """Per person: private. ``by_group`` has shape (people, groups, classes)."""
 
     by_variable: Attributions
-    by_group: Attributions
+    groups: tuple[str, ...]
+    by_group: NDArray[np.float64]
+
+    @property
+    def of_groups(self) -> Attributions:
+        """``by_group``, as attributions to each modality."""
+        whole = self.by_variable
+        rows = pd.DataFrame(index=whole.rows.index, columns=self.groups)
+        rest = whole.probabilities - self.by_group.sum(axis=1)
+        return Attributions(
+            whole.method, rows, whole.classes, self.by_group, rest, whole.probabilities
+        )
+
+    def top_two(self, person: int = 0) -> list[ClassEffects]:
+        """Return the predicted class and the runner-up, for the person at this position."""
+        explained = self.by_variable
+        probabilities = explained.probabilities[person]
+        return [
+            ClassEffects(
+                explained.classes[place],
+                float(probabilities[place]),
+                _strongest_first(explained.variables, explained.values[person, :, place]),
+                _strongest_first(self.groups, self.by_group[person, :, place]),
+            )
+            for place in leading_classes(explained.probabilities)[person]
+        ]
 
 
 class CountedModel:
@@ -75,14 +112,11 @@ def decompose(
     outputs = np.concatenate(
         in_chunks(predictions, len(people), CELLS_AT_ONCE // hidden.size, n_jobs)
     )
-    whole = outputs[:, 0]
-    falls = np.split(outputs[:, :1] - outputs[:, 1:], [n_variables], axis=1)
-    tables = people, pd.DataFrame(index=people.index, columns=groups)
-    by_variable, by_group = (
-        Attributions("decomposition", rows, classes, values, whole - values.sum(axis=1), whole)
-        for rows, values in zip(tables, falls, strict=True)
-    )
-    return Decomposition(by_variable, by_group)
+    probabilities = outputs[:, 0]
+    values, by_group = np.split(outputs[:, :1] - outputs[:, 1:], [n_variables], axis=1)
+    rest = probabilities - values.sum(axis=1)
+    by_variable = Attributions("decomposition", people, classes, values, rest, probabilities)
+    return Decomposition(by_variable, groups, by_group)
 
 
 def correlation(first: Attributions, second: Attributions) -> dict[Hashable, float | None]:
@@ -94,3 +128,7 @@ def correlation(first: Attributions, second: Attributions) -> dict[Hashable, flo
         both = np.array([method.to_frame(label).to_numpy().ravel() for method in (first, second)])
         result[label] = float(np.corrcoef(both)[0, 1]) if np.ptp(both, axis=1).all() else None
     return result
+
+
+def _strongest_first(names: tuple[str, ...], values: NDArray[np.float64]) -> dict[str, float]:
+    return dict(sorted(zip(names, values.tolist(), strict=True), key=lambda item: -abs(item[1])))

@@ -15,16 +15,20 @@ Band = Literal["low", "medium", "high"]
 
 @dataclass(frozen=True)
 class Deviation:
-    """One value against its peers. Per person: private.
+    """One value against ``n`` peers. Per person: private.
 
     Attributes:
-        z: The value less the peers' mean, in their standard deviations. None if they are all alike.
+        difference: The value less the peers' mean.
+        z: The difference in the peers' standard deviations. None if they all have one value.
         band: ``low`` if two thirds of the peers lie above the value, ``high`` if below.
     """
 
+    value: float
     peer_mean: float
+    difference: float
     z: float | None
     band: Band
+    n: int
 
 
 def matched_peers(
@@ -57,7 +61,7 @@ def deviations(person: pd.DataFrame, peers: pd.DataFrame) -> dict[str, Deviation
             continue
         value, mean = float(value), float(others.mean())
         z = (value - mean) / float(others.std()) if others.nunique() > 1 else None
-        result[name] = Deviation(mean, z, _band(value, others))
+        result[name] = Deviation(value, mean, value - mean, z, _band(value, others), len(others))
     return result
 
 

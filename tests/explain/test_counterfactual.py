@@ -27,13 +27,8 @@ def model_of(intercept, *weighted):
     return RuleModel("test", ("AD", "NC"), terms, (intercept, 0), "softmax")
 
 
-def search(model, person, codebook=CODEBOOK, fixed=(), background=None, y=None):
-    seen = person if background is None else background
-    return smallest_change(model, person, codebook, fixed=fixed, background=seen, y=y)
-
-
 def changes_for(model, fixed=(), **answers):
-    return search(model, pd.DataFrame([answers]), fixed=fixed).changes
+    return smallest_change(model, pd.DataFrame([answers]), CODEBOOK, fixed=fixed).changes
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -52,7 +47,7 @@ def test_it_equals_a_search_of_every_possible_person(seed):
     costs = [((row > 0).sum(), row.sum()) for row in allowed.to_numpy() if (row > 0).sum() <= 3]
 
     person = everyone.iloc[[own]]
-    found = search(model, person, fixed=fixed)
+    found = smallest_change(model, person, CODEBOOK, fixed=fixed)
     assert (len(found.changes), sum(c.steps for c in found.changes)) == min(costs, default=(0, 0))
     if found.changes:
         after = model.predict_proba(person.assign(**{c.variable: c.new for c in found.changes}))[0]
@@ -60,12 +55,26 @@ def test_it_equals_a_search_of_every_possible_person(seed):
         assert after.max() == pytest.approx(found.probability)
 
 
+@pytest.mark.parametrize(
+    ("op", "cut", "old", "new"),
+    [(">=", 24, 28, 23), (">=", 24, 20, 24), (">", 0.3, 0.25, 0.31), ("<=", 900, 750, 901)],
+)
+def test_a_continuous_value_moves_just_past_the_cut(op, cut, old, new):
+    model = model_of(-1, (2, Condition("tau", op, cut)))
+    assert changes_for(model, tau=old) == (Change("tau", old, new, 1),)
+
+
 @pytest.mark.parametrize(("op", "old", "new"), [(">=", 2.5, 0.5), (">", 0, 1.5), (">=", 0, 1)])
 def test_a_score_in_half_points_moves_to_a_score_that_exists(op, old, new):
     model = model_of(-1, (2, Condition("sum", op, 1)))
     training = pd.DataFrame({"sum": [0, 0.5, np.nan, 1, 1.5, 2.5, 4]})
-    found = search(model, pd.DataFrame({"sum": [old]}), {}, background=training)
+    found = smallest_change(model, pd.DataFrame({"sum": [old]}), {}, fixed=(), background=training)
     assert found.changes == (Change("sum", old, new, 1),)
+
+
+def test_a_value_with_many_digits_still_crosses_the_cut():
+    (change,) = changes_for(model_of(-1, (2, Condition("tau", ">=", 5))), tau=5.123456789012345)
+    assert change.new == 4.99999
 
 
 def test_fixed_and_missing_answers_are_never_changed():
@@ -76,12 +85,12 @@ def test_fixed_and_missing_answers_are_never_changed():
 
 def test_no_call_is_made_up_where_the_model_withholds_one():
     model = model_of(-1, (2, Condition("a", ">=", 1)))
-    found = search(model, pd.DataFrame({"a": [np.nan]}))
+    found = smallest_change(model, pd.DataFrame({"a": [np.nan]}), CODEBOOK, fixed=())
     assert (found.call, found.changes) == (None, ())
 
 
 def test_a_model_with_no_rules_keeps_its_call():
-    found = search(model_of(1), pd.DataFrame({"a": [0]}))
+    found = smallest_change(model_of(1), pd.DataFrame({"a": [0]}), CODEBOOK, fixed=())
     assert (found.call, found.changes) == ("AD", ())
 
 
@@ -99,14 +108,14 @@ def test_a_fuzzy_call_stands_only_if_no_value_on_a_fine_grid_alters_it(seed):
     for person in (X.iloc[[row]] for row in range(40)):
         grid = pd.DataFrame({"tau": np.arange(0, 30, 0.05), "age": person["age"].item()})
         calls = set(model.predict_proba(grid).argmax(axis=1))
-        assert bool(search(model, person, {}, ["age"], grid).changes) == (len(calls) > 1)
+        assert bool(smallest_change(model, person, {}, fixed=["age"]).changes) == (len(calls) > 1)
 
 
 def test_a_search_that_is_too_wide_says_how_far_it_went(monkeypatch):
     monkeypatch.setattr(counterfactual, "_MOST_TRIALS", 10)
     rules = [(0.1, Condition(name, ">=", cut)) for name in "abc" for cut in SCALE[1:]]
     person = pd.DataFrame([dict.fromkeys("abc", 0)])
-    found = search(model_of(-0.45, *rules), person)
+    found = smallest_change(model_of(-0.45, *rules), person, CODEBOOK, fixed=())
     assert (found.max_changes, found.changes) == (1, ())  # 9 single changes, and 27 pairs
 
 
@@ -122,15 +131,17 @@ def training():
 
 def realistic(model, training, **answers):
     person = pd.DataFrame([answers], dtype=float)
-    free = search(model, person)
-    return free.changes, search(model, person, **training).changes
+    free = smallest_change(model, person, CODEBOOK, fixed=())
+    return free.changes, smallest_change(model, person, CODEBOOK, fixed=(), **training).changes
 
 
 def test_a_new_symptom_is_never_the_way_to_normal(training):
     model = model_of(-1, (2, Condition("a", ">=", 0.5), Condition("b", "<", 0.5)))
     person = pd.DataFrame([{"a": 0.5, "b": 0.0, "c": 0.0, "d": 0.0}])
-    assert search(model, person, fixed=["a"]).changes == (Change("b", 0, 0.5, 1),)
-    assert search(model, person, fixed=["a"], **training).changes == ()
+    assert smallest_change(model, person, CODEBOOK, fixed=["a"]).changes == (
+        Change("b", 0, 0.5, 1),
+    )
+    assert smallest_change(model, person, CODEBOOK, fixed=["a"], **training).changes == ()
     assert realistic(model, training, **person.iloc[0])[1] == (Change("a", 0.5, 0, 1),)
 
 
@@ -146,5 +157,5 @@ def test_a_level_is_offered_only_if_it_is_commoner_in_the_new_class():
     labels = {"background": X, "y": ["AD"] * 100 + ["NC"] * 100}
     for level, offered in (("x", ["y"]), ("y", [])):
         model = model_of(-1, (2, Condition("site", "in", (level,))))
-        result = search(model, X[X.site == level][:1], **labels)
+        result = smallest_change(model, X[X.site == level][:1], CODEBOOK, fixed=(), **labels)
         assert [change.new for change in result.changes] == offered

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rulekit.cohort.codebook import Variable
 from rulekit.errors import InputError
-from rulekit.explain.decomposition import correlation, decompose, leading_classes, on_leading
+from rulekit.explain.decomposition import correlation, decompose
 from rulekit.explain.shapley import shap_values
 from tests.explain.planted import attributions_of, fitted
 
@@ -23,27 +23,23 @@ def test_each_value_is_the_fall_when_that_part_is_missing(cohort, forest):
 
     for place, name in enumerate(X):
         np.testing.assert_allclose(found.by_variable.values[:, place], fall(name), atol=1e-12)
-    assert found.by_group.variables == ("clinic", "other")
-    np.testing.assert_allclose(found.by_group.values[:, 0], fall("memory", "apathy"), atol=1e-12)
+    assert found.groups == ("clinic", "other")
+    np.testing.assert_allclose(found.by_group[:, 0], fall("memory", "apathy"), atol=1e-12)
 
 
-def test_the_leading_classes_are_the_predicted_class_and_the_runner_up(cohort):
+def test_top_two_are_the_predicted_class_and_the_runner_up(cohort):
     X, y = cohort
     labels = np.where((y == "NC") & (X.apathy == 1), "MCI", y)
     pipeline = fitted(LogisticRegression(), X, labels, StandardScaler())
     person = X[:1].assign(memory=2.0, apathy=1.0)
-    explained = decompose(pipeline, person, CODEBOOK).by_variable
-    assert [explained.classes[k] for k in leading_classes(explained.probabilities)[0]] == [
-        "AD",
-        "MCI",
-    ]
-    effects = on_leading(explained.values, explained.probabilities)[0]
-    on_predicted, on_runner_up = effects[explained.variables.index("memory")]
-    assert on_predicted == effects[:, 0].max() > 0 > on_runner_up
+    predicted, runner_up = decompose(pipeline, person, CODEBOOK).top_two()
+    assert (predicted.label, runner_up.label) == ("AD", "MCI")
+    assert next(iter(predicted.variables)) == "memory"
+    assert predicted.variables["memory"] > 0 > runner_up.variables["memory"]
 
 
 def test_a_person_with_no_values_has_nothing_to_decompose(cohort, forest):
-    assert not decompose(forest, cohort[0][:0].reindex([0])).by_group.values.any()
+    assert not decompose(forest, cohort[0][:0].reindex([0])).by_group.any()
 
 
 def test_it_follows_shap_for_a_smooth_model(cohort):

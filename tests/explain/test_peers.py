@@ -8,7 +8,7 @@ from rulekit.explain.peers import deviations, matched_peers
 @pytest.mark.parametrize(("value", "band"), [(3, "low"), (4, "medium"), (6, "medium"), (7, "high")])
 def test_bands_are_thirds_of_the_peers(value, band):
     found = deviations(pd.DataFrame({"a": [value]}), pd.DataFrame({"a": [*range(1, 10)] * 2}))["a"]
-    assert (found.band, found.peer_mean) == (band, 5)
+    assert (found.band, found.peer_mean, found.difference, found.n) == (band, 5, value - 5, 18)
     assert found.z == pytest.approx((value - 5) / (120 / 17) ** 0.5)
 
 
