@@ -64,14 +64,16 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     shap = shap_values(model, person, analysis.train.X[list(person)], seed=analysis.settings.seed)
     worded = answers(model, person, codebook)
     peers, peers_name = _healthy_peers(cohort, analysis, person)
-    said = ["Decomposition is what a probability loses when an answer is made unknown."]
+    scale = "probability" if analysis.train.is_risk else "score"
+    by_variable = replace(parts.by_variable, scale=scale)
+    said = [f"Decomposition is what a {scale} loses when an answer is made unknown."]
     # Of two classes, one mirrors the other.
     for place in leading_classes(parts.by_variable.probabilities)[0, : len(shap.classes) - 1]:
         label = shap.classes[place]
         pushes = parts.of_groups.to_frame(label).iloc[0][list(parts.of_groups.importance(label))]
         modalities = in_series(f"{name} {push:+z.1%}" for name, push in pushes.items())
         said += [
-            *reason_sentences(parts.by_variable, label, codebook, worded),
+            *reason_sentences(by_variable, label, codebook, worded),
             *conflict_sentences(shap, parts.by_variable, label, codebook),
             f"By modality, the decomposition of {label} is {modalities}.",
         ]

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from rulekit._progress import step, track
 from rulekit._text import in_series, percent
 from rulekit.cohort.cohort import Cohort
@@ -48,6 +50,8 @@ def subject(cohort: Cohort, settings: Settings, key: str) -> Subject | None:
     question, years = ForecastTask(cohort, settings), settings.horizon or 1.0
     if key not in question.people:
         raise InputError("This person is not known to meet `where`, so they get no forecast.")
+    if cohort.records_death and pd.notna(cohort.people.at[key, "death_years"]):
+        raise InputError("This person has died, so they get no forecast.")
     with step("Learning from earlier visits"):
         learner = Learner(question, question.people)
         fitted = learner.fit(settings.forecast.model)

@@ -31,7 +31,9 @@ def exhibits(cohort: Cohort, analysis: Analysis, measures: Measures) -> list[Tab
 
     def shap_of(fitted: Forecaster) -> Attributions:
         pairs = fitted.table(explained)
-        return shap_values(fitted.pipeline, pairs, fitted.X, n_jobs=analysis.n_jobs)
+        return shap_values(
+            fitted.pipeline, pairs, fitted.X, seed=settings.seed, n_jobs=analysis.n_jobs
+        )
 
     refits: dict[str, list[pd.DataFrame]] = {model: [] for model in models}
     for _ in track(range(settings.resamples), "Refitting on halves", settings.resamples):

@@ -84,6 +84,14 @@ def test_sentences_compare_with_healthy_training_people_of_like_age_and_sex(adni
     assert "of the links" in neighbours.sentences(adni, analysis, person)[1]
 
 
+def test_sentences_call_a_comparison_of_groups_a_score_and_not_a_probability(nacc):
+    settings = load_settings(subset="nc_mci", horizon=2, rf={"n_trees": 10}, jobs=1)
+    analysis = held_out_analysis(make_task(nacc, settings), settings, None)
+    text = " ".join(decomposition.sentences(nacc, analysis, analysis.test.X.head(1)))
+    assert "the score of" in text
+    assert "probability" not in text
+
+
 def test_a_prediction_that_a_handful_of_people_get_shows_none_of_their_values(tables):
     table = tables["neighbour_classes"]
     assert (table["people"] < 10).any()

@@ -6,6 +6,7 @@ import pytest
 
 from rulekit.cohort.read import read_cohort
 from rulekit.cohort.synthetic.demo import synthetic_cohort
+from rulekit.errors import InputError
 from rulekit.forecasting.api import forecast
 from rulekit.study import api
 from rulekit.study.config import load_settings
@@ -82,3 +83,10 @@ def test_explain_under_tadpole_explains_the_forecasts_own_model():
     explained = explain_person(monthly.people["RID"].iloc[0], settings, tadpole)
     assert explained.model == monthly.method == "xgb"
     assert {row.variable for row in explained.contributions} == set(monthly.features)
+
+
+def test_explain_gives_no_forecast_for_someone_who_has_died():
+    nacc = synthetic_cohort("nacc", people=200)
+    dead = nacc.people["death_years"].first_valid_index()
+    with pytest.raises(InputError, match="has died"):
+        explain_person(dead, load_settings(parts=["forecast"], **QUICK), nacc)
