@@ -7,7 +7,7 @@ from rulekit.evaluate.survival.sample_size import EXPECTED_R2
 from rulekit.study.results import Result
 from rulekit.study.score.frozen import EVENTS_FOR_A_SLOPE
 from rulekit.study.score.result import CardResult
-from rulekit.study.score.trials import EVENTS_IN_A_CENTRE
+from rulekit.study.score.trials import EVENTS_IN_A_CENTRE, SHARE_TO_POOL
 from rulekit.study.settings import Settings
 
 
@@ -66,8 +66,9 @@ def _validation(cards: list[CardResult]) -> Iterator[str]:
             f"It was also redone without each centre in turn, merging those with under "
             f"{EVENTS_IN_A_CENTRE} events. The centres' results were pooled by random effects "
             "(DerSimonian and Laird, with Hartung and Knapp's interval), taking variances to be "
-            "inversely proportional to size. Calibration intercept and slope were fitted on all "
-            "centres at once, with errors clustered by centre."
+            "inversely proportional to size. Calibration intercept and slope, and any measure at "
+            f"a time reached by centres with under {percent(SHARE_TO_POOL)} of the people, came "
+            "from all centres at once, with errors clustered by centre."
         )
     if external := next((card.external for card in cards if card.external), None):
         yield f"The final card was applied unchanged to {external.name}."

@@ -65,7 +65,7 @@ class Assessor:
             assessment = replace(assessment, by_time=tuple(by_time))
         if model is None:
             return assessment
-        gains = (each.estimate(person) for each in self.gains(statistics))
+        gains = (each.estimate(person) for each in self.gains(statistics).values())
         return replace(assessment, card_gain=Gain(*gains))
 
     def assessment(self, estimates: dict[Key, Estimate]) -> Assessment:
@@ -79,11 +79,11 @@ class Assessor:
         """Return each measure, averaged over the repeats."""
         return self._of_card if model is None else self._averaged(model)
 
-    def gains(self, other: dict[Key, Statistic]) -> Iterator[Statistic]:
-        """Yield the fields of a ``Gain`` of the card over another model."""
+    def gains(self, other: dict[Key, Statistic]) -> dict[Key, Statistic]:
+        """Return the fields of a ``Gain`` of the card over another model."""
         horizon, undefined = self.people.horizon, Statistic.undefined(len(self.people))
-        for key in (CONCORDANCE, ("auc", horizon), ("brier", horizon)):
-            yield self._of_card[key] - other[key] if key in other else undefined
+        keys = CONCORDANCE, ("auc", horizon), ("brier", horizon)
+        return {key: self._of_card[key] - other[key] if key in other else undefined for key in keys}
 
     def subgroups(self) -> tuple[CardSubgroup, ...]:
         """Measure the card at the horizon in each subgroup that has enough people and events."""

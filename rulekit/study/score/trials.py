@@ -10,7 +10,7 @@ from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.influence import Statistic
 from rulekit.evaluate.survival.censoring import Codes
 from rulekit.evaluate.survival.pooling import FEWEST_CENTRES, Pooled, pool, stacked
-from rulekit.study.score.assessing import CONCORDANCE, Assessor
+from rulekit.study.score.assessing import CONCORDANCE, Assessor, Key
 from rulekit.study.score.refitting import CARD, TITLES, ModelRisks
 from rulekit.study.score.result import Assessment, BetweenCentres, Centre, Gain, ModelEvidence
 from rulekit.study.score.subjects import Subjects
@@ -19,8 +19,10 @@ from rulekit.task.censoring import Flags
 from rulekit.task.outcome import EVENT
 
 EVENTS_IN_A_CENTRE = 20
+SHARE_TO_POOL = 0.9
+"""Of people, in centres followed to a time. Events cut follow-up short, so the others are iller."""
 _MOST_CENTRES = 50
-_POOLED = ("auc", "brier", "observed_expected")
+_FITTED_AT_ONCE = ("intercept", "slope")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,17 +111,13 @@ class Centres:
             assessor.statistics(model and model.take(rows))
             for assessor, rows in zip(self.assessors, self.members, strict=True)
         ]
-        keys = [CONCORDANCE, *((name, time) for time in self.whole.fates for name in _POOLED)]
-        pooled = {key: self._pooled([centre.get(key) for centre in each]) for key in keys}
-        estimates = {
-            key: pooled[key].mean if key in pooled else stacked(statistic, self.numbers)
-            for key, statistic in self.whole.statistics(model).items()
-        }
-        summary = self.whole.assessment(estimates)
+        whole = self.whole.statistics(model)
+        pooled = {key: self._pooled(key, whole[key], [c.get(key) for c in each]) for key in whole}
+        summary = self.whole.assessment({key: pooled[key].mean for key in whole})
         gain = None
         if model is not None:
-            gains = zip(*map(Assessor.gains, self.assessors, each), strict=True)
-            gain = Gain(*(self._pooled(column).mean for column in gains))
+            overall, gains = self.whole.gains(whole), [*map(Assessor.gains, self.assessors, each)]
+            gain = Gain(*(self._pooled(k, overall[k], [c[k] for c in gains]).mean for k in overall))
         horizon = self.whole.people.horizon
         main = [CONCORDANCE, ("observed_expected", horizon)]
         return BetweenCentres(
@@ -128,7 +126,12 @@ class Centres:
             spread={key[0]: pooled[key] for key in main if key in pooled},
         )
 
-    def _pooled(self, statistics: Sequence[Statistic | None]) -> Pooled:
+    def _pooled(self, key: Key, whole: Statistic, statistics: Sequence[Statistic | None]) -> Pooled:
+        """Pool the centres' own figures, or else measure the ``whole`` of them at once."""
+        name, time = key
+        followed = sum(len(each.people) for each in self.assessors if time in {None, *each.fates})
+        if name in _FITTED_AT_ONCE or followed < SHARE_TO_POOL * len(self.numbers):
+            return Pooled(stacked(whole, self.numbers))
         measured = [
             (statistic, assessor.people)
             for statistic, assessor in zip(statistics, self.assessors, strict=True)

@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
+import pytest
 
+from rulekit.evaluate.survival.pooling import Pooled
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.score.trials import centre_numbers
 
@@ -18,3 +21,17 @@ def test_small_centres_are_merged_until_they_hold_twenty_events(illness):
 
 def test_two_centres_are_too_few_to_pool(illness):
     assert numbered(illness, [40, 30, 5]) is None
+
+
+def test_centres_that_few_outlast_still_count_at_a_late_time(illness, score):
+    # In the three illest centres, under ten people are left at five years.
+    bases = enumerate((0.03, 0.03, 0.03, 0.3, 0.3, 0.3))
+    tables = [illness.table(150, seed, base=base).assign(site=f"H{seed}") for seed, base in bases]
+    result = score(illness.read(pd.concat(tables, ignore_index=True)), horizon=5)
+    card, age = result.tasks[0].card.models[:2]
+    assert sum(centre.observed_expected.value is None for centre in card.centres.each) == 3
+    late, whole = card.centres.at(5), card.internal.at(5)
+    assert late.observed_expected.value == pytest.approx(whole.observed_expected.value, abs=0.1)
+    assert card.centres.spread["observed_expected"] == Pooled(late.observed_expected)
+    gain = late.auc.value - age.centres.at(5).auc.value
+    assert age.centres.card_gain.auc.value == pytest.approx(gain)
