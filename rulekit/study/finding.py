@@ -129,6 +129,8 @@ def _gain(score: Score, baselines: Sequence[Score]) -> str:
     if gain.is_below(0):
         verdict = "worse than"
     theirs = next(baseline.performance.auc for baseline in baselines if baseline.model == over)
+    if score.withheld:  # the gain is among those whom the model scores
+        theirs = (score.performance.auc or 0) - score.gain.auc.value
     return (
         f"{verdict} {model_phrase(over)} ({written(theirs)}): a difference of "
         f"{written(gain, '+.3f')}"

@@ -95,11 +95,14 @@ class Scoreboard:
         notes = []
         if approximate := [model_name(score.model) for score in self.models if score.approximate]:
             notes.append(f"{in_series(approximate)} used an approximate kernel.")
+        return notes + self._left_out(self.models)
+
+    def _left_out(self, scores: Sequence[Score]) -> list[str]:
         whom = f"of the {self.task.at_risk:,} at risk" if self.task.at_risk else unit(self.task)
-        return notes + [
+        return [
             f"{score_name(score)} is measured on {score.performance.n:,}: it leaves out "
             f"{score.withheld:,} {whom} with too many blanks."
-            for score in self.models
+            for score in scores
             if score.withheld
         ]
 
@@ -207,7 +210,7 @@ class Scoreboard:
     def _subgroups(self) -> Table:
         scores = [score for score in self.selected if score.subgroups]
         rows: dict[tuple[str, str], Row] = {}
-        for score in scores:
+        for score in sorted(scores, key=lambda score: score.withheld):  # the first gives the counts
             for group in score.subgroups:
                 empty: Row = {"group": f"{group.grouping}: {group.level}"}
                 empty |= {"people": group.n} | {score_name(each): "" for each in scores}
@@ -215,7 +218,8 @@ class Scoreboard:
                 figures = group.performance
                 row[score_name(score)] = figures.estimate("auc") if figures else "too few"
         formats = {score_name(score): ".2f" for score in scores}
-        return self._table("subgroups", "AUC by subgroup", list(rows.values()), [], formats)
+        notes = self._left_out(scores)
+        return self._table("subgroups", "AUC by subgroup", list(rows.values()), notes, formats)
 
     @property
     def _outcome(self) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 import rulekit
 from rulekit.errors import InputError
+from rulekit.report.sections.validation import SECTION
 from tests.study.test_promises import settings
 
 QUICK = settings(models="nb", methods="car")
@@ -118,3 +119,18 @@ def test_a_rule_model_is_measured_on_those_it_would_score():
     validation = validated_on(external).validation
     assert validation.rule_scores == ()
     assert "too few people" in validation.notes[-1]
+
+
+def test_figures_beside_a_model_that_leaves_people_out_are_of_the_right_people():
+    home, away = (marked(seed).assign(sex=["F", "M"] * 200) for seed in (0, 1))
+    rng = np.random.default_rng(0)
+    for table in (home, away):
+        table["age"] = (70 + 5 * (table["y"] == "Ill") + rng.normal(0, 8, 400)).round()
+    away.loc[(away["age"] > 75) != (away["y"] == "Ill"), ["tau", "other"]] = np.nan
+    cohorts = (rulekit.read_cohort(table, target="y") for table in (home, away))
+    result = rulekit.validate(settings(models="nb", methods="car", without="age"), *cohorts)
+    # Among those who are left, age alone is never wrong.
+    assert "worse than age alone (1.00)" in " ".join(result.finding)
+    blocks = SECTION.blocks(result, result.tasks[0])
+    table = next(b for b in blocks if getattr(b, "name", "") == "subgroups-external")
+    assert [row["people"] for row in table.rows if row["group"].startswith("sex")] == [200, 200]
