@@ -101,10 +101,10 @@ def shown_levels(variable: Variable, *columns: pd.Series) -> dict[Level, str]:
 
 
 def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
-    """Summarise a column, counting it at each of ``levels``."""
+    """Summarise a column that is indexed by person, counting it at each of ``levels``."""
     present = values.dropna()
     n = len(present)
-    if 0 < n < FEWEST_PEOPLE:
+    if 0 < present.index.nunique() < FEWEST_PEOPLE:
         return counted(values)
     counts = present.value_counts().to_dict() if levels else {}
     numbers = np.empty(0) if is_nominal(values) else as_numbers(present)
@@ -122,8 +122,9 @@ def summarise(values: pd.Series, levels: dict[Level, str]) -> Summary:
 
 def has_small_class(values: pd.Series, codes: NDArray[np.intp]) -> bool:
     """Tell whether the whole, less the other classes, would give away a class that is withheld."""
-    sizes = np.bincount(codes[values.notna().to_numpy()])
-    return bool(((sizes > 0) & (sizes < FEWEST_PEOPLE)).any())
+    present = values.notna().to_numpy()
+    sizes = (values.index[present & (codes == code)].nunique() for code in np.unique(codes))
+    return any(0 < size < FEWEST_PEOPLE for size in sizes)
 
 
 def counted(values: pd.Series) -> Summary:

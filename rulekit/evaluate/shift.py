@@ -98,7 +98,7 @@ def cohort_shift(
 
 
 def _is_enough(first: pd.Series, second: pd.Series) -> bool:
-    return min(len(first), len(second)) >= FEWEST_PEOPLE
+    return min(first.index.nunique(), second.index.nunique()) >= FEWEST_PEOPLE
 
 
 def _difference(first: pd.Series, second: pd.Series) -> float:

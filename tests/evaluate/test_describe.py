@@ -60,3 +60,10 @@ def test_a_level_that_nearly_everyone_has_is_not_said_to_be_everyones():
     X = pd.DataFrame({"hand": ["left"] + ["right"] * 399})
     table = describe(X, ["NC"] * 400, ["NC"], {"hand": Variable("hand", "Hand", "nominal")})
     assert table.rows[0].overall.text == "left <1%, right >99%"
+
+
+def test_many_rows_from_few_people_give_no_mean():
+    X = pd.DataFrame({"tau": np.arange(32.0)}, index=[*range(20), *[20, 21] * 6])
+    codebook = {"tau": Variable("tau", "Tau", "continuous")}
+    (row,) = describe(X, ["NC"] * 20 + ["AD"] * 12, ["NC", "AD"], codebook).rows
+    assert [one.mean for one in (row.overall, *row.by_class)] == [None, 9.5, None]

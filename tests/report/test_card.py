@@ -59,3 +59,15 @@ def test_an_empty_card_offers_no_calculator():
     empty = blocks(rulekit.score(settings, rulekit.read_cohort(table, target="y")))
     assert not any(isinstance(block, Calculator | Figure) for block in empty)
     assert any("Do not use this card" in getattr(block, "text", "") for block in empty)
+
+
+def test_one_person_with_many_rows_does_not_vouch_for_the_highest_totals():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 4)), columns=[*"abcd"])
+    table["y"] = np.where(table.sum(axis=1) + rng.normal(size=300) > 0, "case", "control")
+    often = pd.DataFrame(rng.uniform(2, 2.5, (12, 4)), columns=[*"abcd"]).assign(y="case", who=300)
+    table = pd.concat([table.assign(who=range(300)), often], ignore_index=True)
+    settings = rulekit.Settings(repeats=1, jobs=1)
+    card = rulekit.score(settings, rulekit.read_cohort(table, target="y", id="who")).tasks[0].card
+    totals = np.sort(card.model.points(table.drop_duplicates("who")))
+    assert card.development.highest_total == totals[-10] < totals[-1]

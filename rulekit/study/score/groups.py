@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats
@@ -68,6 +69,7 @@ def cohort_evidence(
     """Describe the people of ``task`` whom the card scores."""
     people = trial.people.on(list(card.variables)).take(trial.scored)
     is_in_time = True if people.years is None else people.years <= people.horizon
+    highest = pd.Series(card.points(people.X), people.X.index).groupby(level=0).max()
     return CohortEvidence(
         name=name,
         unit="people" if people.person is None else "rows",
@@ -79,7 +81,7 @@ def cohort_evidence(
         withheld=len(trial.people) - len(people),
         median_follow_up=_median_follow_up(people),
         longest_follow_up=None if people.years is None else _roughly(people.years.max()),
-        highest_total=round(np.sort(card.points(people.X))[-FEWEST_PEOPLE:][0]),
+        highest_total=round(highest.nlargest(FEWEST_PEOPLE).min()),
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
     )
