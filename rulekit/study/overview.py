@@ -170,8 +170,9 @@ class SplitOverview:
 
 
 def counted(counts: Mapping[str, int]) -> str:
-    """Return "1,204 NC, 37 AD"."""
-    return ", ".join(f"{n:,} {label}" for label, n in counts.items()) or "nobody"
+    """Return "1,204 NC, 37 AD", or "246 with 0, 138 with 1"."""
+    joint = " with " if any(str(label)[:1].isdigit() for label in counts) else " "
+    return ", ".join(f"{n:,}{joint}{label}" for label, n in counts.items()) or "nobody"
 
 
 def task_notes(task: Task) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure as Canvas
 import rulekit
 from rulekit.report.blocks import Calculator, Figure
 from rulekit.report.sections.card import SECTIONS
+from rulekit.study.overview import counted
 from rulekit.study.table import Table
 
 
@@ -71,3 +72,8 @@ def test_one_person_with_many_rows_does_not_vouch_for_the_highest_totals():
     card = rulekit.score(settings, rulekit.read_cohort(table, target="y", id="who")).tasks[0].card
     totals = np.sort(card.model.points(table.drop_duplicates("who")))
     assert card.development.highest_total == totals[-10] < totals[-1]
+
+
+def test_a_count_does_not_run_into_a_numbered_class():
+    assert counted({"0": 246, "1": 138}) == "246 with 0, 138 with 1"
+    assert counted({"NC": 1204, "AD": 37}) == "1,204 NC, 37 AD"
