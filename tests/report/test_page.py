@@ -2,6 +2,7 @@ import csv
 import re
 from dataclasses import replace
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import docx
 import pytest
@@ -238,3 +239,16 @@ def test_people_are_drawn_only_under_private_and_alike_each_time(tmp_path):
     assert {path.suffix for path in named} == {".csv", ".svg"}
     assert all("private" in path.parts for path in named)
     assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
+
+
+def test_the_methods_give_each_questions_number_of_repeats():
+    result = cohort_study()
+    designs = (SimpleNamespace(n_folds=5, n_repeats=n) for n in (3, 2))
+    tasks = [replace(t, cross_validation=d) for t, d in zip(result.tasks, designs, strict=True)]
+    assert "repeated 2 or 3 times" in " ".join(methods_paragraphs(replace(result, tasks=tasks)))
+
+
+def test_the_checklist_points_to_the_cards_own_evidence():
+    (checklist,) = chapters(card_study())[-1].parts[-1].blocks
+    where = {row["item"].split(".")[0]: row["in this report"] for row in checklist.rows}
+    assert all("Evidence for the card" in where[item] for item in ("12d, 23b", "14", "23a"))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CURVES_SIZE = (4.4, 4.0)
-INCIDENCE_CAPTION = "Bands are 95% intervals. A curve ends where under ten are still followed."
+INCIDENCE_CAPTION = "Bands are 95% intervals. A curve ends early if under ten are still followed."
 
 
 def plot_roc(scores: Sequence[Score], ax: Axes | None = None) -> Axes:

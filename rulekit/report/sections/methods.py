@@ -126,13 +126,12 @@ def _split(result: Result) -> Iterator[str]:
             "For these models, people whose outcome at the horizon was known were weighted by the "
             "inverse of their chance of being followed so long, within strata of the predictors."
         )
-    for answer in tasks:
-        if folds := answer.cross_validation:
-            repeats = f", repeated {folds.n_repeats} times" if folds.n_repeats > 1 else ""
-            design = f"{folds.n_folds}-fold cross-validation by person{repeats}"
-            yield f"In {design}, every step was redone in each fold."
-            yield f"Its intervals were widened {WIDENING:g} times, to allow for the refitting."
-            break
+    if crossed := [answer.cross_validation for answer in tasks if answer.cross_validation]:
+        times = " or ".join(map(str, sorted({folds.n_repeats for folds in crossed})))
+        repeats = f", repeated {times} times" if times != "1" else ""
+        design = f"{crossed[0].n_folds}-fold cross-validation by person{repeats}"
+        yield f"In {design}, every step was redone in each fold."
+        yield f"Its intervals were widened {WIDENING:g} times, to allow for the refitting."
     if any(answer.headline == "cross-validation" for answer in tasks):
         yield (
             "Cross-validation gave the models' figures where the test people held under "
