@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure as Canvas
 
@@ -51,3 +52,11 @@ def test_dollars_and_letters_that_the_font_lacks_stay_text_with_no_warning(recwa
     figure = Figure("f", "Title", "", lambda ax: ax.set_xlabel(label))
     assert label in rendered(figure, ["svg"], synthetic=False)["svg"].decode()
     assert not recwarn
+
+
+def test_a_ratio_with_no_false_alarm_is_drawn_without_its_made_up_value(ax):
+    rule = cohort_study().tasks[0].rules[0]
+    unbounded = replace(rule.held_out, ratio_is_corrected=True)
+    plot_likelihood_ratios([replace(rule, held_out=unbounded)], "here", "there", ax)
+    assert np.isnan(ax.lines[0].get_xdata()).all()
+    assert ax.collections[0].get_segments()[0][0, 0] == unbounded.likelihood_ratio.low

@@ -75,7 +75,11 @@ def plot_incidence(prognosis: Prognosis, ax: Axes | None = None) -> Axes:
 
 
 def _ratio(evidence: RuleEvidence | None) -> Interval:
-    """A ratio of zero has no place on a log scale."""
+    """A ratio of zero has no place on a log scale, and an infinite one gets no dot."""
     if evidence is None or not (ratio := evidence.likelihood_ratio).value:
         return None, None, None
-    return ratio.value, ratio.low or ratio.value, ratio.high
+    return (
+        None if evidence.ratio_is_corrected else ratio.value,
+        ratio.low or ratio.value,
+        ratio.high,
+    )

@@ -253,8 +253,8 @@ def _figures(result: Result, answer: TaskResult, home: str) -> Blocks:
     yield Figure(
         "rule-forest",
         f"{name}: how strongly each rule points to its class in {home}",
-        "How many times more often the rule is true of people in its class than of the others, on "
-        "held-out people, with 95% intervals. At 1 a rule tells nothing.",
+        "How many times more often the rule is true in its class than outside it, on held-out "
+        "people, with 95% intervals. At 1 it tells nothing. With no dot, read only the left end.",
         partial(plots.plot_likelihood_ratios, rules, home, other_name(result)),
         rows_size(plots.rule_labels(rules)),
         "detail",
