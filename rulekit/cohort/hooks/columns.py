@@ -13,7 +13,7 @@ from rulekit.cohort.crosswalk import Input, Link
 from rulekit.cohort.hooks import column_visits
 from rulekit.cohort.infer.columns import Column, find_column, is_absent, name_key
 from rulekit.cohort.infer.identifiers import IDENTIFIER, names_people
-from rulekit.cohort.infer.leaks import without_copies
+from rulekit.cohort.infer.leaks import without_copies, without_hindsight
 from rulekit.cohort.infer.missing_codes import without_unknowns
 from rulekit.cohort.infer.repeats import one_row_each
 from rulekit.cohort.infer.variables import (
@@ -73,7 +73,7 @@ def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list
     timeline = Timeline(visits, column_visits.people(facts, spec, notes), {table.name: [places]})
     source_rows = pd.Series(rows[places], dtype="Int64").mask(places < 0)
     findings = spec.diagnosis
-    return replace(
+    cohort = replace(
         assemble(spec, records, timeline, notes)[0],
         layout=("tables" if spec.tables else "table") + (" of visits" if spec.time else ""),
         landmarks=find_landmarks(columns, spec, unlabelled),
@@ -84,6 +84,12 @@ def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list
         exact_onset=spec.onset is not None,
         source_rows=source_rows if is_one_file else None,
     )
+    vouched = {c.variable.name for name, c in columns.items() if name_key(name) in _vouched(spec)}
+    return without_hindsight(cohort, vouched, notes)
+
+
+def _vouched(spec: CohortSpec) -> set[str]:
+    return {name_key(name) for name, stated in spec.columns.items() if stated.role}
 
 
 def _require(spec: CohortSpec, tables: Tables, unlabelled: bool) -> None:
@@ -121,8 +127,7 @@ def _facts_and_variables(
     if spec.event and not unlabelled:
         years = facts["event_years"]
         events.check_unit(by_purpose["follow-up"], spec.event, years, columns)
-    vouched = {name_key(name) for name, stated in spec.columns.items() if stated.role}
-    columns = without_copies(columns, vouched, outcome, years, notes)
+    columns = without_copies(columns, _vouched(spec), outcome, years, notes)
     if "id" not in used and (own := _own_identifier(cells, set_aside)) is not None:
         facts["identifier"] = as_text(to_labels(own))
     if "id" not in used and not unlabelled:

@@ -1,12 +1,15 @@
 """Notice a column that all but copies the outcome."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from rulekit.cohort.codebook import Kind
+from rulekit._privacy import FEWEST_PEOPLE
+from rulekit.cohort.codebook import Kind, Variable
+from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.infer.columns import Column, name_key
 from rulekit.cohort.infer.identifiers import ADULT_AGES
 from rulekit.cohort.spec import PER_YEAR
@@ -17,6 +20,8 @@ _FEWEST_ROWS = 20
 _ERRORS_LEFT = 0.1
 _VARIANCE_LEFT = 0.05
 _COPY_CORRELATION, _COPIED_SHARE = 0.9, 0.25
+_STAGES = {"NC": 0, "impaired": 0, "MCI": 1, "dementia": 2}
+_USUAL_YEARS, _DRIFT = (1, 2, 3, 4, 5, np.inf), 0.25
 _AGE_AT_ENTRY = r"(nacc|baseline|entry)?age((at)?(baseline|bl|entry|0)|years)?"
 
 
@@ -45,10 +50,59 @@ def without_copies(
             copied = "time of follow-up"
         else:
             continue
-        vetted[name] = column.described(role="optional", reason=f"all but copies the {copied}")
-        text = f"rows in which this column all but copies the {copied}; it is used only by `with`"
-        notes.append(Note(variable.name, int(outcome.count()), text))
+        vetted[name] = Column(_optional(variable, copied, outcome.count(), notes), column.values)
     return vetted
+
+
+def without_hindsight(cohort: Cohort, vouched: Container[str], notes: list[Note]) -> Cohort:
+    """Make optional each predictor whose value at the first visit all but copies what came later.
+
+    An export often repeats "converter", "deceased" or the number of visits on each of a person's
+    rows. Variables that are ``vouched`` for are left alone.
+    """
+    visits, codebook = cohort.visits, dict(cohort.codebook)
+    if not (visits["years"] > 0).any():
+        return cohort
+    person = pd.factorize(visits["person"])[0]  # numbers align faster than text
+    first = visits.drop_duplicates("person", ignore_index=True)
+    last = visits["years"].groupby(person).max().where(lambda years: years > 0)
+    stage = visits["cognitive_status"].map(_STAGES)
+    is_worse = stage > stage.groupby(person).transform("first")
+    onset = visits["years"].where(is_worse).groupby(person).min()
+    fates = [
+        fate.astype(float).reindex(first.index)
+        for fate in _fates(cohort, onset, last)
+        if FEWEST_PEOPLE <= fate.sum() <= len(fate) - FEWEST_PEOPLE
+    ]
+    age = first.get(cohort.landmarks.get("age", ""))
+    for name, variable in cohort.codebook.items():
+        values = first[name]
+        if variable.role != "predictor" or name in vouched:
+            continue
+        if any(copies_outcome(values, variable.kind, fate) for fate in fates):
+            codebook[name] = _optional(variable, "later outcome", len(first), notes)
+        elif values.dtype == float and any(
+            _copies_follow_up(values, years, age) for years in (last, onset.fillna(last))
+        ):
+            codebook[name] = _optional(variable, "time of follow-up", len(first), notes)
+    return replace(cohort, codebook=codebook)
+
+
+def _fates(cohort: Cohort, onset: pd.Series, last: pd.Series) -> Iterator[pd.Series]:
+    """Yield who died and, among those who began alike, who ended how and who worsened by when."""
+    if cohort.records_death:
+        yield cohort.people["death_years"].notna().reset_index(drop=True)
+    diagnoses = cohort.visits["diagnosis"].groupby(pd.factorize(cohort.visits["person"])[0])
+    for _, ended in diagnoses.last()[last.notna()].groupby(diagnoses.first()):
+        yield from (ended == label for label in ended.unique())
+        for years in _USUAL_YEARS:
+            yield onset[ended.index] <= years + _DRIFT
+
+
+def _optional(variable: Variable, copied: str, rows: int, notes: list[Note]) -> Variable:
+    text = f"rows in which this column all but copies the {copied}; it is used only by `with`"
+    notes.append(Note(variable.name, int(rows), text))
+    return replace(variable, role="optional", reason=f"all but copies the {copied}")
 
 
 def age_at_entry(columns: Mapping[str, Column]) -> pd.Series | None:
