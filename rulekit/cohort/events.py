@@ -21,6 +21,7 @@ ENDINGS = ("censored", "event", "competing")
 """The words for ``event_status`` 0, 1 and 2."""
 _LONGEST_YEARS, _LONGEST_LIKELY, _OLDEST = 120, 50, 115
 _STRAY_SHARE = 0.03
+_COULD_BE_MONTHS, _OLDEST_LONG_FOLLOWED = 12, 105
 _UNIT_WORDS = {
     "days": r"dys|tage|.*(?<!birth)days?",
     "weeks": r"wks?|wochen|.*weeks?",
@@ -66,14 +67,16 @@ def check_unit(
     if event.unit or _named_unit(cells.name):
         return
     age = age_at_entry(columns)
-    is_too_old = age is not None and (age + years > _OLDEST).mean() > _STRAY_SHARE
-    if is_too_old or (years > _LONGEST_LIKELY).mean() > _STRAY_SHARE:
-        cause = (
-            f"take people past the age of {_OLDEST}"
-            if is_too_old
-            else f"run past {_LONGEST_LIKELY} years"
-        )
-        raise InputError(f"Read as years, the times in {cells.name!r} {cause}. {_UNIT_REMEDY}")
+    reached = years + (np.nan if age is None else age)
+    # A study may enrol centenarians, but few of any cohort live to be such over a long follow-up.
+    is_unlikely = (reached > _OLDEST_LONG_FOLLOWED) & (years >= _COULD_BE_MONTHS)
+    for cause, which in (
+        (f"take people past the age of {_OLDEST}", reached > _OLDEST),
+        (f"take people past the age of {_OLDEST_LONG_FOLLOWED}", is_unlikely),
+        (f"run past {_LONGEST_LIKELY} years", years > _LONGEST_LIKELY),
+    ):
+        if which.mean() > _STRAY_SHARE:
+            raise InputError(f"Read as years, the times in {cells.name!r} {cause}. {_UNIT_REMEDY}")
 
 
 def _named_unit(name: str) -> str | None:
@@ -100,6 +103,9 @@ def _years(cells: pl.Series, event: EventMap, notes: list[Note]) -> Floats:
     unit = event.unit or _named_unit(cells.name) or "years"
     if event.unit is None and unit != "years":
         notes.append(Note(cells.name, times.count(), f"times were read as {unit}, by this name"))
+    elif not (event.unit or _named_unit(cells.name)) and (times >= _COULD_BE_MONTHS).any():
+        text = "times of no stated unit were read as years; if they are months, name the column so"
+        notes.append(Note(cells.name, times.count(), text))
     years = times.to_numpy() / PER_YEAR[unit]
     if (years > _LONGEST_YEARS).any():
         raise InputError(

@@ -109,6 +109,20 @@ def test_times_too_long_for_years_are_refused_unless_so_named():
     assert read(table.rename(columns={"t": "years"}), time="years").people["event_years"].max() > 47
 
 
+def test_two_years_in_months_are_refused_by_the_ages_reached_or_else_noted():
+    table = followed().assign(t=lambda table: (table["t"] * 12).clip(upper=24))
+    with pytest.raises(InputError, match="past the age of 105"):
+        read(table)
+    (note,) = read(table.drop(columns="age")).notes
+    assert (note.subject, note.count) == ("t", 300)
+    assert "read as years" in note.text
+    assert not read(table, map={"event": {"unit": "years"}}).notes
+
+
+def test_centenarians_may_be_followed_for_years_of_no_stated_unit():
+    assert not read(followed().assign(age=lambda table: 100 + table["age"] / 20)).notes
+
+
 def test_columns_that_give_the_outcome_away_are_optional_and_strong_markers_are_not():
     table, rng = followed(), np.random.default_rng(1)
     relapse = np.where(rng.random(300) < 0.5, table["t"], table["t"] * rng.random(300))
