@@ -15,6 +15,7 @@ from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.spans import Span
 from rulekit.rules.units import expected, listed, other_scale, stray_values, suspect_scale
 from rulekit.rules.wording import has_words, variable_named
+from rulekit.tables.cells import is_largely
 from rulekit.tables.notes import Note
 from rulekit.task.variables import RARE
 
@@ -78,7 +79,8 @@ def conformed(
             values = values.astype("str").mask(rare, RARE)
             now = replace(now, levels={level: level for level in values.dropna().unique()})
             notes.append(Note(name, int(rare.sum()), f"values were counted as {RARE}"))
-        problem = _unfit(uses, before, now) or _recoded(before, now) or _other_kind(before, now)
+        problem = _unfit(uses, before, now) or _recoded(before, now)
+        problem = problem or _other_kind(before, now, values.dropna())
         if problem := problem or other_scale(values.dropna(), *trained):
             raise InputError(f"In {cohort.name}, {name} {problem}. {remedy}")
         if (stray := stray_values(values, *trained)).any():
@@ -134,12 +136,16 @@ def _rare_text(values: pd.Series, before: Variable) -> pd.Series:
     return values.isin(counts.index[counts < FEWEST_PEOPLE]) & ~values.isin(list(before.levels))
 
 
-def _other_kind(before: Variable, now: Variable) -> str:
+def _other_kind(before: Variable, now: Variable, values: pd.Series) -> str:
     if before.kind != "nominal":
         is_text = any(isinstance(code, str) for code in before.levels)
         return "holds categories, not numbers" if now.kind == "nominal" and not is_text else ""
     if before.levels and before.levels.keys().isdisjoint(now.levels):
         return f"has none of the levels {listed(before.levels)}"
+    lacking = [level for level in before.levels if level not in {*now.levels, RARE}]
+    unknown = int((~values.isin(list(before.levels))).sum())
+    if lacking and unknown >= FEWEST_PEOPLE and is_largely(unknown, len(values)):
+        return f"has no level {listed(lacking)} here, and {unknown:,} values of unknown levels"
     return ""
 
 

@@ -381,3 +381,11 @@ def test_no_made_up_name_can_pass_for_a_patients(model):
     table = clinic().assign(MRN=np.arange(300) * 7 + 500_000)  # two identifiers, so neither is used
     people = predict(model, cohort=rulekit.read_cohort(table, unlabelled=True)).to_frame()
     assert people["person"].tolist() == [f"row {row}" for row in range(1, 301)]
+
+
+def test_a_level_under_another_name_is_refused_in_an_external_cohort():
+    ours, theirs = (clinic(400, seed).drop(columns="id") for seed in (1, 2))
+    theirs["lives"] = theirs["lives"].replace("Care home", "Nursing home")
+    cohorts = (rulekit.read_cohort(table, target="Class") for table in (ours, theirs))
+    with pytest.raises(InputError, match="lives has no level Care home here"):
+        rulekit.score(Settings(repeats=1, jobs=1), *cohorts)
