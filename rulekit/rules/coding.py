@@ -17,7 +17,10 @@ from rulekit.rules.units import expected, listed, other_scale, stray_values, sus
 from rulekit.rules.wording import has_words, variable_named
 from rulekit.tables.cells import is_largely
 from rulekit.tables.notes import Note
+from rulekit.task.subsets import SUBSETS
 from rulekit.task.variables import RARE
+
+_FEWEST_TO_SHOW_UNITS = 30
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,18 @@ def conformed(
     spans: Iterable[Span] = (),
     rules: Sequence[Rule] = (),
     remedy: str = "Recode it in a `map` file.",
+    subset: str | None = None,
 ) -> Cohort:
     """Return the cohort with the ``learned`` variables that it holds as a model expects them.
 
     Names and text are respelled. Other units or another coding are refused. A stray value that
-    training cannot account for is made missing, and counted in the cohort's notes.
+    training cannot account for is made missing, and counted in the cohort's notes. Units are
+    judged at the first visits of people like those in the model's ``subset``, as its spans were.
     """
     cohort = aligned(renamed(cohort, learned), learned)
     by_name = {span.variable: span for span in spans}
     codebook, columns, notes = dict(cohort.codebook), {}, []
+    people = _people_like(cohort, subset)
     for name in (name for name in learned if name in codebook):
         before, values = _in_full(learned[name], codebook[name]), cohort.visits[name]
         uses = [part for rule in rules for part in rule.conditions if part.variable == name]
@@ -81,7 +87,10 @@ def conformed(
             notes.append(Note(name, int(rare.sum()), f"values were counted as {RARE}"))
         problem = _unfit(uses, before, now) or _recoded(before, now)
         problem = problem or _other_kind(before, now, values.dropna())
-        if problem := problem or other_scale(values.dropna(), *trained):
+        judged = values.dropna()
+        if people is not None and not before.levels and values[people.index].count():
+            judged = values[people[values[people.index].notna()].drop_duplicates().index]
+        if problem := problem or other_scale(judged, *trained):
             raise InputError(f"In {cohort.name}, {name} {problem}. {remedy}")
         if (stray := stray_values(values, *trained)).any():
             known = f"only {expected(before)}" if expected(before) else "no such size"
@@ -90,8 +99,9 @@ def conformed(
             gone = set(values[stray])
             now = replace(now, levels={k: v for k, v in now.levels.items() if k not in gone})
         codebook[name], columns[name] = now, values.mask(stray)
-        if shift := suspect_scale(kept := columns[name].dropna(), *trained):
-            notes.append(Note(name, len(kept), f"values were kept, but {shift}: check the units"))
+        if shift := suspect_scale(judged[~stray[judged.index]], *trained):
+            text = f"values were kept, but {shift}: check the units"
+            notes.append(Note(name, int(columns[name].count()), text))
     visits = cohort.visits.assign(**columns)
     return replace(cohort, visits=visits, codebook=codebook, notes=(*cohort.notes, *notes))
 
@@ -114,6 +124,16 @@ def renamed(cohort: Cohort, wanted: Collection[str]) -> Cohort:
         codebook={variable.name: variable for variable in variables},
         landmarks={key: names.get(name, name) for key, name in cohort.landmarks.items()},
     )
+
+
+def _people_like(cohort: Cohort, name: str | None) -> pd.Series | None:
+    """Return the person at each dated visit that has one of a subset's starting diagnoses."""
+    visits, subset = cohort.visits, SUBSETS.get(name or "")
+    if visits["years"].isna().all():
+        return None
+    starts = [subset.enter, *subset.classes] if subset else []
+    people = visits["person"][visits["diagnosis"].isin(list(filter(None, starts)))]
+    return people if people.nunique() >= _FEWEST_TO_SHOW_UNITS else visits["person"]
 
 
 def _in_full(before: Variable, now: Variable) -> Variable:

@@ -97,7 +97,8 @@ def as_learned(saved: SavedRules, cohort: Cohort) -> Cohort:
         cohort = cohort.with_nearest_measurements()
     substitutes = {name: x.substitute for name, x in saved.codebook.items() if x.substitute}
     cohort = renamed(cohort, [*saved.codebook, *(other.name for other in substitutes.values())])
-    cohort = conformed(cohort, saved.codebook, saved.model.spans, saved.rules)
+    subset = saved.about.get("subset")
+    cohort = conformed(cohort, saved.codebook, saved.model.spans, saved.rules, subset=subset)
     cohort = completed(harmonised(cohort, substitutes), harmonise=False)
     return replace(cohort, notes=(*cohort.notes, *_unconverted(cohort, substitutes)))
 

@@ -389,3 +389,25 @@ def test_a_level_under_another_name_is_refused_in_an_external_cohort():
     cohorts = (rulekit.read_cohort(table, target="Class") for table in (ours, theirs))
     with pytest.raises(InputError, match="lives has no level Care home here"):
         rulekit.score(Settings(repeats=1, jobs=1), *cohorts)
+
+
+@pytest.mark.parametrize("n_demented", [0, 400])
+def test_decline_and_other_diagnoses_are_not_taken_for_other_units(n_demented, tmp_path):
+    rng, n = np.random.default_rng(0), 200 + n_demented
+    rows = pd.DataFrame({"who": np.repeat(range(n), 7), "t": np.tile(range(7), n)})
+    start = rng.uniform(1, 2, n).round(2)[rows["who"]]
+    is_ill = (rows["who"] >= 200) | (rows["t"] >= rng.integers(1, 5, n)[rows["who"]] + 3 / start)
+    rows = rows.assign(boxes=start + rows["t"] + 5 * is_ill, dx=np.where(is_ill, "AD", "MCI"))
+    its_map = {
+        "person": "who",
+        "time": {"column": "t", "unit": "years"},
+        "diagnosis": {"column": "dx", "MCI": ["MCI"], "AD": ["AD"]},
+    }
+    cohort = rulekit.read_cohort(rows, map=its_map)
+    rulekit.save_result(rulekit.score(Settings(keep=["boxes"], repeats=1), cohort), tmp_path)
+    (file,) = tmp_path.glob("*/card.json")
+    result = predict(file, cohort=cohort)
+    assert result.n - result.withheld == 200
+    assert not any("check the units" in note.text for note in result.data.notes)
+    with pytest.raises(InputError, match="other units"):
+        predict(file, cohort=rulekit.read_cohort(rows.eval("boxes = 10 * boxes"), map=its_map))
