@@ -1,5 +1,6 @@
 """The cohorts that the settings name. Real and synthetic ones are never paired."""
 
+from dataclasses import replace
 from typing import cast
 
 from rulekit._progress import step
@@ -60,14 +61,18 @@ def named_external(settings: Settings, target: str | None) -> Cohort | None:
         )
     is_plain = bool(target or settings.event) and settings.external_map is None and word != "adni"
     with step("Reading the external cohort"):
-        return read_cohort(
-            path,
-            target=target if is_plain else None,
-            id=settings.id if is_plain else None,
-            time=settings.time if is_plain else None,
-            event=settings.event if is_plain else None,
-            map=settings.external_map,
-        )
+        try:
+            return read_cohort(
+                path,
+                target=target if is_plain else None,
+                id=settings.id if is_plain else None,
+                time=settings.time if is_plain else None,
+                event=settings.event if is_plain else None,
+                map=settings.external_map,
+            )
+        except InputError as error:
+            message = str(error).replace("a `map`", "an `external_map`")
+            raise type(error)(f"In the external cohort: {message}") from error
 
 
 def external_cohort(settings: Settings, development: Cohort, given: Cohort | None) -> Cohort | None:
@@ -84,6 +89,8 @@ def external_cohort(settings: Settings, development: Cohort, given: Cohort | Non
     if external is not None:
         check_pairing(development.name, development.synthetic, external)
         check_distinct(development, external)
+        if external.name == development.name and external.study is None:
+            external = replace(external, name=f"{external.name} (external)")
     return external
 
 
