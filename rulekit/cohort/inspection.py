@@ -141,7 +141,8 @@ def starter_map(source: str | Path | pd.DataFrame) -> str:
     reasons = {name: why_not_a_variable(column) for name, column in cells.items()}
     people = [name for name, column in cells.items() if names_people(column)]
     person = min(people, key=lambda name: cells[name].n_unique(), default=None)
-    date = next((name for name, reason in reasons.items() if reason == DATE), None)
+    dates = [name for name, reason in reasons.items() if reason == DATE]
+    date = max(dates, key=lambda name: cells[name].n_unique(), default=None)  # not birth or death
     outcome = _likely_outcome(cells)
     lines = [
         "# A starter map. Check each line; those that start with # are not in force.",

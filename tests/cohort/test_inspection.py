@@ -50,6 +50,12 @@ def test_a_starter_map_reads_back_and_names_nobody(odd):
     )
 
 
+def test_a_starter_map_takes_the_date_that_changes_between_visits_for_the_clock():
+    days = pd.date_range("2015-01-01", periods=60, freq="17D").strftime("%Y-%m-%d")
+    table = pd.DataFrame({"Died": days[-20:].repeat(3), "Seen": days})
+    assert '# column = "Seen"' in starter_map(table)
+
+
 def test_a_starter_map_places_the_usual_diagnoses():
     table = clinic().drop(columns="Class").assign(DX=["CN", "LMCI", "Dementia"] * 20)
     cohort = read_cohort(table, map=tomllib.loads(starter_map(table)))
