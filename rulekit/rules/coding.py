@@ -15,8 +15,12 @@ from rulekit.rules.rule import Condition, Rule, exact_text
 from rulekit.rules.spans import Span
 from rulekit.rules.units import expected, listed, other_scale, stray_values, suspect_scale
 from rulekit.rules.wording import has_words, variable_named
+from rulekit.tables.cells import is_largely
 from rulekit.tables.notes import Note
+from rulekit.task.subsets import SUBSETS
 from rulekit.task.variables import RARE
+
+_FEWEST_TO_SHOW_UNITS = 30
 
 
 @dataclass(frozen=True)
@@ -60,15 +64,18 @@ def conformed(
     spans: Iterable[Span] = (),
     rules: Sequence[Rule] = (),
     remedy: str = "Recode it in a `map` file.",
+    subset: str | None = None,
 ) -> Cohort:
     """Return the cohort with the ``learned`` variables that it holds as a model expects them.
 
     Names and text are respelled. Other units or another coding are refused. A stray value that
-    training cannot account for is made missing, and counted in the cohort's notes.
+    training cannot account for is made missing, and counted in the cohort's notes. Units are
+    judged at the first visits of people like those in the model's ``subset``, as its spans were.
     """
     cohort = aligned(renamed(cohort, learned), learned)
     by_name = {span.variable: span for span in spans}
     codebook, columns, notes = dict(cohort.codebook), {}, []
+    people = _people_like(cohort, subset)
     for name in (name for name in learned if name in codebook):
         before, values = _in_full(learned[name], codebook[name]), cohort.visits[name]
         uses = [part for rule in rules for part in rule.conditions if part.variable == name]
@@ -78,8 +85,12 @@ def conformed(
             values = values.astype("str").mask(rare, RARE)
             now = replace(now, levels={level: level for level in values.dropna().unique()})
             notes.append(Note(name, int(rare.sum()), f"values were counted as {RARE}"))
-        problem = _unfit(uses, before, now) or _recoded(before, now) or _other_kind(before, now)
-        if problem := problem or other_scale(values.dropna(), *trained):
+        problem = _unfit(uses, before, now) or _recoded(before, now)
+        problem = problem or _other_kind(before, now, values.dropna())
+        judged = values.dropna()
+        if people is not None and not before.levels and values[people.index].count():
+            judged = values[people[values[people.index].notna()].drop_duplicates().index]
+        if problem := problem or other_scale(judged, *trained):
             raise InputError(f"In {cohort.name}, {name} {problem}. {remedy}")
         if (stray := stray_values(values, *trained)).any():
             known = f"only {expected(before)}" if expected(before) else "no such size"
@@ -88,8 +99,9 @@ def conformed(
             gone = set(values[stray])
             now = replace(now, levels={k: v for k, v in now.levels.items() if k not in gone})
         codebook[name], columns[name] = now, values.mask(stray)
-        if shift := suspect_scale(kept := columns[name].dropna(), *trained):
-            notes.append(Note(name, len(kept), f"values were kept, but {shift}: check the units"))
+        if shift := suspect_scale(judged[~stray[judged.index]], *trained):
+            text = f"values were kept, but {shift}: check the units"
+            notes.append(Note(name, int(columns[name].count()), text))
     visits = cohort.visits.assign(**columns)
     return replace(cohort, visits=visits, codebook=codebook, notes=(*cohort.notes, *notes))
 
@@ -114,6 +126,16 @@ def renamed(cohort: Cohort, wanted: Collection[str]) -> Cohort:
     )
 
 
+def _people_like(cohort: Cohort, name: str | None) -> pd.Series | None:
+    """Return the person at each dated visit that has one of a subset's starting diagnoses."""
+    visits, subset = cohort.visits, SUBSETS.get(name or "")
+    if visits["years"].isna().all():
+        return None
+    starts = [subset.enter, *subset.classes] if subset else []
+    people = visits["person"][visits["diagnosis"].isin(list(filter(None, starts)))]
+    return people if people.nunique() >= _FEWEST_TO_SHOW_UNITS else visits["person"]
+
+
 def _in_full(before: Variable, now: Variable) -> Variable:
     """Add what training could not tell of a variable's valid values."""
     if before.low is before.high is None and before.label == now.label != before.name:
@@ -134,12 +156,16 @@ def _rare_text(values: pd.Series, before: Variable) -> pd.Series:
     return values.isin(counts.index[counts < FEWEST_PEOPLE]) & ~values.isin(list(before.levels))
 
 
-def _other_kind(before: Variable, now: Variable) -> str:
+def _other_kind(before: Variable, now: Variable, values: pd.Series) -> str:
     if before.kind != "nominal":
         is_text = any(isinstance(code, str) for code in before.levels)
         return "holds categories, not numbers" if now.kind == "nominal" and not is_text else ""
     if before.levels and before.levels.keys().isdisjoint(now.levels):
         return f"has none of the levels {listed(before.levels)}"
+    lacking = [level for level in before.levels if level not in {*now.levels, RARE}]
+    unknown = int((~values.isin(list(before.levels))).sum())
+    if lacking and unknown >= FEWEST_PEOPLE and is_largely(unknown, len(values)):
+        return f"has no level {listed(lacking)} here, and {unknown:,} values of unknown levels"
     return ""
 
 
