@@ -14,7 +14,7 @@ from rulekit.cohort.codebook import Codebook
 from rulekit.cohort.cohort import Cohort
 from rulekit.errors import NotEnoughData
 from rulekit.evaluate.measures import Measures
-from rulekit.explain.attributions import Attributions
+from rulekit.explain.attributions import Attributions, Scale
 from rulekit.explain.decomposition import (
     CountedModel,
     Decomposition,
@@ -64,7 +64,7 @@ def sentences(cohort: Cohort, analysis: Analysis, person: pd.DataFrame) -> list[
     shap = shap_values(model, person, analysis.train.X[list(person)], seed=analysis.settings.seed)
     worded = answers(model, person, codebook)
     peers, peers_name = _healthy_peers(cohort, analysis, person)
-    scale = "probability" if analysis.train.is_risk else "score"
+    scale: Scale = "probability" if analysis.train.is_risk else "score"
     by_variable = replace(parts.by_variable, scale=scale)
     said = [f"Decomposition is what a {scale} loses when an answer is made unknown."]
     # Of two classes, one mirrors the other.

@@ -63,9 +63,7 @@ def train(**options: Any) -> None:
 
 
 @app.command()
-@takes(
-    *STUDY, *EXTERNAL, *CARD, "methods", "models", "rules", "recalibrate", "compare", "cv", "tune"
-)
+@takes(*STUDY, *EXTERNAL, *CARD, "methods", "models", "rules", "recalibrate", "cv", "tune")
 def validate(**options: Any) -> None:
     """Measure the models and the frozen rules on ADNI, or on another cohort."""
     answer(options, lambda settings: rulekit.validate(settings))

@@ -50,13 +50,16 @@ def _sirus(task: Task, settings: Settings, n_jobs: int) -> dict[str, Any]:
 
 
 def _score(task: Task, settings: Settings, n_jobs: int) -> dict[str, Any]:
+    from rulekit.task.task import kept_variables
+
     if len(task.classes) == 2 and not task.names_ill_class:
         raise InputError(
             f"Points count toward the ill class, and the labels {' and '.join(task.classes)} do "
             "not say which that is. Name it with `positive`."
         )
     limits = {"n_rules": settings.n_rules, "max_variables": settings.items}
-    return limits | {"positive": task.classes[-1]}
+    keep = kept_variables(task, settings.keep, settings.items)
+    return limits | {"positive": task.classes[-1], "keep": keep}
 
 
 METHODS = {

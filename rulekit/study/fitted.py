@@ -155,8 +155,9 @@ class Analysis:
 
     def learner(self, method: str) -> RuleClassifier:
         if method not in self._learners:
-            train, columns = self.train, self.selected
+            train = self.train
             learner = make_learner(method, train, self.settings, self.n_jobs)
+            columns = list(dict.fromkeys([*self.selected, *getattr(learner, "keep", ())]))
             learner.fit(train.X[columns], train.y, train.weights)
             if isinstance(learner.model_, ScoreCard):
                 learner.model_ = learner.model_.knowing(train.codebook)

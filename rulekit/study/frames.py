@@ -16,6 +16,7 @@ from rulekit.rules.rule import Counts
 from rulekit.study.score.result import MEASURES
 from rulekit.study.steps.rules import MeasuredRule
 from rulekit.study.table import flattened
+from rulekit.study.tables.leading import is_card_alone
 
 if TYPE_CHECKING:
     from rulekit.study.results import Result, TaskResult
@@ -64,7 +65,10 @@ def result_frame(result: Result, name: str) -> pd.DataFrame:
 def _flow(answer: TaskResult) -> Iterator[Row]:
     cohorts = {"development": answer.task, "external": answer.validation and answer.validation.task}
     for cohort, task in cohorts.items():
-        yield from ({"cohort": cohort, **asdict(step)} for step in (task.flow if task else ()))
+        if task:
+            # A card uses everyone at risk, whether or not their outcome is known.
+            fewest = (task.at_risk or 0) if is_card_alone(answer) else 0
+            yield from ({"cohort": cohort, **asdict(s)} for s in task.flow if s.remaining >= fewest)
 
 
 def _selection(answer: TaskResult) -> Iterator[Row]:

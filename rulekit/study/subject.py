@@ -104,7 +104,7 @@ def with_change(model: RuleModel, row: pd.DataFrame, analysis: Analysis) -> Rule
     train = analysis.train
     fixed = {variable.name for mark, variable in train.landmarks.items() if mark != "severity"}
     fixed |= {name for name, variable in train.codebook.items() if variable.group in _FIXED_GROUPS}
-    background = train.X[analysis.selected]
+    background = train.X[list(dict.fromkeys([*analysis.selected, *model.variables]))]
     change = smallest_change(
         model, row, train.codebook, fixed=fixed, background=background, y=train.y
     )

@@ -1,6 +1,6 @@
 """One question put to a cohort: predictors, outcome, and how these people came to be here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from rulekit._caching import cached_property
 from rulekit.cohort.codebook import Codebook, Variable
-from rulekit.errors import NotEnoughData
+from rulekit.errors import InputError, NotEnoughData, unknown_name
 from rulekit.task.flow import FlowStep
 from rulekit.task.outcome import Classes, Outcome, TimeToEvent
 from rulekit.task.question import in_years
@@ -218,3 +218,17 @@ def _bands(years: pd.Series, edges: list[int]) -> pd.Series:
         f"{edges[-1]} or more",
     ]
     return pd.cut(years, [-np.inf, *edges, np.inf], right=False, labels=labels)
+
+
+def kept_variables(task: Task, keep: Sequence[str], items: int) -> tuple[str, ...]:
+    """Return the variables that ``keep`` names, in any case or as a landmark such as "age"."""
+    known = {key: variable.name for key, variable in task.landmarks.items()}
+    known = {key: name for key, name in known.items() if name in task.codebook}
+    known |= {name.lower(): name for name in task.codebook}
+    for name in keep:
+        if name.lower() not in known:
+            raise unknown_name("predictor to `keep`:", name, task.codebook)
+    kept = tuple(dict.fromkeys(n if n in task.codebook else known[n.lower()] for n in keep))
+    if len(kept) > items:
+        raise InputError(f"`keep` names {len(kept)} variables, but `items` allows only {items}.")
+    return kept

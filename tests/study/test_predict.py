@@ -15,6 +15,7 @@ from rulekit.rules.saved import SavedRules, load_rules
 from rulekit.study.applying import HAS_EVENT, ONLY_A_RANGE, OUTSIDE, TOO_MUCH_MISSING
 from rulekit.study.predict import predict
 from rulekit.study.settings import Settings
+from rulekit.study.steps.validation import same_question
 
 RELEASED = Path(__file__).parents[1] / "rules" / "version_1"
 
@@ -409,5 +410,9 @@ def test_decline_and_other_diagnoses_are_not_taken_for_other_units(n_demented, t
     result = predict(file, cohort=cohort)
     assert result.n - result.withheld == 200
     assert not any("check the units" in note.text for note in result.data.notes)
+    with_mci = rulekit.read_cohort(rows.query("who < 200").eval("who = who + 1000"), map=its_map)
+    settings = Settings(subset="mci_progression")
+    asked = same_question(with_mci.task("mci_progression"), cohort, settings, ["boxes"])
+    assert len(asked.follow_up.X) == 200
     with pytest.raises(InputError, match="other units"):
         predict(file, cohort=rulekit.read_cohort(rows.eval("boxes = 10 * boxes"), map=its_map))

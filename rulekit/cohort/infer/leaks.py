@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rulekit._privacy import FEWEST_PEOPLE
+from rulekit._validation import Floats
 from rulekit.cohort.codebook import Kind, Variable
 from rulekit.cohort.cohort import Cohort
 from rulekit.cohort.infer.columns import Column, name_key
@@ -74,18 +76,38 @@ def without_hindsight(cohort: Cohort, vouched: Container[str], notes: list[Note]
         for fate in _fates(cohort, onset, last)
         if FEWEST_PEOPLE <= fate.sum() <= len(fate) - FEWEST_PEOPLE
     ]
-    age = first.get(cohort.landmarks.get("age", ""))
+    age, summarised = first.get(cohort.landmarks.get("age", "")), dict(_summaries(cohort, person))
     for name, variable in cohort.codebook.items():
         values = first[name]
         if variable.role != "predictor" or name in vouched:
             continue
-        if any(copies_outcome(values, variable.kind, fate) for fate in fates):
+        if name in summarised:
+            codebook[name] = _optional(variable, f"later {summarised[name]}", len(first), notes)
+        elif any(copies_outcome(values, variable.kind, fate) for fate in fates):
             codebook[name] = _optional(variable, "later outcome", len(first), notes)
         elif values.dtype == float and any(
             _copies_follow_up(values, years, age) for years in (last, onset.fillna(last))
         ):
             codebook[name] = _optional(variable, "time of follow-up", len(first), notes)
     return replace(cohort, codebook=codebook)
+
+
+def _summaries(cohort: Cohort, person: NDArray[np.intp]) -> Iterator[tuple[str, str]]:
+    """Yield each variable that repeats another's last, lowest or highest value, and that other."""
+    by_person = cohort.visits[list(cohort.codebook)].select_dtypes(float).groupby(person)
+    first, lowest, highest = by_person.first(), by_person.min(), by_person.max()
+    varies = (lowest < highest).sum() >= _FEWEST_ROWS
+    fixed = first.loc[:, ~varies].to_numpy()
+    for summary in (by_person.last(), lowest, highest):
+        for other in varies.index[varies]:
+            # Only people in whom it moved can tell its later value from its first.
+            moved = (summary[other] - first[other]).abs().to_numpy() > 0
+            later, own = summary[other].to_numpy()[moved, None], fixed[moved]
+            # A constant would match those with the commonest value, and so they prove nothing.
+            others = len(later) - np.unique(later, return_counts=True)[1].max(initial=0)
+            if others >= FEWEST_PEOPLE:
+                copies = (own != later).sum(axis=0) <= _ERRORS_LEFT * others
+                yield from ((name, other) for name in varies.index[~varies][copies])
 
 
 def _fates(cohort: Cohort, onset: pd.Series, last: pd.Series) -> Iterator[pd.Series]:
@@ -125,16 +147,15 @@ def copies_outcome(values: pd.Series, kind: Kind, outcome: pd.Series) -> bool:
     """
     classes = pd.factorize(outcome)[0]
     known = classes >= 0
-    values, classes = values[known], classes[known]
+    values, classes = values.to_numpy()[known], classes[known]
     if len(classes) < _FEWEST_ROWS or classes.max() == 0:
         return False
-    is_scale = kind == "ordinal" and values.nunique() > classes.max() + 1
+    is_scale = kind == "ordinal" and pd.notna(pd.unique(values)).sum() > classes.max() + 1
     if kind != "continuous" and not is_scale:
         return _tells_class(pd.factorize(values, use_na_sentinel=False)[0], classes)
-    numbers = values.to_numpy()
-    measured = ~np.isnan(numbers)
+    measured = ~np.isnan(values)
     return _tells_class(measured.astype(int), classes) or _is_class_plus_noise(
-        numbers[measured], classes[measured]
+        values[measured], classes[measured]
     )
 
 
@@ -144,19 +165,29 @@ def _copies_follow_up(values: pd.Series, years: pd.Series, age: pd.Series | None
     A count of visits follows the time, as does a later age less ``age``. Another endpoint's time
     equals it for everyone who reached neither, in whatever unit.
     """
-    known = values.notna() & years.notna()
-    if known.sum() < _FEWEST_ROWS or min(values[known].nunique(), years[known].nunique()) < 2:
+    numbers, times = values.to_numpy(float), years.to_numpy(float)
+    known = ~np.isnan(numbers + times)
+    if known.sum() < _FEWEST_ROWS or min(np.ptp(numbers[known]), np.ptp(times[known])) == 0:
         return False
-    for each in (values, *([] if age is None else [values - age])):
-        ranks = pd.concat([each, years], axis=1).dropna().rank()
-        if len(ranks) >= _FEWEST_ROWS and abs(ranks.corr().iloc[0, 1]) >= _COPY_CORRELATION:
-            return True
+    later = [] if age is None else [numbers - age.to_numpy(float)]
+    if any(_ranks_alike(each, times) for each in (numbers, *later)):
+        return True
+    times = times[known].round(3)
     for per_year in PER_YEAR.values():
-        own, times = (values[known] / per_year).round(3), years[known].round(3)
-        by_chance = own.map(times.value_counts(normalize=True)).fillna(0).mean()
-        if (own == times).mean() > _COPIED_SHARE + 2 * by_chance:
-            return True
+        own = (numbers[known] / per_year).round(3)
+        if (excess := (own == times).mean() - _COPIED_SHARE) > 0:
+            by_chance = pd.Series(times).value_counts(normalize=True).reindex(own, fill_value=0)
+            if excess > 2 * by_chance.mean():
+                return True
     return False
+
+
+def _ranks_alike(first: Floats, second: Floats) -> bool:
+    known = ~np.isnan(first + second)
+    if known.sum() < _FEWEST_ROWS or min(np.ptp(first[known]), np.ptp(second[known])) == 0:
+        return False
+    ranks = [pd.Series(each[known]).rank() for each in (first, second)]
+    return bool(abs(np.corrcoef(ranks)[0, 1]) >= _COPY_CORRELATION)
 
 
 def _tells_class(levels: np.ndarray, classes: np.ndarray) -> bool:

@@ -195,7 +195,7 @@ def _centres(card: CardResult) -> Iterator[Figure | Table]:
         yield Figure(
             f"card-centres-{name.replace('_', '-')}",
             f"The card's {labels[name]} in {where}",
-            "Centres are numbered by their events, and small ones merged. Lines are 95% intervals.",
+            "Centres are numbered by size, and small ones merged. Lines are 95% intervals.",
             partial(plot_centres, centres, name, heading(labels[name])),
             rows_size(centre_labels(centres)),
         )

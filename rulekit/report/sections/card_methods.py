@@ -63,7 +63,7 @@ def _validation(cards: list[CardResult]) -> Iterator[str]:
     )
     if any(card.models[0].centres for card in cards):
         yield (
-            f"It was also redone without each centre in turn, merging those with under "
+            f"It was also redone without each centre in turn, merging those too small to expect "
             f"{EVENTS_IN_A_CENTRE} events. The centres' results were pooled by random effects "
             "(DerSimonian and Laird, with Hartung and Knapp's interval), taking variances to be "
             "inversely proportional to size. Calibration intercept and slope, and any measure at "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import percent
-from rulekit.errors import InputError, NotEnoughData, unknown_name
+from rulekit.errors import InputError, NotEnoughData
 from rulekit.study.score.refitting import Resampling
 from rulekit.study.score.result import CardDesign
 from rulekit.study.score.subjects import Subjects
@@ -69,20 +69,6 @@ def design_of(task: Task, resampling: Resampling, people: Subjects) -> CardDesig
     if isinstance(outcome, TimeToEvent):
         return CardDesign(outcome.event, outcome.competing, True, task.horizon, n_folds, n_repeats)
     return CardDesign(task.classes[-1], None, False, task.horizon, n_folds, n_repeats)
-
-
-def kept_variables(task: Task, keep: Sequence[str], items: int) -> tuple[str, ...]:
-    """Return the variables that ``keep`` names, in any case or as a landmark such as "age"."""
-    known = {key: variable.name for key, variable in task.landmarks.items()}
-    known = {key: name for key, name in known.items() if name in task.codebook}
-    known |= {name.lower(): name for name in task.codebook}
-    for name in keep:
-        if name.lower() not in known:
-            raise unknown_name("predictor to `keep`:", name, task.codebook)
-    kept = tuple(dict.fromkeys(n if n in task.codebook else known[n.lower()] for n in keep))
-    if len(kept) > items:
-        raise InputError(f"`keep` names {len(kept)} variables, but `items` allows only {items}.")
-    return kept
 
 
 def unusable(

@@ -21,7 +21,6 @@ from rulekit.study.score.question import (
     check_question,
     check_scored,
     design_of,
-    kept_variables,
     unusable,
 )
 from rulekit.study.score.refitting import (
@@ -41,7 +40,7 @@ from rulekit.study.steps.validation import same_question
 from rulekit.study.tables.names import cohort_name
 from rulekit.task.outcome import CENSORED, COMPETING
 from rulekit.task.predictors import BIOMARKERS, UNDATED
-from rulekit.task.task import Task
+from rulekit.task.task import Task, kept_variables
 
 
 @dataclass(frozen=True, eq=False)

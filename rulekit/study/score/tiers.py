@@ -8,14 +8,14 @@ from rulekit.cohort.cohort import Cohort
 from rulekit.errors import InputError
 from rulekit.evaluate.estimate import Estimate
 from rulekit.study.score.assessing import Assessor
-from rulekit.study.score.question import kept_variables, unusable
+from rulekit.study.score.question import unusable
 from rulekit.study.score.refitting import CARD, Modeller, Resampling
 from rulekit.study.score.result import Tier
 from rulekit.study.score.subjects import Subjects
 from rulekit.study.settings import Settings
 from rulekit.study.steps.validation import task_on
 from rulekit.task.predictors import BIOMARKERS, choose_predictors
-from rulekit.task.task import Task
+from rulekit.task.task import Task, kept_variables
 
 INTERVIEW = "interview"
 TESTS = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rulekit._privacy import FEWEST_PEOPLE
 from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.influence import Statistic
 from rulekit.evaluate.survival.censoring import Codes
@@ -73,9 +74,10 @@ def model_evidence(trials: Mapping[str, Trial]) -> tuple[ModelEvidence, ...]:
 
 
 def centre_numbers(people: Subjects, scored: Flags) -> Codes | None:
-    """Number the centres by their events, merging small ones. None if under three are left.
+    """Number the centres by size, merging small ones. None if under three are left.
 
-    Only the ``scored`` count toward a centre's size. People with no centre get -1.
+    Size is the events to expect among the ``scored``, at everyone's rate. Going by a centre's own
+    events would set the lucky against the unlucky. People with no centre get -1.
     """
     if people.site is None:
         return None
@@ -83,15 +85,17 @@ def centre_numbers(people: Subjects, scored: Flags) -> Codes | None:
     is_case, known = people.status == EVENT, site >= 0
     others = ~is_case if people.years is None else np.ones(len(site), dtype=bool)
     counts = np.array(
-        [np.bincount(site[known], (kind & scored)[known]) for kind in (is_case, others)]
+        [np.bincount(site[known], (kind & scored)[known]) for kind in (True, is_case, others)]
     ).T
-    needed = np.maximum(EVENTS_IN_A_CENTRE, counts.sum(axis=0) / (2 * _MOST_CENTRES))
+    everyone, *kinds = counts.sum(axis=0)
+    share = max(EVENTS_IN_A_CENTRE / max(min(kinds), 1), 1 / (2 * _MOST_CENTRES))
+    needed = round(everyone * share), FEWEST_PEOPLE, FEWEST_PEOPLE
 
-    numbers, number, held = np.empty(len(counts), dtype=np.intp), 0, np.zeros(2)
-    for each in np.argsort(-counts.min(axis=1), kind="stable"):
+    numbers, number, held = np.empty(len(counts), dtype=np.intp), 0, np.zeros(3)
+    for each in np.argsort(-counts[:, 0], kind="stable"):
         numbers[each], held = number, held + counts[each]
         if (held >= needed).all():
-            number, held = number + 1, np.zeros(2)
+            number, held = number + 1, np.zeros(3)
     if number < FEWEST_CENTRES:
         return None
     return np.where(known, np.minimum(numbers, number - 1)[site], -1)

@@ -55,13 +55,13 @@ def cross_check(
 ) -> tuple[Agreement, tuple[MeasuredRule, ...]]:
     """Return the table of picks, and the rules with their consistency."""
     settings, columns = analysis.settings, analysis.selected
-    X, y = analysis.train.X[columns], analysis.train.y
+    X, y = analysis.train.X, analysis.train.y
     n = min(settings.explained_people, y.index.nunique())
     if settings.explainer == "packages" and "explained_people" not in settings.model_fields_set:
         n = min(n, _PEOPLE_FOR_PACKAGES)
     with step("Explaining with SHAP and LIME"):
         people = sample_people(X, [measured.rule for measured in rules], n, settings.seed)
-        shap, lime = _attributions(analysis, people, X)
+        shap, lime = _attributions(analysis, people[columns], X[columns])
 
     checked = []
     for measured in rules:

@@ -26,6 +26,7 @@ from rulekit.study.steps.scoring import score_classifiers
 from rulekit.task.build import index_visits
 from rulekit.task.class_order import are_other_stages
 from rulekit.task.predictors import BIOMARKERS
+from rulekit.task.subsets import TIME_TO_EVENT
 from rulekit.task.task import Task
 from rulekit.task.variables import completed
 
@@ -127,6 +128,11 @@ def same_question(
     task: Task, external: Cohort, settings: TaskSettings, variables: Collection[str]
 ) -> Task:
     """Put a task to another cohort, at the task's horizon whatever that cohort's follow-up."""
+    if (task.subset == TIME_TO_EVENT.name) != bool(external.event):
+        raise InputError(
+            "Only one of the two cohorts is a table of times to an event. Learn the model without "
+            "`external`, then give its saved file to `validate` as `rules`."
+        )
     codebook = {name: task.codebook[name] for name in variables}
     settings = settings.model_copy(update={"horizon": task.horizon})
     spans = spans_of(scored_rows(task), variables)
@@ -147,10 +153,10 @@ def external_task(
     Other units or codes are refused. Values far outside the training ``spans`` are made missing.
     """
     n_notes = len(external.notes)
-    external = conformed(aligned(external, variables, classes), variables, spans, remedy=_RECODE)
+    external = aligned(external, variables, classes)
+    external = conformed(external, variables, spans, remedy=_RECODE, subset=settings.subset)
     changes = tuple(
-        f"{note.subject} in {external.name}: {note.count:,} {note.text}."
-        for note in external.notes[n_notes:]
+        f"{note.subject}: {note.count:,} {note.text}." for note in external.notes[n_notes:]
     )
     external = completed(external, harmonise=settings.harmonise, conversions=settings.conversions)
     first = index_visits(external.visits)

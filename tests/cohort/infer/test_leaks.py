@@ -51,3 +51,13 @@ def test_a_role_in_the_map_overrules_the_guess():
     columns = {"Converter": {"variable": "flag", "role": "predictor"}}
     cohort = read_cohort(visits(converter=HINDSIGHT["converter"]), map=MAP | {"columns": columns})
     assert cohort.codebook["flag"].role == "predictor"
+
+
+@pytest.mark.parametrize("summary", ["first", "last", "min", "max"])
+def test_a_summary_of_a_tests_later_scores_is_no_predictor_and_its_first_score_is(summary):
+    table = visits()
+    table["memory"] = np.random.default_rng(1).integers(15, 31, len(table))
+    table["overall"] = table.groupby("who")["memory"].transform(summary)
+    predictors = read_cohort(table, map=MAP).task("mci_progression").X
+    assert "memory" in predictors
+    assert ("overall" in predictors) == (summary == "first")

@@ -426,3 +426,25 @@ def test_a_card_on_undated_biomarkers_says_so_first(tmp_path):
     quick = {"items": 2, "repeats": 1, "jobs": 1, "external": "none"}
     settings = rulekit.load_settings(data=tmp_path / "adnimerge", with_="csf", keep="TAU", **quick)
     assert "no dates" in rulekit.score(settings).finding[-1]
+
+
+def test_the_flow_table_of_a_card_ends_with_everyone_at_risk(developed):
+    flow = developed.frames()["flow"].groupby("cohort")["remaining"].last()
+    assert flow.to_dict() == {"development": 4000, "external": 3000}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_visits_are_not_paired_with_a_table_of_times(illness, score, adni, order):
+    times = replace(illness.cohort(500, 0), synthetic=True)
+    with pytest.raises(InputError, match="Only one of the two cohorts is a table of times"):
+        score(*(adni, times)[::order])
+
+
+def test_the_method_score_keeps_a_variable_that_selection_dropped(illness):
+    settings = rulekit.Settings(methods=["score"], keep=["noise"], resamples=2, jobs=1)
+    cohort = illness.cohort(1500, 0, effect=2.0)
+    (answer,) = rulekit.find_rules(settings, cohort).tasks
+    assert "noise" in answer.selection.dropped
+    assert "noise" in answer.methods[0].model.variables
+    (traced,) = rulekit.explain_person("5", settings, cohort).rule_models
+    assert "noise" in [item.variable for item in traced.items]

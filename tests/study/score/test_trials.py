@@ -19,6 +19,17 @@ def test_small_centres_are_merged_until_they_hold_twenty_events(illness):
     assert numbered(illness, [12, 40, 9, 20, 3]) == {"S1": 0, "S3": 1, "S0": 2, "S2": 2, "S4": 2}
 
 
+def test_which_centres_are_merged_does_not_depend_on_who_had_the_event(illness):
+    table = illness.table(600, 0).assign(site=[f"S{i % 30}" for i in range(600)], time=4.0)
+    groupings = set()
+    for seed in range(5):
+        events = np.random.default_rng(seed).permutation(600) % 3 == 0
+        people = Subjects.of(illness.read(table.assign(event=events.astype(int))).task())
+        groupings.add(tuple(centre_numbers(people, np.ones(600, dtype=bool))))
+    (numbers,) = groupings
+    assert np.bincount(numbers).tolist() == [60] * 10
+
+
 def test_two_centres_are_too_few_to_pool(illness):
     assert numbered(illness, [40, 30, 5]) is None
 
