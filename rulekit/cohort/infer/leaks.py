@@ -169,8 +169,13 @@ def _copies_follow_up(values: pd.Series, years: pd.Series, age: pd.Series | None
     known = ~np.isnan(numbers + times)
     if known.sum() < _FEWEST_ROWS or min(np.ptp(numbers[known]), np.ptp(times[known])) == 0:
         return False
-    later = [] if age is None else [numbers - age.to_numpy(float)]
-    if any(_ranks_alike(each, times) for each in (numbers, *later)):
+    # Where follow-up ends at a set age, the time falls with age, and so follows any number less it.
+    direct = _rank_correlation(numbers, times)
+    if (direct if values.equals(age) else abs(direct)) >= _COPY_CORRELATION:
+        return True
+    elapsed = values - (np.nan if age is None else age.to_numpy(float))
+    could_be_later_age = -1 <= elapsed.median() <= times[known].max() + 1  # ages are rounded
+    if could_be_later_age and _rank_correlation(elapsed.to_numpy(), times) >= _COPY_CORRELATION:
         return True
     times = times[known].round(3)
     for per_year in PER_YEAR.values():
@@ -182,12 +187,12 @@ def _copies_follow_up(values: pd.Series, years: pd.Series, age: pd.Series | None
     return False
 
 
-def _ranks_alike(first: Floats, second: Floats) -> bool:
+def _rank_correlation(first: Floats, second: Floats) -> float:
     known = ~np.isnan(first + second)
     if known.sum() < _FEWEST_ROWS or min(np.ptp(first[known]), np.ptp(second[known])) == 0:
-        return False
+        return 0.0
     ranks = [pd.Series(each[known]).rank() for each in (first, second)]
-    return bool(abs(np.corrcoef(ranks)[0, 1]) >= _COPY_CORRELATION)
+    return float(np.corrcoef(ranks)[0, 1])
 
 
 def _tells_class(levels: np.ndarray, classes: np.ndarray) -> bool:

@@ -47,6 +47,22 @@ def test_what_came_after_the_first_visit_is_no_predictor_and_a_strong_marker_is(
     assert name in cohort.task("mci_progression", with_=[name]).X
 
 
+def test_follow_up_until_a_fixed_age_makes_no_copy_of_age_or_of_narrow_columns():
+    rng = np.random.default_rng(0)
+    age, sex, sodium = rng.uniform(60, 79, 99), rng.integers(0, 2, 99), rng.normal(140, 2, 99)
+    years = np.minimum(80 - age, rng.exponential(150, 99))
+    table = pd.DataFrame({"age": age, "sex": sex, "sodium": sodium, "age_last": age + years})
+    table = table.assign(years=years, event=years < 80 - age).round(1)
+    cohort = read_cohort(table, time="years", event="event")
+    assert [note.subject for note in cohort.notes if "copies" in note.text] == ["age_last"]
+
+
+def test_an_age_that_rises_with_the_follow_up_is_a_copy_of_it():
+    years = np.arange(1, 61) / 4
+    table = pd.DataFrame({"age": 70 + years, "years": years, "event": [0, 1] * 30})
+    assert read_cohort(table, time="years", event="event").codebook["age"].role == "optional"
+
+
 def test_a_role_in_the_map_overrules_the_guess():
     columns = {"Converter": {"variable": "flag", "role": "predictor"}}
     cohort = read_cohort(visits(converter=HINDSIGHT["converter"]), map=MAP | {"columns": columns})
