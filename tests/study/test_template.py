@@ -73,6 +73,21 @@ def test_one_patient_with_no_follow_up_is_scored_from_words_and_the_newer_test(c
     assert patient["risk_3y"] == pytest.approx(1 - 0.97 ** np.exp(1.5))
 
 
+def typed(card, folder, columns):
+    """Predict from a sheet that was typed without its lists of answers."""
+    table = pd.DataFrame({"Patient": ["007"]} | columns)
+    cohort = rulekit.read_cohort(table, map=template(card, folder)[1], unlabelled=True)
+    return rulekit.predict(card, cohort=cohort)
+
+
+def test_a_retyped_heading_is_named_though_a_substitute_covers_for_it(card, tmp_path):
+    moca = load_rules("moca").codebook["NACCMOCA"].label
+    result = typed(card, tmp_path, {"MMSE": [29], moca: [17], "Paying bills": ["normal"]})
+    assert [(note.count, note.text) for note in result.data.notes if note.subject == "map"] == [
+        (2, "columns that it lists are not in these data: 'MMSE (0-30)', 'Age (years)'")
+    ]
+
+
 def test_a_filled_sheet_validates_and_recalibrates_a_card_with_no_edit(card, tmp_path):
     rng, n = np.random.default_rng(0), 600
     mmse, needs_help = rng.integers(18, 31, n), rng.random(n) < 0.3

@@ -54,6 +54,9 @@ def read_columns(spec: CohortSpec, tables: Tables, unlabelled: bool, notes: list
         for name, column in spec.columns.items()
         if not is_absent(name, main.columns) or (is_absent(name, elsewhere) and not spec.folder)
     }
+    if lacking := [x for x in here if here[x].role != "refused" and is_absent(x, main.columns)]:
+        text = f"columns that it lists are not in these data: {', '.join(map(repr, lacking))}"
+        notes.append(Note("map", len(lacking), text))  # only a table to predict on gets further
     used = _purposes(main.columns, spec, unlabelled, notes)
     facts, columns, set_aside = _facts_and_variables(
         main, used, spec.model_copy(update={"columns": here}), unlabelled, notes
