@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rulekit._validation import Floats
 from rulekit.cohort.codebook import Variable
 from rulekit.tables.cells import fold, parse_numbers, report_failures
+from rulekit.tables.labels import label_key
 from rulekit.tables.notes import Note
 
 OUTSIDE_CODEBOOK = "values outside the codebook were made missing"
@@ -105,10 +106,10 @@ def _codes(cells: pl.Series, coding: Coding) -> Floats:
 
 def _code_of(text: str, coding: Coding) -> float | None:
     variable = coding.variable
-    by_words = {fold(words): float(code) for code, words in variable.levels.items()}
+    by_words = {label_key(words): float(code) for code, words in variable.levels.items()}
     if not coding.labels:
-        return by_words.get(fold(text))
-    if (words := fold(text.partition("(")[0])) in by_words:
+        return by_words.get(label_key(text))
+    if (words := label_key(text.partition("(")[0])) in by_words:
         return by_words[words]
     usual = {*variable.levels, *coding.missing, *coding.recodes}
     for label in coding.labels:

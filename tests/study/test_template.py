@@ -88,6 +88,11 @@ def test_a_retyped_heading_is_named_though_a_substitute_covers_for_it(card, tmp_
     ]
 
 
+def test_a_full_stop_after_an_answers_words_is_ignored(card, tmp_path):
+    result = typed(card, tmp_path, {"MMSE (0-30)": [29], "Paying bills": ["Needs help."]})
+    assert result.people["points"].tolist() == [1]
+
+
 def test_a_filled_sheet_validates_and_recalibrates_a_card_with_no_edit(card, tmp_path):
     rng, n = np.random.default_rng(0), 600
     mmse, needs_help = rng.integers(18, 31, n), rng.random(n) < 0.3
