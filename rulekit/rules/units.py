@@ -136,7 +136,9 @@ def _is_recoded(numbers: Floats, before: Variable, span: Span, stray: float) -> 
     if not codes or (is_count(before, span) and not is_many):
         return False
     low, high = codes[0], codes[-1]
-    is_shifted = (high + 1 in here and low not in here) or (low - 1 in here and high not in here)
+    may_lack_zero = is_count(before, span) and span.low != low  # it was rare in training too
+    is_higher = high + 1 in here and low not in here and not may_lack_zero
+    is_shifted = is_higher or (low - 1 in here and high not in here)
     return is_shifted or (is_many and stray > 0.25 and 2 * len(here & set(codes)) <= len(codes))
 
 

@@ -157,6 +157,19 @@ def test_a_count_may_run_higher_than_in_training_but_not_to_a_missing_code(tmp_p
     assert people["risk_True"].nunique() == 1
 
 
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_count_without_a_zero_is_shifted_only_if_zero_was_common(shift, tmp_path):
+    counts = pd.DataFrame({"falls": np.repeat(range(5), [1 + 40 * shift, 40, 30, 20, 2])})
+    sirus = rulekit.SirusClassifier(n_trees=100).fit(counts, counts["falls"] > 1)
+    file, later = sirus.save(tmp_path / "m.json"), pd.DataFrame({"falls": [*[1, 2, 3] * 12, 5]})
+    if shift:
+        with pytest.raises(InputError, match="holds 1, 2, 3, 5, but held 0"):
+            predicted(file, later)
+    else:
+        risks = predicted(file, later).people["risk_True"]
+        np.testing.assert_allclose(risks, sirus.predict_proba(later)[:, 1])
+
+
 def test_a_first_grade_that_training_lacked_is_kept(tmp_path):
     people = clinic()
     sirus = rulekit.SirusClassifier(n_trees=100).fit(people[["falls"]] + 2, people["Class"])
