@@ -119,8 +119,10 @@ class Cohort:
         """
         if self.nearest is None:
             return self
-        columns = {name: self.nearest[name] for name in self.nearest if name in self.visits}
-        return replace(self, visits=self.visits.assign(**columns), nearest=None)
+        visits = self.visits.copy(deep=False)
+        for name in self.nearest.columns.intersection(visits.columns):
+            visits[name] = self.nearest[name]
+        return replace(self, visits=visits, nearest=None)
 
     def task(
         self,

@@ -17,6 +17,7 @@ from rulekit.rules.units import expected, listed, other_scale, stray_values, sus
 from rulekit.rules.wording import has_words, variable_named
 from rulekit.tables.cells import is_largely
 from rulekit.tables.notes import Note
+from rulekit.task.columns import with_columns
 from rulekit.task.subsets import SUBSETS
 from rulekit.task.variables import RARE
 
@@ -102,7 +103,7 @@ def conformed(
         if shift := suspect_scale(judged[~stray[judged.index]], *trained):
             text = f"values were kept, but {shift}: check the units"
             notes.append(Note(name, int(columns[name].count()), text))
-    visits = cohort.visits.assign(**columns)
+    visits = with_columns(cohort.visits, columns)
     return replace(cohort, visits=visits, codebook=codebook, notes=(*cohort.notes, *notes))
 
 

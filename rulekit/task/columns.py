@@ -12,5 +12,7 @@ def with_columns(visits: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFra
     A cohort keeps each column in its own block, where ``assign`` would warn of fragmentation.
     """
     new = {name: values for name, values in columns.items() if name not in visits}
-    replaced = visits.assign(**{name: columns[name] for name in columns if name not in new})
+    replaced = visits.copy(deep=False)
+    for name in columns.keys() - new.keys():  # a column called "self" cannot be a keyword
+        replaced[name] = columns[name]
     return pd.concat([replaced, pd.DataFrame(new, index=visits.index)], axis=1)

@@ -71,4 +71,4 @@ def pool_rare_text(
             levels[RARE] = RARE
         if levels != variable.levels:
             changed[name] = replace(variable, levels=levels)
-    return rows.assign(**columns), changed
+    return with_columns(rows, columns), changed

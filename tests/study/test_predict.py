@@ -180,6 +180,20 @@ def test_a_first_grade_that_training_lacked_is_kept(tmp_path):
         predicted(file, grades[:2])
 
 
+def test_a_variable_may_be_called_self(tmp_path):
+    people = clinic().rename(columns={"bills": "self"})
+    sirus = rulekit.SirusClassifier(n_trees=100).fit(people[["self"]], people["Class"])
+    risks = predicted(sirus.save(tmp_path / "m.json"), people).people["risk_AD"]
+    np.testing.assert_allclose(risks, sirus.predict_proba(people[["self"]])[:, 0])
+
+
+def test_rare_text_is_pooled_in_a_variable_called_self():
+    people = clinic()
+    people["self"] = ["odd", *["good"] * 149, *["poor"] * 150]
+    answers = rulekit.read_cohort(people, target="Class").task().X["self"]
+    assert answers.value_counts().to_dict() == {"poor": 150, "good": 149, "(rare answers)": 1}
+
+
 def test_an_absent_variable_names_what_can_still_be_done(model):
     with pytest.raises(InputError, match=r"not hold tau \(rules? \d.*empty column.*without='tau'"):
         predicted(model, clinic().drop(columns="tau"))
