@@ -30,6 +30,7 @@ from rulekit.study.predict import own_names, predict
 from rulekit.study.settings import Settings
 from rulekit.study.subject import Subject, find_person, known_by_row, subject_of
 from rulekit.study.table import Row, Table
+from rulekit.task.harmonise import converted_cells
 from rulekit.task.question import in_years
 
 _MOST_VARIABLES = 8
@@ -273,6 +274,11 @@ def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
     classes = [str(label) for label in saved.about.get("classes") or model.classes]
     row = visits[visits["person"] == key].head(1)
     traced = trace(model, row, saved.codebook, classes, predictions.years)
+    converted = [
+        f"{saved.codebook[name].label} was converted from {other.label}."
+        for name, cells in converted_cells(row, saved.codebook).items()
+        if cells.any() and (other := saved.codebook[name].substitute)
+    ]
     return Explanation(
         synthetic=predictions.synthetic,
         seed=settings.seed,
@@ -287,7 +293,7 @@ def _saved(person: str, settings: Settings, cohort: Cohort) -> Explanation:
         risks=traced.risks,
         rule_models=(traced,),
         summary=(_outcome_sentence(traced), f"This holds among {saved.population}."),
-        sentences=predictions.notes,
+        sentences=(*converted, *predictions.notes),
     )
 
 

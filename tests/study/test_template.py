@@ -93,6 +93,15 @@ def test_a_full_stop_after_an_answers_words_is_ignored(card, tmp_path):
     assert result.people["points"].tolist() == [1]
 
 
+@pytest.mark.parametrize("mmse", [None, 29])
+def test_an_explanation_says_if_this_patients_score_was_converted(card, mmse, tmp_path):
+    moca = load_rules("moca").codebook["NACCMOCA"].label
+    columns = {"Patient": ["a", "b"], "MMSE (0-30)": [mmse, None], moca: [17, 17]}
+    settings = filled(card, tmp_path, columns).model_copy(update={"rules": card})
+    said = [x for x in rulekit.explain_person("a", settings).sentences if "converted" in x]
+    assert said == ([] if mmse else [f"MMSE (0-30) was converted from {moca}."])
+
+
 def test_a_filled_sheet_validates_and_recalibrates_a_card_with_no_edit(card, tmp_path):
     rng, n = np.random.default_rng(0), 600
     mmse, needs_help = rng.integers(18, 31, n), rng.random(n) < 0.3
