@@ -24,6 +24,7 @@ _VARIANCE_LEFT = 0.05
 _COPY_CORRELATION, _COPIED_SHARE = 0.9, 0.25
 _STAGES = {"NC": 0, "impaired": 0, "MCI": 1, "dementia": 2}
 _USUAL_YEARS, _DRIFT = (1, 2, 3, 4, 5, np.inf), 0.25
+_MOST_ENDINGS = 4  # a code for how follow-up ended looks like a short scale
 _AGE_AT_ENTRY = r"(nacc|baseline|entry)?age((at)?(baseline|bl|entry|0)|years)?"
 
 
@@ -81,9 +82,10 @@ def without_hindsight(cohort: Cohort, vouched: Container[str], notes: list[Note]
         values = first[name]
         if variable.role != "predictor" or name in vouched:
             continue
+        kind = "nominal" if values.nunique() <= _MOST_ENDINGS else variable.kind
         if name in summarised:
             codebook[name] = _optional(variable, f"later {summarised[name]}", len(first), notes)
-        elif any(copies_outcome(values, variable.kind, fate) for fate in fates):
+        elif any(copies_outcome(values, kind, fate) for fate in fates):
             codebook[name] = _optional(variable, "later outcome", len(first), notes)
         elif values.dtype == float and any(
             _copies_follow_up(values, years, age) for years in (last, onset.fillna(last))

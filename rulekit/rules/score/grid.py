@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rulekit._compile import inner, kernel
 from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._validation import Floats, sorted_levels
+from rulekit.task.columns import with_columns
 
 N_BINS = 16
 """The most bins of a column. Bin 0 holds those whose value is missing."""
@@ -49,7 +50,7 @@ class Grid:
         nominal = [place for place, kind in enumerate(X.dtypes) if kind != np.float64]
         levels = {place: _common_levels(X.iloc[:, place]) for place in nominal}
         if levels:
-            X = X.assign(**{X.columns[j]: _numbered(X.iloc[:, j], levels[j]) for j in levels})
+            X = with_columns(X, {X.columns[j]: _numbered(X.iloc[:, j], levels[j]) for j in levels})
         values = np.require(X.to_numpy().T, requirements="C")
         values.flags.writeable = False  # as pandas may give it, so that one compilation serves
         codes = np.zeros(values.shape, np.uint8)

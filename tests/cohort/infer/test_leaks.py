@@ -20,6 +20,7 @@ HINDSIGHT = {
         people["onset"] <= people["last"]
     ),
     "deceased": lambda people: people["died"].notna(),
+    "ending": lambda people: (people["who"] % 2 * 2).mask(people["onset"] <= people["last"], 1),
     "n_visits": lambda people: people["last"] + 1,
     "age_last": lambda people: people["age"] + people["last"],
     "wait": lambda people: 12 * people[["onset", "last"]].min(axis=1),

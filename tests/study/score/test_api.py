@@ -448,3 +448,9 @@ def test_the_method_score_keeps_a_variable_that_selection_dropped(illness):
     assert "noise" in answer.methods[0].model.variables
     (traced,) = rulekit.explain_person("5", settings, cohort).rule_models
     assert "noise" in [item.variable for item in traced.items]
+
+
+def test_a_text_column_may_be_called_self(illness, score):
+    table = illness.table(400, 0)
+    table["self"] = table.pop("frail").map({0: "fit", 1: "frail"})
+    assert "self" in card_of(score(illness.read(table))).model.variables
