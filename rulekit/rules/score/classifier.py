@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
@@ -94,7 +95,9 @@ class RuleScoreClassifier(RuleClassifier):
         self.bins_ = fit_bins(frame[sorted(self.model_.variables)])
         return self
 
-    def _learn(self, X: pd.DataFrame, y: NDArray[Any], weights: Floats) -> ScoreCard:
+    def _learn(
+        self, X: pd.DataFrame, y: NDArray[Any], weights: Floats, shares: Floats | None = None
+    ) -> ScoreCard:
         classes, positive = tuple(self.classes_.tolist()), self.positive_
         likelihood = Binomial(y == positive, weights)
         controls = weights - likelihood.cases
@@ -106,6 +109,7 @@ class RuleScoreClassifier(RuleClassifier):
             max_variables=self.max_variables,
             keep=self.keep,
             n_rules=self.n_rules,
+            shares=shares,
         )
         fit = fit_odds(likelihood, score.totals[:, None], score.ridge)
         # Rounded, so that the order of the rows leaves no trace.
@@ -133,3 +137,23 @@ class RuleScoreClassifier(RuleClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+class ScoreByPerson(RuleScoreClassifier):
+    """The same where ``X`` is indexed by person, and some have several rows.
+
+    Rows that repeat a person's outcome are no new evidence, so all are weighed down by the
+    outcome's design effect. A band needs ten people, however many rows they have.
+    """
+
+    def _learn(
+        self, X: pd.DataFrame, y: NDArray[Any], weights: Floats, shares: Floats | None = None
+    ) -> ScoreCard:
+        if not X.index.is_unique:
+            person, is_case = pd.factorize(X.index)[0], y == self.positive_
+            residuals = is_case - is_case.mean()
+            design_effect = (np.bincount(person, residuals) ** 2).sum() / (residuals @ residuals)
+            weights = weights / max(design_effect, 1)
+            # Rounded up to a binary fraction, so that sums are exact and ten people make ten.
+            shares = np.ceil(2**30 / np.bincount(person))[person] / 2**30
+        return super()._learn(X, y, weights, shares)

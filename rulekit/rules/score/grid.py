@@ -30,7 +30,9 @@ class Grid:
     unroundness : (columns, N_BINS)
         The log of how much finer a cut is than the spacing of its neighbours: 0 for 75, not 77.
     counts, medians : (columns, N_BINS)
-        The people in each bin, with none in bin 0, and their middle value.
+        The rows in each bin, with none in bin 0, and their middle value.
+    people : (columns, N_BINS)
+        The same counts, where each of a person's rows is only its share of that person.
     levels : dict
         For each nominal column, the levels that each bin holds.
     """
@@ -41,13 +43,14 @@ class Grid:
     unroundness: Floats
     counts: Floats
     medians: Floats
+    people: Floats
     levels: dict[int, list[list[Any]]]
 
     @classmethod
-    def of(cls, X: pd.DataFrame) -> "Grid":
-        """Bin a table whose columns are float64 or category."""
+    def of(cls, X: pd.DataFrame, shares: Floats | None = None) -> "Grid":
+        """Bin columns of float64 or category. ``shares`` is how much of a person each row is."""
         nominal = [place for place, kind in enumerate(X.dtypes) if kind != np.float64]
-        levels = {place: _common_levels(X.iloc[:, place]) for place in nominal}
+        levels = {place: _common_levels(X.iloc[:, place], shares) for place in nominal}
         if levels:
             X = X.assign(**{X.columns[j]: _numbered(X.iloc[:, j], levels[j]) for j in levels})
         values = np.require(X.to_numpy().T, requirements="C")
@@ -59,7 +62,11 @@ class Grid:
         for j, column in enumerate(values):
             _place_cuts(np.sort(column), starts, cuts[j], units[j], counts[j], medians[j])
         _assign(values, cuts, codes)
-        return cls(list(X.columns), codes, cuts, _unroundness(cuts, units), counts, medians, levels)
+        people = counts
+        if shares is not None:
+            people = np.array([np.bincount(bins, shares, N_BINS) for bins in codes]) * (counts > 0)
+        unroundness = _unroundness(cuts, units)
+        return cls(list(X.columns), codes, cuts, unroundness, counts, medians, people, levels)
 
     @property
     def smallest_band(self) -> int:
@@ -67,7 +74,7 @@ class Grid:
 
     def can_be_cut(self) -> NDArray[np.bool_]:
         """Return which columns can make two bands that are large enough."""
-        below = self.counts.cumsum(axis=1)
+        below = self.people.cumsum(axis=1)
         return (np.minimum(below, below[:, -1:] - below) >= self.smallest_band).any(axis=1)
 
 
@@ -76,9 +83,11 @@ def fewest_people(n: int) -> int:
     return max(1, min(FEWEST_PEOPLE, n // 4))
 
 
-def _common_levels(values: pd.Series) -> list[list[Any]]:
+def _common_levels(values: pd.Series, shares: Floats | None) -> list[list[Any]]:
     """Return each bin's levels. The rarest share the last, and those of few people get none."""
     counts = values.value_counts()
+    if shares is not None:
+        counts = pd.Series(shares, values.index).groupby(values.array, observed=True).sum()
     counts = counts[counts >= fewest_people(len(values))].to_dict()
     common = sorted(sorted_levels(counts), key=lambda level: -counts[level])
     own, shared = common[: N_BINS - 2], common[N_BINS - 2 :]

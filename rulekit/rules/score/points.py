@@ -66,7 +66,7 @@ def _choose_cuts(grid: Grid, curves: Curves, allowed: NDArray[np.intp], cut_cost
         heights, masses = curves.heights[place, bins], curves.masses[place, bins] + 1e-12
         signal = masses @ (heights - masses @ heights / masses.sum()) ** 2 / 2
         costs = cut_cost + _UNROUND_SHARE * signal * grid.unroundness[column, bins]
-        counts, most = grid.counts[column, bins], allowed[place] + 1
+        counts, most = grid.people[column, bins], allowed[place] + 1
         edges, means = _best_bands(heights, masses, counts, costs, most, grid.smallest_band)
         for edge, rise in zip(edges[1:-1], np.diff(means), strict=True):
             owners.append(place)

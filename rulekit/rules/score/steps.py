@@ -51,16 +51,18 @@ def learn_score(
     max_variables: int,
     keep: str | Sequence[str],
     n_rules: int | None = None,
+    shares: Floats | None = None,
 ) -> LearnedPoints:
     """Return the steps that raise the risk of ``label``, with the widest variable first.
 
     ``tallies`` are each person's weight in each class, or in all, to be counted with the heads.
+    ``shares`` is how much of a person each row is, where some have several.
     """
     check_count("max_variables", max_variables)
     if n_rules is not None:
         check_count("n_rules", n_rules)
     most = min(max_variables, n_rules or max_variables)
-    grid = Grid.of(X)
+    grid = Grid.of(X, shares)
     kept = _kept_columns(grid, keep, most)
     steps, counts, totals, ridge = {}, [], np.zeros(len(X)), 0.0
     if curves := fit_curves(grid, likelihood, kept, most):

@@ -13,7 +13,7 @@ from rulekit._validation import Floats
 from rulekit.evaluate.survival.censoring import Codes
 from rulekit.rules.card import ScoreCard
 from rulekit.rules.links import Incidence
-from rulekit.rules.score.classifier import RuleScoreClassifier
+from rulekit.rules.score.classifier import ScoreByPerson
 from rulekit.rules.score.survival import RuleScoreSurvival
 from rulekit.study.score.regression import (
     Regressor,
@@ -81,7 +81,7 @@ class Modeller:
         """Choose the variables, bands and points, and fit the risks."""
         if people.years is None:
             y = pd.Categorical.from_codes(people.status, pd.Index(people.classes), ordered=True)
-            classifier = RuleScoreClassifier(max_variables=self.items, keep=self.keep)
+            classifier = ScoreByPerson(max_variables=self.items, keep=self.keep)
             return classifier.fit(people.X, pd.Series(y, people.X.index)).model_
         status = pd.Categorical(people.status, [CENSORED, EVENT, COMPETING])  # none may be censored
         times = pd.DataFrame({"time": people.years, "event": status}, people.X.index)

@@ -448,3 +448,24 @@ def test_the_method_score_keeps_a_variable_that_selection_dropped(illness):
     assert "noise" in answer.methods[0].model.variables
     (traced,) = rulekit.explain_person("5", settings, cohort).rule_models
     assert "noise" in [item.variable for item in traced.items]
+
+
+def visits(illness, seed, rows, **options):
+    """Each person's outcome on several rows, which differ only in noise."""
+    table = illness.table(300, seed, **options).rename_axis("id").reset_index()
+    table = table.loc[table.index.repeat(rows)].reset_index(drop=True)
+    table["noise"] += np.random.default_rng(seed).normal(0, 0.1, len(table)).round(4)
+    return table.assign(y=np.where(table.pop("event") == 1, "AD", "NC")).drop(columns="time")
+
+
+def test_rows_that_repeat_a_person_put_no_noise_on_the_card(illness, score):
+    for seed in range(3):
+        cohort = rulekit.read_cohort(visits(illness, seed, 8, effect=0), target="y", id="id")
+        assert not card_of(score(cohort)).card.items
+
+
+def test_one_person_with_many_rows_makes_no_band(illness, score):
+    table = visits(illness, 0, [40] + [2] * 299)
+    table.loc[table["id"] == 0, ["frail", "y"]] = 5, "AD"
+    card = card_of(score(rulekit.read_cohort(table, target="y", id="id"), keep=["frail"])).model
+    assert [str(rule) for rule in card.rules if "frail" in rule.variables] == ["frail >= 1"]
