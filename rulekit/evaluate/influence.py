@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Literal
 
 import numpy as np
@@ -20,13 +21,14 @@ class Statistic:
     """A value, NaN if undefined, and its derivative by each row's frequency weight.
 
     ``size`` is the number of cases behind it. It gives the interval of a value at the end of its
-    scale, such as an AUC of 1, where no row has any influence.
+    scale, such as an AUC of 1, where no row has any influence. A mean keeps its ``repeats``.
     """
 
     value: float
     influence: Floats
     scale: Scale = "linear"
     size: float = 0.0
+    repeats: tuple["Statistic", ...] = ()
 
     @classmethod
     def undefined(cls, n: int) -> "Statistic":
@@ -35,16 +37,25 @@ class Statistic:
     @classmethod
     def mean(cls, repeats: Sequence["Statistic"]) -> "Statistic":
         """Average repeated measurements of the same rows, which are no more rows for that."""
-        value = sum(repeat.value for repeat in repeats) / len(repeats)
-        influence = np.mean([repeat.influence for repeat in repeats], axis=0)
-        return cls(value, influence, repeats[0].scale, repeats[0].size)
+        if len(repeats) == 1:
+            return repeats[0]
+        value = sum(each.value for each in repeats) / len(repeats)
+        influence = np.mean([each.influence for each in repeats], axis=0)
+        return cls(value, influence, repeats[0].scale, repeats[0].size, tuple(repeats))
 
     def __sub__(self, other: "Statistic") -> "Statistic":
         """Return the paired difference between two statistics of the same rows."""
+        if self.repeats or other.repeats:
+            pairs = zip(self.repeats or repeat(self), other.repeats or repeat(other), strict=False)
+            return Statistic.mean([ours - theirs for ours, theirs in pairs])
         return Statistic(self.value - other.value, self.influence - other.influence)
 
     def variance(self, person: NDArray[np.intp] | None = None) -> float:
         """``person`` numbers each row's person, where some have several rows."""
+        if self.repeats:
+            # Influences hold the models fixed. How the repeats differ shows the luck of fitting.
+            within = np.mean([each.variance(person) for each in self.repeats])
+            return float(within + np.var([each.value for each in self.repeats], ddof=1))
         influence = self.influence if person is None else np.bincount(person, self.influence)
         return float(influence @ influence)
 

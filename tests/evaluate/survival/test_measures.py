@@ -138,6 +138,16 @@ def test_repeats_and_repeated_rows_do_not_narrow_an_interval():
     assert (once - once).estimate().interval == (0, 0)
 
 
+def test_repeats_that_disagree_widen_an_interval_and_a_paired_difference():
+    years, status, risk = cohort(200, 0)
+    found, empty = (concordance(years, status, score) for score in (risk, np.zeros(200)))
+    mean = Statistic.mean([found, empty])
+    expected = found.variance() / 2 + (found.value - 0.5) ** 2 / 2
+    assert mean.variance() == pytest.approx(expected)
+    assert (mean - empty).variance() == (empty - mean).variance() == pytest.approx(expected)
+    assert (mean - mean).estimate().interval == (0, 0)
+
+
 def test_dropouts_like_the_rest_leave_the_risk_as_it_is():
     years, status, _ = tied_cohort()
     observed = Fates.at(3, years, status).risk.value
