@@ -69,13 +69,14 @@ def cohort_evidence(
     """Describe the people of ``task`` whom the card scores."""
     people = trial.people.on(list(card.variables)).take(trial.scored)
     is_in_time = True if people.years is None else people.years <= people.horizon
+    is_ill = (people.status == EVENT) & is_in_time
     highest = pd.Series(card.points(people.X), people.X.index).groupby(level=0).max()
     return CohortEvidence(
         name=name,
         unit="people" if people.person is None else "rows",
         n=len(people),
         events=people.events,
-        events_by_horizon=int(((people.status == EVENT) & is_in_time).sum()),
+        events_by_horizon=int(is_ill.sum()),
         competing=int((people.status == COMPETING).sum()),
         records_death=_records_death(task),
         withheld=len(trial.people) - len(people),
@@ -84,6 +85,8 @@ def cohort_evidence(
         highest_total=round(highest.nlargest(FEWEST_PEOPLE).min()),
         risk_groups=tuple(_risk_groups(card, people, starts)),
         subgroups=trial.assessor().subgroups() if card.items else (),
+        has_enough=people.has_enough,
+        people_ill_by_horizon=people.count(is_ill),
     )
 
 

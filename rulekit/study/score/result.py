@@ -171,6 +171,7 @@ class CohortEvidence:
 
     Counts are of ``unit``: "people", or "rows" where some people have several. ``records_death``
     is None unless the task is a cohort's progression. Under ten scored over ``highest_total``.
+    ``has_enough`` and ``people_ill_by_horizon`` go by people, whatever the unit.
     """
 
     name: str
@@ -186,6 +187,8 @@ class CohortEvidence:
     highest_total: int
     risk_groups: tuple[RiskGroup, ...]
     subgroups: tuple[CardSubgroup, ...]
+    has_enough: bool = field(metadata=OMITTED)
+    people_ill_by_horizon: int = field(metadata=OMITTED)
 
 
 @dataclass(frozen=True)

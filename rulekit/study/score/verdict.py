@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from rulekit._privacy import FEWEST_PEOPLE
 from rulekit._text import percent, plural
 from rulekit.evaluate.baselines import BASELINE_TITLES
 from rulekit.evaluate.estimate import CHANCE, Z_95, Estimate
@@ -40,11 +39,10 @@ def verdict(result: CardResult) -> str:
     card, design = result.models[0], result.design
     if not result.card.items or (card.internal and not card.internal.concordance.is_above(CHANCE)):
         return NOTHING
-    if (external := card.external) is None:
+    if (external := card.external) is None or result.external is None:
         return INTERNAL_ONLY
-    others = external.n if design.over_time else external.n - external.events
     value, interval = external.concordance.value, external.concordance.interval
-    if min(external.events, others) < FEWEST_PEOPLE or value is None or interval is None:
+    if not result.external.has_enough or value is None or interval is None:
         return TOO_FEW
     developed = _developed(result)
     if interval[0] <= CHANCE:
@@ -291,11 +289,12 @@ def _cautions(result: CardResult) -> Iterator[str]:
         )
     if fault := _miscalibration(result.models[0].internal, design.horizon):
         yield f"Even in its own cohort, cross-validated at the horizon, {fault}."
-    if (external := result.external) and external.events_by_horizon < EVENTS_TO_VALIDATE:
+    if (external := result.external) and external.people_ill_by_horizon < EVENTS_TO_VALIDATE:
         when = f" by year {design.horizon:g}" if design.over_time else ""
+        when += ", counting each person once" if external.unit == "rows" else ""
         yield (
             f"A firm validation needs about {EVENTS_TO_VALIDATE} events, and "
-            f"{external.name} has {external.events_by_horizon}{when}."
+            f"{external.name} has {external.people_ill_by_horizon}{when}."
         )
     if size and size.n < size.needed:
         yield (

@@ -464,6 +464,15 @@ def test_rows_that_repeat_a_person_put_no_noise_on_the_card(illness, score):
         assert not card_of(score(cohort)).card.items
 
 
+def test_many_rows_of_a_few_people_are_too_few_to_validate_on(illness, score):
+    home, away = visits(illness, 0, 2, effect=2), visits(illness, 1, 20, effect=2)
+    few = away.drop_duplicates("id").groupby("y").head(8)["id"]
+    tables = home, away[away["id"].isin(few)]
+    card = card_of(score(*(rulekit.read_cohort(each, target="y", id="id") for each in tables)))
+    assert (card.external.events, card.verdict) == (160, "too few")
+    assert any("has 8, counting each person once" in caution for caution in card.cautions)
+
+
 def test_one_person_with_many_rows_makes_no_band(illness, score):
     table = visits(illness, 0, [40] + [2] * 299)
     table.loc[table["id"] == 0, ["frail", "y"]] = 5, "AD"
