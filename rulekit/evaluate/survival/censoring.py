@@ -13,8 +13,8 @@ from rulekit.evaluate.influence import Statistic
 from rulekit.task.censoring import Flags, dropout
 from rulekit.task.outcome import CENSORED, EVENT
 
-_MOST_STRATA = 10
-_SMALLEST_STRATUM = 200
+_FEWEST_TRIED, _MOST_STRATA = 3, 10
+_PEOPLE_IN_A_STRATUM = 200
 
 Codes = NDArray[np.intp]
 
@@ -108,7 +108,8 @@ def dropout_strata(score: Floats, time: float, years: Floats, status: Codes) -> 
 
     People at high risk drop out sooner. One curve of dropout for all would hide their events.
     """
-    for n_strata in range(min(_MOST_STRATA, len(score) // _SMALLEST_STRATUM), 1, -1):
+    most = min(max(len(score) // _PEOPLE_IN_A_STRATUM, _FEWEST_TRIED), _MOST_STRATA)
+    for n_strata in range(most if len(score) else 0, 1, -1):
         cuts: Sequence[float] = np.quantile(score, np.arange(1, n_strata) / n_strata).tolist()
         strata = np.searchsorted(cuts, score)
         members = (strata == stratum for stratum in np.unique(strata))

@@ -40,6 +40,16 @@ def test_a_saved_card_measures_as_it_did_when_developed(developed, saved, illnes
     assert again.verdict == "held"
 
 
+def test_a_small_cohort_allows_for_the_ill_leaving_sooner(saved, illness):
+    # Two in three of the frail leave at once. Of the rest, half have the event, and nobody else.
+    table = illness.table(360, 1).assign(frail=np.arange(360) % 2, carrier=0, time=4.0, event=0)
+    table.loc[table["frail"] == 1, "time"] = [0.5, 0.5, 0.5, 0.5, 1, 4] * 30
+    table.loc[table["time"] == 1, "event"] = 1
+    ratio = validate(saved, illness.read(table)).models[0].external.at(3).observed_expected
+    expected = rulekit.load_rules(saved).model.predict_risk(table, [3]).mean()
+    assert ratio.value * expected == pytest.approx(0.25)
+
+
 def test_a_saved_cards_steps_and_risk_are_measured_as_any_models_are(saved, illness):
     table, settings = illness.table(1500, 1), rulekit.Settings(rules=saved, repeats=1, jobs=1)
     answer = rulekit.validate(settings, external=illness.read(table)).tasks[0]
