@@ -454,3 +454,33 @@ def test_a_text_column_may_be_called_self(illness, score):
     table = illness.table(400, 0)
     table["self"] = table.pop("frail").map({0: "fit", 1: "frail"})
     assert "self" in card_of(score(illness.read(table))).model.variables
+
+
+def visits(illness, seed, rows, **options):
+    """Each person's outcome on several rows, which differ only in noise."""
+    table = illness.table(300, seed, **options).rename_axis("id").reset_index()
+    table = table.loc[table.index.repeat(rows)].reset_index(drop=True)
+    table["noise"] += np.random.default_rng(seed).normal(0, 0.1, len(table)).round(4)
+    return table.assign(y=np.where(table.pop("event") == 1, "AD", "NC")).drop(columns="time")
+
+
+def test_rows_that_repeat_a_person_put_no_noise_on_the_card(illness, score):
+    for seed in range(3):
+        cohort = rulekit.read_cohort(visits(illness, seed, 8, effect=0), target="y", id="id")
+        assert not card_of(score(cohort)).card.items
+
+
+def test_many_rows_of_a_few_people_are_too_few_to_validate_on(illness, score):
+    home, away = visits(illness, 0, 2, effect=2), visits(illness, 1, 20, effect=2)
+    few = away.drop_duplicates("id").groupby("y").head(8)["id"]
+    tables = home, away[away["id"].isin(few)]
+    card = card_of(score(*(rulekit.read_cohort(each, target="y", id="id") for each in tables)))
+    assert (card.external.events, card.verdict) == (160, "too few")
+    assert any("has 8, counting each person once" in caution for caution in card.cautions)
+
+
+def test_one_person_with_many_rows_makes_no_band(illness, score):
+    table = visits(illness, 0, [40] + [2] * 299)
+    table.loc[table["id"] == 0, ["frail", "y"]] = 5, "AD"
+    card = card_of(score(rulekit.read_cohort(table, target="y", id="id"), keep=["frail"])).model
+    assert [str(rule) for rule in card.rules if "frail" in rule.variables] == ["frail >= 1"]
