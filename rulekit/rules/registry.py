@@ -83,7 +83,7 @@ METHODS = {
         Method(
             "score",
             "Point score",
-            "score.classifier.RuleScoreClassifier",
+            "score.classifier.ScoreByPerson",
             "The point score cut a smooth curve for each variable into bands with whole points.",
             _score,
         ),

@@ -16,6 +16,7 @@ from rulekit.evaluate.estimate import Estimate
 from rulekit.evaluate.incidence import cumulative_incidence
 from rulekit.report.json import json_text
 from rulekit.report.sections.methods import methods_paragraphs
+from rulekit.rules.registry import make_learner
 from rulekit.study.score.verdict import verdict
 
 
@@ -484,3 +485,10 @@ def test_one_person_with_many_rows_makes_no_band(illness, score):
     table.loc[table["id"] == 0, ["frail", "y"]] = 5, "AD"
     card = card_of(score(rulekit.read_cohort(table, target="y", id="id"), keep=["frail"])).model
     assert [str(rule) for rule in card.rules if "frail" in rule.variables] == ["frail >= 1"]
+
+
+def test_the_method_score_also_counts_people_and_not_rows(illness):
+    task = rulekit.read_cohort(visits(illness, 0, 8, effect=0), target="y", id="id").task()
+    learner = make_learner("score", task, rulekit.Settings(), 1)
+    assert not learner.fit(task.X, task.y).rules_
+    assert rulekit.RuleScoreClassifier().fit(task.X, task.y).rules_
