@@ -91,7 +91,12 @@ def rule_evidence(
     likelihood_ratio, corrected, p_value = Estimate(), False, None
     if of_label and of_others and (of_label.value or of_others.value):
         likelihood_ratio = _likelihood_ratio(of_label, of_others)
-        corrected, p_value = of_others.value == 0, _fisher(of_label, of_others)
+        # A few people's rows can seem worth more than those people, which makes small p too small.
+        capped = (
+            Proportion(share.value, min(share.size, sample.where(rows).n_people))
+            for share, rows in ((of_label, cases), (of_others, others))
+        )
+        corrected, p_value = of_others.value == 0, _fisher(*capped)
     confidence = rate(labelled[inside], sample.where(inside))
     lift = _lift(inside, labelled, sample, seed)
     support = rate(inside & labelled, sample).value

@@ -96,3 +96,10 @@ def test_labels_are_not_taken_for_a_mask():
 def test_holm_worked_by_hand():
     adjusted = holm([0.04, None, 0.01, 0.03, 0.6, 0.7])
     assert adjusted == [pytest.approx(0.12), None, pytest.approx(0.05), pytest.approx(0.12), 1, 1]
+
+
+def test_a_p_value_counts_nobody_as_more_than_one_person():
+    # Everyone has four rows: three of each case's are covered, and one of each other person's.
+    truth = [1, 1, 1, 0] * 8 + [1, 0, 0, 0] * 8
+    found = rule_evidence(truth, np.arange(64) < 32, people=np.arange(64) // 4)
+    assert found.p_value == pytest.approx(fisher_exact([[6, 2], [2, 6]], "greater").pvalue)
